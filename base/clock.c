@@ -1,0 +1,22 @@
+#include "base/clock.h"
+
+#include <time.h>
+
+static struct instant system_now(const struct clock *clock)
+{
+    struct timespec now;
+
+    (void)clock;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (struct instant){now.tv_sec, (int32_t)(now.tv_nsec / 1000 * 1000)};
+}
+
+const struct clock clock_system = {system_now};
+
+int64_t clock_steady_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}

@@ -1,0 +1,28 @@
+#include "base/records.h"
+
+#include "base/bounds.h"
+
+#include <stdlib.h>
+
+#define MAX_PAYLOAD_BYTES MIB
+
+void records_reject(struct records *records, int64_t line, const char *reason, struct text payload)
+{
+    payload.size = MIN(payload.size, MAX_PAYLOAD_BYTES);
+    payload.bytes = arena_copy(&records->arena, payload);
+    reason = arena_copy(&records->arena, text_of(reason));
+    if (payload.bytes == NULL || reason == NULL ||
+        !ARRAY_RESERVE(records->rejections, records->rejection_capacity, records->rejection_count + 1)) {
+        records->arena.failed = true;
+        return;
+    }
+    records->rejections[records->rejection_count++] = (struct rejection){line, reason, payload};
+}
+
+void records_free(struct records *records)
+{
+    arena_free(&records->arena);
+    batch_release(records->rows);
+    free(records->rejections);
+    *records = (struct records){0};
+}

@@ -1,0 +1,29 @@
+/* Rows on their way in, as a decoder or a producer gives them: named fields, and the rows already found bad. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/batch.h"
+#include "base/type.h"
+
+struct rejection {
+    int64_t line;
+    const char *reason;
+    struct text payload; /* the row as it was sent: any bytes */
+};
+
+/* Starts zeroed. Names, fields and rejections' text live in `arena`; `arena.failed` says that something is missing. */
+struct records {
+    struct arena arena;
+    /* A field's type is what a new column for it should have; TYPE_ANY when no row has a value for it. */
+    struct field *fields;
+    uint32_t field_count;
+    struct batch *rows; /* a column for each field; ids are line numbers. May be NULL when there are no rows */
+    struct rejection *rejections;
+    size_t rejection_count;
+    size_t rejection_capacity;
+};
+
+/* Copies `reason`, and the first MiB of `payload`. */
+void records_reject(struct records *records, int64_t line, const char *reason, struct text payload);
+/* Leaves *records zeroed. */
+void records_free(struct records *records);

@@ -1,0 +1,34 @@
+/* Turns a file into records. One decoder serves one file, on one thread at a time. */
+#pragma once
+
+#include "base/error.h"
+#include "base/records.h"
+
+struct input_option {
+    const char *name; /* "date_format", "set.symbol", ... */
+    const char *value;
+};
+
+/* What the rows are for. A field that matches a column (in any letter case) is read as that column's type. */
+struct input_target {
+    const struct field *columns; /* none while the target does not exist */
+    uint32_t column_count;
+    const char *time_column; /* NULL unless the target is a stream */
+    /* The target gains a column for each new field, widens LONG to DOUBLE, and gives a TYPE_ANY column the type of its
+     * first values. The records' field types say what is needed. Otherwise new fields are ignored, whatever they hold.
+     */
+    bool grows;
+};
+
+struct decoder;
+
+/* Copies the options. Returns NULL for one that is unknown or has a bad value. */
+struct decoder *decoder_new(const struct input_option *options, size_t option_count, struct error *error);
+
+/* Decodes the whole records at the start of `input` into the zeroed *records, and sets *consumed. The next call's input
+ * starts with the bytes not consumed; with `last`, all are. A bad row becomes a rejection. Fails, and is then of no
+ * more use, for what is wrong or ambiguous in the file as a whole. The caller frees *records either way. */
+bool decoder_read(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
+                  struct records *records, size_t *consumed, struct error *error);
+
+void decoder_free(struct decoder *decoder); /* Accepts NULL. */

@@ -1,0 +1,4 @@
+add_subdirectory(unit)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()
