@@ -1,13 +1,23 @@
 weir_layer(unit STATIC unit.c)
 target_link_libraries(unit PUBLIC foundation PkgConfig::CUNIT)
 
-# Each LAYER/NAME_test.c is a program that links that layer.
+# What a folder's tests link beyond the layer that they are named after.
+set(base_links PkgConfig::SQLITE)
+set(store_links PkgConfig::SQLITE)
+set(notify_links PkgConfig::SQLITE $<TARGET_NAME_IF_EXISTS:server>)
+set(client_links $<TARGET_NAME_IF_EXISTS:server>)
+set(sim_links $<TARGET_NAME_IF_EXISTS:server>)
+set(server_links PkgConfig::SQLITE)
+
+# Each LAYER/NAME_test.c is a program that links that layer and any LAYER/support*.c.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
 foreach(source ${sources})
   get_filename_component(layer ${source} DIRECTORY)
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${layer}_${name} ${source})
-  target_link_libraries(${layer}_${name} PRIVATE unit $<$<NOT:$<IN_LIST:${layer},base;protocol>>:${layer}>)
+  file(GLOB support CONFIGURE_DEPENDS ${layer}/support*.c)
+  add_executable(${layer}_${name} ${source} ${support})
+  target_link_libraries(${layer}_${name} PRIVATE unit Threads::Threads
+                        $<$<NOT:$<IN_LIST:${layer},base;protocol>>:${layer}> ${${layer}_links})
   add_test(NAME ${layer}_${name} COMMAND ${layer}_${name})
   set_tests_properties(${layer}_${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
