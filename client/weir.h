@@ -1,0 +1,493 @@
+/* libweir, the client library of Weir. Link with `pkg-config --libs weir`.
+ *
+ * ERRORS. A function that can fail returns false or NULL and fills *error, which may be NULL.
+ *
+ * LIFETIMES. Whatever you pass in is copied or sent before the call returns, except a `context`. Each object is freed
+ * by its own function, which accepts NULL. Free them in any order and at any time, also from inside a callback; a freed
+ * object gets no more callbacks.
+ *
+ * THREADS. The library starts no thread and touches no signal. A client and the objects made from it belong to one
+ * thread at a time. A result belongs to no client.
+ *
+ * BLOCKING. Only functions marked "Blocks" wait for the network. Callbacks run inside those and inside
+ * weir_client_process, and nowhere else. A callback may call any function that need not wait; one that would wait, and
+ * weir_client_process, fail there with WEIR_ERROR_INVALID.
+ *
+ * LATER VERSIONS. Start an options struct zeroed, since zero is every member's default. New members take the place of
+ * `reserved`, and a library that does not know one refuses it. Structs that the library lends may grow at the end. */
+#ifndef WEIR_H
+#define WEIR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct weir_client;
+struct weir_request;
+struct weir_result;
+struct weir_collection;
+struct weir_producer;
+struct weir_load;
+struct weir_columns;
+struct weir_row;
+
+/* The library's version, such as "0.1.0". */
+const char *weir_version(void);
+
+/* ---- Errors */
+
+enum weir_code {
+    WEIR_OK = 0,
+    WEIR_ERROR_SYNTAX = 1,
+    WEIR_ERROR_INVALID = 2,
+    WEIR_ERROR_LIMIT = 3,
+    WEIR_ERROR_CONSTRAINT = 4,
+    WEIR_ERROR_CONFLICT = 5,
+    WEIR_ERROR_NOT_FOUND = 6,
+    WEIR_ERROR_DENIED = 7,
+    WEIR_ERROR_UNAVAILABLE = 8, /* also: cancelled, or out of memory */
+    /* After these two, a write that was under way may or may not have been stored. */
+    WEIR_ERROR_DISCONNECTED = 100, /* no server answered, or the connection is lost */
+    WEIR_ERROR_INTERRUPTED = 101   /* `should_stop` ended the wait */
+};
+
+/* Owns no memory. The strings are UTF-8, and may quote your data. */
+struct weir_error {
+    enum weir_code code;
+    uint32_t position; /* the byte of the SQL text that is at fault, from 1; 0 when there is none */
+    char message[400];
+    char hint[200]; /* what to try; may be empty */
+};
+
+/* "syntax", "not_found" and so on. */
+const char *weir_code_name(enum weir_code code);
+
+/* ---- Values */
+
+enum weir_kind {
+    WEIR_NULL = 0,
+    WEIR_INTEGER = 1,
+    WEIR_REAL = 2,
+    WEIR_TEXT = 3,
+    WEIR_BLOB = 4,
+    WEIR_TIME = 5,  /* `integer` is nanoseconds since 1970 UTC. It is stored, and comes back, as text */
+    WEIR_ABSENT = 6 /* to a producer: leave this field out. From a row: there is no such column */
+};
+
+/* Borrows its bytes. In a value that the library gives you, a NUL follows them. */
+struct weir_value {
+    enum weir_kind kind;
+    size_t size; /* of text or a blob */
+    union {
+        int64_t integer;
+        double real;
+        const char *bytes;
+    };
+};
+
+static inline struct weir_value weir_null(void)
+{
+    struct weir_value value = {WEIR_NULL, 0, {0}};
+    return value;
+}
+
+static inline struct weir_value weir_absent(void)
+{
+    struct weir_value value = {WEIR_ABSENT, 0, {0}};
+    return value;
+}
+
+static inline struct weir_value weir_integer(int64_t integer)
+{
+    struct weir_value value = {WEIR_INTEGER, 0, {integer}};
+    return value;
+}
+
+static inline struct weir_value weir_time(int64_t ns_since_1970)
+{
+    struct weir_value value = {WEIR_TIME, 0, {ns_since_1970}};
+    return value;
+}
+
+static inline struct weir_value weir_real(double real)
+{
+    struct weir_value value = {WEIR_REAL, 0, {0}};
+    value.real = real;
+    return value;
+}
+
+static inline struct weir_value weir_blob(const void *bytes, size_t size)
+{
+    struct weir_value value = {WEIR_BLOB, size, {0}};
+    value.bytes = (const char *)bytes;
+    return value;
+}
+
+/* UTF-8, which may hold NULs. */
+static inline struct weir_value weir_text_sized(const char *bytes, size_t size)
+{
+    struct weir_value value = {WEIR_TEXT, size, {0}};
+    value.bytes = bytes;
+    return value;
+}
+
+/* A null pointer gives NULL. */
+static inline struct weir_value weir_text(const char *string)
+{
+    return string ? weir_text_sized(string, strlen(string)) : weir_null();
+}
+
+/* ---- Columns and rows, lent by a result or a collection */
+
+/* A column's declared type. Each value has its own kind. */
+enum weir_type {
+    WEIR_TYPE_ANY = 0, /* an expression, or a column without one of these types */
+    WEIR_TYPE_TEXT = 1,
+    WEIR_TYPE_INT = 2,
+    WEIR_TYPE_LONG = 3,
+    WEIR_TYPE_FLOAT = 4,
+    WEIR_TYPE_DOUBLE = 5,
+    WEIR_TYPE_BOOL = 6,
+    WEIR_TYPE_BLOB = 7,
+    WEIR_TYPE_JSON = 8,
+    WEIR_TYPE_TIMESTAMP = 9,
+    WEIR_TYPE_SAMPLES = 10 /* INT[]: a blob of little-endian 32-bit integers */
+};
+
+size_t weir_columns_count(const struct weir_columns *columns);
+/* Columns count from 0. Past the last, these give NULL and WEIR_TYPE_ANY. */
+const char *weir_columns_name(const struct weir_columns *columns, size_t column);
+enum weir_type weir_columns_type(const struct weir_columns *columns, size_t column);
+/* The first column of this name, in any ASCII letter case, or -1. */
+int weir_columns_find(const struct weir_columns *columns, const char *name);
+
+/* These give WEIR_ABSENT for a missing column or a NULL row. A value's bytes last as long as the row. */
+struct weir_value weir_row_at(const struct weir_row *row, size_t column);
+struct weir_value weir_row_get(const struct weir_row *row, const char *name);
+/* 0 unless the value is an integer. */
+int64_t weir_row_integer(const struct weir_row *row, const char *name);
+/* 0 unless the value is a real or an integer. */
+double weir_row_real(const struct weir_row *row, const char *name);
+/* "" unless the value is text. */
+const char *weir_row_text(const struct weir_row *row, const char *name);
+
+/* ---- Clients */
+
+struct weir_client_options {
+    const char *name;            /* free text that tells the server who this is */
+    uint32_t connect_timeout_ms; /* for each address to answer. Default 5 s */
+    /* Asked during every blocking call: at its start, after a signal, and at least every 100 ms. Returning true ends
+     * the call with WEIR_ERROR_INTERRUPTED and cancels the request that it waits for. It must not call the library. */
+    bool (*should_stop)(void *context);
+    void *context;
+    uint64_t reserved[16];
+};
+
+struct weir_server_info {
+    const char *address; /* the "HOST:PORT" that answered */
+    const char *version;
+    uint32_t protocol_version;
+    uint16_t client_port, data_port, http_port;
+    uint64_t seq; /* the latest commit when the connection was made */
+};
+
+/* Connects to the first of "HOST:PORT[,...]" that answers. An IPv6 address goes in brackets, the port defaults to 7411,
+ * and NULL or "" means 127.0.0.1:7411. `options` may be NULL. Blocks. */
+struct weir_client *weir_client_connect(const char *servers, const struct weir_client_options *options,
+                                        struct weir_error *error);
+/* The same, but waits only to look up host names. The client takes work at once, and sends it when a server answers. */
+struct weir_client *weir_client_start(const char *servers, const struct weir_client_options *options,
+                                      struct weir_error *error);
+/* NULL until a server has answered. Lasts as long as the client. */
+const struct weir_server_info *weir_client_server(const struct weir_client *client);
+/* Drops the connections without waiting. The client's other objects end, with no callback, and must still be freed. */
+void weir_client_close(struct weir_client *client);
+
+/* For your own event loop: when this descriptor is readable (POLLIN, level-triggered), call weir_client_process. It
+ * stands for all of the client's sockets and timers, producers and loads included, so there is no other event to watch,
+ * and it stays the same until weir_client_close. Do not read or close it. */
+int weir_client_descriptor(const struct weir_client *client);
+/* Sends and receives what it can without waiting, and runs callbacks. Fails once the connection is lost. */
+bool weir_client_process(struct weir_client *client, struct weir_error *error);
+/* Waits until there is work, a signal arrives or the time is up (-1: no limit), then does as above. Blocks. */
+bool weir_client_wait(struct weir_client *client, int timeout_ms, struct weir_error *error);
+
+/* ---- SQL and typed requests. Each is one transaction, and a write is on disk when its result comes. */
+
+struct weir_query {
+    const char *sql; /* one or more statements; the result is that of the last */
+    const struct weir_value *parameters;
+    size_t parameter_count;
+    const char *const *parameter_names; /* one for each value, with or without its ':'. NULL binds by number */
+    uint32_t timeout_ms;                /* default 30 s */
+    uint64_t reserved[6];
+};
+
+enum weir_comparison {
+    WEIR_EQUAL = 0, /* NULL equals NULL, as with SQL's IS */
+    WEIR_NOT_EQUAL = 1,
+    WEIR_LESS = 2,
+    WEIR_LESS_OR_EQUAL = 3,
+    WEIR_GREATER = 4,
+    WEIR_GREATER_OR_EQUAL = 5
+};
+
+struct weir_condition {
+    const char *column;
+    enum weir_comparison comparison;
+    struct weir_value value;
+};
+
+/* Inserts every row, or none. */
+struct weir_insert {
+    const char *table;
+    const char *const *columns;
+    size_t column_count;
+    const struct weir_value *values; /* row after row */
+    size_t row_count;
+    uint32_t timeout_ms;
+    uint64_t reserved[6];
+};
+
+/* These three act on the rows that meet every condition of `where`; with no conditions, on all rows. */
+struct weir_update {
+    const char *table;
+    const char *const *columns;
+    size_t column_count;
+    const struct weir_value *values; /* the new value of each column */
+    const struct weir_condition *where;
+    size_t where_count;
+    uint32_t timeout_ms;
+    uint64_t reserved[6];
+};
+
+struct weir_delete {
+    const char *table;
+    const struct weir_condition *where;
+    size_t where_count;
+    uint32_t timeout_ms;
+    uint64_t reserved[6];
+};
+
+struct weir_retrieve {
+    const char *table;
+    const char *const *columns; /* none for all */
+    size_t column_count;
+    const struct weir_condition *where;
+    size_t where_count;
+    const char *order_by; /* a column, or NULL */
+    bool descending;
+    uint64_t limit; /* 0 for none */
+    uint32_t timeout_ms;
+    uint64_t reserved[6];
+};
+
+/* Each gives a result for you to free. Blocks. */
+struct weir_result *weir_client_sql(struct weir_client *client, const char *sql, const struct weir_value *parameters,
+                                    size_t parameter_count, struct weir_error *error);
+struct weir_result *weir_client_query(struct weir_client *client, const struct weir_query *query,
+                                      struct weir_error *error);
+struct weir_result *weir_client_insert(struct weir_client *client, const struct weir_insert *insert,
+                                       struct weir_error *error);
+struct weir_result *weir_client_update(struct weir_client *client, const struct weir_update *update,
+                                       struct weir_error *error);
+struct weir_result *weir_client_delete(struct weir_client *client, const struct weir_delete *deletion,
+                                       struct weir_error *error);
+struct weir_result *weir_client_retrieve(struct weir_client *client, const struct weir_retrieve *retrieve,
+                                         struct weir_error *error);
+
+/* The same without waiting. Requests take effect in the order made. Each must be finished or freed. */
+struct weir_request *weir_request_query(struct weir_client *client, const struct weir_query *query,
+                                        struct weir_error *error);
+struct weir_request *weir_request_insert(struct weir_client *client, const struct weir_insert *insert,
+                                         struct weir_error *error);
+struct weir_request *weir_request_update(struct weir_client *client, const struct weir_update *update,
+                                         struct weir_error *error);
+struct weir_request *weir_request_delete(struct weir_client *client, const struct weir_delete *deletion,
+                                         struct weir_error *error);
+struct weir_request *weir_request_retrieve(struct weir_client *client, const struct weir_retrieve *retrieve,
+                                           struct weir_error *error);
+
+/* Sets a callback that runs once, when the request succeeds or fails. Set it straight after making the request. */
+void weir_request_on_done(struct weir_request *request, void (*on_done)(struct weir_request *request, void *context),
+                          void *context);
+bool weir_request_is_done(const struct weir_request *request);
+/* Asks the server to stop. The request then fails with WEIR_ERROR_UNAVAILABLE, or ends as usual if it was too late. */
+bool weir_request_cancel(struct weir_request *request, struct weir_error *error);
+/* Gives the result, and frees the request whatever the outcome. Blocks unless the request is done. */
+struct weir_result *weir_request_finish(struct weir_request *request, struct weir_error *error);
+/* Drops the outcome. It does not cancel. */
+void weir_request_free(struct weir_request *request);
+
+/* Columns and rows last until the result is freed. Rows count from 0; past the last is NULL. */
+const struct weir_columns *weir_result_columns(const struct weir_result *result);
+size_t weir_result_row_count(const struct weir_result *result);
+const struct weir_row *weir_result_row(const struct weir_result *result, size_t position);
+/* The number of rows inserted, updated or deleted. */
+uint64_t weir_result_changes(const struct weir_result *result);
+/* The commit that the write made, or that the read saw. */
+uint64_t weir_result_seq(const struct weir_result *result);
+void weir_result_free(struct weir_result *result);
+
+/* ---- Collections: a SELECT whose result is kept current */
+
+enum weir_operation { WEIR_INSERT = 1, WEIR_UPDATE = 2, WEIR_DELETE = 3 };
+
+struct weir_change {
+    enum weir_operation operation;
+    uint64_t id;                    /* names the row within this collection */
+    uint64_t after;                 /* if ordered, the id of the row that it now follows; 0 for the first place */
+    const struct weir_row *row;     /* NULL for a delete */
+    const struct weir_row *old_row; /* NULL for an insert, and with `discard_rows` */
+};
+
+/* All that changed up to one commit. It, its changes and their rows last until the callback returns. */
+struct weir_push {
+    bool reset; /* the copy was emptied first and the columns may be new, as in a collection's first push */
+    uint64_t seq;
+    size_t change_count;
+};
+
+/* In the order applied, from 0; past the last is NULL. */
+const struct weir_change *weir_push_change(const struct weir_push *push, size_t index);
+
+struct weir_collection_options {
+    /* Runs after each whole push has been applied to the copy, starting with the snapshot. */
+    void (*on_push)(struct weir_collection *collection, const struct weir_push *push, void *context);
+    /* Runs once if the server or a lost connection ends the collection. *error lasts until it returns. */
+    void (*on_error)(struct weir_collection *collection, const struct weir_error *error, void *context);
+    void *context;
+    bool discard_rows; /* keep no copy, so that an endless stream takes no memory: rows are seen in on_push alone */
+    uint64_t reserved[8];
+};
+
+/* Returns once the snapshot is in. A failure before that goes to *error, not to on_error. `options` may be NULL.
+ * The query's timeout holds for each evaluation. Blocks. */
+struct weir_collection *weir_collection_open(struct weir_client *client, const struct weir_query *query,
+                                             const struct weir_collection_options *options, struct weir_error *error);
+/* The same without waiting: the collection has no rows or columns until its first push. */
+struct weir_collection *weir_collection_start(struct weir_client *client, const struct weir_query *query,
+                                              const struct weir_collection_options *options, struct weir_error *error);
+/* Whether the snapshot is in. */
+bool weir_collection_is_ready(const struct weir_collection *collection);
+/* Fails once the collection has ended, with the reason. The copy then stays as the last whole push left it, or is empty
+ * if a push could not be applied. */
+bool weir_collection_check(const struct weir_collection *collection, struct weir_error *error);
+
+/* The copy changes only where callbacks can run. Columns and rows that you have read last until then. */
+const struct weir_columns *weir_collection_columns(const struct weir_collection *collection);
+size_t weir_collection_row_count(const struct weir_collection *collection);
+/* From 0, in the query's order if it has ORDER BY and otherwise as they came; past the last is NULL. */
+const struct weir_row *weir_collection_row(const struct weir_collection *collection, size_t position);
+/* By a change's id, or NULL. */
+const struct weir_row *weir_collection_find(const struct weir_collection *collection, uint64_t id);
+bool weir_collection_is_ordered(const struct weir_collection *collection);
+/* The commit up to which the copy is known to be current. */
+uint64_t weir_collection_seq(const struct weir_collection *collection);
+void weir_collection_close(struct weir_collection *collection);
+
+/* ---- Producers and loads. Each has a connection of its own to the data port, and stops at its first error. */
+
+struct weir_rejection {
+    uint64_t line; /* from 1: which of the producer's rows, or the line of the file */
+    const char *message;
+};
+
+/* Accepted rows are on disk. Rejected ones are in weir_dead_letters. */
+struct weir_receipt {
+    uint64_t accepted, rejected;
+    uint64_t seq;
+    const struct weir_rejection *rejections; /* the first 1,000 */
+    size_t rejection_count;
+    const char *const *ignored; /* fields that the target lacks */
+    size_t ignored_count;
+};
+
+/* Runs with the receipt for each batch or piece; or once with a NULL receipt, when `error` ends the producer or load.
+ * Both last until it returns. */
+typedef void weir_receipt_fn(const struct weir_receipt *receipt, const struct weir_error *error, void *context);
+
+struct weir_field {
+    const char *name;
+    enum weir_type type; /* the column's type if the target has to be created */
+};
+
+struct weir_producer_options {
+    const char *into; /* appended to, or upserted if it has a primary key. An unknown name becomes a stream */
+    const struct weir_field *fields;
+    size_t field_count;
+    bool delete_rows;        /* each row names, by its primary key, a row to delete */
+    uint32_t batch_rows;     /* a batch is full at this many rows (default 1,000), or at 1 MiB */
+    uint32_t window_batches; /* how many may be unacknowledged before weir_producer_add waits. Default 128 */
+    uint32_t linger_ms;      /* the least time between partly filled batches. Default 5 ms */
+    weir_receipt_fn *on_receipt;
+    void *context;
+    uint64_t reserved[8];
+};
+
+/* Does not wait, so a refusal by the server shows in a later call. */
+struct weir_producer *weir_producer_open(struct weir_client *client, const struct weir_producer_options *options,
+                                         struct weir_error *error);
+/* Takes `row_count` rows of a value for each field, row after row. Blocks first unless weir_producer_has_room.
+ * Full batches go at once. So does the rest, unless a batch went in the last `linger_ms`: then it goes when that time
+ * is up, from the next add, process or blocking call. Flush before you leave the library alone for long. */
+bool weir_producer_add(struct weir_producer *producer, const struct weir_value *values, size_t row_count,
+                       struct weir_error *error);
+/* Whether weir_producer_add would return without waiting. Each receipt makes room. */
+bool weir_producer_has_room(const struct weir_producer *producer);
+/* Sends a partly filled batch now. */
+bool weir_producer_send(struct weir_producer *producer, struct weir_error *error);
+/* Sends, and waits until every row is accepted or rejected. Rejections are no failure: read the receipt. Blocks. */
+bool weir_producer_flush(struct weir_producer *producer, struct weir_error *error);
+/* The rows added that no receipt covers yet. */
+uint64_t weir_producer_pending_rows(const struct weir_producer *producer);
+/* The sum of the receipts so far. Its lists last until callbacks can next run. */
+const struct weir_receipt *weir_producer_receipt(const struct weir_producer *producer);
+/* Does not flush: pending rows may or may not be stored. */
+void weir_producer_close(struct weir_producer *producer);
+
+struct weir_input_option {
+    const char *name; /* "format", "date_format", "set.symbol", ... */
+    const char *value;
+};
+
+struct weir_load_options {
+    const char *into;
+    const struct weir_input_option *input_options;
+    size_t input_option_count;
+    weir_receipt_fn *on_receipt;
+    void *context;
+    uint64_t reserved[8];
+};
+
+/* Starts sending a file for the server to decode. Does not wait, so a refusal shows in a later call. */
+struct weir_load *weir_load_open(struct weir_client *client, const struct weir_load_options *options,
+                                 struct weir_error *error);
+/* Takes the file's next bytes, cut anywhere. Blocks first unless weir_load_has_room. */
+bool weir_load_write(struct weir_load *load, const void *bytes, size_t size, struct weir_error *error);
+bool weir_load_has_room(const struct weir_load *load);
+/* Says that the file is complete. */
+bool weir_load_end(struct weir_load *load, struct weir_error *error);
+/* Whether the load was ended and its last receipt is in. */
+bool weir_load_is_done(const struct weir_load *load);
+/* Ends the load, and waits until it is done. Rejections are no failure: read the receipt. Blocks. */
+bool weir_load_finish(struct weir_load *load, struct weir_error *error);
+/* The sum of the receipts so far, also after an error. Its lists last until callbacks can next run. */
+const struct weir_receipt *weir_load_receipt(const struct weir_load *load);
+/* Abandons a load that is not done. What the server has already stored stays. */
+void weir_load_close(struct weir_load *load);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
