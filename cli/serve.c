@@ -1,0 +1,111 @@
+/* weir serve */
+#include "cli/command.h"
+#include "cli/host.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const struct flag flags[] = {
+    {"bind", "ADDRESS", .help = "the loopback address to listen on (127.0.0.1)"},
+    {"port", "N", .help = "the client port (7411); 0 picks a free one"},
+    {"data-port", "N", .help = "the port for producers (7412)"},
+    {"http-port", "N", .help = "the HTTP port (7413)"},
+    {"memory", "SIZE", .help = "the budget for rows kept in memory (1GB)"},
+    {"result-memory", "SIZE", .help = "what one result or collection may hold (256MB)"},
+    {"allow-origin", "ORIGIN,...", .help = "web pages that may call the HTTP port"},
+    {0},
+};
+
+static bool read_port(const struct arguments *arguments, const char *name, int64_t number, uint16_t *port,
+                      struct error *error)
+{
+    if (!arguments_integer(arguments, name, 0, UINT16_MAX, &number, error))
+        return false;
+    *port = (uint16_t)number;
+    return true;
+}
+
+static bool read_options(const struct arguments *arguments, struct server_options *options, struct error *error)
+{
+    *options = (struct server_options){
+        .file = arguments->operand_count > 0 ? arguments->operands[0] : "weir.db",
+        .bind = arguments_text(arguments, "bind", "127.0.0.1"),
+        .memory_bytes = SERVER_DEFAULT_MEMORY_BYTES,
+        .result_bytes = SERVER_DEFAULT_RESULT_BYTES,
+        .allow_origins = arguments_text(arguments, "allow-origin", NULL),
+    };
+    if (options->file[0] == '\0')
+        return error_set(error, ERROR_INVALID, "the file's name is empty");
+    return read_port(arguments, "port", 7411, &options->client_port, error) &&
+           read_port(arguments, "data-port", 7412, &options->data_port, error) &&
+           read_port(arguments, "http-port", 7413, &options->http_port, error) &&
+           arguments_size(arguments, "memory", &options->memory_bytes, error) &&
+           arguments_size(arguments, "result-memory", &options->result_bytes, error);
+}
+
+/* Each client takes a descriptor, and the usual soft limit is only 1,024. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void announce(const struct server_addresses *at)
+{
+    struct buffer out = {0};
+
+    buffer_printf(&out, "weir ready client=%s:%u data=%s:%u http=%s:%u\n", at->host, at->client_port, at->host,
+                  at->data_port, at->host, at->http_port);
+    terminal_notify(STDOUT_FILENO, &out);
+}
+
+static bool serve_until_signal(const struct server_options *options, int signal_fd, struct error *error)
+{
+    struct host host;
+
+    if (!host_start(&host, options, error))
+        return false;
+    announce(server_addresses(host.server));
+    struct pollfd ends[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = host.ended_fd, .events = POLLIN}};
+    while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR) {
+    }
+    return host_stop(&host, error);
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error)
+{
+    struct server_options options;
+
+    if (!read_options(arguments, &options, error))
+        return EXIT_USAGE;
+    raise_descriptor_limit();
+    int signal_fd = signals_open(SIGNALS_STOP, error);
+    if (signal_fd < 0)
+        return EXIT_FAILED;
+    bool served = serve_until_signal(&options, signal_fd, error);
+    close(signal_fd);
+    return served ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .operands = "[FILE]",
+    .summary = "run the server on a database file",
+    .details = "Serves FILE (weir.db), a plain SQLite database that is created if it is missing.\n"
+               "Once it listens, it prints a line that starts with \"weir ready\" and names its\n"
+               "addresses. On Ctrl-C or SIGTERM it writes every row to disk and ends.\n",
+    .examples = "  weir serve\n"
+                "  weir serve prices.db --memory 256MB\n"
+                "  weir serve test.db --port 0 --data-port 0 --http-port 0\n",
+    .flags = flags,
+    .most_operands = 1,
+    .run = run,
+};
