@@ -1,0 +1,50 @@
+/* Checks one JSON value and lists its outer parts. Numbers stay text, so none is rounded. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum json_kind { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT };
+
+struct json_item {
+    enum json_kind kind;
+    uint32_t depth;   /* 0 for the whole value */
+    struct text key;  /* with its escapes undone; empty outside an object */
+    struct text text; /* a string with its escapes undone, and any other value as it was written */
+};
+
+enum json_status {
+    JSON_OK,
+    JSON_BAD_TEXT, /* the syntax is right, so the value's end is known, but it is not Unicode */
+    JSON_CUT,      /* the text ends inside the value */
+    JSON_BROKEN,
+    JSON_NO_MEMORY,
+};
+
+/* Starts zeroed but for the first two members. Once warm, it allocates nothing for a value of ordinary size. */
+struct json_reader {
+    uint32_t listed_depth; /* deeper items are checked and not listed */
+    size_t max_items;      /* items past this many are not listed either, and set `overflowed` */
+
+    /* Of the last read, as far as it got: the items in the order that they start. They borrow from the text read and
+     * from `arena`, until the next read. */
+    struct json_item *items;
+    size_t item_count;
+    bool overflowed;
+    size_t size; /* the bytes read, up to the value's end or the fault */
+
+    size_t item_capacity;
+    struct arena arena;
+};
+
+/* Both fill *error unless they return JSON_OK. */
+
+/* Reads the value that starts `text`, whatever follows it. */
+enum json_status json_read_first(struct json_reader *reader, struct text text, struct error *error);
+/* Reads a text that must be one value and nothing else. */
+enum json_status json_read(struct json_reader *reader, struct text text, struct error *error);
+
+/* Whether `object`, which is the text of a JSON object, is {"base64": STRING}. *digits lasts until the next read. */
+bool json_read_base64(struct json_reader *reader, struct text object, struct text *digits);
+
+void json_reader_free(struct json_reader *reader);
