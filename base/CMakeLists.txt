@@ -2,3 +2,7 @@ weir_layer(base OBJECT arena.c base64.c batch.c buffer.c clock.c error.c hash.c 
            records.c sequence.c text.c type.c value.c)
 target_include_directories(base PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(base PUBLIC m)
+
+# The parts that only a server needs, kept out of libweir.
+weir_layer(runtime STATIC log.c workers.c)
+target_link_libraries(runtime PUBLIC foundation Threads::Threads)

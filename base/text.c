@@ -27,6 +27,17 @@ bool text_is(struct text text, const char *word)
     return text_equal_nocase(text, text_of(word));
 }
 
+bool text_in(struct text text, const char *words)
+{
+    while (*words != '\0') {
+        const char *end = strchrnul(words, ' ');
+        if (text_equal_nocase(text, (struct text){words, (size_t)(end - words)}))
+            return true;
+        words = end + (*end == ' ');
+    }
+    return false;
+}
+
 bool text_starts_with(struct text text, const char *prefix)
 {
     return text_is((struct text){text.bytes, MIN(text.size, strlen(prefix))}, prefix);

@@ -36,8 +36,9 @@ static inline char text_lower(char c)
 
 bool text_equal(struct text a, struct text b);
 bool text_equal_nocase(struct text a, struct text b);
-/* These two ignore letter case. */
+/* These three ignore letter case. `words` are separated by single spaces. */
 bool text_is(struct text text, const char *word);
+bool text_in(struct text text, const char *words);
 bool text_starts_with(struct text text, const char *prefix);
 
 struct text text_trim(struct text text);
