@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(weir VERSION 0.1.0 LANGUAGES C DESCRIPTION "A database and live data streams behind one SQL interface")
 
-option(WEIR_TESTS "Build the tests and the benchmark, if CUnit is installed" ON)
+option(WEIR_TESTS "Build the benchmark, and the unit tests if CUnit is installed" ON)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "A list for -fsanitize, such as address,undefined")
 
@@ -55,8 +55,11 @@ foreach(layer store notify client sim server cli)
   endif()
 endforeach()
 
-pkg_check_modules(CUNIT IMPORTED_TARGET cunit)
-if(WEIR_TESTS AND CUNIT_FOUND)
+if(TARGET weir AND TARGET weir_shared AND TARGET weir_static)
+  include(cmake/install.cmake)
+endif()
+
+if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

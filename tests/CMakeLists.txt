@@ -1,4 +1,7 @@
-add_subdirectory(unit)
+pkg_check_modules(CUNIT IMPORTED_TARGET cunit)
+if(CUNIT_FOUND)
+  add_subdirectory(unit)
+endif()
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
   add_subdirectory(bench)
 endif()

@@ -361,6 +361,7 @@ class SystemTest(unittest.TestCase):
 
     def write_file(self, name, contents):
         path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return path
 
