@@ -259,6 +259,7 @@ static enum json_status read_value(struct json_reader *reader, struct text text,
     reader->item_count = reader->size = 0;
     reader->overflowed = false;
     if (setjmp(parse.out_of_memory) != 0) {
+        reader->arena.failed = true;
         (void)error_no_memory(error);
         return JSON_NO_MEMORY;
     }

@@ -34,7 +34,7 @@ struct json_reader {
     size_t size; /* the bytes read, up to the value's end or the fault */
 
     size_t item_capacity;
-    struct arena arena;
+    struct arena arena; /* its `failed` says that memory ran out */
 };
 
 /* Both fill *error unless they return JSON_OK. */

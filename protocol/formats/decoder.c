@@ -1,0 +1,130 @@
+#include "protocol/formats/decoder.h"
+
+#include "protocol/formats/convert.h"
+#include "protocol/formats/format.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define WINDOW_BYTES (MAX_ROW_BYTES + 2) /* the most that a format is shown: the largest row and a CRLF */
+
+struct decoder {
+    struct options options;
+    const struct format *format; /* NULL until enough of the file has come */
+    struct sheet sheet;
+    struct scan scan;
+    bool skipping; /* the rest of an oversized line */
+};
+
+struct decoder *decoder_new(const struct input_option *options, size_t option_count, struct error *error)
+{
+    struct decoder *decoder = calloc(1, sizeof *decoder);
+
+    if (decoder == NULL) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    decoder->scan = (struct scan){.options = &decoder->options, .sheet = &decoder->sheet, .line = 1};
+    if (options_read(&decoder->options, options, option_count, error))
+        return decoder;
+    decoder_free(decoder);
+    return NULL;
+}
+
+static bool start(struct decoder *decoder, struct text input, bool last, size_t *consumed, struct error *error)
+{
+    size_t mark = text_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    const struct format *format = NULL;
+
+    if (!format_detect((struct text){input.bytes + mark, input.size - mark}, last, decoder->options.format, &format,
+                       error))
+        return false;
+    if (format == NULL)
+        return true;
+    decoder->scan.state = calloc(1, format->state_size);
+    if (decoder->scan.state == NULL)
+        return error_no_memory(error);
+    decoder->format = format;
+    *consumed = mark;
+    return true;
+}
+
+static size_t size_before_line_end(struct text text)
+{
+    size_t size = 0;
+
+    while (size < text.size && text.bytes[size] != '\n' && text.bytes[size] != '\r')
+        size++;
+    return size;
+}
+
+/* An oversized line is one bad row. Of a row that spans lines, nothing shows where it ends. */
+static bool reject_oversized(struct decoder *decoder, struct text window, struct error *error)
+{
+    (void)sheet_check_row_size(window.size, error);
+    if (!decoder->scan.rows_are_lines || size_before_line_end(window) <= MAX_ROW_BYTES) {
+        error_fill_hint(error, "is a closing quote or bracket missing?");
+        return error_context(error, "line %lld", (long long)decoder->scan.line);
+    }
+    sheet_reject(&decoder->sheet, decoder->scan.line, window, error);
+    decoder->skipping = true;
+    return true;
+}
+
+static bool scan_rows(struct decoder *decoder, struct text input, bool last, size_t *consumed, struct error *error)
+{
+    while (*consumed < input.size) {
+        struct text rest = {input.bytes + *consumed, input.size - *consumed};
+        struct text window = {rest.bytes, MIN(rest.size, WINDOW_BYTES)};
+        size_t size = 0;
+
+        if (decoder->skipping) {
+            *consumed += size_before_line_end(rest);
+            decoder->skipping = *consumed == input.size;
+            continue;
+        }
+        if (!decoder->format->next(&decoder->scan, window, last && window.size == rest.size, &size, error))
+            return false;
+        if (size == 0 && window.size < WINDOW_BYTES) {
+            assert(!last);
+            break;
+        }
+        if ((size == 0 && !reject_oversized(decoder, window, error)) || !sheet_check(&decoder->sheet, error))
+            return false;
+        *consumed += size;
+    }
+    return !last || decoder->format->finish == NULL || decoder->format->finish(&decoder->scan, error);
+}
+
+bool decoder_read(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
+                  struct records *records, size_t *consumed, struct error *error)
+{
+    struct sheet *sheet = &decoder->sheet;
+    struct plan plan = {.sheet = sheet, .target = target, .reader.options = &decoder->options, .is_file = true};
+
+    *consumed = 0;
+    if (decoder->format == NULL && input.size > 0 && !start(decoder, input, last, consumed, error))
+        return false;
+    if (decoder->format == NULL)
+        return true;
+    decoder->scan.target = target;
+    sheet->records = records;
+    bool ok = scan_rows(decoder, input, last, consumed, error) &&
+              (sheet->key_count + sheet->row_count == 0 || convert_sheet(&plan, last, error));
+    plan_free(&plan);
+    sheet_clear(sheet);
+    return ok;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (decoder == NULL)
+        return;
+    if (decoder->format != NULL && decoder->format->free != NULL)
+        decoder->format->free(decoder->scan.state);
+    free(decoder->scan.state);
+    sheet_free(&decoder->sheet);
+    arena_free(&decoder->options.arena);
+    free(decoder);
+}

@@ -1,0 +1,216 @@
+/* Decides a plan's types, decimal marks and orders of day and month. A field's own cells count first, then those of
+ * the file's other fields. What neither settles is an error that names the option to set. */
+#include "protocol/formats/plan.h"
+
+/* Which notations the fields of a file are known to use. */
+struct evidence {
+    bool point, comma;
+    bool month_first, day_first;
+};
+
+static bool is_numeric(enum type type)
+{
+    return type == TYPE_INT || type == TYPE_LONG || type == TYPE_FLOAT || type == TYPE_DOUBLE;
+}
+
+static bool is_inferred(const struct plan *plan, const struct plan_field *field)
+{
+    bool plain = field->key == NULL || plan->sheet->delimiter != 0;
+
+    return field->role == FIELD_NEW || (field->role == FIELD_UNTYPED && plain);
+}
+
+/* Programs that part fields with commas, or write JSON, nearly always write a decimal point. */
+static bool expects_point(const struct plan *plan)
+{
+    return plan->sheet->delimiter == ',' || plan->sheet->delimiter == 0;
+}
+
+/* An empty header over empty cells is only a delimiter at the end of each line. */
+static bool is_used(const struct plan *plan, const struct plan_field *field)
+{
+    bool needs_text = field->key != NULL && field->key->unnamed && field->name == field->key->name.bytes;
+
+    for (size_t i = 0; i < plan->sheet->row_count; i++) {
+        const struct sheet_row *row = &plan->sheet->rows[i];
+        struct cell cell = plan_cell(plan, field, row);
+        if (!row->rejected && cell.kind != CELL_ABSENT && (cell.size > 0 || !needs_text))
+            return true;
+    }
+    return false;
+}
+
+static unsigned open_topics(const struct plan *plan, const struct plan_field *field)
+{
+    const struct cell_rule *rule = &field->rule;
+
+    if (is_inferred(plan, field))
+        return TALLY_ALL;
+    if (field->role == FIELD_WIDENING || (is_numeric(rule->type) && rule->notation.decimal == 0))
+        return TALLY_NUMBERS;
+    bool order_matters = plan->is_file && plan->reader.options->date_format == NULL;
+    return rule->type == TYPE_TIMESTAMP && order_matters && rule->notation.order == DATE_ORDER_UNKNOWN ? TALLY_TIMES
+                                                                                                       : 0;
+}
+
+/* Numbers are times only where the user says so: by the name of a stream's default time column, or by `precision`. */
+static bool counts_time(const struct plan *plan, const struct plan_field *field)
+{
+    const struct tally *tally = &field->tally;
+    bool named =
+        plan->reader.options->precision_ns != 0 ? plan_is_time_name(field->name) : text_is(text_of(field->name), "ts");
+
+    return named && field->role == FIELD_NEW && tally->point.count + tally->times > tally->values / 2;
+}
+
+static enum type infer_type(const struct plan *plan, const struct plan_field *field, bool strict)
+{
+    enum type type = tally_type(&field->tally, field->rule.notation.decimal, strict || field->role == FIELD_UNTYPED);
+
+    if (type == TYPE_ANY && field->constant.size > 0)
+        return TYPE_TEXT; /* set.country=NA */
+    return counts_time(plan, field) ? TYPE_TIMESTAMP : type;
+}
+
+static bool refuse_decimal(const struct plan_field *field, struct error *error)
+{
+    error_fill(error, ERROR_INVALID, "field \"%.80s\": in \"%.*s\" the mark may be a decimal mark or may group digits",
+               field->name, TEXT_SHOWN(field->tally.doubted_number));
+    return error_hint(error, "set the option decimal to \".\" or \",\"");
+}
+
+static bool decide_own_decimal(const struct plan *plan, struct plan_field *field, struct error *error)
+{
+    const struct number_tally *point = &field->tally.point;
+    const struct number_tally *comma = &field->tally.comma;
+
+    if (!is_numeric(field->rule.type) || field->rule.notation.decimal != 0 || point->proofs + comma->proofs == 0)
+        return true;
+    field->rule.notation.decimal = comma->proofs > point->proofs ? ',' : '.';
+    /* A few "12,34" among many "1,234" may be slips. */
+    if (field->rule.notation.decimal == ',' && expects_point(plan) && comma->proofs <= comma->doubted + point->doubted)
+        return refuse_decimal(field, error);
+    return true;
+}
+
+static bool decide_shared_decimal(const struct plan *plan, struct plan_field *field, struct evidence evidence,
+                                  struct error *error)
+{
+    const struct tally *tally = &field->tally;
+    char *decimal = &field->rule.notation.decimal;
+
+    if (!is_numeric(field->rule.type))
+        return true;
+    /* Beside decimal points, "3,10" is more likely a list. */
+    if (*decimal == ',' && evidence.point && expects_point(plan) && is_inferred(plan, field))
+        field->rule.type = TYPE_TEXT;
+    if (*decimal != 0 || tally->point.doubted + tally->comma.doubted == 0)
+        return true;
+    bool usual = expects_point(plan) || (plan->sheet->delimiter != ';' && tally->comma.doubted == 0);
+    if (!evidence.comma && (evidence.point || usual))
+        *decimal = '.';
+    else if (evidence.comma && !evidence.point && !expects_point(plan))
+        *decimal = ',';
+    return *decimal != 0 || refuse_decimal(field, error);
+}
+
+static bool refuse_order(const struct plan_field *field, const char *fault, char year, struct error *error)
+{
+    struct text example = field->tally.doubted_time;
+
+    error_fill(error, ERROR_INVALID, "field \"%.80s\": %s%s%.*s", field->name, fault, example.size ? ", as in " : "",
+               TEXT_SHOWN(example.size ? example : text_of("")));
+    return error_hint(error, "set the option date_format, such as %%m/%%d/%%%c or %%d/%%m/%%%c", year, year);
+}
+
+static bool decide_own_order(struct plan_field *field, struct error *error)
+{
+    const struct tally *tally = &field->tally;
+    uint32_t most = MAX(tally->month_first, tally->day_first);
+
+    if (field->rule.type != TYPE_TIMESTAMP || field->rule.notation.order != DATE_ORDER_UNKNOWN)
+        return true;
+    if (tally->short_years > tally->times)
+        return refuse_order(field, "its dates have years of two digits", 'y', error);
+    if (!tally_is_nearly_all(most, tally->month_first + tally->day_first))
+        return refuse_order(field, "some dates have the day first and some the month", 'Y', error);
+    if (most > 0)
+        field->rule.notation.order = most == tally->month_first ? DATE_MONTH_FIRST : DATE_DAY_FIRST;
+    return true;
+}
+
+static bool decide_shared_order(struct plan_field *field, struct evidence evidence, struct error *error)
+{
+    enum date_order *order = &field->rule.notation.order;
+
+    if (field->rule.type != TYPE_TIMESTAMP || *order != DATE_ORDER_UNKNOWN || field->tally.either_order == 0)
+        return true;
+    if (evidence.month_first == evidence.day_first)
+        return refuse_order(field, "nothing shows whether the day or the month comes first", 'Y', error);
+    *order = evidence.month_first ? DATE_MONTH_FIRST : DATE_DAY_FIRST;
+    return true;
+}
+
+static bool decide_notations(struct plan *plan, struct error *error)
+{
+    struct evidence evidence = {0};
+
+    for (uint32_t i = 0; i < plan->field_count; i++) {
+        struct plan_field *field = &plan->fields[i];
+        if (!decide_own_decimal(plan, field, error) || !decide_own_order(field, error))
+            return false;
+        if (field->key == NULL) /* a constant was not written by the file's author */
+            continue;
+        evidence.point |= field->rule.notation.decimal == '.';
+        evidence.comma |= field->rule.notation.decimal == ',';
+        evidence.month_first |= field->rule.notation.order == DATE_MONTH_FIRST;
+        evidence.day_first |= field->rule.notation.order == DATE_DAY_FIRST;
+    }
+    for (uint32_t i = 0; i < plan->field_count; i++) {
+        struct plan_field *field = &plan->fields[i];
+        struct evidence shared = field->key ? evidence : (struct evidence){0};
+        if (!decide_shared_decimal(plan, field, shared, error) || !decide_shared_order(field, shared, error))
+            return false;
+        if (field->key != NULL)
+            field->key->notation = field->rule.notation;
+    }
+    return true;
+}
+
+/* Only now that the decimal mark is known is "1.234" whole or not. */
+static void widen(const struct plan *plan, struct plan_field *field)
+{
+    const struct number_tally *numbers = tally_numbers(&field->tally, field->rule.notation.decimal);
+    bool inferred = is_inferred(plan, field) && field->rule.type == TYPE_LONG;
+
+    if (inferred ? numbers->fractional > 0 : field->role == FIELD_WIDENING && numbers->broken > 0)
+        field->rule.type = TYPE_DOUBLE;
+}
+
+bool plan_infer(struct plan *plan, bool strict, bool *changed, struct error *error)
+{
+    enum type before[MAX_COLUMNS];
+    uint32_t count = plan->field_count;
+
+    for (uint32_t i = 0; i < count; i++) {
+        struct plan_field *field = &plan->fields[i];
+        bool used = is_used(plan, field);
+        unsigned topics = open_topics(plan, field);
+        *changed |= used != field->used;
+        field->used = used;
+        before[i] = field->rule.type;
+        if (topics != 0)
+            plan_tally(plan, field, topics);
+        if (is_inferred(plan, field))
+            field->rule.type = infer_type(plan, field, strict);
+        else if (field->role == FIELD_WIDENING)
+            field->rule.type = TYPE_LONG;
+    }
+    if (plan->is_file && !decide_notations(plan, error))
+        return false;
+    for (uint32_t i = 0; i < count; i++) {
+        widen(plan, &plan->fields[i]);
+        *changed |= plan->fields[i].rule.type != before[i];
+    }
+    return true;
+}

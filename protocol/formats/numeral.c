@@ -1,0 +1,184 @@
+#include "protocol/formats/numeral.h"
+
+#include "base/macros.h"
+#include "base/number.h"
+
+#include <math.h>
+
+#define MAX_NUMERAL_BYTES 512 /* holds the largest double, written out in full with grouping marks */
+#define MAX_EXACT_DIGITS 15   /* a double holds every integer this long, and as many powers of ten */
+#define MIN_PHONE_DIGITS 8
+
+/* Copies `rest` to `plain` in the form that base/number.h reads. */
+struct rewrite {
+    struct text rest;
+    char plain[MAX_NUMERAL_BYTES + 1];
+    size_t size;
+    size_t digits;
+    uint64_t mantissa; /* of the digits, while they are few */
+};
+
+static bool take_prefix(struct text *text, const char *prefix)
+{
+    if (text->size == 0 || text->bytes[0] != prefix[0])
+        return false;
+    size_t size = strlen(prefix);
+    if (text->size < size || memcmp(text->bytes, prefix, size) != 0)
+        return false;
+    text->bytes += size, text->size -= size;
+    return true;
+}
+
+static bool take_space(struct text *text)
+{
+    return take_prefix(text, " ") || take_prefix(text, "\u00A0") || take_prefix(text, "\u202F");
+}
+
+static bool take_currency(struct text *text)
+{
+    static const char *const signs[] = {"$", "€", "£", "¥", "₹"};
+
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (take_prefix(text, signs[i]))
+            return true;
+    }
+    return false;
+}
+
+static char take_sign(struct text *text)
+{
+    if (take_prefix(text, "-") || take_prefix(text, "\u2212"))
+        return '-';
+    return take_prefix(text, "+") ? '+' : '\0';
+}
+
+static bool at_digit(struct text text)
+{
+    return text.size > 0 && text_is_digit(text.bytes[0]);
+}
+
+static size_t copy_digits(struct rewrite *rewrite)
+{
+    struct text rest = rewrite->rest;
+    uint64_t mantissa = rewrite->mantissa;
+    size_t count = 0;
+
+    for (; count < rest.size && text_is_digit(rest.bytes[count]); count++) {
+        rewrite->plain[rewrite->size + count] = rest.bytes[count];
+        mantissa = mantissa * 10 + (uint64_t)(rest.bytes[count] - '0');
+    }
+    rewrite->rest = (struct text){rest.bytes + count, rest.size - count};
+    rewrite->mantissa = mantissa;
+    rewrite->size += count;
+    rewrite->digits += count;
+    return count;
+}
+
+/* Copies the digits before the decimal mark. */
+static bool copy_groups(struct rewrite *rewrite, char decimal, struct numeral *numeral)
+{
+    const char *first = rewrite->rest.bytes;
+    size_t leading = copy_digits(rewrite);
+    size_t groups = 1;
+    char mark = 0;
+
+    numeral->code = leading > 1 && first[0] == '0';
+    for (; rewrite->rest.size > 0 && rewrite->rest.bytes[0] != decimal; groups++) {
+        struct text after = rewrite->rest;
+        bool marked = take_prefix(&after, decimal == '.' ? "," : ".");
+        if (!(marked || take_prefix(&after, "'") || take_space(&after)) || !at_digit(after))
+            break;
+        if (leading == 0 || leading > 3 || first[0] == '0' || (mark != 0 && mark != rewrite->rest.bytes[0]))
+            return false;
+        mark = rewrite->rest.bytes[0];
+        numeral->marked = marked;
+        rewrite->rest = after;
+        if (copy_digits(rewrite) != 3)
+            return false;
+    }
+    numeral->code |= mark == '.' && groups == 4 && rewrite->rest.size == 0; /* as an IPv4 address is */
+    return true;
+}
+
+static bool copy_exponent(struct rewrite *rewrite)
+{
+    if (!take_prefix(&rewrite->rest, "e") && !take_prefix(&rewrite->rest, "E"))
+        return false;
+    rewrite->plain[rewrite->size++] = 'e';
+    if (take_sign(&rewrite->rest) == '-')
+        rewrite->plain[rewrite->size++] = '-';
+    copy_digits(rewrite);
+    return true;
+}
+
+static bool evaluate(const struct rewrite *rewrite, size_t decimals, bool has_exponent, struct numeral *numeral)
+{
+    static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    struct text plain = {rewrite->plain, rewrite->size};
+
+    /* A quotient of two exact doubles is rounded once, so it is what strtod would give. */
+    if (rewrite->digits <= MAX_EXACT_DIGITS && !has_exponent) {
+        numeral->real = (double)rewrite->mantissa / tens[decimals] * (plain.bytes[0] == '-' ? -1 : 1);
+    } else if (!numeral->fractional && number_parse_integer(plain, &numeral->integer)) {
+        numeral->real = (double)numeral->integer;
+        numeral->whole = true;
+        return true;
+    } else if (!number_parse_real(plain, &numeral->real)) {
+        return false;
+    }
+    numeral->whole = fabs(numeral->real) < 0x1p53 && number_is_whole(numeral->real, &numeral->integer);
+    return true;
+}
+
+/* Takes a sign and a currency sign, in either order. Returns the sign, or 0. */
+static char take_lead(struct text *text, bool *has_currency)
+{
+    if (at_digit(*text))
+        return 0;
+    char sign = take_sign(text);
+    *has_currency = take_currency(text);
+    if (!*has_currency)
+        return sign;
+    take_space(text);
+    if (sign == 0)
+        sign = take_sign(text);
+    return sign;
+}
+
+static bool ends_well(struct text rest, bool had_currency)
+{
+    if (rest.size == 0)
+        return true;
+    take_space(&rest);
+    return !had_currency && take_currency(&rest) && rest.size == 0;
+}
+
+bool numeral_read(struct text text, char decimal, struct numeral *numeral)
+{
+    struct rewrite rewrite; /* `plain` is left as it is, since clearing it would cost more than the rest */
+    bool has_currency = false;
+    size_t decimals = 0;
+
+    if (text.size >= MAX_NUMERAL_BYTES)
+        return false;
+    *numeral = (struct numeral){0};
+    char sign = take_lead(&text, &has_currency);
+    rewrite.rest = text;
+    rewrite.plain[0] = sign == '-' ? '-' : '+';
+    rewrite.size = 1;
+    rewrite.digits = rewrite.mantissa = 0;
+    if (!copy_groups(&rewrite, decimal, numeral))
+        return false;
+    if (take_prefix(&rewrite.rest, decimal == '.' ? "." : ",")) {
+        numeral->marked = numeral->fractional = true;
+        rewrite.plain[rewrite.size++] = '.';
+        decimals = copy_digits(&rewrite);
+    }
+    if (rewrite.digits == 0)
+        return false;
+    bool has_exponent = copy_exponent(&rewrite);
+    numeral->fractional |= has_exponent;
+    numeral->code |=
+        sign == '+' && !has_currency && !numeral->fractional && !numeral->marked && rewrite.digits >= MIN_PHONE_DIGITS;
+    return ends_well(rewrite.rest, has_currency) && evaluate(&rewrite, decimals, has_exponent, numeral);
+}

@@ -1,0 +1,155 @@
+#include "protocol/formats/options.h"
+
+#include "base/bounds.h"
+#include "base/instant.h"
+#include "protocol/formats/date.h"
+#include "protocol/formats/format.h"
+
+static bool bad_value(const char *value, const char *wanted, struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "must be %s, not \"%.*s\"", wanted, TEXT_SHOWN(text_of(value)));
+}
+
+static bool take_format(struct options *options, const char *value, struct error *error)
+{
+    options->format = format_find(value, error);
+    return options->format != NULL;
+}
+
+static bool take_delimiter(struct options *options, const char *value, struct error *error)
+{
+    if (text_is(text_of(value), "tab") || strcmp(value, "\\t") == 0)
+        value = "\t";
+    options->delimiter = value[0];
+    if (strlen(value) == 1 && (unsigned char)value[0] < 0x80 && strchr("\"\r\n", value[0]) == NULL)
+        return true;
+    return bad_value(value, "\"tab\" or one ASCII character other than a quote or line end", error);
+}
+
+static bool take_decimal(struct options *options, const char *value, struct error *error)
+{
+    options->decimal = value[0];
+    return strcmp(value, ".") == 0 || strcmp(value, ",") == 0 || bad_value(value, "\".\" or \",\"", error);
+}
+
+static bool take_header(struct options *options, const char *value, struct error *error)
+{
+    options->header = text_is(text_of(value), "true") ? HEADER_PRESENT : HEADER_NONE;
+    return options->header == HEADER_PRESENT || text_is(text_of(value), "false") ||
+           bad_value(value, "true or false", error);
+}
+
+static bool take_null(struct options *options, const char *value, struct error *error)
+{
+    (void)error;
+    options->null = value;
+    return true;
+}
+
+static bool take_date_format(struct options *options, const char *value, struct error *error)
+{
+    options->date_format = value;
+    return date_check_format(value, error);
+}
+
+static bool take_precision(struct options *options, const char *value, struct error *error)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+
+    options->precision_ns = 1;
+    for (size_t i = 0; i < COUNT_OF(units); i++, options->precision_ns *= 1000) {
+        if (text_is(text_of(value), units[i]))
+            return true;
+    }
+    return bad_value(value, "s, ms, us or ns", error);
+}
+
+static const struct {
+    const char *name;
+    bool (*take)(struct options *options, const char *value, struct error *error); /* NULL if it is not supported */
+} known[] = {
+    {"format", take_format},
+    {"delimiter", take_delimiter},
+    {"decimal", take_decimal},
+    {"header", take_header},
+    {"null", take_null},
+    {"date_format", take_date_format},
+    {"precision", take_precision},
+    {"encoding", NULL},
+    {"time_zone", NULL},
+    {"records", NULL},
+    {"key", NULL},
+    {"complete", NULL},
+};
+
+const struct binding *options_find_binding(const struct options *options, const char *name)
+{
+    for (size_t i = 0; i < options->binding_count; i++) {
+        if (text_is(text_of(name), options->bindings[i].name))
+            return &options->bindings[i];
+    }
+    return NULL;
+}
+
+static bool take_binding(struct options *options, const char *option, const char *value, struct error *error)
+{
+    struct text name = text_of(strchr(option, '.') + 1);
+    struct binding binding = {arena_copy(&options->arena, name), value, text_starts_with(text_of(option), "set.")};
+
+    if (binding.name == NULL)
+        return error_no_memory(error);
+    if (!sheet_name_is_usable(name))
+        return error_set(error, ERROR_INVALID, "option \"%.80s\" needs a column's name after the dot", option);
+    if (!binding.constant && value[0] == '\0')
+        return error_set(error, ERROR_INVALID, "option \"%.80s\" needs a header, a position or a key", option);
+    if (options_find_binding(options, binding.name) != NULL)
+        return error_set(error, ERROR_INVALID, "two options give the column \"%.80s\"", binding.name);
+    options->bindings[options->binding_count++] = binding;
+    return true;
+}
+
+static bool refuse_name(const char *name, const char *fault, const char *like, struct error *error)
+{
+    error_fill(error, ERROR_INVALID, "input option \"%.80s\" is %s", name, fault);
+    if (like != NULL)
+        return error_hint(error, "did you mean \"%s\"?", like);
+    return error_hint(error, "the options are format, delimiter, decimal, header, null, date_format, precision, "
+                             "set.NAME and field.NAME");
+}
+
+static bool take_option(struct options *options, const char *name, const char *value, bool seen[], struct error *error)
+{
+    struct suggestion suggestion = {.wanted = text_of(name)};
+
+    if (text_starts_with(text_of(name), "set.") || text_starts_with(text_of(name), "field."))
+        return take_binding(options, name, value, error);
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        suggestion_offer(&suggestion, known[i].name);
+        if (!text_is(text_of(name), known[i].name))
+            continue;
+        if (known[i].take == NULL)
+            return refuse_name(name, "not supported", NULL, error);
+        if (seen[i])
+            return error_set(error, ERROR_INVALID, "option \"%s\" is given twice", known[i].name);
+        seen[i] = true;
+        return known[i].take(options, value, error) || error_context(error, "option \"%s\"", known[i].name);
+    }
+    return refuse_name(name, "unknown, and so not supported", suggestion.best, error);
+}
+
+bool options_read(struct options *options, const struct input_option *given, size_t count, struct error *error)
+{
+    bool seen[COUNT_OF(known)] = {false};
+
+    if (count > MAX_COLUMNS)
+        return error_set(error, ERROR_LIMIT, "there are more input options than the limit of %d", MAX_COLUMNS);
+    options->bindings = ARENA_NEW(&options->arena, struct binding, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *value = arena_copy(&options->arena, text_of(given[i].value));
+        if (value == NULL || options->bindings == NULL)
+            return error_no_memory(error);
+        if (!take_option(options, given[i].name, value, seen, error))
+            return false;
+    }
+    return true;
+}

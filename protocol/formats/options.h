@@ -1,0 +1,32 @@
+/* The input options of one file, checked. */
+#pragma once
+
+#include "protocol/formats/decoder.h"
+
+enum header_rule { HEADER_EXPECTED, HEADER_PRESENT, HEADER_NONE };
+
+/* set.NAME or field.NAME. */
+struct binding {
+    const char *name;
+    const char *value;
+    bool constant;
+};
+
+/* Zeroed, it says that no option was given. Its text lives in `arena`. */
+struct options {
+    struct arena arena;
+    const struct format *format;
+    char delimiter;
+    char decimal;
+    enum header_rule header;
+    const char *null;
+    const char *date_format;
+    int64_t precision_ns;
+    struct binding *bindings;
+    size_t binding_count;
+};
+
+/* Fills the zeroed *options. The caller frees its arena either way. */
+bool options_read(struct options *options, const struct input_option *given, size_t count, struct error *error);
+/* The binding that fills the column `name`, or NULL. */
+const struct binding *options_find_binding(const struct options *options, const char *name);
