@@ -32,8 +32,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("WEIR_BINARY", ROOT / "build" / "weir")).resolve()
 HOST = "127.0.0.1"
+FREE_PORTS = ("--port", 0, "--data-port", 0, "--http-port", 0)
 PATIENCE_S = 30  # for any one wait; only a failing test uses it up
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|\w+Sanitizer:DEADLYSIGNAL|runtime error: ")
+STATUSES = {"syntax": 400, "invalid": 400, "limit": 400, "denied": 403, "not_found": 404, "constraint": 409,
+            "conflict": 409, "unavailable": 503}
 READY = re.compile(r"weir ready client=(\S+):(\d+) data=\S+:(\d+) http=\S+:(\d+)\n")
 
 
@@ -61,18 +64,28 @@ def check_no_sanitizer_report(output):
         raise AssertionError("a sanitizer reported:\n" + output)
 
 
+def peer_may_close():
+    """A context for sending what a server may hang up on."""
+    return contextlib.suppress(ConnectionError)
+
+
 def read_to_end(connection):
     """All that a socket receives until its peer closes it."""
     pieces = []
-    with contextlib.suppress(ConnectionResetError):
+    with peer_may_close():
         while piece := connection.recv(1 << 16):
             pieces.append(piece)
     return b"".join(pieces)
 
 
+def numbers(count):
+    """SQL for a table of `n` from 1 to `count`."""
+    return f"(WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {count}) SELECT n FROM c)"
+
+
 def exact(rows):
     """Rows in a form in which 1, 1.0 and true differ."""
-    return [json.dumps(row) for row in rows]
+    return [json.dumps(row, default=repr) for row in rows]
 
 
 class Response(collections.namedtuple("Response", "status headers body")):
@@ -100,6 +113,8 @@ class Copy:
         self.by_id = {}
         self.order = []
         self.resets = 0
+        self.seq = None
+        self.token = None
 
     @property
     def rows(self):
@@ -130,6 +145,20 @@ class Copy:
         if self.ordered:
             self.order.insert(self._place_after(change["after"]), row_id)
 
+    def next_push(self):
+        """Applies the next whole push, with any reset before it, and returns its changes."""
+        raise NotImplementedError("each transport reads its own pushes")
+
+    def wait_for(self, rows):
+        """Applies pushes until the copy equals `rows`, and returns their changes."""
+        changes = []
+        try:
+            while not self.equals(rows):
+                changes += self.next_push()
+        except TimeoutError:
+            raise AssertionError(f"the copy stayed at {self.rows[:50]}, expected {rows[:50]}") from None
+        return changes
+
     def _place_after(self, row_id):
         if row_id is None:
             return 0
@@ -146,8 +175,6 @@ class Watch(Copy):
         super().__init__()
         self.connection = connection
         self.response = connection.getresponse()
-        self.seq = None
-        self.token = None
         assert self.response.status == 200, f"status {self.response.status}: {self.response.read()!r}"
 
     def next_event(self):
@@ -163,7 +190,6 @@ class Watch(Copy):
         return None
 
     def next_push(self):
-        """Applies the next whole push, with any reset before it, and returns its changes."""
         changes = []
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
@@ -182,16 +208,6 @@ class Watch(Copy):
                     return changes
         raise TimeoutError("no push came")
 
-    def wait_for(self, rows):
-        """Applies pushes until the copy equals `rows`, and returns their changes."""
-        changes = []
-        try:
-            while not self.equals(rows):
-                changes += self.next_push()
-        except TimeoutError:
-            raise AssertionError(f"the copy stayed at {self.rows[:50]}, expected {rows[:50]}") from None
-        return changes
-
     def wait_for_error(self):
         """Skips to the event that ends the collection, and returns its error object."""
         deadline = time.monotonic() + PATIENCE_S
@@ -208,17 +224,18 @@ class Watch(Copy):
 class Server:
     """One `weir serve` on free loopback ports. A restart keeps the file and changes the ports."""
 
-    def __init__(self, test, file, options):
+    def __init__(self, test, file, options, program):
         self.test = test
         self.file = test.folder / file
         self.options = options
+        self.program = program
         self.process = None
 
     def start(self):
-        ports = ["--port", 0, "--data-port", 0, "--http-port", 0]
         with tempfile.NamedTemporaryFile(dir=self.test.folder, suffix=".log", delete=False) as log:
             self.log = Path(log.name)
-            self.process = self.test.spawn("serve", self.file, *ports, *self.options, stderr=log)
+            self.process = self.test.spawn("serve", self.file, *FREE_PORTS, *self.options, stderr=log,
+                                           program=self.program)
         self.test.addCleanup(self.stop)
         readable, _, _ = select.select([self.process.stdout], [], [], PATIENCE_S)
         line = self.process.stdout.readline() if readable else ""
@@ -354,8 +371,8 @@ class SystemTest(unittest.TestCase):
         held.bind((HOST, 0))
         self.dead_address = f"{HOST}:{held.getsockname()[1]}"
 
-    def start_server(self, *options, file="weir.db"):
-        server = Server(self, file, options)
+    def start_server(self, *options, file="weir.db", program=BINARY):
+        server = Server(self, file, options, program)
         server.start()
         return server
 
@@ -365,8 +382,19 @@ class SystemTest(unittest.TestCase):
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return path
 
+    def assert_rows(self, rows, expected):
+        """Tells 1 from 1.0, as assertEqual does not."""
+        self.assertEqual(exact(rows), exact(expected))
+
+    def assert_error(self, error, code, words="", status=None):
+        """Checks what Response.error returned. `words` is a pattern for the message and hint, in any letter case."""
+        self.assertEqual((error["code"], error["status"]), (code, status or STATUSES[code]), error)
+        self.assertTrue(error["message"])
+        self.assertRegex(f"{error['message']} {error['hint']}", f"(?i){words}")
+
     def environment(self, server=None, extra=None):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("WEIR_", "XDG_"))}
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.startswith(("WEIR_", "XDG_", "LD_LIBRARY_PATH"))}
         address = server.address if server else self.dead_address
         return {**inherited, "HOME": str(self.folder), "WEIR_SERVER": address, **(extra or {})}
 

@@ -10,7 +10,7 @@ set(sim_links $<TARGET_NAME_IF_EXISTS:server>)
 set(server_links PkgConfig::SQLITE)
 
 # The tests that also run under ThreadSanitizer.
-set(threaded_layers store notify client sim server)
+set(threaded_pattern "^(base_workers|store|notify|client|sim|server)_")
 add_custom_target(threaded_tests)
 
 # Each LAYER/NAME_test.c is a program that links that layer and any LAYER/support*.c.
@@ -24,7 +24,7 @@ foreach(source ${sources})
                         $<$<NOT:$<IN_LIST:${layer},base;protocol>>:${layer}> ${${layer}_links})
   add_test(NAME ${layer}_${name} COMMAND ${layer}_${name})
   set_tests_properties(${layer}_${name} PROPERTIES LABELS unit TIMEOUT 300)
-  if(layer IN_LIST threaded_layers)
+  if("${layer}_${name}" MATCHES ${threaded_pattern})
     set_property(TEST ${layer}_${name} APPEND PROPERTY LABELS threaded)
     add_dependencies(threaded_tests ${layer}_${name})
   endif()
