@@ -28,7 +28,7 @@ static struct text undouble(struct sheet *sheet, struct csv_field field)
     return (struct text){bytes, size};
 }
 
-/* An empty name becomes "column" and its position, and a repeated one gets "_2", "_3" and so on. */
+/* An empty name becomes "column" and its position, and a repeated one gets "_" and its position. */
 static bool add_key(struct sheet *sheet, struct text name, struct error *error)
 {
     char made[MAX_NAME_BYTES + NAME_SUFFIX_BYTES];
@@ -39,8 +39,8 @@ static bool add_key(struct sheet *sheet, struct text name, struct error *error)
     else
         memcpy(made, name.bytes, name.size);
     struct text unique = {made, size};
-    for (unsigned repeat = 2; sheet_find_key(sheet, unique) != NULL; repeat++)
-        unique.size = size + (size_t)snprintf(made + size, NAME_SUFFIX_BYTES, "_%u", repeat);
+    for (unsigned suffix = sheet->key_count + 1; sheet_find_key(sheet, unique) != NULL; suffix++)
+        unique.size = size + (size_t)snprintf(made + size, NAME_SUFFIX_BYTES, "_%u", suffix);
     return sheet_add_key(sheet, unique, error) != NULL;
 }
 
@@ -161,7 +161,8 @@ static bool add_row(struct scan *scan, const struct csv_record *record, struct e
 
 static bool take_record(struct scan *scan, const struct csv_record *record, struct error *error)
 {
-    if (record->blank)
+    /* In a file of one column, "" is the only way to write an empty value. */
+    if (record->blank && !(scan->sheet->key_count == 1 && text_is(record->raw, "\"\"")))
         return true;
     if (scan->sheet->key_count > 0)
         return add_row(scan, record, error);

@@ -46,7 +46,7 @@ bool json_row_add(struct sheet *sheet, int64_t line, struct text raw, const stru
         return false;
     for (size_t i = 0; i < count; i++) {
         struct cell *cell = &cells[keys[i]->index];
-        if (keys[i]->name.size != members[i].key.size)
+        if (keys[i]->name.size == strlen(UNUSABLE_NAME) && !sheet_name_is_usable(members[i].key))
             cell->kind = CELL_MISNAMED;
         else if (cell->kind != CELL_ABSENT)
             cell->kind = CELL_REPEATED;
