@@ -183,8 +183,8 @@ const char *weir_row_text(const struct weir_row *row, const char *name);
 struct weir_client_options {
     const char *name;            /* free text that tells the server who this is */
     uint32_t connect_timeout_ms; /* for each address to answer. Default 5 s */
-    /* Asked during every blocking call: at its start, after a signal, and at least every 100 ms. Returning true ends
-     * the call with WEIR_ERROR_INTERRUPTED and cancels the request that it waits for. It must not call the library. */
+    /* Asked before a blocking call waits, after a signal, and every 100 ms. Returning true ends the call with
+     * WEIR_ERROR_INTERRUPTED and cancels the request that it waits for. It must not call the library. */
     bool (*should_stop)(void *context);
     void *context;
     uint64_t reserved[16];
@@ -470,7 +470,7 @@ struct weir_load_options {
 /* Starts sending a file for the server to decode. Does not wait, so a refusal shows in a later call. */
 struct weir_load *weir_load_open(struct weir_client *client, const struct weir_load_options *options,
                                  struct weir_error *error);
-/* Takes the file's next bytes, cut anywhere. Blocks first unless weir_load_has_room. */
+/* Takes the file's next bytes, cut anywhere. Blocks before each MiB of them unless weir_load_has_room. */
 bool weir_load_write(struct weir_load *load, const void *bytes, size_t size, struct weir_error *error);
 bool weir_load_has_room(const struct weir_load *load);
 /* Says that the file is complete. */

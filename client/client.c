@@ -1,0 +1,320 @@
+#include "client/client.h"
+
+#include "base/bounds.h"
+#include "client/push.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define DEFAULT_CONNECT_TIMEOUT_MS 5000
+#define STOP_CHECK_MS 100
+#define MAX_QUEUED_BYTES (256 * MIB) /* of requests that the server has not read yet */
+
+/* ---- Lifetimes */
+
+void client_enter(struct weir_client *client)
+{
+    client->depth++;
+}
+
+void client_leave(struct weir_client *client)
+{
+    if (--client->depth > 0)
+        return;
+    for (struct list *link = NULL; (link = list_shift(&client->released)) != NULL;) {
+        struct member *member = CONTAINER_OF(link, struct member, released);
+        list_remove(&member->link);
+        member->type->destroy(member);
+    }
+    if (!client->closed || !list_empty(&client->members))
+        return;
+    link_free(&client->link);
+    hash_free(&client->awaiting);
+    push_free(client->spare_push);
+    free(client->endpoints.items);
+    free(client);
+}
+
+void member_init(struct member *member, const struct member_type *type, struct weir_client *client)
+{
+    *member = (struct member){.type = type, .client = client};
+    list_append(&client->members, &member->link);
+}
+
+bool member_check(const struct member *member, struct error *error)
+{
+    if (member->error.code == ERROR_NONE)
+        return true;
+    *error = member->error;
+    return false;
+}
+
+void member_end(struct member *member, const struct error *reason)
+{
+    if (member->error.code != ERROR_NONE)
+        return;
+    member->error = *reason;
+    if (member->type->stop != NULL)
+        member->type->stop(member);
+    member_stop_awaiting(member);
+}
+
+void member_fail(struct member *member, const struct error *reason)
+{
+    if (member->error.code != ERROR_NONE)
+        return;
+    member_end(member, reason);
+    if (member->type->failed != NULL)
+        member->type->failed(member);
+}
+
+void member_release(struct member *member)
+{
+    static const struct error closed = {.code = ERROR_INVALID,
+                                        .message = "a callback closed what this call waited for"};
+    struct weir_client *client = member->client;
+
+    client_enter(client);
+    member_end(member, &closed);
+    if (!list_linked(&member->released))
+        list_append(&client->released, &member->released);
+    client_leave(client);
+}
+
+void weir_client_close(struct weir_client *client)
+{
+    struct error closed;
+
+    if (client == NULL)
+        return;
+    client_enter(client);
+    client->closed = true;
+    error_fill(&closed, ERROR_DISCONNECTED, "the client is closed");
+    link_close(&client->link, &closed);
+    LIST_EACH(link, &client->members)
+        member_end(CONTAINER_OF(link, struct member, link), &closed);
+    poller_close(&client->poller);
+    client_leave(client);
+}
+
+/* ---- Requests and replies */
+
+bool member_ask(struct member *member, Weir__Wire__Request *request, struct error *error)
+{
+    struct weir_client *client = member->client;
+    uint64_t id = client->link.last_id + 1;
+
+    if (link_queued_bytes(&client->link) > MAX_QUEUED_BYTES) {
+        error_fill(error, ERROR_LIMIT, "over %zu MiB of requests are waiting to be sent", MAX_QUEUED_BYTES / MIB);
+        return error_hint(error, "let some finish first");
+    }
+    /* In this order, a request that is reported as failed was never sent. */
+    if (!hash_add(&client->awaiting, hash_integer(id), member))
+        return error_no_memory(error);
+    member->id = id;
+    if (link_send(&client->link, request, error))
+        return true;
+    member_stop_awaiting(member);
+    return false;
+}
+
+void member_stop_awaiting(struct member *member)
+{
+    if (member->id != 0)
+        hash_remove(&member->client->awaiting, hash_integer(member->id), member);
+    member->id = 0;
+}
+
+static void on_reply(struct link *link, const Weir__Wire__Reply *reply)
+{
+    struct weir_client *client = CONTAINER_OF(link, struct weir_client, link);
+    struct member *member = hash_find(&client->awaiting, hash_integer(reply->id), NULL, NULL);
+    struct error error;
+
+    if (member == NULL)
+        return;
+    if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR) {
+        report_from_wire(&error, reply->error);
+        member_stop_awaiting(member);
+    } else if (member->type->reply(member, reply, &error)) {
+        return;
+    }
+    member_fail(member, &error);
+}
+
+static void on_welcome(struct link *link, const Weir__Wire__Welcome *welcome)
+{
+    struct weir_client *client = CONTAINER_OF(link, struct weir_client, link);
+
+    snprintf(client->server_version, sizeof client->server_version, "%s", welcome->server_version);
+    client->server = (struct weir_server_info){
+        .address = link->endpoint->label,
+        .version = client->server_version,
+        .protocol_version = welcome->protocol_version,
+        .client_port = (uint16_t)welcome->client_port,
+        .data_port = (uint16_t)welcome->data_port,
+        .http_port = (uint16_t)welcome->http_port,
+        .seq = welcome->seq,
+    };
+    LIST_EACH(item, &client->members) {
+        struct member *member = CONTAINER_OF(item, struct member, link);
+        if (member->type->connected != NULL && member->error.code == ERROR_NONE)
+            member->type->connected(member);
+    }
+}
+
+static void on_end(struct link *link)
+{
+    struct weir_client *client = CONTAINER_OF(link, struct weir_client, link);
+
+    LIST_EACH(item, &client->members) {
+        struct member *member = CONTAINER_OF(item, struct member, link);
+        if (!member->independent)
+            member_fail(member, &link->error);
+    }
+}
+
+/* ---- Running */
+
+static bool check_outside_callbacks(const struct weir_client *client, struct error *error)
+{
+    if (!client->in_callbacks)
+        return true;
+    error_fill(error, ERROR_INVALID, "a callback cannot wait for the server or run the client");
+    return error_hint(error, "use the form that does not wait, such as weir_request_query");
+}
+
+bool client_check_may_wait(const struct weir_client *client, struct error *error)
+{
+    if (!check_outside_callbacks(client, error))
+        return false;
+    return client->should_stop == NULL || !client->should_stop(client->context) ||
+           error_set(error, ERROR_INTERRUPTED, "interrupted");
+}
+
+/* False if the time ran out with nothing to do. The client must be entered. */
+static bool run_once(struct weir_client *client, int timeout_ms)
+{
+    client->in_callbacks = true;
+    bool woken = poller_run(&client->poller, timeout_ms);
+    client->in_callbacks = false;
+    return woken;
+}
+
+/* Waits for one turn of work or a signal, in slices so that `should_stop` is heard. */
+static bool wait_once(struct weir_client *client, int timeout_ms, struct error *error)
+{
+    while (client_check_may_wait(client, error)) {
+        bool sliced = client->should_stop != NULL && (timeout_ms < 0 || timeout_ms > STOP_CHECK_MS);
+        if (run_once(client, sliced ? STOP_CHECK_MS : timeout_ms) || !sliced)
+            return true;
+        if (timeout_ms > 0)
+            timeout_ms -= STOP_CHECK_MS;
+    }
+    return false;
+}
+
+bool member_wait(struct member *member, bool (*done)(const struct member *member), struct error *error)
+{
+    struct weir_client *client = member->client;
+    bool going = true;
+
+    client_enter(client);
+    while (going && !done(member))
+        going = member_check(member, error) && wait_once(client, -1, error);
+    if (going && list_linked(&member->released))
+        going = member_check(member, error);
+    client_leave(client);
+    return going;
+}
+
+bool weir_client_process(struct weir_client *client, struct weir_error *error)
+{
+    struct error failure;
+
+    if (!check_outside_callbacks(client, &failure))
+        return report_failure(error, &failure);
+    client_enter(client);
+    run_once(client, 0);
+    bool connected = link_check(&client->link, &failure);
+    client_leave(client);
+    return connected || report_failure(error, &failure);
+}
+
+bool weir_client_wait(struct weir_client *client, int timeout_ms, struct weir_error *error)
+{
+    struct error failure;
+
+    client_enter(client);
+    bool connected = wait_once(client, client->link.state == LINK_ENDED ? 0 : timeout_ms, &failure) &&
+                     link_check(&client->link, &failure);
+    client_leave(client);
+    return connected || report_failure(error, &failure);
+}
+
+/* ---- Connecting */
+
+static void configure(struct weir_client *client, const struct weir_client_options *options)
+{
+    static const struct link_handler handler = {.welcomed = on_welcome, .replied = on_reply, .ended = on_end};
+    struct link_settings *settings = &client->settings;
+
+    settings->poller = &client->poller;
+    settings->connect_timeout_ms =
+        options->connect_timeout_ms ? options->connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
+    snprintf(settings->client_name, sizeof settings->client_name, "%s", options->name ? options->name : "libweir");
+    text_mend_utf8(settings->client_name, strlen(settings->client_name));
+    client->should_stop = options->should_stop;
+    client->context = options->context;
+    list_init(&client->members);
+    list_init(&client->released);
+    link_init(&client->link, settings, &handler);
+}
+
+struct weir_client *weir_client_start(const char *servers, const struct weir_client_options *options,
+                                      struct weir_error *error)
+{
+    static const struct weir_client_options defaults = {0};
+    struct weir_client *client = calloc(1, sizeof *client);
+    struct error failure;
+
+    if (client == NULL) {
+        error_no_memory(&failure);
+        return report_null(error, &failure);
+    }
+    options = options ? options : &defaults;
+    configure(client, options);
+    if (!poller_open(&client->poller, &failure) || !CHECK_RESERVED(options, &failure) ||
+        !endpoint_resolve(servers, &client->endpoints, &failure)) {
+        weir_client_close(client);
+        return report_null(error, &failure);
+    }
+    link_dial(&client->link, client->endpoints.items, client->endpoints.count);
+    return client;
+}
+
+struct weir_client *weir_client_connect(const char *servers, const struct weir_client_options *options,
+                                        struct weir_error *error)
+{
+    struct weir_client *client = weir_client_start(servers, options, error);
+    struct error failure;
+
+    /* With no members there are no callbacks, so nothing can close the client meanwhile. */
+    while (client != NULL && weir_client_server(client) == NULL) {
+        if (!link_check(&client->link, &failure) || !wait_once(client, -1, &failure)) {
+            weir_client_close(client);
+            return report_null(error, &failure);
+        }
+    }
+    return client;
+}
+
+const struct weir_server_info *weir_client_server(const struct weir_client *client)
+{
+    return client->server.address ? &client->server : NULL;
+}
+
+int weir_client_descriptor(const struct weir_client *client)
+{
+    return client->poller.descriptor;
+}

@@ -1,0 +1,74 @@
+/* The inside of a client, and of its members: the requests, collections, producers and loads made from it.
+ *
+ * Users may free anything at any time. So a client lives until its last member is freed, and whatever is freed while
+ * the library is at work (between client_enter and client_leave) only ends then, and is destroyed afterwards. */
+#pragma once
+
+#include "base/hash.h"
+#include "client/link.h"
+#include "client/report.h"
+
+struct member;
+
+/* All but `destroy` may be NULL. */
+struct member_type {
+    /* Takes a reply with the member's id, other than an Error. Returning false makes the member fail. */
+    bool (*reply)(struct member *member, const Weir__Wire__Reply *reply, struct error *error);
+    /* A server has answered the client. */
+    void (*connected)(struct member *member);
+    /* Lets go of what the network holds for the member, when it ends for any reason. */
+    void (*stop)(struct member *member);
+    /* Tells the user that it has failed. */
+    void (*failed)(struct member *member);
+    void (*destroy)(struct member *member);
+};
+
+struct member {
+    const struct member_type *type;
+    struct weir_client *client;
+    struct list link, released;
+    uint64_t id;        /* under which it awaits replies on the client's link, or 0 */
+    bool independent;   /* it no longer needs the client's link, and outlasts it */
+    struct error error; /* why it ended; ERROR_NONE until then */
+};
+
+struct weir_client {
+    struct poller poller;
+    struct endpoint_list endpoints;
+    struct link_settings settings;
+    struct link link;
+    bool (*should_stop)(void *context);
+    void *context;
+
+    struct weir_server_info server; /* its address is NULL until a server has answered */
+    char server_version[64];
+
+    struct list members, released;
+    struct hash_table awaiting; /* members by id */
+    struct push *spare_push;    /* most pushes come in one piece, so all collections can share their memory */
+    unsigned depth;
+    bool in_callbacks, closed;
+};
+
+void client_enter(struct weir_client *client);
+/* The client and any of its members may be gone afterwards. */
+void client_leave(struct weir_client *client);
+/* Fails inside a callback, and when `should_stop` says so. */
+bool client_check_may_wait(const struct weir_client *client, struct error *error);
+
+/* The client owns the member until member_release. */
+void member_init(struct member *member, const struct member_type *type, struct weir_client *client);
+/* Sends the request whose replies the member awaits. */
+bool member_ask(struct member *member, Weir__Wire__Request *request, struct error *error);
+void member_stop_awaiting(struct member *member);
+/* Fails once it has ended, with the reason. */
+bool member_check(const struct member *member, struct error *error);
+/* Runs the client until `done` holds. Fails if the member ends first, or the wait is interrupted or inside a callback.
+ * A caller that uses the member afterwards must have entered the client. */
+bool member_wait(struct member *member, bool (*done)(const struct member *member), struct error *error);
+
+/* Both do nothing to a member that has ended. Only member_fail tells the user, so only a handler may call it. */
+void member_end(struct member *member, const struct error *reason);
+void member_fail(struct member *member, const struct error *reason);
+/* Ends it, and destroys it as soon as that is safe. */
+void member_release(struct member *member);

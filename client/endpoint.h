@@ -1,0 +1,29 @@
+/* The addresses behind "HOST:PORT[,...]". */
+#pragma once
+
+#include "base/error.h"
+
+#include <netinet/in.h>
+
+#define MAX_HOST_BYTES 256
+#define ENDPOINT_LABEL_BYTES (MAX_HOST_BYTES + 8)
+
+struct endpoint {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address;
+    socklen_t address_size;
+    char label[ENDPOINT_LABEL_BYTES]; /* "HOST:PORT", with the host as the user wrote it */
+};
+
+/* Starts zeroed. The caller frees `items`, also after a failure. */
+struct endpoint_list {
+    struct endpoint *items;
+    size_t count, capacity;
+};
+
+/* Adds every address of every host, in order. Fails for wrong syntax, and when no host at all can be found. */
+bool endpoint_resolve(const char *servers, struct endpoint_list *list, struct error *error);
+void endpoint_set_port(struct endpoint *endpoint, uint16_t port);

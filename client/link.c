@@ -1,0 +1,302 @@
+#include "client/link.h"
+
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "client/report.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#define HELLO_ID 1
+#define READ_BYTES (256 * KIB)
+#define MAX_IDLE_BUFFER_BYTES (16 * MIB) /* what one large frame may leave allocated */
+
+/* A server whose machine vanished is noticed after about a minute of silence. */
+#define KEEPALIVE_IDLE_S 30
+#define KEEPALIVE_INTERVAL_S 10
+#define KEEPALIVE_PROBES 3
+
+static void close_socket(struct link *link)
+{
+    poller_unschedule(&link->watch);
+    if (link->socket < 0)
+        return;
+    poller_watch(link->settings->poller, &link->watch, link->socket, 0);
+    close(link->socket);
+    link->socket = -1;
+}
+
+void link_close(struct link *link, const struct error *reason)
+{
+    if (link->state == LINK_ENDED)
+        return;
+    close_socket(link);
+    link->state = LINK_ENDED;
+    link->error = *reason;
+}
+
+bool link_check(const struct link *link, struct error *error)
+{
+    if (link->state != LINK_ENDED)
+        return true;
+    *error = link->error;
+    return false;
+}
+
+void link_free(struct link *link)
+{
+    buffer_free(&link->input);
+    buffer_free(&link->output);
+    arena_free(&link->frame);
+}
+
+static bool system_failure(int number, struct error *error)
+{
+    return error_set(error, ERROR_DISCONNECTED, "%s", strerror(number));
+}
+
+static void drop_front(struct buffer *buffer, size_t size)
+{
+    buffer_consume(buffer, size);
+    if (buffer->size == 0 && buffer->capacity > MAX_IDLE_BUFFER_BYTES)
+        buffer_free(buffer);
+}
+
+/* ---- Dialing */
+
+static void set_option(int socket, int level, int name, int value)
+{
+    setsockopt(socket, level, name, &value, sizeof value);
+}
+
+static bool start_connecting(struct link *link, struct error *error)
+{
+    const struct endpoint *endpoint = link->endpoint;
+
+    link->socket = socket(endpoint->address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (link->socket < 0)
+        return system_failure(errno, error);
+    set_option(link->socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(link->socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(link->socket, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
+    set_option(link->socket, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
+    set_option(link->socket, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+    if ((connect(link->socket, &endpoint->address.any, endpoint->address_size) != 0 && errno != EINPROGRESS) ||
+        !poller_watch(link->settings->poller, &link->watch, link->socket, EPOLLOUT))
+        return system_failure(errno, error);
+    return true;
+}
+
+static void restart_deadline(struct link *link)
+{
+    int64_t timeout_ns = link->settings->connect_timeout_ms * NS_PER_MS;
+
+    poller_schedule(link->settings->poller, &link->watch, clock_steady_ns() + timeout_ns);
+}
+
+/* Notes why this address failed. The next step comes from the poller, since the handler may hear of it only there. */
+static void give_up_endpoint(struct link *link, const struct error *reason)
+{
+    struct error earlier = link->error;
+
+    close_socket(link);
+    buffer_clear(&link->input);
+    error_fill(&link->error, reason->code, "%s%s %s: %s", earlier.message,
+               earlier.code ? "; nor to" : "cannot connect to", link->endpoint->label, reason->message);
+    error_fill_hint(&link->error, "%s", reason->hint[0] ? reason->hint : "is \"weir serve\" running there?");
+    link->state = LINK_IDLE;
+    poller_schedule(link->settings->poller, &link->watch, 0);
+}
+
+void link_dial(struct link *link, const struct endpoint *endpoints, size_t count)
+{
+    struct error error;
+
+    link->endpoint = endpoints;
+    link->endpoints_left = count - 1;
+    link->state = LINK_DIALING;
+    restart_deadline(link);
+    if (!start_connecting(link, &error))
+        give_up_endpoint(link, &error);
+}
+
+/* The Hello goes by itself, so that queued requests reach no server but the one that is kept. */
+static bool greet(struct link *link, struct error *error)
+{
+    Weir__Wire__Hello hello = WEIR__WIRE__HELLO__INIT;
+    Weir__Wire__Request request = WEIR__WIRE__REQUEST__INIT;
+    struct buffer frame = {0};
+
+    hello.protocol_version = PROTOCOL_VERSION;
+    hello.client_name = (char *)link->settings->client_name;
+    request.id = HELLO_ID;
+    request.body_case = WEIR__WIRE__REQUEST__BODY_HELLO;
+    request.hello = &hello;
+    if (!frame_append(&frame, &request.base, error))
+        return false;
+    /* A failed connect shows here. A new socket always has room for so few bytes. */
+    bool sent = (send(link->socket, frame.bytes, frame.size, MSG_NOSIGNAL) == (ssize_t)frame.size &&
+                 poller_watch(link->settings->poller, &link->watch, link->socket, EPOLLIN)) ||
+                system_failure(errno, error);
+    buffer_free(&frame);
+    link->state = LINK_GREETING;
+    restart_deadline(link);
+    return sent;
+}
+
+/* ---- Writing */
+
+size_t link_queued_bytes(const struct link *link)
+{
+    return link->output.size - link->written;
+}
+
+/* A failure is left for reading to find, after any replies that explain it. */
+static void write_output(struct link *link)
+{
+    ssize_t size = 0;
+
+    if (link_queued_bytes(link) > 0)
+        size = send(link->socket, link->output.bytes + link->written, link_queued_bytes(link), MSG_NOSIGNAL);
+    bool failed = size < 0 && errno != EAGAIN && errno != EINTR;
+    link->written = failed ? link->output.size : link->written + (size_t)MAX(size, 0);
+    if (link->written >= link_queued_bytes(link)) {
+        drop_front(&link->output, link->written);
+        link->written = 0;
+    }
+    uint32_t events = link_queued_bytes(link) > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN;
+    if (!poller_watch(link->settings->poller, &link->watch, link->socket, events) || failed)
+        shutdown(link->socket, SHUT_RDWR);
+}
+
+bool link_send(struct link *link, Weir__Wire__Request *request, struct error *error)
+{
+    bool waiting = link->state != LINK_OPEN || link_queued_bytes(link) > 0;
+
+    if (!link_check(link, error))
+        return false;
+    request->id = ++link->last_id;
+    if (!frame_append(&link->output, &request->base, error)) {
+        link->output.failed = false; /* the frames before this one are whole */
+        return false;
+    }
+    if (!waiting)
+        write_output(link);
+    return true;
+}
+
+/* ---- Reading */
+
+static bool not_weir(struct error *error)
+{
+    error_fill(error, ERROR_DISCONNECTED, "the answer is not in Weir's protocol");
+    return error_hint(error, "use the port that \"weir serve\" prints after \"client=\"");
+}
+
+static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct error *error)
+{
+    if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR && reply->id <= HELLO_ID) {
+        report_from_wire(error, reply->error);
+        return false;
+    }
+    if (link->state == LINK_OPEN) {
+        link->handler->replied(link, reply);
+        return true;
+    }
+    if (reply->body_case != WEIR__WIRE__REPLY__BODY_WELCOME)
+        return not_weir(error);
+    link->state = LINK_OPEN;
+    poller_unschedule(&link->watch);
+    write_output(link);
+    if (link->handler->welcomed != NULL)
+        link->handler->welcomed(link, reply->welcome);
+    return true;
+}
+
+static bool take_frames(struct link *link, struct error *error)
+{
+    size_t taken = 0;
+
+    while (link->state != LINK_ENDED) {
+        struct text frame = {link->input.bytes + taken, link->input.size - taken};
+
+        arena_reset(&link->frame);
+        if (!frame_measure(frame, &frame.size, error))
+            return link->state == LINK_OPEN ? false : not_weir(error);
+        if (frame.size == 0)
+            break;
+        const Weir__Wire__Reply *reply = frame_unpack(frame, &weir__wire__reply__descriptor, &link->frame, error);
+        if (reply == NULL)
+            return link->state == LINK_OPEN || link->frame.failed ? false : not_weir(error);
+        if (!take_reply(link, reply, error))
+            return false;
+        taken += frame.size;
+    }
+    drop_front(&link->input, taken);
+    return true;
+}
+
+/* One read a turn, so that a busy link starves neither the others nor the caller's loop. */
+static bool read_input(struct link *link, struct error *error)
+{
+    char *room = buffer_reserve(&link->input, READ_BYTES);
+
+    if (room == NULL)
+        return error_no_memory(error);
+    ssize_t size = recv(link->socket, room, READ_BYTES, 0);
+    if (size < 0)
+        return errno == EAGAIN || errno == EINTR || system_failure(errno, error);
+    if (size == 0)
+        return error_set(error, ERROR_DISCONNECTED, "the server closed it");
+    link->input.size += (size_t)size;
+    return take_frames(link, error);
+}
+
+/* ---- Events */
+
+static bool advance(struct link *link, uint32_t events, struct error *error)
+{
+    if (events == 0)
+        return error_set(error, ERROR_DISCONNECTED, "no answer in %u ms", link->settings->connect_timeout_ms);
+    if (link->state == LINK_DIALING)
+        return greet(link, error);
+    if (events & EPOLLOUT)
+        write_output(link);
+    return events == EPOLLOUT || read_input(link, error);
+}
+
+static void end(struct link *link, const struct error *reason)
+{
+    link_close(link, reason);
+    link->handler->ended(link);
+}
+
+static void on_ready(struct watch *watch, uint32_t events)
+{
+    struct link *link = CONTAINER_OF(watch, struct link, watch);
+    struct error error;
+
+    if (link->state == LINK_IDLE) {
+        if (link->endpoints_left > 0)
+            link_dial(link, link->endpoint + 1, link->endpoints_left);
+        else
+            end(link, &link->error);
+        return;
+    }
+    if (advance(link, events, &error))
+        return;
+    if (link->state != LINK_OPEN) {
+        give_up_endpoint(link, &error);
+        return;
+    }
+    error.code = ERROR_DISCONNECTED;
+    error_fill_context(&error, "lost the connection to %s", link->endpoint->label);
+    end(link, &error);
+}
+
+void link_init(struct link *link, const struct link_settings *settings, const struct link_handler *handler)
+{
+    *link = (struct link){
+        .settings = settings, .handler = handler, .socket = -1, .watch.ready = on_ready, .last_id = HELLO_ID};
+}

@@ -1,0 +1,58 @@
+/* One connection to a server: finding an address that answers the Hello, then frames in both directions. */
+#pragma once
+
+#include "client/endpoint.h"
+#include "client/poller.h"
+#include "protocol/frame.h"
+#include "protocol/weir.pb-c.h"
+
+struct link;
+
+/* Called from poller_run alone. Each may close the link, but not free it. Messages last until they return. */
+struct link_handler {
+    void (*welcomed)(struct link *link, const Weir__Wire__Welcome *welcome); /* may be NULL */
+    void (*replied)(struct link *link, const Weir__Wire__Reply *reply);
+    void (*ended)(struct link *link); /* link->error says why */
+};
+
+/* What every link of a client has in common. */
+struct link_settings {
+    struct poller *poller;
+    char client_name[128];
+    uint32_t connect_timeout_ms;
+};
+
+enum link_state { LINK_IDLE, LINK_DIALING, LINK_GREETING, LINK_OPEN, LINK_ENDED };
+
+struct link {
+    const struct link_settings *settings;
+    const struct link_handler *handler;
+    enum link_state state;
+    struct error error; /* why it ended; before it is open, why the addresses so far failed */
+
+    const struct endpoint *endpoint; /* the one being tried, or that answered */
+    size_t endpoints_left;           /* after that one */
+    int socket;
+    struct watch watch;
+
+    uint64_t last_id;
+    struct buffer input, output;
+    size_t written; /* of the output */
+    struct arena frame;
+};
+
+/* Borrows both. The link must not move. */
+void link_init(struct link *link, const struct link_settings *settings, const struct link_handler *handler);
+/* Tries the borrowed endpoints in order. */
+void link_dial(struct link *link, const struct endpoint *endpoints, size_t count);
+
+/* Gives the request its id and sends it, or queues it until the link is open and has room. */
+bool link_send(struct link *link, Weir__Wire__Request *request, struct error *error);
+size_t link_queued_bytes(const struct link *link);
+
+/* Fails once the link has ended, with the reason. */
+bool link_check(const struct link *link, struct error *error);
+/* Ends the link without telling its handler. Does nothing to one that has ended. */
+void link_close(struct link *link, const struct error *reason);
+/* Of a link that has ended. */
+void link_free(struct link *link);

@@ -1,0 +1,227 @@
+/* SQL and typed requests, from sending to the whole result. */
+#include "client/client.h"
+#include "client/result.h"
+#include "client/statement.h"
+
+#include <stdlib.h>
+
+struct weir_request {
+    struct member member;
+    struct weir_result *result;
+    bool succeeded;
+    void (*on_done)(struct weir_request *request, void *context);
+    void *context;
+};
+
+static struct weir_request *request_of(const struct member *member)
+{
+    return CONTAINER_OF(member, struct weir_request, member);
+}
+
+static void tell_done(struct member *member)
+{
+    struct weir_request *request = request_of(member);
+
+    if (request->on_done != NULL)
+        request->on_done(request, request->context);
+}
+
+static bool take_reply(struct member *member, const Weir__Wire__Reply *reply, struct error *error)
+{
+    struct weir_request *request = request_of(member);
+
+    if (reply->body_case != WEIR__WIRE__REPLY__BODY_RESULT)
+        return true;
+    if (!result_add_piece(request->result, reply->result, error))
+        return false;
+    if (!reply->result->more) {
+        request->succeeded = member->independent = true;
+        member_stop_awaiting(member);
+        tell_done(member);
+    }
+    return true;
+}
+
+static void destroy(struct member *member)
+{
+    weir_result_free(request_of(member)->result);
+    free(request_of(member));
+}
+
+static struct weir_request *send_new(struct weir_client *client, Weir__Wire__Request *message, struct error *error)
+{
+    static const struct member_type type = {.reply = take_reply, .failed = tell_done, .destroy = destroy};
+    struct weir_request *request = calloc(1, sizeof *request);
+
+    if (request == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    member_init(&request->member, &type, client);
+    request->result = result_new();
+    if (request->result != NULL ? member_ask(&request->member, message, error) : error_no_memory(error))
+        return request;
+    weir_request_free(request);
+    return NULL;
+}
+
+/* Sends the statement if it was `filled`, and frees it. Otherwise *failure says why it was not. */
+static struct weir_request *start(struct weir_client *client, struct statement *statement, bool filled,
+                                  struct error *failure, struct weir_error *error)
+{
+    struct weir_request *request = filled ? send_new(client, &statement->request, failure) : NULL;
+
+    statement_free(statement);
+    return request ? request : report_null(error, failure);
+}
+
+struct weir_request *weir_request_query(struct weir_client *client, const struct weir_query *query,
+                                        struct weir_error *error)
+{
+    struct statement statement;
+    struct error failure;
+
+    return start(client, &statement, statement_query(&statement, query, &failure), &failure, error);
+}
+
+struct weir_request *weir_request_insert(struct weir_client *client, const struct weir_insert *insert,
+                                         struct weir_error *error)
+{
+    struct statement statement;
+    struct error failure;
+
+    return start(client, &statement, statement_insert(&statement, insert, &failure), &failure, error);
+}
+
+struct weir_request *weir_request_update(struct weir_client *client, const struct weir_update *update,
+                                         struct weir_error *error)
+{
+    struct statement statement;
+    struct error failure;
+
+    return start(client, &statement, statement_update(&statement, update, &failure), &failure, error);
+}
+
+struct weir_request *weir_request_delete(struct weir_client *client, const struct weir_delete *deletion,
+                                         struct weir_error *error)
+{
+    struct statement statement;
+    struct error failure;
+
+    return start(client, &statement, statement_delete(&statement, deletion, &failure), &failure, error);
+}
+
+struct weir_request *weir_request_retrieve(struct weir_client *client, const struct weir_retrieve *retrieve,
+                                           struct weir_error *error)
+{
+    struct statement statement;
+    struct error failure;
+
+    return start(client, &statement, statement_retrieve(&statement, retrieve, &failure), &failure, error);
+}
+
+void weir_request_on_done(struct weir_request *request, void (*on_done)(struct weir_request *request, void *context),
+                          void *context)
+{
+    request->on_done = on_done;
+    request->context = context;
+}
+
+bool weir_request_is_done(const struct weir_request *request)
+{
+    return request->member.id == 0;
+}
+
+bool weir_request_cancel(struct weir_request *request, struct weir_error *error)
+{
+    Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
+    Weir__Wire__Cancel cancel = WEIR__WIRE__CANCEL__INIT;
+    struct error failure;
+
+    cancel.request = request->member.id;
+    message.body_case = WEIR__WIRE__REQUEST__BODY_CANCEL;
+    message.cancel = &cancel;
+    return weir_request_is_done(request) || link_send(&request->member.client->link, &message, &failure) ||
+           report_failure(error, &failure);
+}
+
+static bool has_succeeded(const struct member *member)
+{
+    return request_of(member)->succeeded;
+}
+
+struct weir_result *weir_request_finish(struct weir_request *request, struct weir_error *error)
+{
+    struct weir_client *client = request->member.client;
+    struct weir_result *result = NULL;
+    struct error failure;
+
+    client_enter(client);
+    if (member_wait(&request->member, has_succeeded, &failure)) {
+        result = request->result;
+        request->result = NULL;
+    } else {
+        weir_request_cancel(request, NULL);
+    }
+    weir_request_free(request);
+    client_leave(client);
+    return result ? result : report_null(error, &failure);
+}
+
+void weir_request_free(struct weir_request *request)
+{
+    if (request != NULL)
+        member_release(&request->member);
+}
+
+/* ---- The forms that block. They ask first whether they may, so that a write which is refused here is not sent. */
+
+static bool may_wait(const struct weir_client *client, struct weir_error *error)
+{
+    struct error failure;
+
+    return client_check_may_wait(client, &failure) || report_failure(error, &failure);
+}
+
+static struct weir_result *finish(struct weir_request *request, struct weir_error *error)
+{
+    return request ? weir_request_finish(request, error) : NULL;
+}
+
+struct weir_result *weir_client_sql(struct weir_client *client, const char *sql, const struct weir_value *parameters,
+                                    size_t parameter_count, struct weir_error *error)
+{
+    const struct weir_query query = {.sql = sql, .parameters = parameters, .parameter_count = parameter_count};
+
+    return weir_client_query(client, &query, error);
+}
+
+struct weir_result *weir_client_query(struct weir_client *client, const struct weir_query *query,
+                                      struct weir_error *error)
+{
+    return may_wait(client, error) ? finish(weir_request_query(client, query, error), error) : NULL;
+}
+
+struct weir_result *weir_client_insert(struct weir_client *client, const struct weir_insert *insert,
+                                       struct weir_error *error)
+{
+    return may_wait(client, error) ? finish(weir_request_insert(client, insert, error), error) : NULL;
+}
+
+struct weir_result *weir_client_update(struct weir_client *client, const struct weir_update *update,
+                                       struct weir_error *error)
+{
+    return may_wait(client, error) ? finish(weir_request_update(client, update, error), error) : NULL;
+}
+
+struct weir_result *weir_client_delete(struct weir_client *client, const struct weir_delete *deletion,
+                                       struct weir_error *error)
+{
+    return may_wait(client, error) ? finish(weir_request_delete(client, deletion, error), error) : NULL;
+}
+
+struct weir_result *weir_client_retrieve(struct weir_client *client, const struct weir_retrieve *retrieve,
+                                         struct weir_error *error)
+{
+    return may_wait(client, error) ? finish(weir_request_retrieve(client, retrieve, error), error) : NULL;
+}
