@@ -2,7 +2,7 @@ weir_layer(unit STATIC unit.c)
 target_link_libraries(unit PUBLIC foundation PkgConfig::CUNIT)
 
 # What a folder's tests link beyond the layer that they are named after.
-set(base_links PkgConfig::SQLITE)
+set(base_links runtime PkgConfig::SQLITE)
 set(store_links PkgConfig::SQLITE)
 set(notify_links PkgConfig::SQLITE $<TARGET_NAME_IF_EXISTS:server>)
 set(client_links $<TARGET_NAME_IF_EXISTS:server>)
