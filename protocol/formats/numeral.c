@@ -111,14 +111,20 @@ static bool copy_exponent(struct rewrite *rewrite)
     return true;
 }
 
-static bool evaluate(const struct rewrite *rewrite, size_t decimals, bool has_exponent, struct numeral *numeral)
+/* For at most MAX_EXACT_DIGITS. A quotient of two exact doubles is rounded once, so it is what strtod would give. */
+static double scale_down(uint64_t mantissa, size_t decimals)
 {
     static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+
+    return (double)mantissa / tens[decimals];
+}
+
+static bool evaluate(const struct rewrite *rewrite, size_t decimals, bool has_exponent, struct numeral *numeral)
+{
     struct text plain = {rewrite->plain, rewrite->size};
 
-    /* A quotient of two exact doubles is rounded once, so it is what strtod would give. */
     if (rewrite->digits <= MAX_EXACT_DIGITS && !has_exponent) {
-        numeral->real = (double)rewrite->mantissa / tens[decimals] * (plain.bytes[0] == '-' ? -1 : 1);
+        numeral->real = scale_down(rewrite->mantissa, decimals) * (plain.bytes[0] == '-' ? -1 : 1);
     } else if (!numeral->fractional && number_parse_integer(plain, &numeral->integer)) {
         numeral->real = (double)numeral->integer;
         numeral->whole = true;
@@ -153,7 +159,7 @@ static bool ends_well(struct text rest, bool had_currency)
     return !had_currency && take_currency(&rest) && rest.size == 0;
 }
 
-bool numeral_read(struct text text, char decimal, struct numeral *numeral)
+static bool read_adorned(struct text text, char decimal, struct numeral *numeral)
 {
     struct rewrite rewrite; /* `plain` is left as it is, since clearing it would cost more than the rest */
     bool has_currency = false;
@@ -181,4 +187,33 @@ bool numeral_read(struct text text, char decimal, struct numeral *numeral)
     numeral->code |=
         sign == '+' && !has_currency && !numeral->fractional && !numeral->marked && rewrite.digits >= MIN_PHONE_DIGITS;
     return ends_well(rewrite.rest, has_currency) && evaluate(&rewrite, decimals, has_exponent, numeral);
+}
+
+/* Most numbers are a few digits and perhaps a decimal mark, and need no copy. */
+static bool read_bare(struct text text, char decimal, struct numeral *numeral)
+{
+    uint64_t mantissa = 0;
+    size_t mark_at = text.size;
+
+    if (!at_digit(text) || text.size > MAX_EXACT_DIGITS)
+        return false;
+    for (size_t at = 0; at < text.size; at++) {
+        if (text_is_digit(text.bytes[at]))
+            mantissa = mantissa * 10 + (uint64_t)(text.bytes[at] - '0');
+        else if (text.bytes[at] == decimal && mark_at == text.size)
+            mark_at = at;
+        else
+            return false;
+    }
+    numeral->marked = numeral->fractional = mark_at < text.size;
+    numeral->code = text.bytes[0] == '0' && mark_at > 1;
+    numeral->real = numeral->marked ? scale_down(mantissa, text.size - mark_at - 1) : (double)mantissa;
+    numeral->integer = (int64_t)numeral->real;
+    numeral->whole = (double)numeral->integer == numeral->real;
+    return true;
+}
+
+bool numeral_read(struct text text, char decimal, struct numeral *numeral)
+{
+    return read_bare(text, decimal, numeral) || read_adorned(text, decimal, numeral);
 }

@@ -115,10 +115,9 @@ bool plan_match(struct plan *plan, bool last, struct error *error)
     plan->fields = calloc(sheet->key_count + options->binding_count + 1, sizeof *plan->fields);
     if (plan->fields == NULL)
         return error_no_memory(error);
-    for (; plan->field_count < sheet->key_count; plan->field_count++) {
-        struct sheet_key *key = sheet->keys[plan->field_count];
-        plan->fields[plan->field_count] = (struct plan_field){.name = key->name.bytes, .key = key};
-    }
+    plan->field_count = sheet->key_count;
+    for (uint32_t i = 0; i < plan->field_count; i++)
+        plan->fields[i] = (struct plan_field){.name = sheet->keys[i]->name.bytes, .key = sheet->keys[i]};
     for (size_t i = 0; i < options->binding_count; i++) {
         if (!bind(plan, &options->bindings[i], last, error))
             return false;

@@ -149,7 +149,8 @@ static void a_mutated_file_is_read_or_refused(void)
 
     for (int i = 0; i < MUTATIONS; i++) {
         struct outcome outcome = {0};
-        struct decode_case setup = {.target = PICK(&random, NULL, TARGET, "+" TARGET, EVERY_TYPE, "a ANY, b ANY")};
+        struct decode_case setup = {.target =
+                                        PICK(&random, NULL, TARGET, "+a LONG, d ANY", EVERY_TYPE, "a ANY, b ANY")};
         setup.options = PICK(&random, "", "", "", "header=false", "decimal=,&null=", "format=json", "format=csv",
                              "date_format=%Y-%m-%dT%H:%M:%S.%f%z", "field.ts=d&set.e=1");
         make_file(&file, &random);
@@ -250,8 +251,9 @@ static void decimals_are_what_strtod_reads(void)
         int decimals = 1 + (int)random_below(&random, 12);
         snprintf(text, sizeof text, "-%llu.%012llu", whole, (unsigned long long)random_below(&random, 1000000000000));
         strchr(text, '.')[1 + decimals] = '\0';
-        if (!numeral_read(text_of(text), '.', &numeral) || numeral.real != strtod(text, NULL))
-            EXPECT(false, "%s", text);
+        const char *number = text + i % 2; /* with and without the sign */
+        if (!numeral_read(text_of(number), '.', &numeral) || numeral.real != strtod(number, NULL))
+            EXPECT(false, "%s", number);
     }
 }
 
