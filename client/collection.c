@@ -85,8 +85,11 @@ static bool take_reply(struct member *member, const Weir__Wire__Reply *reply, st
 
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_PUSH)
         return take_piece(collection, reply->push, error);
-    if (reply->body_case == WEIR__WIRE__REPLY__BODY_PROGRESS && collection->columns != NULL && collection->push == NULL)
-        collection->seq = reply->progress->seq;
+    if (reply->body_case != WEIR__WIRE__REPLY__BODY_PROGRESS || collection->columns == NULL || collection->push != NULL)
+        return true;
+    collection->seq = reply->progress->seq;
+    if (collection->options.on_progress != NULL)
+        collection->options.on_progress(collection, collection->seq, collection->options.context);
     return true;
 }
 

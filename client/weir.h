@@ -363,6 +363,8 @@ struct weir_collection_options {
     void (*on_push)(struct weir_collection *collection, const struct weir_push *push, void *context);
     /* Runs once if the server or a lost connection ends the collection. *error lasts until it returns. */
     void (*on_error)(struct weir_collection *collection, const struct weir_error *error, void *context);
+    /* Runs when the server says that the copy, though unchanged, is current up to `seq`: at least every 15 s. */
+    void (*on_progress)(struct weir_collection *collection, uint64_t seq, void *context);
     void *context;
     bool discard_rows; /* keep no copy, so that an endless stream takes no memory: rows are seen in on_push alone */
     uint64_t reserved[8];
