@@ -1,0 +1,2 @@
+weir_layer(sim STATIC feeder.c options.c pace.c replay.c sensors.c series.c sim.c stocks.c target.c)
+target_link_libraries(sim PUBLIC client PRIVATE formats Threads::Threads)

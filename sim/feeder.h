@@ -1,0 +1,39 @@
+/* Moves a generator's rows into a producer, and counts what becomes of them. One thread at a time. */
+#pragma once
+
+#include "sim/generator.h"
+#include "sim/pace.h"
+
+#define FEEDER_MAX_ROWS 1000 /* in one feeder_send */
+
+/* Starts zeroed. */
+struct feeder {
+    const struct generator_type *type;
+    void *generator;
+    struct buffer target_name;
+    struct target target;
+    const struct clock *clock;
+    struct timeline timeline;
+    uint64_t row_limit;
+
+    struct run run; /* its row_count is what is left of it */
+    struct weir_producer *producer;
+    struct weir_value *values;
+    size_t value_capacity;
+    struct sim_counters counters;
+};
+
+/* Borrows the client. The feeder must not move, and needs feeder_close after a failure too. */
+bool feeder_open(struct feeder *feeder, const struct generator_type *type, const struct sim_options *options,
+                 struct weir_client *client, struct error *error);
+
+/* Sets *ready to how many rows feeder_send can take, which is 0 at the end. Blocks between the generator's runs. */
+bool feeder_prepare(struct feeder *feeder, size_t *ready, struct error *error);
+/* Whether feeder_send would not block. */
+bool feeder_has_room(const struct feeder *feeder);
+/* Sends that many rows, or fewer where simulated history ends. */
+bool feeder_send(struct feeder *feeder, size_t count, struct error *error);
+/* Blocks until every row sent is acknowledged. */
+bool feeder_flush(struct feeder *feeder, struct error *error);
+
+void feeder_close(struct feeder *feeder);
