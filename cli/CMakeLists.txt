@@ -1,5 +1,7 @@
-weir_layer(cli STATIC arguments.c command.c display.c help.c host.c report.c serve.c signals.c terminal.c)
-target_link_libraries(cli PUBLIC foundation Threads::Threads PkgConfig::LIBEDIT)
+weir_layer(cli STATIC arguments.c chart.c command.c connection.c demo.c display.c editor.c events.c grid.c help.c host.c
+           input.c live_table.c load.c output.c progress.c query.c report.c runner.c schema.c screen.c script.c serve.c
+           shell.c signals.c sim.c sql.c status.c table.c terminal.c ticker.c view.c viewport.c watch.c)
+target_link_libraries(cli PUBLIC client sim foundation Threads::Threads PkgConfig::LIBEDIT)
 
 if(TARGET server)
   target_link_libraries(cli PUBLIC server)

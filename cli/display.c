@@ -55,9 +55,9 @@ static struct glyph read_glyph(struct text text, size_t at)
         return glyph;
     }
     if (point == '\n' || point == '\r' || point == '\t')
-        (void)snprintf(glyph.shown, sizeof glyph.shown, "\\%c", point == '\n' ? 'n' : point == '\r' ? 'r' : 't');
+        snprintf(glyph.shown, sizeof glyph.shown, "\\%c", point == '\n' ? 'n' : point == '\r' ? 'r' : 't');
     else
-        (void)snprintf(glyph.shown, sizeof glyph.shown, size > 1 ? "\\u%04x" : "\\x%02x", point);
+        snprintf(glyph.shown, sizeof glyph.shown, size > 1 ? "\\u%04x" : "\\x%02x", point);
     glyph.width = strlen(glyph.shown);
     return glyph;
 }
@@ -112,6 +112,13 @@ void display_repeat(struct buffer *out, const char *piece, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         buffer_append_string(out, piece);
+}
+
+void display_append_line(struct buffer *out, const char *before, struct text text, size_t width, struct style style)
+{
+    display_inked(out, style, INK_FAINT, before);
+    display_append_clipped(out, text, width - MIN(width, strlen(before)), style);
+    buffer_append_byte(out, '\n');
 }
 
 const char *display_count(uint64_t count, char out[DISPLAY_COUNT_BYTES])

@@ -28,6 +28,9 @@ void display_append(struct buffer *out, struct text text);
 size_t display_append_clipped(struct buffer *out, struct text text, size_t width, struct style style);
 void display_repeat(struct buffer *out, const char *piece, size_t count);
 
+/* Our own `before`, then as much of the users' `text` as fits on a line of `width` cells, and the line end. */
+void display_append_line(struct buffer *out, const char *before, struct text text, size_t width, struct style style);
+
 /* "1,234,567". Returns `out`. */
 const char *display_count(uint64_t count, char out[DISPLAY_COUNT_BYTES]);
 /* "1 row", "2,517 rows". */

@@ -1,5 +1,7 @@
 #include "cli/host.h"
 
+#include "cli/signals.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -10,11 +12,11 @@ static void *run_server(void *argument)
     struct host *host = argument;
 
     host->succeeded = server_run(host->server, &host->failure);
-    (void)eventfd_write(host->ended_fd, 1);
+    eventfd_write(host->ended_fd, 1);
     return NULL;
 }
 
-bool host_start(struct host *host, const struct server_options *options, struct error *error)
+static bool start(struct host *host, const struct server_options *options, struct error *error)
 {
     *host = (struct host){.server = server_open(options, error)};
     if (host->server == NULL)
@@ -27,6 +29,15 @@ bool host_start(struct host *host, const struct server_options *options, struct 
         close(host->ended_fd);
     server_close(host->server);
     return error_set(error, ERROR_UNAVAILABLE, "cannot start the server's thread: %s", strerror(fault));
+}
+
+bool host_start(struct host *host, const struct server_options *options, struct error *error)
+{
+    /* The new threads inherit the mask, which leaves these signals to the caller's thread. */
+    signals_block(SIGNALS_WINDOW);
+    bool started = start(host, options, error);
+    signals_unblock(SIGNALS_WINDOW);
+    return started;
 }
 
 bool host_stop(struct host *host, struct error *error)

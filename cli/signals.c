@@ -1,7 +1,6 @@
 #include "cli/signals.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -16,25 +15,45 @@ static void add_unless_ignored(sigset_t *set, int number)
         sigaddset(set, number);
 }
 
-int signals_open(unsigned sets, struct error *error)
+static sigset_t members(enum signal_set which)
 {
     sigset_t set;
 
     sigemptyset(&set);
-    if (sets & SIGNALS_STOP) {
+    if (which == SIGNALS_STOP) {
         sigaddset(&set, SIGINT);
         sigaddset(&set, SIGTERM);
         add_unless_ignored(&set, SIGHUP);
-    }
-    if (sets & SIGNALS_WINDOW) {
+    } else {
         sigaddset(&set, SIGWINCH);
         add_unless_ignored(&set, SIGTSTP);
     }
+    return set;
+}
+
+void signals_block(enum signal_set which)
+{
+    sigset_t set = members(which);
+
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+void signals_unblock(enum signal_set which)
+{
+    sigset_t set = members(which);
+
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+int signals_open(enum signal_set which, struct error *error)
+{
+    sigset_t set = members(which);
     int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+
     if (fd < 0)
         error_fill(error, ERROR_UNAVAILABLE, "cannot listen for signals: %s", strerror(errno));
     else
-        pthread_sigmask(SIG_BLOCK, &set, NULL);
+        signals_block(which);
     return fd;
 }
 
@@ -45,11 +64,10 @@ int signals_next(int fd)
     return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
 }
 
-int signals_wait(int fd)
+bool signals_stop_is_pending(void)
 {
-    int number = 0;
+    sigset_t set;
 
-    while ((number = signals_next(fd)) == 0)
-        (void)poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
-    return number;
+    return sigpending(&set) == 0 &&
+           (sigismember(&set, SIGINT) || sigismember(&set, SIGTERM) || sigismember(&set, SIGHUP));
 }

@@ -4,14 +4,18 @@
 #include "base/error.h"
 
 enum signal_set {
-    SIGNALS_STOP = 1,   /* SIGINT, SIGTERM, and SIGHUP unless nohup has it ignored */
-    SIGNALS_WINDOW = 2, /* SIGWINCH and SIGTSTP */
+    SIGNALS_STOP,   /* SIGINT, SIGTERM, and SIGHUP unless nohup has it ignored */
+    SIGNALS_WINDOW, /* SIGWINCH and SIGTSTP */
 };
 
-/* Blocks the signals of `sets` for good, in this thread and those that it starts later. Returns a descriptor that is
- * readable while one is pending, or -1. */
-int signals_open(unsigned sets, struct error *error);
+/* For this thread, and those that it starts meanwhile. */
+void signals_block(enum signal_set which);
+void signals_unblock(enum signal_set which);
+
+/* Blocks the signals, and returns a descriptor that is readable while one is pending, or -1. They stay blocked after it
+ * is closed. */
+int signals_open(enum signal_set which, struct error *error);
 /* Takes a pending signal, or returns 0. */
 int signals_next(int fd);
-/* Waits for the next signal. */
-int signals_wait(int fd);
+/* Whether one of SIGNALS_STOP is blocked and waits to be taken. */
+bool signals_stop_is_pending(void);

@@ -1,12 +1,16 @@
 #include "cli/terminal.h"
 
+#include "cli/signals.h"
+
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #define MAX_TERMINAL_CELLS 1000 /* in each direction */
+#define STALL_CHECK_MS 200
 
 static const char *variable(const char *name)
 {
@@ -50,19 +54,29 @@ struct terminal_size terminal_size(int fd)
     return (struct terminal_size){MIN(size.ws_col, MAX_TERMINAL_CELLS), MIN(size.ws_row, MAX_TERMINAL_CELLS)};
 }
 
+/* Signals are blocked, so a write that waited for a stalled reader could not be interrupted. */
+static bool wait_for_room(int fd)
+{
+    while (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, STALL_CHECK_MS) == 0) {
+        if (signals_stop_is_pending())
+            return false;
+    }
+    return true;
+}
+
 bool terminal_write(int fd, struct buffer *out, struct error *error)
 {
     if (out->failed)
         return error_no_memory(error);
     for (size_t at = 0; at < out->size;) {
-        ssize_t written = write(fd, out->bytes + at, out->size - at);
+        if (!wait_for_room(fd))
+            return false;
+        ssize_t written = write(fd, out->bytes + at, MIN(out->size - at, PIPE_BUF));
         if (written >= 0)
             at += (size_t)written;
-        else if (errno == EAGAIN)
-            (void)poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         else if (errno == EPIPE)
             return false;
-        else if (errno != EINTR)
+        else if (errno != EINTR && errno != EAGAIN)
             return error_set(error, ERROR_UNAVAILABLE, "cannot write the output: %s", strerror(errno));
     }
     buffer_clear(out);

@@ -15,8 +15,8 @@ struct style terminal_style(int fd);
 /* 80 by 24 when it is not known. */
 struct terminal_size terminal_size(int fd);
 
-/* Writes all of `out` and empties it. A reader that has gone away is a failure that leaves *error untouched, so that
- * `weir ... | head` ends without a message. */
+/* Writes all of `out` and empties it. It fails and leaves *error untouched when the reader has gone away, so that
+ * `weir ... | head` ends without a message, and when a stop signal comes while the reader stalls. */
 bool terminal_write(int fd, struct buffer *out, struct error *error);
 /* The same, and frees `out`. */
 bool terminal_print(int fd, struct buffer *out, struct error *error);

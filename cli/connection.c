@@ -1,0 +1,149 @@
+#include "cli/connection.h"
+
+#include "base/clock.h"
+#include "cli/signals.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define START_PATIENCE_MS 2000
+#define RETRY_MS 25
+#define CANCEL_PATIENCE_MS 5000
+
+const char *connection_servers(const struct arguments *arguments)
+{
+    const char *variable = getenv("WEIR_SERVER");
+
+    return arguments_text(arguments, "server", variable != NULL ? variable : "");
+}
+
+bool connection_should_stop(void *unused)
+{
+    (void)unused;
+    return signals_stop_is_pending();
+}
+
+bool connection_error(struct error *error, const struct weir_error *cause)
+{
+    bool shared_code = cause->code != WEIR_OK && cause->code <= WEIR_ERROR_UNAVAILABLE;
+
+    error_fill(error, shared_code ? (enum error_code)cause->code : ERROR_UNAVAILABLE, "%s", cause->message);
+    error->position = cause->position;
+    return error_hint(error, "%s", cause->hint);
+}
+
+/* `weir serve &` and a client on the next line of a script start together. */
+static bool may_be_starting(const char *servers, const struct weir_error *cause)
+{
+    struct text first = text_trim(text_of(servers));
+    bool local = first.size == 0 || text_starts_with(first, "127.") || text_starts_with(first, "localhost") ||
+                 text_starts_with(first, "[::1]");
+
+    return local && cause->code == WEIR_ERROR_DISCONNECTED && strstr(cause->message, strerror(ECONNREFUSED)) != NULL;
+}
+
+static enum exit_status dial(struct connection *connection, struct error *error)
+{
+    const struct weir_client_options options = {.name = "weir " WEIR_VERSION, .should_stop = connection_should_stop};
+    int64_t deadline_ns = clock_steady_ns() + START_PATIENCE_MS * NS_PER_MS;
+    struct weir_error cause;
+
+    while ((connection->client = weir_client_connect(connection->servers, &options, &cause)) == NULL &&
+           may_be_starting(connection->servers, &cause) && clock_steady_ns() < deadline_ns)
+        poll(&(struct pollfd){.fd = connection->stop_fd, .events = POLLIN}, 1, RETRY_MS);
+    if (connection->client != NULL)
+        return EXIT_DONE;
+    connection_error(error, &cause);
+    if (cause.code == WEIR_ERROR_DISCONNECTED)
+        error_fill_hint(error, "start a server with \"weir serve\", or name one with --server or WEIR_SERVER");
+    return cause.code == WEIR_ERROR_INVALID ? EXIT_USAGE : EXIT_FAILED;
+}
+
+enum exit_status connection_open(struct connection *connection, const char *servers, struct error *error)
+{
+    *connection = (struct connection){.servers = servers, .stop_fd = signals_open(SIGNALS_STOP, error)};
+    return connection->stop_fd < 0 ? EXIT_FAILED : dial(connection, error);
+}
+
+bool connection_renew(struct connection *connection, struct error *error)
+{
+    if (connection->client != NULL && weir_client_process(connection->client, NULL))
+        return true;
+    weir_client_close(connection->client);
+    return dial(connection, error) == EXIT_DONE;
+}
+
+void connection_close(struct connection *connection)
+{
+    weir_client_close(connection->client);
+    if (connection->stop_fd >= 0)
+        close(connection->stop_fd);
+}
+
+bool connection_wait(struct connection *connection, struct pollfd *others, size_t other_count, int timeout_ms,
+                     struct error *error)
+{
+    struct pollfd all[CONNECTION_MAX_OTHERS + 2] = {
+        {.fd = weir_client_descriptor(connection->client), .events = POLLIN},
+        {.fd = connection->stop_fd, .events = POLLIN},
+    };
+    struct weir_error cause;
+
+    assert(other_count <= CONNECTION_MAX_OTHERS);
+    for (size_t i = 0; i < other_count; i++)
+        all[2 + i] = (struct pollfd){.fd = others[i].fd, .events = others[i].events};
+    if (poll(all, 2 + other_count, timeout_ms) < 0 && errno != EINTR)
+        return error_set(error, ERROR_UNAVAILABLE, "cannot wait for the server: %s", strerror(errno));
+    for (size_t i = 0; i < other_count; i++)
+        others[i].revents = all[2 + i].revents;
+    return all[0].revents == 0 || weir_client_process(connection->client, &cause) || connection_error(error, &cause);
+}
+
+/* Until the request is done, a stop signal is pending or the time is up. */
+static bool await(struct connection *connection, const struct weir_request *request, int timeout_ms,
+                  struct error *error)
+{
+    int64_t deadline_ns = clock_steady_ns() + timeout_ms * NS_PER_MS;
+
+    while (!weir_request_is_done(request) && !signals_stop_is_pending() &&
+           (timeout_ms < 0 || clock_steady_ns() < deadline_ns)) {
+        if (!connection_wait(connection, NULL, 0, timeout_ms, error))
+            return weir_request_is_done(request);
+    }
+    return true;
+}
+
+static bool await_cancelled(struct connection *connection, struct weir_request *request, struct error *error)
+{
+    int number = signals_next(connection->stop_fd);
+
+    connection->interrupted = true;
+    weir_request_cancel(request, NULL);
+    bool waited = await(connection, request, CANCEL_PATIENCE_MS, error);
+    if (number != SIGINT)
+        raise(number);
+    if (!waited || weir_request_is_done(request))
+        return waited;
+    error_fill(error, ERROR_UNAVAILABLE, "interrupted before the server answered");
+    return error_hint(error, "a write may or may not have been stored");
+}
+
+struct weir_result *connection_query(struct connection *connection, const struct weir_query *query, struct error *error)
+{
+    struct weir_error cause;
+    struct weir_request *request = weir_request_query(connection->client, query, &cause);
+
+    connection->interrupted = false;
+    if (request != NULL && !(await(connection, request, -1, error) &&
+                             (weir_request_is_done(request) || await_cancelled(connection, request, error)))) {
+        weir_request_free(request);
+        return NULL;
+    }
+    struct weir_result *result = request != NULL ? weir_request_finish(request, &cause) : NULL;
+    if (result == NULL)
+        connection_error(error, &cause);
+    return result;
+}

@@ -1,0 +1,45 @@
+/* A command's link to a server, whose waits end on Ctrl-C or SIGTERM. */
+#pragma once
+
+#include "cli/command.h"
+#include "client/weir.h"
+
+#include <poll.h>
+
+#define CONNECTION_MAX_OTHERS 2
+
+// clang-format off
+#define SERVER_FLAG {"server", "HOST:PORT,...", .help = "the server ($WEIR_SERVER, or 127.0.0.1:7411)"}
+// clang-format on
+
+struct connection {
+    const char *servers;
+    struct weir_client *client;
+    int stop_fd;      /* of SIGNALS_STOP */
+    bool interrupted; /* the last query took a stop signal */
+};
+
+/* From --server or WEIR_SERVER. Empty for the default. */
+const char *connection_servers(const struct arguments *arguments);
+
+/* Blocks the stop signals and connects, giving a server on this machine a moment to start. Borrows `servers`. A
+ * malformed address is EXIT_USAGE. Close the connection whatever the outcome. */
+enum exit_status connection_open(struct connection *connection, const char *servers, struct error *error);
+/* Connects again if the connection has been lost. */
+bool connection_renew(struct connection *connection, struct error *error);
+void connection_close(struct connection *connection);
+
+/* Waits for the server, a stop signal, one of `others` or the time limit (-1 for none), then runs the library's
+ * callbacks. A signal is left pending. Fails once the connection is lost. */
+bool connection_wait(struct connection *connection, struct pollfd *others, size_t other_count, int timeout_ms,
+                     struct error *error);
+
+/* Runs a query, and returns its result for the caller to free, or NULL. A stop signal cancels it, and the answer still
+ * says whether it took effect; a second one gives up waiting. SIGINT is taken, and other signals stay pending. */
+struct weir_result *connection_query(struct connection *connection, const struct weir_query *query,
+                                     struct error *error);
+
+/* For the library's `should_stop`. */
+bool connection_should_stop(void *unused);
+/* Fills *error from the library's, and returns false. */
+bool connection_error(struct error *error, const struct weir_error *cause);

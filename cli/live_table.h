@@ -1,0 +1,7 @@
+/* `weir watch` in a terminal: a collection as a table that fits the window. */
+#pragma once
+
+#include "cli/connection.h"
+
+/* Succeeds when the user ends it. */
+bool live_table_run(struct connection *connection, const struct weir_query *query, struct error *error);

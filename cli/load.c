@@ -1,0 +1,203 @@
+/* weir load */
+#include "base/bounds.h"
+#include "cli/connection.h"
+#include "cli/input.h"
+#include "cli/progress.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PIECE_BYTES (256 * KIB)
+#define MAX_SHOWN_REJECTIONS 10
+
+static const struct flag flags[] = {
+    {"into", "NAME", .help = "the stream or table; a new name becomes a stream"},
+    INPUT_FLAGS,
+    SERVER_FLAG,
+    {0},
+};
+
+struct transfer {
+    const char *path;
+    int fd;
+    bool all_read;
+    char *piece;
+    struct weir_load *load;
+    struct weir_error failure; /* of the load, once it has one */
+    struct progress_figures figures;
+};
+
+static bool open_file(struct transfer *transfer, struct error *error)
+{
+    struct stat status;
+
+    transfer->fd = strcmp(transfer->path, "-") == 0 ? dup(STDIN_FILENO) : open(transfer->path, O_RDONLY | O_CLOEXEC);
+    if (transfer->fd < 0 || fstat(transfer->fd, &status) != 0)
+        return error_set(error, ERROR_NOT_FOUND, "cannot open \"%.200s\": %s", transfer->path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return error_set(error, ERROR_INVALID, "\"%.200s\" is a folder, not a file", transfer->path);
+    transfer->figures.total_bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    transfer->piece = malloc(PIECE_BYTES);
+    return transfer->piece != NULL || error_no_memory(error);
+}
+
+static void on_receipt(const struct weir_receipt *receipt, const struct weir_error *error, void *context)
+{
+    struct transfer *transfer = context;
+
+    if (receipt == NULL) {
+        transfer->failure = *error;
+        return;
+    }
+    transfer->figures.accepted += receipt->accepted;
+    transfer->figures.rejected += receipt->rejected;
+}
+
+static bool send_piece(struct transfer *transfer, struct error *error)
+{
+    ssize_t size = read(transfer->fd, transfer->piece, PIECE_BYTES);
+    struct weir_error cause;
+
+    if (size < 0)
+        return errno == EINTR || errno == EAGAIN ||
+               error_set(error, ERROR_UNAVAILABLE, "cannot read \"%.200s\": %s", transfer->path, strerror(errno));
+    transfer->figures.bytes += (uint64_t)size;
+    transfer->all_read = size == 0;
+    bool sent = transfer->all_read ? weir_load_end(transfer->load, &cause)
+                                   : weir_load_write(transfer->load, transfer->piece, (size_t)size, &cause);
+    return sent || connection_error(error, &cause);
+}
+
+static bool step(struct transfer *transfer, struct connection *connection, struct error *error)
+{
+    bool wants_bytes = !transfer->all_read && weir_load_has_room(transfer->load);
+    struct pollfd file = {.fd = wants_bytes ? transfer->fd : -1, .events = POLLIN};
+    bool connected = connection_wait(connection, &file, 1, PROGRESS_PERIOD_MS, error);
+
+    if (weir_load_is_done(transfer->load))
+        return true;
+    if (transfer->failure.code != WEIR_OK)
+        return connection_error(error, &transfer->failure);
+    if (signals_stop_is_pending()) {
+        error_fill(error, ERROR_UNAVAILABLE, "the load was interrupted");
+        return error_hint(error, "what the server had stored by then stays");
+    }
+    return connected && (file.revents == 0 || send_piece(transfer, error));
+}
+
+static void append_faults(struct buffer *out, const struct weir_receipt *receipt)
+{
+    size_t shown = MIN(receipt->rejection_count, MAX_SHOWN_REJECTIONS);
+    char digits[DISPLAY_COUNT_BYTES];
+
+    for (size_t i = 0; i < shown; i++) {
+        buffer_printf(out, "  line %" PRIu64 ": ", receipt->rejections[i].line);
+        display_append(out, text_of(receipt->rejections[i].message));
+        buffer_append_byte(out, '\n');
+    }
+    if (receipt->rejected > shown)
+        buffer_printf(out, "  and %s more\n", display_count(receipt->rejected - shown, digits));
+    if (receipt->rejected > 0)
+        buffer_append_string(out, "hint: the rejected rows are in the stream weir_dead_letters\n");
+    for (size_t i = 0; i < receipt->ignored_count; i++) {
+        buffer_append_string(out, i == 0 ? "ignored fields: " : ", ");
+        display_append(out, text_of(receipt->ignored[i]));
+    }
+    if (receipt->ignored_count > 0)
+        buffer_append_string(out, "\nhint: --field COLUMN=FIELD fills a column from a field of another name\n");
+}
+
+static void print_summary(const char *into, const struct weir_receipt *receipt)
+{
+    struct buffer out = {0};
+
+    progress_append_summary(&out, into, receipt->accepted, receipt->rejected);
+    terminal_notify(STDOUT_FILENO, &out);
+    append_faults(&out, receipt);
+    terminal_notify(STDERR_FILENO, &out);
+}
+
+static bool send_file(struct transfer *transfer, struct connection *connection, const struct weir_load_options *options,
+                      struct error *error)
+{
+    struct progress progress = progress_start();
+    struct weir_error cause;
+    bool going = true;
+
+    transfer->load = weir_load_open(connection->client, options, &cause);
+    if (transfer->load == NULL)
+        return connection_error(error, &cause);
+    while (going && !weir_load_is_done(transfer->load)) {
+        progress_show(&progress, &transfer->figures);
+        going = step(transfer, connection, error);
+    }
+    progress_erase(&progress);
+    if (going)
+        *error = (struct error){0};
+
+    const struct weir_receipt *receipt = weir_load_receipt(transfer->load);
+    if (going || receipt->accepted + receipt->rejected > 0)
+        print_summary(options->into, receipt);
+    going = going && receipt->rejected == 0;
+    weir_load_close(transfer->load);
+    return going;
+}
+
+static enum exit_status load(const struct arguments *arguments, const struct input_options *input, struct error *error)
+{
+    struct transfer transfer = {.path = arguments->operands[0]};
+    const struct weir_load_options options = {.into = arguments_text(arguments, "into", ""),
+                                              .input_options = input->items,
+                                              .input_option_count = input->count,
+                                              .on_receipt = on_receipt,
+                                              .context = &transfer};
+    struct connection connection;
+    enum exit_status status = EXIT_FAILED;
+
+    if (open_file(&transfer, error)) {
+        status = connection_open(&connection, connection_servers(arguments), error);
+        if (status == EXIT_DONE && !send_file(&transfer, &connection, &options, error))
+            status = EXIT_FAILED;
+        connection_close(&connection);
+    }
+    if (transfer.fd >= 0)
+        close(transfer.fd);
+    free(transfer.piece);
+    return status;
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error)
+{
+    struct arena arena = {0};
+    struct input_options input;
+    enum exit_status status = EXIT_USAGE;
+
+    if (arguments_text(arguments, "into", "")[0] == '\0')
+        error_fill(error, ERROR_INVALID, "--into NAME is missing: it says where the rows go");
+    else if (input_read_flags(arguments, &arena, &input, error))
+        status = load(arguments, &input, error);
+    arena_free(&arena);
+    return status;
+}
+
+const struct command load_command = {
+    .name = "load",
+    .operands = "FILE --into NAME",
+    .summary = "load a CSV or JSON Lines file",
+    .details = "Sends FILE, or standard input for \"-\", to the server, and ends once its rows are\n"
+               "on disk. A bad row is rejected alone, and makes the exit status 1. The server\n"
+               "refuses an input option that it does not support.\n",
+    .examples = "  weir load KODK.csv --into prices --set symbol=KODK\n"
+                "  weir load trades.csv --into ticks --field price=Close --date-format %d/%m/%Y\n"
+                "  zcat events.jsonl.gz | weir load - --into events\n",
+    .flags = flags,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,235 @@
+#include "cli/output.h"
+
+#include "base/arena.h"
+#include "base/bounds.h"
+#include "base/json.h"
+#include "base/number.h"
+#include "cli/signals.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "client/weir.h"
+
+#include <unistd.h>
+
+#define FLUSH_BYTES (64 * KIB)
+
+struct writer {
+    const struct grid *grid;
+    struct table table;
+    struct arena arena;
+    const char **keys; /* of JSON objects */
+    struct buffer line, scratch;
+};
+
+/* Each appends whole lines to writer->line. */
+struct format_type {
+    const char *name;
+    bool (*start)(struct writer *writer, struct error *error);
+    void (*append_row)(struct writer *writer, size_t row);
+};
+
+static bool start_table(struct writer *writer, struct error *error)
+{
+    if (!table_measure(&writer->table, writer->grid, 0, writer->grid->row_count, error))
+        return false;
+    table_append_header(&writer->table, writer->grid, &writer->line);
+    return true;
+}
+
+static void append_table_row(struct writer *writer, size_t row)
+{
+    table_append_row(&writer->table, writer->grid, row, &writer->line);
+}
+
+static bool is_one_of(char byte, const char *set)
+{
+    return byte != '\0' && strchr(set, byte) != NULL;
+}
+
+/* A spreadsheet runs a field that starts with one of these marks, unless it is a plain number. */
+static bool looks_like_formula(struct text text)
+{
+    struct text trimmed = text_trim(text);
+    double number = 0;
+
+    if (text.size > 0 && is_one_of(text.bytes[0], "\t\r"))
+        return true;
+    return trimmed.size > 0 && is_one_of(trimmed.bytes[0], "=+-@") && !number_parse_real(text, &number);
+}
+
+/* Empty text is quoted to tell it from NULL, and so are the separators that spreadsheets use in other countries. */
+static bool needs_quotes(struct text text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (is_one_of(text.bytes[i], ",;\t\"\r\n"))
+            return true;
+    }
+    return text.size == 0 || text_trim(text).size != text.size;
+}
+
+static void append_csv_text(struct buffer *out, struct text text)
+{
+    struct buffer guarded = {0};
+
+    if (looks_like_formula(text)) {
+        buffer_append_byte(&guarded, '\'');
+        buffer_append(&guarded, text.bytes, text.size);
+        out->failed = out->failed || guarded.failed;
+        text = buffer_text(&guarded);
+    }
+    if (needs_quotes(text))
+        buffer_append_quoted(out, text, '"');
+    else
+        buffer_append(out, text.bytes, text.size);
+    buffer_free(&guarded);
+}
+
+static bool start_csv(struct writer *writer, struct error *error)
+{
+    for (size_t i = 0; i < writer->grid->column_count; i++) {
+        append_csv_text(&writer->line, text_of(writer->grid->columns[i].name));
+        buffer_append_byte(&writer->line, i + 1 < writer->grid->column_count ? ',' : '\n');
+    }
+    return !writer->line.failed || error_no_memory(error);
+}
+
+static void append_csv_row(struct writer *writer, size_t row)
+{
+    for (size_t i = 0; i < writer->grid->column_count; i++) {
+        struct value value = grid_get(writer->grid, row, i);
+        struct text text = grid_text(writer->grid, value, i, &writer->scratch);
+        if (value_has_bytes(value))
+            append_csv_text(&writer->line, text);
+        else
+            buffer_append(&writer->line, text.bytes, text.size);
+        buffer_append_byte(&writer->line, i + 1 < writer->grid->column_count ? ',' : '\n');
+    }
+}
+
+/* A reader keeps one value for a repeated key, so the second "id" becomes "id:2". */
+static bool start_jsonl(struct writer *writer, struct error *error)
+{
+    const struct field *columns = writer->grid->columns;
+
+    writer->keys = ARENA_NEW(&writer->arena, const char *, writer->grid->column_count);
+    for (size_t i = 0; i < writer->grid->column_count && writer->keys != NULL; i++) {
+        size_t occurrence = 1;
+        for (size_t j = 0; j < i; j++)
+            occurrence += strcmp(columns[i].name, columns[j].name) == 0;
+        writer->scratch.size = 0;
+        buffer_append_string(&writer->scratch, columns[i].name);
+        if (occurrence > 1)
+            buffer_printf(&writer->scratch, ":%zu", occurrence);
+        writer->keys[i] = arena_copy(&writer->arena, buffer_text(&writer->scratch));
+    }
+    return !writer->arena.failed || error_no_memory(error);
+}
+
+static void append_jsonl_row(struct writer *writer, size_t row)
+{
+    for (size_t i = 0; i < writer->grid->column_count; i++) {
+        buffer_append_byte(&writer->line, i == 0 ? '{' : ',');
+        json_append_string(&writer->line, text_of(writer->keys[i]));
+        buffer_append_byte(&writer->line, ':');
+        json_append_value(&writer->line, grid_get(writer->grid, row, i), writer->grid->columns[i].type);
+    }
+    buffer_append_string(&writer->line, "}\n");
+}
+
+static const struct format_type formats[] = {
+    [FORMAT_TABLE] = {"table", start_table, append_table_row},
+    [FORMAT_CSV] = {"csv", start_csv, append_csv_row},
+    [FORMAT_JSONL] = {"jsonl", start_jsonl, append_jsonl_row},
+};
+
+struct output output_standard(void)
+{
+    return (struct output){
+        .fd = STDOUT_FILENO, .escapes = isatty(STDOUT_FILENO), .style = terminal_style(STDOUT_FILENO)};
+}
+
+const char *output_format_name(enum format format)
+{
+    return formats[format].name;
+}
+
+bool output_parse_format(struct text name, enum format *format, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (text_is(name, formats[i].name)) {
+            *format = (enum format)i;
+            return true;
+        }
+    }
+    error_fill(error, ERROR_INVALID, "unknown format \"%.*s\"", TEXT_SHOWN(name));
+    return error_hint(error, "the formats are table, csv and jsonl");
+}
+
+static void move_line(const struct output *output, struct writer *writer, struct buffer *out)
+{
+    struct text line = buffer_text(&writer->line);
+
+    if (output->escapes && output->format != FORMAT_TABLE && line.size > 0) {
+        display_append(out, (struct text){line.bytes, line.size - 1});
+        buffer_append_byte(out, '\n');
+    } else {
+        buffer_append(out, line.bytes, line.size);
+    }
+    out->failed = out->failed || writer->line.failed || writer->scratch.failed;
+    buffer_clear(&writer->line);
+}
+
+bool output_grid(const struct output *output, const struct grid *grid, struct error *error)
+{
+    const struct format_type *format = &formats[output->format];
+    struct writer writer = {.grid = grid, .table.style = output->style};
+    struct buffer out = {0};
+    bool written = format->start(&writer, error);
+
+    move_line(output, &writer, &out);
+    for (size_t row = 0; row < grid->row_count && written; row++) {
+        format->append_row(&writer, row);
+        move_line(output, &writer, &out);
+        if (out.size >= FLUSH_BYTES)
+            written = terminal_write(output->fd, &out, error) && !signals_stop_is_pending();
+    }
+    written = written && terminal_write(output->fd, &out, error);
+    buffer_free(&out);
+    buffer_free(&writer.line);
+    buffer_free(&writer.scratch);
+    arena_free(&writer.arena);
+    table_free(&writer.table);
+    return written;
+}
+
+static bool print_footer(const struct output *output, const struct grid *grid, uint64_t changes, struct error *error)
+{
+    struct buffer out = {0};
+
+    display_ink(&out, output->style, INK_FAINT);
+    if (grid->column_count > 0) {
+        buffer_append_byte(&out, '(');
+        display_append_rows(&out, grid->row_count);
+        buffer_append_byte(&out, ')');
+    } else if (changes > 0) {
+        display_append_rows(&out, changes);
+        buffer_append_string(&out, " changed");
+    } else {
+        buffer_append_string(&out, "ok");
+    }
+    display_ink(&out, output->style, INK_PLAIN);
+    buffer_append_byte(&out, '\n');
+    return terminal_print(output->fd, &out, error);
+}
+
+bool output_result(const struct output *output, const struct weir_result *result, struct error *error)
+{
+    struct grid grid;
+
+    if (!grid_of_result(&grid, result, error))
+        return false;
+    bool written = (grid.column_count == 0 || output_grid(output, &grid, error)) &&
+                   (output->format != FORMAT_TABLE || print_footer(output, &grid, weir_result_changes(result), error));
+    grid_free(&grid);
+    return written;
+}

@@ -1,0 +1,55 @@
+/* weir watch */
+#include "cli/events.h"
+#include "cli/live_table.h"
+#include "cli/query.h"
+#include "cli/report.h"
+#include "cli/terminal.h"
+
+#include <unistd.h>
+
+static const struct flag flags[] = {QUERY_FLAGS, SERVER_FLAG, {0}};
+
+static enum exit_status watch(struct connection *connection, const struct weir_query *query)
+{
+    struct error error = {0};
+
+    if (terminal_is_capable(STDOUT_FILENO) ? live_table_run(connection, query, &error)
+                                           : events_run(connection, query, &error))
+        return EXIT_DONE;
+    report_error(&error, text_of(query->sql));
+    return EXIT_FAILED;
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error)
+{
+    struct arena arena = {0};
+    struct weir_query query;
+    struct connection connection;
+    enum exit_status status = EXIT_USAGE;
+
+    if (query_read_flags(arguments, &arena, &query, error)) {
+        query.sql = arguments->operands[0];
+        status = connection_open(&connection, connection_servers(arguments), error);
+        if (status == EXIT_DONE)
+            status = watch(&connection, &query);
+        connection_close(&connection);
+    }
+    arena_free(&arena);
+    return status;
+}
+
+const struct command watch_command = {
+    .name = "watch",
+    .operands = "SELECT",
+    .summary = "show a query's result, and every change to it",
+    .details = "Opens a collection. In a terminal it is a live table: the arrow and page keys\n"
+               "scroll, and q or Ctrl-C ends it. In a pipe or a file, each event is a line of\n"
+               "JSON, written at once.\n",
+    .examples = "  weir watch \"SELECT date, close FROM prices ORDER BY date\"\n"
+                "  weir watch \"SELECT symbol, count(*), max(price) FROM ticks GROUP BY symbol\"\n"
+                "  weir watch \"SELECT * FROM ticks WHERE price > ?\" --param 100 > events.jsonl\n",
+    .flags = flags,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};
