@@ -1,0 +1,35 @@
+/* What the benchmarks share. A benchmark is a file, and one line in the list in main.c. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+#define MAX_ROUNDS 99
+
+struct bench_options {
+    const char *binary; /* weir */
+    const char *folder; /* for scratch files */
+    size_t rows;        /* 0 for the benchmark's own number */
+    size_t rounds;
+};
+
+struct benchmark {
+    const char *name;
+    /* Prints its figures. A missed target is a figure; a wrong result is a failure. */
+    bool (*run)(const struct bench_options *options, struct error *error);
+};
+
+extern const struct benchmark ingest_benchmark;
+
+struct summary {
+    double median, lowest, highest;
+};
+
+/* Of 1 to MAX_ROUNDS samples. */
+struct summary bench_summarize(const double *samples, size_t count);
+double bench_seconds_since(int64_t steady_ns);
+/* Removes every file in the scratch folder, and waits for the disk so that the next round does not pay for this one. */
+void bench_empty_folder(const char *folder);
+/* Fails once Ctrl-C or SIGTERM has come. They are held back, so that the scratch files get removed. */
+bool bench_check_signals(struct error *error);

@@ -1,0 +1,120 @@
+#include "base/number.h"
+#include "tests/bench/bench.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DEFAULT_ROUNDS 5
+#define MAX_ROWS 1000000000
+
+static const struct benchmark *const benchmarks[] = {&ingest_benchmark};
+
+struct arguments {
+    struct bench_options options;
+    const char *parent; /* of the scratch folder; NULL for the binary's folder */
+    bool chosen[COUNT_OF(benchmarks)];
+    bool any_chosen;
+};
+
+static int usage(void)
+{
+    fprintf(stderr, "usage: weir_bench WEIR [BENCHMARK...] [--rows N] [--rounds N] [--folder DIR]\n\n"
+                    "Scratch files go into DIR, by default beside the program WEIR. It should be on a real disk.\n"
+                    "Benchmarks:");
+    for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
+        fprintf(stderr, " %s", benchmarks[i]->name);
+    fprintf(stderr, "\n");
+    return 2;
+}
+
+static bool parse_count(const char *text, int64_t most, size_t *count)
+{
+    int64_t number = 0;
+    bool valid = number_parse_integer(text_of(text), &number) && number > 0 && number <= most;
+
+    *count = (size_t)number;
+    return valid;
+}
+
+static bool parse_flag(struct arguments *arguments, const char *flag, const char *value)
+{
+    if (strcmp(flag, "--rows") == 0)
+        return parse_count(value, MAX_ROWS, &arguments->options.rows);
+    if (strcmp(flag, "--rounds") == 0)
+        return parse_count(value, MAX_ROUNDS, &arguments->options.rounds);
+    arguments->parent = value;
+    return strcmp(flag, "--folder") == 0;
+}
+
+static bool choose(struct arguments *arguments, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(benchmarks); i++) {
+        if (strcmp(benchmarks[i]->name, name) == 0)
+            return arguments->chosen[i] = arguments->any_chosen = true;
+    }
+    return false;
+}
+
+static bool parse(struct arguments *arguments, int argc, char **argv)
+{
+    if (argc < 2 || argv[1][0] == '-')
+        return false;
+    arguments->options.binary = argv[1];
+    for (int i = 2; i < argc; i++) {
+        bool is_flag = argv[i][0] == '-' && i + 1 < argc;
+        if (is_flag ? !parse_flag(arguments, argv[i], argv[i + 1]) : !choose(arguments, argv[i]))
+            return false;
+        i += is_flag;
+    }
+    return true;
+}
+
+/* Not in /tmp by default, which is often in memory, where a sync costs nothing. */
+static bool make_folder(const struct arguments *arguments, char folder[PATH_MAX], struct error *error)
+{
+    const char *binary = arguments->options.binary, *slash = strrchr(binary, '/');
+    struct text parent = slash ? (struct text){binary, (size_t)(slash - binary)} : text_of(".");
+
+    parent = arguments->parent ? text_of(arguments->parent) : parent;
+    snprintf(folder, PATH_MAX, "%.*s/bench-XXXXXX", (int)parent.size, parent.bytes);
+    return mkdtemp(folder) != NULL ||
+           error_set(error, ERROR_UNAVAILABLE, "cannot make a folder in %.*s: %s", TEXT_SHOWN(parent), strerror(errno));
+}
+
+static bool run_chosen(const struct arguments *arguments, struct error *error)
+{
+    bool succeeded = true;
+
+    for (size_t i = 0; succeeded && i < COUNT_OF(benchmarks); i++) {
+        if (arguments->chosen[i] || !arguments->any_chosen)
+            succeeded =
+                benchmarks[i]->run(&arguments->options, error) || error_context(error, "%s", benchmarks[i]->name);
+        bench_empty_folder(arguments->options.folder);
+    }
+    rmdir(arguments->options.folder);
+    return succeeded;
+}
+
+int main(int argc, char **argv)
+{
+    char folder[PATH_MAX];
+    struct arguments arguments = {.options = {.folder = folder, .rounds = DEFAULT_ROUNDS}};
+    struct error error;
+    sigset_t held;
+
+    if (!parse(&arguments, argc, argv))
+        return usage();
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+    if (make_folder(&arguments, folder, &error) && run_chosen(&arguments, &error))
+        return 0;
+    fprintf(stderr, "error: %s\n", error.message);
+    return 1;
+}
