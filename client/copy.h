@@ -7,8 +7,13 @@
 
 /* Starts zeroed. */
 struct copy {
-    struct sequence order;
     struct hash_table by_id;
+    /* The rows are those of `order`, then those of `appended`. Most collections only grow at the end, and an array
+     * takes such rows without the cache miss that each level of a tree costs. Any other change moves them into the
+     * tree. */
+    struct sequence order;
+    struct sequence_node **appended;
+    size_t appended_count, appended_capacity;
 };
 
 /* Memory for a row that a copy can hold, of the size that row_size gives. NULL when there is none. */

@@ -151,6 +151,8 @@ static void an_unordered_copy_keeps_arrival_order(void)
     send_piece(&watcher, (struct piece){"iii", "907", NULL, "abc", .reset = true});
     send_piece(&watcher, (struct piece){"udi", "091", NULL, "xy", .more = false});
     EXPECT_TEXT(settled(&watcher), "x c y [reset 9:>a 0:>b 7:>c][ 0:b>x 9:a> 1:>y]");
+    send_piece(&watcher, (struct piece){"uidi", "1223", NULL, "pqr", .more = false});
+    EXPECT_TEXT(settled(&watcher), "x c p r [ 1:y>p 2:>q 2:q> 3:>r]");
     watcher_close(&watcher);
 }
 
