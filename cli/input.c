@@ -45,3 +45,19 @@ bool input_read_flags(const struct arguments *arguments, struct arena *arena, st
     }
     return true;
 }
+
+void input_translate_hint(struct error *error)
+{
+    static const char phrase[] = "the option ";
+    char *start = strstr(error->hint, phrase);
+
+    if (start == NULL)
+        return;
+    char *name = start + strlen(phrase);
+    for (char *letter = name; *letter == '_' || (*letter >= 'a' && *letter <= 'z'); letter++) {
+        if (*letter == '_')
+            *letter = '-';
+    }
+    memset(start, '-', 2);
+    memmove(start + 2, name, strlen(name) + 1);
+}

@@ -182,6 +182,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         error_fill(error, ERROR_INVALID, "--into NAME is missing: it says where the rows go");
     else if (input_read_flags(arguments, &arena, &input, error))
         status = load(arguments, &input, error);
+    input_translate_hint(error);
     arena_free(&arena);
     return status;
 }
@@ -191,8 +192,7 @@ const struct command load_command = {
     .operands = "FILE --into NAME",
     .summary = "load a CSV or JSON Lines file",
     .details = "Sends FILE, or standard input for \"-\", to the server, and ends once its rows are\n"
-               "on disk. A bad row is rejected alone, and makes the exit status 1. The server\n"
-               "refuses an input option that it does not support.\n",
+               "on disk. A bad row is rejected alone, and makes the exit status 1.\n",
     .examples = "  weir load KODK.csv --into prices --set symbol=KODK\n"
                 "  weir load trades.csv --into ticks --field price=Close --date-format %d/%m/%Y\n"
                 "  zcat events.jsonl.gz | weir load - --into events\n",

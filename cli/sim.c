@@ -134,6 +134,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         }
         connection_close(&connection);
     }
+    input_translate_hint(error);
     arena_free(&arena);
     return status;
 }

@@ -40,7 +40,7 @@ static bool read_script(struct buffer *script, struct error *error)
             return error_set(error, ERROR_UNAVAILABLE, "cannot read standard input: %s", strerror(errno));
         script->size += (size_t)MAX(size, 0);
     }
-    error_fill(error, ERROR_LIMIT, "standard input is over the limit of %zu MiB of SQL", MAX_SQL_BYTES / MIB);
+    error_fill(error, ERROR_LIMIT, "standard input is over the limit of %zu MiB of SQL", MAX_SQL_BYTES >> 20);
     return error_hint(error, "split it, or bring rows in with \"weir load\"");
 }
 
