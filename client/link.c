@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "client/report.h"
+#include "client/shortcut.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -216,6 +217,7 @@ static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct
 
 static bool take_frames(struct link *link, struct error *error)
 {
+    struct shortcut shortcut;
     size_t taken = 0;
 
     while (link->state != LINK_ENDED) {
@@ -226,7 +228,9 @@ static bool take_frames(struct link *link, struct error *error)
             return link->state == LINK_OPEN ? false : not_weir(error);
         if (frame.size == 0)
             break;
-        const Weir__Wire__Reply *reply = frame_unpack(frame, &weir__wire__reply__descriptor, &link->frame, error);
+        const Weir__Wire__Reply *reply = shortcut_read(&shortcut, frame, &link->frame);
+        if (reply == NULL)
+            reply = frame_unpack(frame, &weir__wire__reply__descriptor, &link->frame, error);
         if (reply == NULL)
             return link->state == LINK_OPEN || link->frame.failed ? false : not_weir(error);
         if (!take_reply(link, reply, error))
