@@ -51,6 +51,10 @@ static inline struct text buffer_text(const struct buffer *buffer)
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 /* Appends `text` between `quote` marks, doubling those inside: an SQL name ('"'), SQL string ('\'') or CSV field. */
 void buffer_append_quoted(struct buffer *buffer, struct text text, char quote);
+static inline void buffer_append_name(struct buffer *sql, const char *name)
+{
+    buffer_append_quoted(sql, text_of(name), '"');
+}
 /* The contents with a NUL after them, until the next change. NULL if the buffer failed. */
 const char *buffer_string(struct buffer *buffer);
 /* Drops the first `size` bytes. */

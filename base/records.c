@@ -8,6 +8,10 @@
 
 void records_reject(struct records *records, int64_t line, const char *reason, struct text payload)
 {
+    if (records->rejection_count == MAX_KEPT_REJECTIONS) {
+        records->unkept_count++;
+        return;
+    }
     payload.size = MIN(payload.size, MAX_PAYLOAD_BYTES);
     payload.bytes = arena_copy(&records->arena, payload);
     reason = arena_copy(&records->arena, text_of(reason));

@@ -5,6 +5,8 @@
 #include "base/batch.h"
 #include "base/type.h"
 
+#define MAX_KEPT_REJECTIONS 1000000
+
 struct rejection {
     int64_t line;
     const char *reason;
@@ -21,6 +23,7 @@ struct records {
     struct rejection *rejections;
     size_t rejection_count;
     size_t rejection_capacity;
+    size_t unkept_count; /* bad rows past MAX_KEPT_REJECTIONS, which are only counted */
 };
 
 /* Copies `reason`, and the first MiB of `payload`. */

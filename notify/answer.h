@@ -1,0 +1,21 @@
+/* A collection's current result, held row by row. One thread at a time. After a failure it can only be freed. */
+#pragma once
+
+#include "notify/push.h"
+#include "notify/row.h"
+
+struct answer;
+
+/* Copies the shape. NULL when memory runs out. */
+struct answer *answer_new(const struct shape *shape);
+void answer_free(struct answer *answer); /* Accepts NULL. */
+
+/* Each adds to the push what the client must do to follow, and fails only when memory runs out. */
+
+/* The result is now these rows. */
+bool answer_replace(struct answer *answer, const struct batch *rows, struct push *push);
+/* These rows leave and enter, in this order. The shape's key must be unique. */
+bool answer_apply(struct answer *answer, const struct batch *changes, struct push *push);
+
+size_t answer_row_count(const struct answer *answer);
+size_t answer_bytes(const struct answer *answer);

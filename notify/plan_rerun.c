@@ -1,0 +1,152 @@
+/* Plans running a query again; plan.h has the contract.
+ *
+ * The result is right whatever the key. A good key makes a changed row one update under its old id, so the query is
+ * made to give its groups, or the keys of its tables, as hidden columns. Where it cannot be, visible columns stand in.
+ */
+#include "base/number.h"
+#include "notify/plan.h"
+
+#define AGGREGATES "count sum total avg min max group_concat string_agg json_group_array json_group_object"
+
+struct hidden {
+    struct buffer sql; /* each starts with a comma */
+    uint32_t count;
+};
+
+static bool is_aggregate_call(const struct token *token)
+{
+    if (!token_in(token, AGGREGATES) || !token_is(token + 1, "("))
+        return false;
+    const struct token *next = token_skip(token + 1);
+    next = token_is(next, "FILTER") ? token_skip(next + 1) : next;
+    return !token_is(next, "OVER") && (!token_in(token, "min max") || span_item_count(token_inside(token + 1)) == 1);
+}
+
+static bool has_aggregate(struct span columns)
+{
+    for (const struct token *token = columns.first; token < columns.end; token++) {
+        if (token_is(token, "(") && span_is_select(token_inside(token)))
+            token += token->partner;
+        else if (is_aggregate_call(token))
+            return true;
+    }
+    return false;
+}
+
+/* What a GROUP BY term stands for, if it is the number or alias of a result column. */
+static struct span resolve_group(struct planning *planning, struct span term)
+{
+    struct select_column column;
+    int64_t number = 0;
+
+    if (term.first + 1 != term.end)
+        return term;
+    if (term.first->kind == TOKEN_NUMBER)
+        number_parse_integer(term.first->text, &number);
+    for (struct span list = planning->select.columns; select_next_column(&list, &column);) {
+        if (--number == 0 ||
+            (column.alias != NULL && token_spells(column.alias, token_unquote(term.first, &planning->rewrite.arena))))
+            return column.expression;
+    }
+    return term;
+}
+
+static void hide_groups(struct planning *planning, struct hidden *hidden)
+{
+    for (struct span list = planning->select.group_by, term; span_next_item(&list, &term); hidden->count++) {
+        buffer_append_string(&hidden->sql, ", ");
+        rewrite_render(&planning->rewrite, resolve_group(planning, term), &hidden->sql);
+    }
+}
+
+static bool hide_table_keys(struct planning *planning, struct hidden *hidden)
+{
+    struct select_source source;
+
+    for (struct span from = planning->select.from; select_next_source(&from, &source);) {
+        const struct table *table = source.name ? catalog_find(store_catalog(planning->store),
+                                                               token_unquote(source.name, &planning->rewrite.arena))
+                                                : NULL;
+        if (table == NULL || table->kind > TABLE_STREAM)
+            return false;
+        for (uint32_t i = 0; i < MAX(table->key_count, 1); i++, hidden->count++) {
+            buffer_printf(&hidden->sql, ", %.*s.", (int)source.alias->text.size, source.alias->text.bytes);
+            buffer_append_name(&hidden->sql,
+                               table->key_count > 0 ? table->columns[table->key[i].column].name : table->rowid);
+        }
+    }
+    return true;
+}
+
+static bool is_accepted(struct store *store, const char *sql, uint32_t column_count)
+{
+    struct script script = {0};
+    struct description description = {0};
+    struct error ignored;
+    bool ok = sql != NULL && script_parse(&script, text_of(sql), &ignored) &&
+              store_describe(store, &script, &description, &ignored) && description.result.column_count == column_count;
+
+    description_free(&description);
+    script_free(&script);
+    return ok;
+}
+
+/* The statement, with `extra` after its result columns. */
+static const char *render(struct planning *planning, struct text extra)
+{
+    struct span all = planning->rewrite.span;
+    const struct token *cut = extra.size > 0 ? planning->select.columns.end : all.end;
+    struct buffer sql = {0};
+
+    rewrite_render(&planning->rewrite, (struct span){all.first, cut}, &sql);
+    buffer_append(&sql, extra.bytes, extra.size);
+    buffer_append_byte(&sql, ' ');
+    rewrite_render(&planning->rewrite, (struct span){cut, all.end}, &sql);
+    return plan_keep(planning->plan, &sql);
+}
+
+static bool use_hidden_key(struct planning *planning)
+{
+    const struct select *select = &planning->select;
+    struct plan *plan = planning->plan;
+    struct hidden hidden = {0};
+    bool ok = !select->distinct && !select->compound && !select->values;
+
+    hide_groups(planning, &hidden);
+    if (ok && hidden.count == 0 && !has_aggregate(select->columns))
+        ok = hide_table_keys(planning, &hidden);
+    if (ok && !hidden.sql.failed)
+        plan->snapshot_sql = render(planning, buffer_text(&hidden.sql));
+    ok = ok && is_accepted(planning->store, plan->snapshot_sql, plan->shape.visible + hidden.count);
+    plan->shape.width += ok ? hidden.count : 0;
+    buffer_free(&hidden.sql);
+    return ok;
+}
+
+/* Columns that come from primary keys; or else those that come from any column, as a view's groups would; or all. */
+static enum column_origin best_origin(const struct planning *planning)
+{
+    const struct plan *plan = planning->plan;
+    enum column_origin best = ORIGIN_EXPRESSION;
+
+    for (uint32_t i = 0; i < plan->shape.visible; i++)
+        best = MAX(best, plan->description.origins[i]);
+    return best;
+}
+
+void plan_rerun(struct planning *planning)
+{
+    struct plan *plan = planning->plan;
+    struct shape *shape = &plan->shape;
+    bool hidden = use_hidden_key(planning);
+    enum column_origin best = best_origin(planning);
+
+    if (!hidden)
+        plan->snapshot_sql = render(planning, (struct text){"", 0});
+    shape->key = ARENA_NEW(&plan->arena, struct key_part, shape->width);
+    for (uint32_t i = 0; shape->key != NULL && i < shape->width; i++) {
+        /* Rows that match exactly are paired first, so a loose collation only helps a group whose spelling changes. */
+        if (hidden ? i >= shape->visible : plan->description.origins[i] == best)
+            shape->key[shape->key_count++] = (struct key_part){i, COLLATION_NOCASE};
+    }
+}

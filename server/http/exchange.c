@@ -1,0 +1,97 @@
+#include "server/http/exchange.h"
+
+#include "base/json.h"
+
+static void append_head(struct exchange *exchange, int status, const char *content_type)
+{
+    struct buffer *output = &exchange->connection->output;
+
+    buffer_printf(output,
+                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
+                  "Connection: %s\r\n",
+                  status, http_status_str((enum http_status)status), content_type,
+                  exchange->request.keep_alive ? "keep-alive" : "close");
+    if (exchange->origin != NULL)
+        buffer_printf(output, "Access-Control-Allow-Origin: %s\r\nVary: Origin\r\n", exchange->origin);
+}
+
+static void append_text(struct exchange *exchange)
+{
+    struct buffer *output = &exchange->connection->output;
+
+    buffer_append(output, exchange->text.bytes, exchange->text.size);
+    output->failed = output->failed || exchange->text.failed;
+    buffer_free(&exchange->text);
+}
+
+static void mark_answered(struct exchange *exchange)
+{
+    exchange->answered = true;
+    connection_wake(exchange->connection);
+}
+
+void exchange_reply(struct exchange *exchange, int status, const char *headers)
+{
+    append_head(exchange, status, "application/json");
+    buffer_printf(&exchange->connection->output, "%sContent-Length: %zu\r\n\r\n", headers, exchange->text.size);
+    if (exchange->request.method != NULL && strcmp(exchange->request.method, "HEAD") == 0)
+        exchange->text.size = 0;
+    append_text(exchange);
+    mark_answered(exchange);
+}
+
+void exchange_fail_with(struct exchange *exchange, int status, const char *headers, const struct error *error)
+{
+    buffer_clear(&exchange->text);
+    buffer_append_string(&exchange->text, "{\"error\":");
+    json_append_error(&exchange->text, error);
+    buffer_append_string(&exchange->text, "}\n");
+    exchange_reply(exchange, status, headers);
+}
+
+void exchange_fail(struct exchange *exchange, const struct error *error)
+{
+    static const enum http_status statuses[] = {
+        [ERROR_NONE] = HTTP_STATUS_INTERNAL_SERVER_ERROR,
+        [ERROR_SYNTAX] = HTTP_STATUS_BAD_REQUEST,
+        [ERROR_INVALID] = HTTP_STATUS_BAD_REQUEST,
+        [ERROR_LIMIT] = HTTP_STATUS_BAD_REQUEST,
+        [ERROR_CONSTRAINT] = HTTP_STATUS_CONFLICT,
+        [ERROR_CONFLICT] = HTTP_STATUS_CONFLICT,
+        [ERROR_NOT_FOUND] = HTTP_STATUS_NOT_FOUND,
+        [ERROR_DENIED] = HTTP_STATUS_FORBIDDEN,
+        [ERROR_UNAVAILABLE] = HTTP_STATUS_SERVICE_UNAVAILABLE,
+    };
+
+    exchange_fail_with(exchange, (int)(error->too_large ? HTTP_STATUS_PAYLOAD_TOO_LARGE : statuses[error->code]), "",
+                       error);
+}
+
+void exchange_begin(struct exchange *exchange, const char *content_type)
+{
+    struct http_request *request = &exchange->request;
+
+    request->keep_alive = request->keep_alive && request->takes_chunks && !exchange->route->endless;
+    append_head(exchange, HTTP_STATUS_OK, content_type);
+    buffer_append_string(&exchange->connection->output,
+                         request->takes_chunks ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
+}
+
+void exchange_send_chunk(struct exchange *exchange)
+{
+    bool framed = exchange->request.takes_chunks && exchange->text.size > 0;
+
+    if (framed)
+        buffer_printf(&exchange->connection->output, "%zx\r\n", exchange->text.size);
+    append_text(exchange);
+    if (framed)
+        buffer_append_string(&exchange->connection->output, "\r\n");
+}
+
+void exchange_end(struct exchange *exchange)
+{
+    exchange_send_chunk(exchange);
+    if (exchange->request.takes_chunks)
+        buffer_append_string(&exchange->connection->output, "0\r\n\r\n");
+    mark_answered(exchange);
+}

@@ -1,0 +1,43 @@
+/* One HTTP connection: the request being answered, and the ways to answer it. */
+#pragma once
+
+#include "server/http/request.h"
+#include "server/net/connection.h"
+
+struct exchange;
+
+struct route {
+    const char *method;
+    const char *path; /* one that ends in "/" takes a name after it */
+    /* Called when the request is whole. A failure is sent as the reply. */
+    bool (*start)(struct exchange *exchange, struct error *error);
+    /* Unless NULL, called whenever the connection is served until the reply has ended. */
+    void (*advance)(struct exchange *exchange);
+    /* Unless NULL, frees a state that is not NULL, after the reply or in the middle of it. */
+    void (*release)(void *state);
+    bool endless; /* the reply goes on for as long as the client listens */
+};
+
+struct exchange {
+    struct connection *connection;
+    struct http_request request;
+    const struct route *route;
+    const char *name;   /* after the route's path */
+    void *state;        /* the route's */
+    struct buffer text; /* for the route to build a body or a chunk in; emptied when it is sent */
+
+    const char *origin; /* a foreign one that is allowed, or NULL */
+    bool started, answered, in_grace;
+};
+
+extern const struct route route_sql, route_ingest, route_watch, route_health;
+
+/* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
+void exchange_reply(struct exchange *exchange, int status, const char *headers);
+void exchange_fail(struct exchange *exchange, const struct error *error);
+void exchange_fail_with(struct exchange *exchange, int status, const char *headers, const struct error *error);
+
+/* A reply of status 200 whose length is not known. Each chunk is `text`. */
+void exchange_begin(struct exchange *exchange, const char *content_type);
+void exchange_send_chunk(struct exchange *exchange);
+void exchange_end(struct exchange *exchange);

@@ -1,0 +1,14 @@
+/* What the routes that take SQL and give rows share. */
+#pragma once
+
+#include "protocol/formats/sql_json.h"
+#include "server/http/request.h"
+#include "store/request.h"
+
+/* Reads `params`, `timeout` and `int64` from the URL into *given, and makes a query that borrows from it. */
+bool json_rows_read_query(const struct http_request *request, struct sql_json *given, struct query *query,
+                          struct error *error);
+
+void json_rows_append_names(struct buffer *out, const struct field *columns, uint32_t count);
+void json_rows_append_row(struct buffer *out, const struct field *columns, const struct batch *rows, uint32_t row,
+                          bool quote_integers);

@@ -1,0 +1,161 @@
+/* The HTTP port: it reads one request at a time, checks where it comes from, and hands it to its route. */
+#include "server/http/access.h"
+#include "server/http/exchange.h"
+#include "server/net/ports.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SILENCE_MS 60000 /* allowed before and inside a request */
+
+static const struct route *const routes[] = {&route_sql, &route_ingest, &route_watch, &route_health};
+
+static bool allow_preflight(struct exchange *exchange, struct error *error)
+{
+    (void)error;
+    exchange_reply(exchange, HTTP_STATUS_OK,
+                   "Access-Control-Allow-Methods: GET, POST\r\nAccess-Control-Max-Age: 600\r\n"
+                   "Access-Control-Allow-Headers: Content-Type, Last-Event-ID\r\n");
+    return true;
+}
+
+static const struct route *find_route(struct exchange *exchange)
+{
+    const char *path = exchange->request.path;
+
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        size_t size = strlen(routes[i]->path);
+        if (strncmp(path, routes[i]->path, size) == 0 && (routes[i]->path[size - 1] == '/') == (path[size] != '\0')) {
+            exchange->name = path + size;
+            return routes[i];
+        }
+    }
+    return NULL;
+}
+
+/* Runs once the head is read, so that a refusal need not wait for the body. It answers if it refuses. */
+static void admit(struct exchange *exchange)
+{
+    static const struct route preflight = {.start = allow_preflight};
+    const struct http_request *request = &exchange->request;
+    const struct route *route = find_route(exchange);
+    const char *encoding = http_request_header(request, "Content-Encoding");
+    const char *expectation = http_request_header(request, "Expect");
+    struct error error;
+    char allow[32];
+
+    if (!access_check(request, exchange->connection->hub->options->allow_origins, &exchange->origin, &error)) {
+        exchange_fail(exchange, &error);
+    } else if (route == NULL) {
+        error_set(&error, ERROR_NOT_FOUND, "there is nothing at %.80s", request->path);
+        error_hint(&error, "there are POST /v1/sql, POST /v1/ingest/NAME, GET /v1/watch?sql=... and GET /healthz");
+        exchange_fail(exchange, &error);
+    } else if (strcmp(request->method, "OPTIONS") == 0) {
+        exchange->route = &preflight;
+    } else if (strcmp(request->method, route->method) != 0 &&
+               (route != &route_health || strcmp(request->method, "HEAD") != 0)) {
+        error_set(&error, ERROR_INVALID, "%s takes %s, not %s", route->path, route->method, request->method);
+        snprintf(allow, sizeof allow, "Allow: %s\r\n", route->method);
+        exchange_fail_with(exchange, HTTP_STATUS_METHOD_NOT_ALLOWED, allow, &error);
+    } else if (encoding != NULL && !text_is(text_of(encoding), "identity")) {
+        error_set(&error, ERROR_INVALID, "the Content-Encoding \"%.80s\" is not supported", encoding);
+        exchange_fail(exchange, &error);
+    } else {
+        exchange->route = route;
+        if (expectation != NULL && text_is(text_of(expectation), "100-continue") && request->takes_chunks)
+            buffer_append_string(&exchange->connection->output, "HTTP/1.1 100 Continue\r\n\r\n");
+    }
+}
+
+static void read_request(struct exchange *exchange)
+{
+    struct connection *connection = exchange->connection;
+    struct http_request *request = &exchange->request;
+    struct error error;
+
+    while (!exchange->answered && request->stage != HTTP_COMPLETE && connection_input(connection).size > 0) {
+        size_t consumed = 0;
+        connection_set_alarm(connection, SILENCE_MS);
+        bool ok = http_request_read(request, connection_input(connection), &consumed, &error);
+        bool keep_alive = request->keep_alive;
+        connection_consume(connection, consumed);
+        request->keep_alive = false; /* a refusal here leaves the body unread */
+        if (!ok)
+            exchange_fail(exchange, &error);
+        else if (request->stage != HTTP_READING_HEAD && exchange->route == NULL)
+            admit(exchange);
+        request->keep_alive = keep_alive && !exchange->answered;
+    }
+}
+
+static void release(struct exchange *exchange)
+{
+    if (exchange->state != NULL && exchange->route->release != NULL)
+        exchange->route->release(exchange->state);
+    buffer_free(&exchange->text);
+    http_request_reset(&exchange->request);
+    exchange->route = NULL;
+    exchange->state = NULL;
+    exchange->origin = NULL;
+    exchange->started = exchange->answered = false;
+}
+
+static void answer(struct exchange *exchange)
+{
+    struct error error;
+
+    if (!exchange->started) {
+        exchange->started = true;
+        exchange->in_grace = false;
+        connection_set_alarm(exchange->connection, -1);
+        if (!exchange->route->start(exchange, &error))
+            exchange_fail(exchange, &error);
+    }
+    if (!exchange->answered && exchange->route->advance != NULL)
+        exchange->route->advance(exchange);
+}
+
+static void serve(struct connection *connection)
+{
+    struct exchange *exchange = connection->state;
+
+    if (!exchange->started && connection_has_room(connection))
+        read_request(exchange);
+    if (exchange->request.stage == HTTP_COMPLETE && !exchange->answered)
+        answer(exchange);
+    if (exchange->answered) {
+        bool keep_alive = exchange->request.keep_alive;
+        release(exchange);
+        connection_set_alarm(connection, SILENCE_MS);
+        if (!keep_alive)
+            connection_finish(connection);
+    } else if (connection->gone || connection->alarmed) {
+        connection_abort(connection);
+    } else if (connection->ended &&
+               (exchange->started ? exchange->route->endless : connection_input(connection).size == 0)) {
+        connection_finish(connection);
+    } else if (connection->ended && !exchange->in_grace) {
+        exchange->in_grace = true;
+        connection_set_alarm(connection, ENDED_GRACE_MS);
+    }
+}
+
+static void *open_exchange(struct connection *connection)
+{
+    struct exchange *exchange = calloc(1, sizeof *exchange);
+
+    if (exchange != NULL) {
+        exchange->connection = connection;
+        http_request_reset(&exchange->request);
+        connection_set_alarm(connection, SILENCE_MS);
+    }
+    return exchange;
+}
+
+static void closed(struct connection *connection)
+{
+    release(connection->state);
+    free(connection->state);
+}
+
+const struct protocol http_port = {open_exchange, serve, closed};

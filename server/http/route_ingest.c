@@ -1,0 +1,77 @@
+/* POST /v1/ingest/NAME */
+#include "base/bounds.h"
+#include "base/json.h"
+#include "server/http/exchange.h"
+#include "server/query/upload.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct ingest_call {
+    struct upload *upload;
+    bool running;
+};
+
+static void upload_done(void *context, const struct ingest *ingest)
+{
+    struct exchange *exchange = context;
+    const struct records *records = &ingest->records;
+    struct buffer *out = &exchange->text;
+
+    if (ingest->error.code != ERROR_NONE) {
+        exchange_fail(exchange, &ingest->error);
+        return;
+    }
+    buffer_printf(out, "{\"accepted\":%" PRIu64 ",\"rejected\":%zu,\"errors\":[", ingest->accepted,
+                  records->rejection_count + records->unkept_count);
+    for (size_t i = 0; i < MIN(records->rejection_count, MAX_LISTED_REJECTIONS); i++) {
+        buffer_printf(out, "%s{\"line\":%" PRId64 ",\"message\":", i == 0 ? "" : ",", records->rejections[i].line);
+        json_append_string(out, text_of(records->rejections[i].reason));
+        buffer_append_byte(out, '}');
+    }
+    buffer_append_string(out, "],\"ignored\":[");
+    for (size_t i = 0; i < ingest->ignored_count; i++) {
+        buffer_append_string(out, i == 0 ? "" : ",");
+        json_append_string(out, text_of(ingest->ignored[i]));
+    }
+    buffer_printf(out, "],\"seq\":%" PRIu64 "}\n", ingest->seq);
+    exchange_reply(exchange, HTTP_STATUS_OK, "");
+}
+
+static bool start(struct exchange *exchange, struct error *error)
+{
+    struct http_request *request = &exchange->request;
+    struct ingest_call *call = exchange->state = calloc(1, sizeof *call);
+
+    if (call == NULL)
+        return error_no_memory(error);
+    call->upload = upload_new(exchange->connection->hub->store, exchange->name, request->parameters,
+                              request->parameter_count, error);
+    if (call->upload == NULL)
+        return false;
+    *upload_bytes(call->upload) = request->body;
+    request->body = (struct buffer){0};
+    return true;
+}
+
+static void advance(struct exchange *exchange)
+{
+    struct ingest_call *call = exchange->state;
+    struct error error;
+
+    if (call->running || !connection_may_ingest(exchange->connection))
+        return;
+    call->running = upload_run(call->upload, true, upload_done, exchange);
+    if (!call->running) {
+        error_no_memory(&error);
+        exchange_fail(exchange, &error);
+    }
+}
+
+static void release(void *state)
+{
+    upload_free(((struct ingest_call *)state)->upload);
+    free(state);
+}
+
+const struct route route_ingest = {"POST", "/v1/ingest/", start, advance, release, false};

@@ -1,0 +1,78 @@
+#include "server/net/client_replies.h"
+
+#include "base/bounds.h"
+#include "protocol/rows.h"
+
+#define RESULT_PIECE_BYTES (256 * KIB) /* or one row */
+
+bool client_send_result(struct peer *peer, uint64_t id, const struct result *result, uint32_t *sent_rows)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Result body = WEIR__WIRE__RESULT__INIT;
+    Weir__Wire__Rows rows;
+    uint32_t first = *sent_rows;
+
+    for (size_t bytes = 0; *sent_rows < result_row_count(result) && bytes < RESULT_PIECE_BYTES; ++*sent_rows)
+        bytes += result->column_count + batch_row_bytes(result->rows, *sent_rows);
+    if (first == 0) {
+        body.n_columns = result->column_count;
+        body.columns = peer_columns(peer, result->columns, result->column_count);
+    }
+    if (result->rows != NULL && rows_pack(result->rows, first, *sent_rows - first, &peer->replies, &rows))
+        body.rows = &rows;
+    body.more = *sent_rows < result_row_count(result);
+    body.changes = (uint64_t)result->changes;
+    body.seq = result->seq;
+    reply.body_case = WEIR__WIRE__REPLY__BODY_RESULT;
+    reply.result = &body;
+    peer_send(peer, id, &reply);
+    return body.more;
+}
+
+static void send_changes(struct peer *peer, const struct piece *piece)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Push body = WEIR__WIRE__PUSH__INIT;
+    Weir__Wire__Rows rows;
+
+    if (piece->reset) {
+        body.reset = true;
+        body.ordered = piece->ordered;
+        body.n_columns = piece->column_count;
+        body.columns = peer_columns(peer, piece->columns, piece->column_count);
+    }
+    body.operations = (ProtobufCBinaryData){piece->change_count, (uint8_t *)piece->operations};
+    body.n_ids = piece->change_count;
+    body.ids = (uint64_t *)piece->ids;
+    body.n_after = piece->after ? piece->row_count : 0;
+    body.after = (uint64_t *)piece->after;
+    if (rows_pack(piece->rows, piece->first_row, piece->row_count, &peer->replies, &rows))
+        body.rows = &rows;
+    body.more = piece->more;
+    body.seq = piece->seq;
+    body.token = (char *)piece->token;
+    reply.body_case = WEIR__WIRE__REPLY__BODY_PUSH;
+    reply.push = &body;
+    peer_send(peer, piece->tag, &reply);
+}
+
+static void send_progress(struct peer *peer, const struct piece *piece)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Progress body = WEIR__WIRE__PROGRESS__INIT;
+
+    body.seq = piece->seq;
+    reply.body_case = WEIR__WIRE__REPLY__BODY_PROGRESS;
+    reply.progress = &body;
+    peer_send(peer, piece->tag, &reply);
+}
+
+void client_send_piece(struct peer *peer, const struct piece *piece)
+{
+    if (piece->kind == PIECE_CHANGES)
+        send_changes(peer, piece);
+    else if (piece->kind == PIECE_PROGRESS)
+        send_progress(peer, piece);
+    else
+        peer_send_error(peer, piece->tag, piece->error);
+}

@@ -1,0 +1,307 @@
+#include "server/net/connection.h"
+
+#include "base/bounds.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define FIRST_READ_BYTES (4 * KIB)
+#define INPUT_BYTES MIB /* read in one turn, and held unconsumed */
+#define OUTPUT_BYTES (256 * KIB)
+#define KEPT_BUFFER_BYTES (2 * MIB)
+#define FINISH_MS 5000
+
+static size_t unconsumed(const struct connection *connection)
+{
+    return connection->input.size - connection->consumed;
+}
+
+struct text connection_input(const struct connection *connection)
+{
+    return (struct text){buffer_text(&connection->input).bytes + connection->consumed, unconsumed(connection)};
+}
+
+void connection_consume(struct connection *connection, size_t size)
+{
+    connection->consumed += size;
+    connection->needed = 0;
+}
+
+void connection_need(struct connection *connection, size_t size)
+{
+    connection->needed = size;
+}
+
+void connection_wake(struct connection *connection)
+{
+    if (!list_linked(&connection->woken_link))
+        list_append(&connection->hub->woken, &connection->woken_link);
+}
+
+static void on_pieces(void *connection)
+{
+    connection_wake(connection);
+}
+
+struct subscriber *connection_subscribe(struct connection *connection)
+{
+    return subscriber_new(connection->hub->notify, on_pieces, connection);
+}
+
+bool connection_has_room(struct connection *connection)
+{
+    bool has_room = connection->output.size - connection->sent < OUTPUT_BYTES && !connection->output.failed;
+
+    connection->wants_room = connection->wants_room || !has_room;
+    return has_room;
+}
+
+bool connection_may_ingest(struct connection *connection)
+{
+    bool full = store_is_full(connection->hub->store);
+
+    if (full && !list_linked(&connection->blocked_link))
+        list_append(&connection->hub->blocked, &connection->blocked_link);
+    return !full;
+}
+
+void connection_set_alarm(struct connection *connection, int64_t ms)
+{
+    connection->alarmed = false;
+    if (ms < 0)
+        event_del(connection->alarm);
+    else
+        event_add(connection->alarm, &(struct timeval){ms / 1000, ms % 1000 * 1000});
+}
+
+void connection_abort(struct connection *connection)
+{
+    connection->closed = true;
+    connection_wake(connection);
+}
+
+void connection_finish(struct connection *connection)
+{
+    if (!connection->finishing)
+        connection_set_alarm(connection, FINISH_MS);
+    connection->finishing = true;
+    connection_wake(connection);
+}
+
+void connection_switch(struct connection *connection, const struct protocol *protocol)
+{
+    connection->protocol->closed(connection);
+    connection->protocol = protocol;
+    connection->state = protocol->open(connection);
+    connection->closed = connection->state == NULL;
+    connection_wake(connection);
+}
+
+static size_t input_bound(const struct connection *connection)
+{
+    return MAX(INPUT_BYTES, connection->needed);
+}
+
+/* The buffer grows only as far as the peer fills it, so a quiet connection costs little. */
+static void on_readable(evutil_socket_t fd, short events, void *context)
+{
+    struct connection *connection = context;
+    struct buffer *input = &connection->input;
+
+    (void)events;
+    buffer_consume(input, connection->consumed);
+    connection->consumed = 0;
+    for (bool filled = true; filled && input->size < input_bound(connection);) {
+        char *room = buffer_reserve(input, FIRST_READ_BYTES - 1);
+        size_t room_size = room ? MIN(input->capacity, input_bound(connection)) - input->size : 0;
+        ssize_t size = room ? recv(fd, room, room_size, 0) : 0;
+        filled = size > 0 && (size_t)size == room_size;
+        if (size > 0)
+            input->size += (size_t)size;
+        else if (size == 0 || (errno != EAGAIN && errno != EINTR))
+            connection->ended = true;
+    }
+    if (input->failed)
+        connection_abort(connection);
+    connection_wake(connection);
+}
+
+static void on_writable(evutil_socket_t fd, short events, void *connection)
+{
+    (void)fd, (void)events;
+    connection_wake(connection);
+}
+
+static void on_alarm(evutil_socket_t fd, short events, void *connection)
+{
+    (void)fd, (void)events;
+    ((struct connection *)connection)->alarmed = true;
+    connection_wake(connection);
+}
+
+static void release_if_large(struct buffer *buffer)
+{
+    buffer->size = 0;
+    if (buffer->capacity > KEPT_BUFFER_BYTES)
+        buffer_free(buffer);
+}
+
+static void send_output(struct connection *connection)
+{
+    struct buffer *output = &connection->output;
+
+    if (connection->sent < output->size && !connection->gone) {
+        ssize_t size =
+            send(connection->fd, output->bytes + connection->sent, output->size - connection->sent, MSG_NOSIGNAL);
+        if (size >= 0) {
+            connection->sent += (size_t)size;
+        } else if (errno != EAGAIN && errno != EINTR) {
+            connection->gone = true;
+            connection_wake(connection);
+        }
+    }
+    if (connection->sent == output->size || connection->gone) {
+        release_if_large(output);
+        connection->sent = 0;
+    } else if (connection->sent > output->size / 2) {
+        buffer_consume(output, connection->sent);
+        connection->sent = 0;
+    }
+}
+
+static void watch(struct event *event, bool *watching, bool wanted)
+{
+    if (wanted && !*watching)
+        event_add(event, NULL);
+    else if (!wanted && *watching)
+        event_del(event);
+    *watching = wanted;
+}
+
+static void destroy(struct connection *connection)
+{
+    struct event *events[] = {connection->readable, connection->writable, connection->alarm};
+
+    if (connection->state != NULL)
+        connection->protocol->closed(connection);
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        if (events[i] != NULL)
+            event_free(events[i]);
+    }
+    close(connection->fd);
+    list_remove(&connection->link);
+    list_remove(&connection->woken_link);
+    list_remove(&connection->blocked_link);
+    buffer_free(&connection->input);
+    buffer_free(&connection->output);
+    free(connection);
+}
+
+/* Closing with input unread resets the connection, and the peer may then never see our last words. So we say that we
+ * are done, and throw input away until the peer is too. */
+static void linger(struct connection *connection)
+{
+    connection_consume(connection, unconsumed(connection));
+    if (connection->output.size == 0 && !connection->shut) {
+        shutdown(connection->fd, SHUT_WR);
+        connection->shut = true;
+    }
+    connection->closed =
+        connection->closed || connection->alarmed || connection->gone || (connection->shut && connection->ended);
+}
+
+static void serve(struct connection *connection)
+{
+    connection->wants_room = false;
+    if (connection_is_open(connection))
+        connection->protocol->serve(connection);
+    connection->closed = connection->closed || connection->output.failed;
+    if (!connection->closed)
+        send_output(connection);
+    if (connection->finishing)
+        linger(connection);
+    if (connection->closed) {
+        destroy(connection);
+        return;
+    }
+    if (unconsumed(connection) == 0) {
+        release_if_large(&connection->input);
+        connection->consumed = 0;
+    }
+    watch(connection->readable, &connection->reading,
+          !connection->ended && unconsumed(connection) < input_bound(connection));
+    watch(connection->writable, &connection->writing, connection->output.size > 0);
+    if (connection->wants_room && connection->output.size == 0)
+        connection_wake(connection);
+}
+
+static bool may_unblock(const struct hub *hub)
+{
+    return !list_empty(&hub->blocked) && !store_is_full(hub->store);
+}
+
+void hub_serve(struct hub *hub)
+{
+    struct list woken;
+
+    while (may_unblock(hub))
+        connection_wake(CONTAINER_OF(list_shift(&hub->blocked), struct connection, blocked_link));
+    list_init(&woken);
+    list_splice(&woken, &hub->woken);
+    for (struct list *link; (link = list_shift(&woken)) != NULL;)
+        serve(CONTAINER_OF(link, struct connection, woken_link));
+}
+
+bool hub_has_work(const struct hub *hub)
+{
+    return !list_empty(&hub->woken) || may_unblock(hub);
+}
+
+void hub_accept(struct hub *hub, int fd, const struct protocol *protocol)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+
+    if (connection == NULL) {
+        close(fd);
+        return;
+    }
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    *connection = (struct connection){
+        .hub = hub,
+        .protocol = protocol,
+        .fd = fd,
+        .readable = event_new(hub->base, fd, EV_READ | EV_PERSIST, on_readable, connection),
+        .writable = event_new(hub->base, fd, EV_WRITE | EV_PERSIST, on_writable, connection),
+        .alarm = evtimer_new(hub->base, on_alarm, connection),
+    };
+    list_append(&hub->connections, &connection->link);
+    if (connection->readable && connection->writable && connection->alarm &&
+        (connection->state = protocol->open(connection)))
+        connection_wake(connection);
+    else
+        destroy(connection);
+}
+
+void hub_init(struct hub *hub)
+{
+    list_init(&hub->connections);
+    list_init(&hub->woken);
+    list_init(&hub->blocked);
+}
+
+void hub_stop_reading(struct hub *hub)
+{
+    LIST_EACH(link, &hub->connections)
+        shutdown(CONTAINER_OF(link, struct connection, link)->fd, SHUT_RD);
+}
+
+void hub_close_all(struct hub *hub)
+{
+    for (struct list *link; (link = list_shift(&hub->connections)) != NULL;)
+        destroy(CONTAINER_OF(link, struct connection, link));
+}

@@ -1,0 +1,90 @@
+/* TCP connections on the event loop, with bounded buffers both ways.
+ *
+ * A protocol has one function, `serve`. It is called after anything has happened, consumes what input it can use, and
+ * writes while there is room. Input that it leaves makes the connection stop reading, which slows the peer. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/list.h"
+#include "notify/notify.h"
+#include "server/server.h"
+
+#include <event2/event.h>
+
+/* What all connections share. */
+struct hub {
+    struct event_base *base;
+    struct store *store;
+    struct notify *notify;
+    const struct server_options *options;
+    struct server_addresses addresses;
+    struct list connections;
+    struct list woken;
+    struct list blocked; /* until the store has room */
+};
+
+struct connection;
+
+struct protocol {
+    /* Returns the connection's state, or NULL when memory runs out. */
+    void *(*open)(struct connection *connection);
+    void (*serve)(struct connection *connection);
+    /* The connection is freed after this. */
+    void (*closed)(struct connection *connection);
+};
+
+struct connection {
+    struct hub *hub;
+    void *state;
+    struct buffer output; /* append to it, then connection_wake unless inside `serve` */
+    bool ended;           /* the peer sends no more */
+    bool gone;            /* and it reads no more either */
+    bool alarmed;         /* the alarm has gone off; for the protocol to clear */
+
+    /* The rest is this module's. */
+    const struct protocol *protocol;
+    int fd;
+    struct event *readable, *writable, *alarm;
+    bool reading, writing, finishing, shut, closed, wants_room;
+    struct buffer input;
+    size_t consumed, needed, sent;
+    struct list link, woken_link, blocked_link;
+};
+
+void hub_init(struct hub *hub);
+/* Takes over the descriptor. */
+void hub_accept(struct hub *hub, int fd, const struct protocol *protocol);
+/* Serves each connection that something has happened to, and sends what it wrote. */
+void hub_serve(struct hub *hub);
+bool hub_has_work(const struct hub *hub);
+/* Ends each connection's input at what has arrived. */
+void hub_stop_reading(struct hub *hub);
+void hub_close_all(struct hub *hub);
+
+/* Unconsumed input. It stays where it is until `serve` returns. */
+struct text connection_input(const struct connection *connection);
+void connection_consume(struct connection *connection, size_t size);
+/* Says that nothing can be consumed before this much input is there, however far over the usual bound. */
+void connection_need(struct connection *connection, size_t size);
+
+/* If these return false, `serve` is called again when they may not. */
+bool connection_has_room(struct connection *connection);
+bool connection_may_ingest(struct connection *connection);
+
+/* Has `serve` called in this turn of the loop. */
+void connection_wake(struct connection *connection);
+/* A subscriber that wakes the connection when it has something to send. NULL when memory runs out. */
+struct subscriber *connection_subscribe(struct connection *connection);
+/* Replaces the alarm. A negative time turns it off. */
+void connection_set_alarm(struct connection *connection, int64_t ms);
+
+/* Ends the protocol as if the connection had closed, and goes on with another and the unconsumed input. */
+void connection_switch(struct connection *connection, const struct protocol *protocol);
+
+/* After either, `serve` is not called again. Finishing sends the output first, if the peer takes it soon. */
+void connection_finish(struct connection *connection);
+void connection_abort(struct connection *connection);
+static inline bool connection_is_open(const struct connection *connection)
+{
+    return !connection->finishing && !connection->closed;
+}

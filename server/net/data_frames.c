@@ -1,0 +1,281 @@
+/* Protobuf on the data port: definitions and their packed rows, and files to load. */
+#include "base/bounds.h"
+#include "base/hash.h"
+#include "protocol/rows.h"
+#include "server/net/peer.h"
+#include "server/net/ports.h"
+#include "server/query/upload.h"
+
+#include <stdlib.h>
+
+#define MAX_DEFINITION_BYTES (16 * MIB) /* of a connection */
+
+struct definition {
+    const char *into;
+    struct field *fields;
+    uint32_t field_count;
+    bool remove;
+};
+
+/* It outlives its connection until every append is done, since they borrow its definitions. */
+struct producer {
+    struct peer peer; /* with a NULL connection once that is closed */
+    struct arena arena;
+    struct hash_table definitions;
+    size_t definition_bytes;
+    size_t running; /* appends */
+    struct upload *upload;
+    uint64_t loading_id; /* of the LoadData whose part is running, or 0 */
+    bool loading_last;
+};
+
+struct append {
+    struct producer *producer;
+    uint64_t id;
+};
+
+static void free_if_unused(struct producer *producer)
+{
+    if (producer->peer.connection != NULL || producer->running > 0)
+        return;
+    peer_free(&producer->peer);
+    hash_free(&producer->definitions);
+    arena_free(&producer->arena);
+    free(producer);
+}
+
+static void list_rejections(struct peer *peer, const struct records *records, Weir__Wire__Receipt *receipt)
+{
+    size_t count = MIN(records->rejection_count, MAX_LISTED_REJECTIONS);
+    Weir__Wire__Receipt__Rejection *items = ARENA_NEW(&peer->replies, Weir__Wire__Receipt__Rejection, count);
+
+    receipt->rejected = records->rejection_count + records->unkept_count;
+    receipt->rejections = ARENA_NEW(&peer->replies, Weir__Wire__Receipt__Rejection *, count);
+    for (size_t i = 0; items != NULL && receipt->rejections != NULL && i < count; i++) {
+        items[i] = (Weir__Wire__Receipt__Rejection)WEIR__WIRE__RECEIPT__REJECTION__INIT;
+        items[i].line = (uint64_t)records->rejections[i].line;
+        items[i].message = peer_string(peer, records->rejections[i].reason);
+        receipt->rejections[receipt->n_rejections++] = &items[i];
+    }
+}
+
+static void send_receipt(struct peer *peer, uint64_t id, const struct ingest *ingest)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Receipt receipt = WEIR__WIRE__RECEIPT__INIT;
+
+    connection_wake(peer->connection);
+    if (ingest->error.code != ERROR_NONE) {
+        peer_send_error(peer, id, &ingest->error);
+        return;
+    }
+    receipt.accepted = ingest->accepted;
+    receipt.seq = ingest->seq;
+    list_rejections(peer, &ingest->records, &receipt);
+    receipt.ignored = ARENA_NEW(&peer->replies, char *, ingest->ignored_count);
+    for (; receipt.ignored != NULL && receipt.n_ignored < ingest->ignored_count; receipt.n_ignored++)
+        receipt.ignored[receipt.n_ignored] = peer_string(peer, ingest->ignored[receipt.n_ignored]);
+    reply.body_case = WEIR__WIRE__REPLY__BODY_RECEIPT;
+    reply.receipt = &receipt;
+    peer_send(peer, id, &reply);
+}
+
+static bool check_fields(const Weir__Wire__Define *define, struct error *error)
+{
+    if (define->into[0] == '\0' || define->n_fields == 0)
+        return error_set(error, ERROR_INVALID, "a definition needs a target and at least one field");
+    if (define->n_fields > MAX_COLUMNS)
+        return error_set(error, ERROR_LIMIT, "%zu fields are over the limit of %d columns", define->n_fields,
+                         MAX_COLUMNS);
+    for (size_t i = 0; i < define->n_fields; i++) {
+        struct text name = text_of(define->fields[i]->name);
+        if (name.size == 0 || !text_is_utf8(name) || (size_t)define->fields[i]->type >= TYPE_COUNT)
+            return error_set(error, ERROR_INVALID, "field %zu needs a name in UTF-8 and a known type", i + 1);
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (text_is(name, define->fields[earlier]->name))
+                return error_set(error, ERROR_INVALID, "the field \"%.*s\" is given twice", TEXT_SHOWN(name));
+        }
+    }
+    return true;
+}
+
+static bool define(struct producer *producer, uint64_t id, const Weir__Wire__Define *given, struct error *error)
+{
+    struct arena *arena = &producer->arena;
+
+    if (!check_fields(given, error))
+        return false;
+    if (hash_find(&producer->definitions, hash_integer(id), NULL, NULL) != NULL)
+        return error_set(error, ERROR_CONFLICT, "a definition has this id already");
+    if (producer->definition_bytes + producer->peer.frame.size > MAX_DEFINITION_BYTES)
+        return error_set(error, ERROR_LIMIT, "the definitions of a connection are limited to 16 MiB");
+    producer->definition_bytes +=
+        producer->peer.frame.size + sizeof(struct definition) + given->n_fields * sizeof(struct field);
+    struct definition *definition = ARENA_NEW(arena, struct definition, 1);
+    struct field *fields = ARENA_NEW(arena, struct field, given->n_fields);
+    if (definition == NULL || fields == NULL)
+        return error_no_memory(error);
+    for (size_t i = 0; i < given->n_fields; i++)
+        fields[i] =
+            (struct field){arena_copy(arena, text_of(given->fields[i]->name)), (enum type)given->fields[i]->type};
+    *definition =
+        (struct definition){arena_copy(arena, text_of(given->into)), fields, (uint32_t)given->n_fields, given->remove};
+    if (arena->failed || !hash_add(&producer->definitions, hash_integer(id), definition))
+        return error_no_memory(error);
+    peer_send_done(&producer->peer, id);
+    return true;
+}
+
+static void append_done(struct ingest *ingest)
+{
+    const struct append *append = ingest->context;
+    struct producer *producer = append->producer;
+
+    if (producer->peer.connection != NULL)
+        send_receipt(&producer->peer, append->id, ingest);
+    ingest_free(ingest);
+    producer->running--;
+    free_if_unused(producer);
+}
+
+static bool read_rows(struct records *records, const struct definition *definition, const Weir__Wire__Rows *rows,
+                      struct error *error)
+{
+    records->fields = definition->fields;
+    records->field_count = definition->field_count;
+    if ((records->rows = rows_unpack(rows, error)) == NULL)
+        return false;
+    return records->rows->row_count == 0 || records->rows->column_count == definition->field_count ||
+           error_set(error, ERROR_INVALID, "the rows have %u values each, and their definition %u fields",
+                     records->rows->column_count, definition->field_count);
+}
+
+static bool append(struct producer *producer, uint64_t id, const Weir__Wire__Append *given, struct error *error)
+{
+    const struct definition *definition =
+        hash_find(&producer->definitions, hash_integer(given->definition), NULL, NULL);
+
+    if (definition == NULL)
+        return error_set(error, ERROR_NOT_FOUND, "this connection has no definition %llu",
+                         (unsigned long long)given->definition);
+    struct ingest *ingest = ingest_new(producer->peer.connection->hub->store);
+    struct append *context = ingest ? ARENA_NEW(&ingest->records.arena, struct append, 1) : NULL;
+    if (!(context ? read_rows(&ingest->records, definition, given->rows, error) : error_no_memory(error))) {
+        ingest_free(ingest);
+        return false;
+    }
+    *context = (struct append){producer, id};
+    ingest->into = definition->into;
+    ingest->remove = definition->remove;
+    ingest->reject_refused = true;
+    ingest->origin = producer;
+    ingest->done = append_done;
+    ingest->context = context;
+    producer->running++;
+    ingest_start(ingest);
+    return true;
+}
+
+static void end_load(struct producer *producer)
+{
+    upload_free(producer->upload);
+    producer->upload = NULL;
+}
+
+static bool start_load(struct producer *producer, uint64_t id, const Weir__Wire__Load *load, struct error *error)
+{
+    struct input_option *options = ARENA_NEW(&producer->peer.requests, struct input_option, load->n_options);
+
+    if (producer->upload != NULL)
+        return error_set(error, ERROR_CONFLICT, "this connection is loading another file");
+    if (options == NULL)
+        return error_no_memory(error);
+    for (size_t i = 0; i < load->n_options; i++)
+        options[i] = (struct input_option){load->options[i]->name, load->options[i]->value};
+    producer->upload = upload_new(producer->peer.connection->hub->store, load->into, options, load->n_options, error);
+    if (producer->upload != NULL)
+        peer_send_done(&producer->peer, id);
+    return producer->upload != NULL;
+}
+
+static void part_done(void *context, const struct ingest *ingest)
+{
+    struct producer *producer = context;
+
+    send_receipt(&producer->peer, producer->loading_id, ingest);
+    producer->loading_id = 0;
+    if (producer->loading_last || ingest->error.code != ERROR_NONE)
+        end_load(producer);
+}
+
+static bool load_data(struct producer *producer, uint64_t id, const Weir__Wire__LoadData *data, struct error *error)
+{
+    if (producer->upload == NULL)
+        return error_set(error, ERROR_INVALID, "no file is being loaded");
+    struct buffer *bytes = upload_bytes(producer->upload);
+    buffer_append(bytes, data->data.data, data->data.len);
+    if (!data->last && bytes->size <= MAX_FRAME_BYTES && !bytes->failed) {
+        send_receipt(&producer->peer, id, &(struct ingest){.seq = store_seq(producer->peer.connection->hub->store)});
+        return true;
+    }
+    if (!upload_run(producer->upload, data->last, part_done, producer)) {
+        end_load(producer);
+        return error_no_memory(error);
+    }
+    producer->loading_id = id;
+    producer->loading_last = data->last;
+    return true;
+}
+
+static void take(struct producer *producer, const Weir__Wire__Request *request)
+{
+    struct error error;
+    bool ok = true;
+
+    if (request->body_case == WEIR__WIRE__REQUEST__BODY_APPEND)
+        ok = append(producer, request->id, request->append, &error);
+    else if (request->body_case == WEIR__WIRE__REQUEST__BODY_DEFINE)
+        ok = define(producer, request->id, request->define, &error);
+    else if (request->body_case == WEIR__WIRE__REQUEST__BODY_LOAD)
+        ok = start_load(producer, request->id, request->load, &error);
+    else if (request->body_case == WEIR__WIRE__REQUEST__BODY_LOAD_DATA)
+        ok = load_data(producer, request->id, request->load_data, &error);
+    else
+        peer_send_unsupported(&producer->peer, request, "data");
+    if (!ok)
+        peer_send_error(&producer->peer, request->id, &error);
+}
+
+static void serve(struct connection *connection)
+{
+    struct producer *producer = connection->state;
+    const Weir__Wire__Request *request = NULL;
+
+    while (connection_is_open(connection) && producer->loading_id == 0 && connection_has_room(connection) &&
+           (connection_input(connection).size == 0 || connection_may_ingest(connection)) &&
+           (request = peer_next_request(&producer->peer)) != NULL)
+        take(producer, request);
+    if (connection->ended && connection_input(connection).size == 0 && producer->running == 0 &&
+        producer->loading_id == 0)
+        connection_finish(connection);
+}
+
+static void *open_producer(struct connection *connection)
+{
+    struct producer *producer = calloc(1, sizeof *producer);
+
+    if (producer != NULL)
+        producer->peer.connection = connection;
+    return producer;
+}
+
+static void closed(struct connection *connection)
+{
+    struct producer *producer = connection->state;
+
+    end_load(producer);
+    producer->peer.connection = NULL;
+    free_if_unused(producer);
+}
+
+const struct protocol data_frames = {open_producer, serve, closed};

@@ -1,0 +1,130 @@
+#include "server/net/listener.h"
+
+#include "base/log.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <event2/listener.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define PAUSE_AFTER_FAILURE_US 250000
+
+struct listener {
+    struct hub *hub;
+    const struct protocol *protocol;
+    struct evconnlistener *accepting;
+    struct event *resume;
+};
+
+union address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static bool parse_loopback(struct text host, union address *address)
+{
+    char copy[INET6_ADDRSTRLEN];
+
+    if (text_is(host, "localhost"))
+        host = text_of("127.0.0.1");
+    if (host.size > 2 && host.bytes[0] == '[' && host.bytes[host.size - 1] == ']')
+        host = (struct text){host.bytes + 1, host.size - 2};
+    if (host.size >= sizeof copy)
+        return false;
+    snprintf(copy, sizeof copy, "%.*s", (int)host.size, host.bytes);
+    *address = (union address){.v6.sin6_family = AF_INET6};
+    if (inet_pton(AF_INET6, copy, &address->v6.sin6_addr) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+    address->v4.sin_family = AF_INET;
+    return inet_pton(AF_INET, copy, &address->v4.sin_addr) == 1 &&
+           ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+bool listener_is_loopback(struct text host)
+{
+    return parse_loopback(host, &(union address){0});
+}
+
+bool listener_check_bind(const char *host, struct error *error)
+{
+    if (listener_is_loopback(text_of(host)))
+        return true;
+    error_set(error, ERROR_INVALID, "cannot bind to %s: a server without users binds to loopback only", host);
+    return error_hint(error, "use 127.0.0.1 or ::1, and reach it from elsewhere through a tunnel");
+}
+
+static void on_accept(struct evconnlistener *accepting, evutil_socket_t fd, struct sockaddr *peer, int size,
+                      void *context)
+{
+    struct listener *listener = context;
+
+    (void)accepting, (void)peer, (void)size;
+    hub_accept(listener->hub, fd, listener->protocol);
+}
+
+/* Out of descriptors, the port stays readable, and trying on would spin. */
+static void on_failure(struct evconnlistener *accepting, void *context)
+{
+    log_warning("cannot accept a connection: %s", strerror(errno));
+    evconnlistener_disable(accepting);
+    event_add(((struct listener *)context)->resume, &(struct timeval){0, PAUSE_AFTER_FAILURE_US});
+}
+
+static void on_resume(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events;
+    evconnlistener_enable(((struct listener *)context)->accepting);
+}
+
+static bool start(struct listener *listener, union address *address, uint16_t *port)
+{
+    struct hub *hub = listener->hub;
+    bool v6 = address->any.sa_family == AF_INET6;
+    in_port_t *bound = v6 ? &address->v6.sin6_port : &address->v4.sin_port;
+    socklen_t size = v6 ? sizeof address->v6 : sizeof address->v4;
+    char host[INET6_ADDRSTRLEN];
+
+    *bound = htons(*port);
+    listener->accepting = evconnlistener_new_bind(hub->base, on_accept, listener,
+                                                  LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+                                                  SOMAXCONN, &address->any, (int)size);
+    if (listener->accepting == NULL ||
+        getsockname(evconnlistener_get_fd(listener->accepting), &address->any, &size) != 0)
+        return false;
+    evconnlistener_set_error_cb(listener->accepting, on_failure);
+    *port = ntohs(*bound);
+    inet_ntop(address->any.sa_family, v6 ? (void *)&address->v6.sin6_addr : (void *)&address->v4.sin_addr, host,
+              sizeof host);
+    snprintf(hub->addresses.host, sizeof hub->addresses.host, v6 ? "[%s]" : "%s", host);
+    return (listener->resume = evtimer_new(hub->base, on_resume, listener)) != NULL;
+}
+
+struct listener *listener_open(struct hub *hub, const struct protocol *protocol, uint16_t *port, const char *flag,
+                               struct error *error)
+{
+    const char *host = hub->options->bind;
+    struct listener *listener = malloc(sizeof *listener);
+    union address address;
+
+    if (listener != NULL)
+        *listener = (struct listener){.hub = hub, .protocol = protocol};
+    if (listener != NULL && parse_loopback(text_of(host), &address) && start(listener, &address, port))
+        return listener;
+    error_set(error, ERROR_UNAVAILABLE, "cannot listen on %s port %u: %s", host, *port, strerror(errno));
+    error_hint(error, "choose another port with %s; 0 picks a free one", flag);
+    listener_close(listener);
+    return NULL;
+}
+
+void listener_close(struct listener *listener)
+{
+    if (listener == NULL)
+        return;
+    if (listener->accepting != NULL)
+        evconnlistener_free(listener->accepting);
+    if (listener->resume != NULL)
+        event_free(listener->resume);
+    free(listener);
+}

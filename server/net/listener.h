@@ -1,0 +1,16 @@
+/* A listening port. */
+#pragma once
+
+#include "server/net/connection.h"
+
+struct listener;
+
+/* Listens at the hub's bind address, which has passed listener_check_bind, and fills in the hub's host. A *port of 0
+ * becomes the one that was picked. `flag` is for messages. Returns NULL on failure. */
+struct listener *listener_open(struct hub *hub, const struct protocol *protocol, uint16_t *port, const char *flag,
+                               struct error *error);
+void listener_close(struct listener *listener); /* Accepts NULL. */
+
+/* Whether `host` is "localhost" or a numeric loopback address. An IPv6 one may be in brackets. */
+bool listener_is_loopback(struct text host);
+bool listener_check_bind(const char *host, struct error *error);

@@ -1,0 +1,145 @@
+#include "server/net/peer.h"
+
+#include "base/bounds.h"
+#include "protocol/frame.h"
+
+void peer_send(struct peer *peer, uint64_t id, Weir__Wire__Reply *reply)
+{
+    struct error error;
+
+    reply->id = id;
+    if (peer->replies.failed || !frame_append(&peer->connection->output, &reply->base, &error))
+        connection_abort(peer->connection); /* a client must never miss a reply unawares */
+    arena_reset(&peer->replies);
+}
+
+void peer_send_error(struct peer *peer, uint64_t id, const struct error *error)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Error body = WEIR__WIRE__ERROR__INIT;
+
+    body.code = (Weir__Wire__Error__Code)error->code;
+    body.message = (char *)error->message;
+    body.hint = (char *)error->hint;
+    body.position = error->position;
+    reply.body_case = WEIR__WIRE__REPLY__BODY_ERROR;
+    reply.error = &body;
+    peer_send(peer, id, &reply);
+}
+
+void peer_send_done(struct peer *peer, uint64_t id)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Done body = WEIR__WIRE__DONE__INIT;
+
+    reply.body_case = WEIR__WIRE__REPLY__BODY_DONE;
+    reply.done = &body;
+    peer_send(peer, id, &reply);
+}
+
+void peer_refuse(struct peer *peer, const struct error *error)
+{
+    peer_send_error(peer, 0, error);
+    connection_finish(peer->connection);
+}
+
+void peer_send_unsupported(struct peer *peer, const Weir__Wire__Request *request, const char *port)
+{
+    struct error error;
+
+    error_set(&error, ERROR_INVALID, "the %s port does not take this kind of request", port);
+    error_hint(&error, "this server's client port is %u and its data port %u",
+               peer->connection->hub->addresses.client_port, peer->connection->hub->addresses.data_port);
+    peer_send_error(peer, request->id, &error);
+}
+
+static bool greet(struct peer *peer, const Weir__Wire__Request *request, struct error *error)
+{
+    const struct hub *hub = peer->connection->hub;
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Welcome welcome = WEIR__WIRE__WELCOME__INIT;
+
+    if (request->body_case != WEIR__WIRE__REQUEST__BODY_HELLO)
+        return error_set(error, ERROR_INVALID, "a connection must start with a Hello");
+    if (request->hello->protocol_version != PROTOCOL_VERSION) {
+        return error_set(error, ERROR_INVALID, "the client speaks protocol version %u, and this server version %d",
+                         request->hello->protocol_version, PROTOCOL_VERSION);
+    }
+    welcome.protocol_version = PROTOCOL_VERSION;
+    welcome.server_version = (char *)WEIR_VERSION;
+    welcome.client_port = hub->addresses.client_port;
+    welcome.data_port = hub->addresses.data_port;
+    welcome.http_port = hub->addresses.http_port;
+    welcome.seq = store_seq(hub->store);
+    reply.body_case = WEIR__WIRE__REPLY__BODY_WELCOME;
+    reply.welcome = &welcome;
+    peer_send(peer, request->id, &reply);
+    peer->greeted = true;
+    return true;
+}
+
+/* Leaves *request NULL while the frame is incomplete. */
+static bool read_frame(struct peer *peer, const Weir__Wire__Request **request, struct error *error)
+{
+    struct connection *connection = peer->connection;
+    struct text input = connection_input(connection);
+    size_t size = 0;
+
+    *request = NULL;
+    arena_reset(&peer->requests);
+    if (!frame_measure(input, &size, error))
+        return false;
+    if (size == 0) {
+        connection_need(connection, input.size + MIB);
+        return input.size == 0 || !connection->ended ||
+               error_set(error, ERROR_INVALID, "the connection ended inside a frame");
+    }
+    peer->frame = (struct text){input.bytes, size};
+    connection_consume(connection, size);
+    *request = frame_unpack(peer->frame, &weir__wire__request__descriptor, &peer->requests, error);
+    return *request != NULL;
+}
+
+const Weir__Wire__Request *peer_next_request(struct peer *peer)
+{
+    const Weir__Wire__Request *request = NULL;
+    struct error error;
+    bool ok = read_frame(peer, &request, &error);
+
+    if (ok && request != NULL && !peer->greeted)
+        ok = greet(peer, request, &error) && read_frame(peer, &request, &error);
+    if (ok && request != NULL && request->id == 0)
+        ok = error_set(&error, ERROR_INVALID, "a request needs an id that is not 0");
+    if (!ok)
+        peer_refuse(peer, &error);
+    return ok ? request : NULL;
+}
+
+char *peer_string(struct peer *peer, const char *string)
+{
+    char *copy = arena_copy(&peer->replies, text_of(string));
+
+    if (copy != NULL)
+        text_mend_utf8(copy, strlen(copy));
+    return copy;
+}
+
+Weir__Wire__Column **peer_columns(struct peer *peer, const struct field *columns, uint32_t count)
+{
+    Weir__Wire__Column **list = ARENA_NEW(&peer->replies, Weir__Wire__Column *, count);
+    Weir__Wire__Column *items = ARENA_NEW(&peer->replies, Weir__Wire__Column, count);
+
+    for (uint32_t i = 0; list != NULL && items != NULL && i < count; i++) {
+        items[i] = (Weir__Wire__Column)WEIR__WIRE__COLUMN__INIT;
+        items[i].name = peer_string(peer, columns[i].name);
+        items[i].type = (Weir__Wire__Type)columns[i].type;
+        list[i] = &items[i];
+    }
+    return list;
+}
+
+void peer_free(struct peer *peer)
+{
+    arena_free(&peer->requests);
+    arena_free(&peer->replies);
+}

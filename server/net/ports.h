@@ -1,0 +1,16 @@
+/* The protocols of the three ports. */
+#pragma once
+
+#include "server/net/connection.h"
+
+/* How long a peer that has stopped sending may wait for its answers. A half-closed socket looks just like one whose
+ * client has vanished, and that one's query should not run on. */
+#define ENDED_GRACE_MS 2000
+
+extern const struct protocol client_port;
+extern const struct protocol data_port;
+extern const struct protocol http_port;
+
+/* What the data port becomes once its first bytes have shown which it is. */
+extern const struct protocol data_frames;
+extern const struct protocol data_lines;

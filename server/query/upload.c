@@ -1,0 +1,114 @@
+#include "server/query/upload.h"
+
+#include <stdlib.h>
+
+struct upload {
+    struct store *store;
+    char *into;
+    struct decoder *decoder;
+    struct buffer bytes;
+    struct instant newest;
+
+    /* While a part is running. */
+    struct ingest *ingest;
+    struct table *target; /* NULL if there is none yet */
+    struct task decoding;
+    upload_done_fn *done; /* NULL once the upload is to be freed */
+    void *context;
+};
+
+struct upload *upload_new(struct store *store, const char *into, const struct input_option *options,
+                          size_t option_count, struct error *error)
+{
+    struct upload *upload = calloc(1, sizeof *upload);
+
+    if (upload == NULL || (upload->into = strdup(into)) == NULL) {
+        error_no_memory(error);
+    } else if ((upload->decoder = decoder_new(options, option_count, error)) != NULL) {
+        upload->store = store;
+        upload->newest = INSTANT_NEVER;
+        return upload;
+    }
+    upload_free(upload);
+    return NULL;
+}
+
+struct buffer *upload_bytes(struct upload *upload)
+{
+    return &upload->bytes;
+}
+
+static void part_done(struct ingest *ingest)
+{
+    struct upload *upload = ingest->context;
+
+    upload->ingest = NULL;
+    upload->newest = ingest->newest;
+    if (upload->done != NULL)
+        upload->done(upload->context, ingest);
+    else
+        upload_free(upload);
+    ingest_free(ingest);
+}
+
+static void decode(struct task *task)
+{
+    struct upload *upload = CONTAINER_OF(task, struct upload, decoding);
+    struct ingest *ingest = upload->ingest;
+    struct input_target target = ingest_target(upload->target);
+    struct error error;
+    size_t consumed = 0;
+
+    if (!decoder_read(upload->decoder, buffer_text(&upload->bytes), !ingest->unfinished, &target, &ingest->records,
+                      &consumed, &error))
+        ingest->error = error;
+    else if (consumed == 0 && ingest->unfinished)
+        error_too_large(&ingest->error, "a row is over the limit of 16 MiB, or a quote is never closed");
+    buffer_consume(&upload->bytes, consumed);
+    if (!ingest->unfinished)
+        buffer_free(&upload->bytes);
+}
+
+static void decoded(struct task *task)
+{
+    struct upload *upload = CONTAINER_OF(task, struct upload, decoding);
+
+    table_release(upload->target);
+    upload->target = NULL;
+    if (upload->ingest->error.code != ERROR_NONE)
+        part_done(upload->ingest);
+    else
+        ingest_start(upload->ingest);
+}
+
+bool upload_run(struct upload *upload, bool last, upload_done_fn *done, void *context)
+{
+    struct table *target = catalog_find(store_catalog(upload->store), text_of(upload->into));
+
+    if (upload->bytes.failed || (upload->ingest = ingest_new(upload->store)) == NULL)
+        return false;
+    upload->ingest->into = upload->into;
+    upload->ingest->unfinished = !last;
+    upload->ingest->newest = upload->newest;
+    upload->ingest->origin = upload->ingest->context = upload;
+    upload->ingest->done = part_done;
+    upload->target = target ? table_retain(target) : NULL;
+    upload->done = done;
+    upload->context = context;
+    upload->decoding = (struct task){.run = decode, .done = decoded};
+    workers_submit(store_options(upload->store)->workers, &upload->decoding);
+    return true;
+}
+
+void upload_free(struct upload *upload)
+{
+    if (upload == NULL)
+        return;
+    upload->done = NULL;
+    if (upload->ingest != NULL)
+        return;
+    decoder_free(upload->decoder);
+    buffer_free(&upload->bytes);
+    free(upload->into);
+    free(upload);
+}

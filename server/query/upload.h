@@ -1,0 +1,22 @@
+/* A file on its way in: its bytes are gathered, decoded on a worker and ingested. Loop thread only. */
+#pragma once
+
+#include "store/ingest.h"
+
+struct upload;
+
+/* `ingest` is lent for the call. If its `error` is set, nothing of this part is stored and the upload is of no more
+ * use. */
+typedef void upload_done_fn(void *context, const struct ingest *ingest);
+
+/* Copies the name and the options. NULL on failure. */
+struct upload *upload_new(struct store *store, const char *into, const struct input_option *options,
+                          size_t option_count, struct error *error);
+/* The bytes not yet decoded, to append to while the upload is not running. */
+struct buffer *upload_bytes(struct upload *upload);
+
+/* Stores the whole records among the bytes as one commit, and calls `done`, which may free the upload, but never from
+ * inside this call. Returns false, having started nothing, when memory runs out. */
+bool upload_run(struct upload *upload, bool last, upload_done_fn *done, void *context);
+/* A running part is still stored, but `done` is not called. Accepts NULL. */
+void upload_free(struct upload *upload);

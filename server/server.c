@@ -1,0 +1,195 @@
+#include "server/server.h"
+
+#include "server/net/listener.h"
+#include "server/net/ports.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define MAX_WORKERS 64
+#define TICK_NS (100 * NS_PER_MS)
+#define STOPPING_NS (3 * NS_PER_SECOND) /* for connections to finish what they had sent */
+
+enum { CLIENT_PORT, DATA_PORT, HTTP_PORT, PORT_COUNT };
+enum { WORKERS_EVENT, STOP_EVENT, TIMER_EVENT, EVENT_COUNT };
+
+struct server {
+    struct server_options options;
+    struct hub hub;
+    struct workers *workers;
+    struct listener *listeners[PORT_COUNT];
+    struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
+    int stop_fd;
+    atomic_bool stopping;
+    int64_t tick_due_ns;
+    int64_t timer_due_ns;
+};
+
+static void end_wait(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events, (void)context;
+}
+
+static void wait_for_events(struct server *server)
+{
+    int64_t now_ns = clock_steady_ns();
+    int64_t due_ns = MIN(server->tick_due_ns, notify_due_ns(server->hub.notify));
+    bool busy = due_ns <= now_ns || hub_has_work(&server->hub) || workers_has_deferred(server->workers);
+
+    if (!busy && (due_ns != server->timer_due_ns || !evtimer_pending(server->events[TIMER_EVENT], NULL))) {
+        server->timer_due_ns = due_ns;
+        evtimer_add(server->events[TIMER_EVENT], (&(struct timeval){0, (due_ns - now_ns) / 1000 + 1}));
+    }
+    event_base_loop(server->hub.base, busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
+}
+
+/* All the input that is there becomes commits before anything is pushed, so pushes merge as the load grows. */
+static void turn(struct server *server)
+{
+    wait_for_events(server);
+    hub_serve(&server->hub);
+    if (clock_steady_ns() >= server->tick_due_ns) {
+        server->tick_due_ns = clock_steady_ns() + TICK_NS;
+        store_tick(server->hub.store);
+    }
+    workers_poll(server->workers);
+    notify_flush(server->hub.notify);
+    hub_serve(&server->hub);
+}
+
+static void stop_listening(struct server *server)
+{
+    for (size_t i = 0; i < PORT_COUNT; i++) {
+        listener_close(server->listeners[i]);
+        server->listeners[i] = NULL;
+    }
+}
+
+static bool drain(struct server *server, struct error *error)
+{
+    hub_close_all(&server->hub);
+    while (workers_busy(server->workers)) /* a file that is being decoded becomes an ingest */
+        workers_wait(server->workers);
+    return store_drain(server->hub.store, error);
+}
+
+bool server_run(struct server *server, struct error *error)
+{
+    while (!atomic_load(&server->stopping))
+        turn(server);
+    event_base_loop(server->hub.base, EVLOOP_ONCE | EVLOOP_NONBLOCK); /* accepts those who have connected already */
+    stop_listening(server);
+    hub_stop_reading(&server->hub);
+    for (int64_t end_ns = clock_steady_ns() + STOPPING_NS;
+         !list_empty(&server->hub.connections) && clock_steady_ns() < end_ns;)
+        turn(server);
+    return drain(server, error);
+}
+
+void server_stop(struct server *server)
+{
+    atomic_store(&server->stopping, true);
+    eventfd_write(server->stop_fd, 1);
+}
+
+static bool open_loop(struct server *server, struct error *error)
+{
+    struct event_config *config = event_config_new();
+
+    if (config != NULL) {
+        event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK);
+        server->hub.base = event_base_new_with_config(config);
+        event_config_free(config);
+    }
+    struct event_base *base = server->hub.base;
+    if (base == NULL || (server->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0)
+        return error_set(error, ERROR_UNAVAILABLE, "cannot make an event loop");
+    if ((server->workers = workers_new(MAX_WORKERS, error)) == NULL)
+        return false;
+    server->events[WORKERS_EVENT] =
+        event_new(base, workers_descriptor(server->workers), EV_READ | EV_PERSIST, end_wait, NULL);
+    server->events[STOP_EVENT] = event_new(base, server->stop_fd, EV_READ, end_wait, NULL);
+    server->events[TIMER_EVENT] = evtimer_new(base, end_wait, NULL);
+    for (size_t i = 0; i < EVENT_COUNT; i++) {
+        if (server->events[i] == NULL || (i != TIMER_EVENT && event_add(server->events[i], NULL) != 0))
+            return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool open_store(struct server *server, struct error *error)
+{
+    const struct server_options *options = &server->options;
+    struct store_options store = {options->file, options->memory_bytes, options->result_bytes, &clock_system,
+                                  server->workers};
+    uint64_t run_id = 0;
+
+    if (getrandom(&run_id, sizeof run_id, 0) != sizeof run_id)
+        return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
+    if ((server->hub.store = store_open(&store, error)) == NULL)
+        return false;
+    return (server->hub.notify = notify_new(server->hub.store, run_id)) != NULL || error_no_memory(error);
+}
+
+static bool open_ports(struct server *server, struct error *error)
+{
+    struct hub *hub = &server->hub;
+    struct server_addresses *at = &hub->addresses;
+
+    *at = (struct server_addresses){"", server->options.client_port, server->options.data_port,
+                                    server->options.http_port};
+    return (server->listeners[CLIENT_PORT] = listener_open(hub, &client_port, &at->client_port, "--port", error)) !=
+               NULL &&
+           (server->listeners[DATA_PORT] = listener_open(hub, &data_port, &at->data_port, "--data-port", error)) !=
+               NULL &&
+           (server->listeners[HTTP_PORT] = listener_open(hub, &http_port, &at->http_port, "--http-port", error)) !=
+               NULL;
+}
+
+struct server *server_open(const struct server_options *options, struct error *error)
+{
+    struct server *server = calloc(1, sizeof *server);
+
+    if (server == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a write past the file size limit then fails as on a full disk */
+    server->options = *options;
+    server->hub.options = &server->options;
+    server->stop_fd = -1;
+    hub_init(&server->hub);
+    if (listener_check_bind(options->bind, error) && open_loop(server, error) && open_store(server, error) &&
+        open_ports(server, error))
+        return server;
+    server_close(server);
+    return NULL;
+}
+
+const struct server_addresses *server_addresses(const struct server *server)
+{
+    return &server->hub.addresses;
+}
+
+void server_close(struct server *server)
+{
+    if (server == NULL)
+        return;
+    stop_listening(server);
+    notify_free(server->hub.notify);
+    store_close(server->hub.store);
+    for (size_t i = 0; i < EVENT_COUNT; i++) {
+        if (server->events[i] != NULL)
+            event_free(server->events[i]);
+    }
+    workers_free(server->workers);
+    if (server->hub.base != NULL)
+        event_base_free(server->hub.base);
+    if (server->stop_fd >= 0)
+        close(server->stop_fd);
+    free(server);
+}

@@ -1,0 +1,121 @@
+#include "store/catalog.h"
+
+#include "store/table_load.h"
+
+#include <stdlib.h>
+
+static const char listing[] =
+    "WITH parts AS MATERIALIZED (SELECT lower(tbl_name) AS owner, max(type = 'trigger') AS triggered,"
+    "    group_concat(iif(type = 'index', sql, NULL), char(10) || ';') AS index_sql"
+    "    FROM main.sqlite_schema WHERE type IN ('index', 'trigger') GROUP BY 1),"
+    "  parents AS MATERIALIZED (SELECT DISTINCT lower(k.\"table\") AS parent"
+    "    FROM main.sqlite_schema AS s, pragma_foreign_key_list(s.name, 'main') AS k"
+    "    WHERE s.type = 'table' AND s.sql LIKE '%references%'),"
+    "  listed AS MATERIALIZED (SELECT * FROM pragma_table_list WHERE schema = 'main')"
+    " SELECT s.name, listed.type, s.sql, index_sql, options, wr, strict, triggered, parent IS NOT NULL,"
+    "    json_array(listed.type, s.sql, index_sql, options, triggered, parent)"
+    "  FROM main.sqlite_schema AS s JOIN listed ON listed.name = s.name LEFT JOIN parts ON owner = lower(s.name)"
+    "    LEFT JOIN parents ON parent = lower(s.name) LEFT JOIN main.weir_stream_definitions AS d ON d.name = s.name"
+    "  WHERE s.type IN ('table', 'view') ORDER BY s.name";
+
+static bool has_name(const void *table, const void *name)
+{
+    return text_is(*(const struct text *)name, ((const struct table *)table)->name);
+}
+
+struct table *catalog_find(const struct catalog *catalog, struct text name)
+{
+    return hash_find(&catalog->by_name, table_hash_name(name), has_name, &name);
+}
+
+static struct table *load_listed(struct db *db, sqlite3_stmt *list, const struct catalog *previous, struct error *error)
+{
+    struct table_entry entry = {
+        .name = db_column_string(list, 0),
+        .type = db_column_string(list, 1),
+        .sql = db_column_string(list, 2),
+        .index_sql = db_column_string(list, 3),
+        .options_json = db_column_string(list, 4),
+        .without_rowid = sqlite3_column_int(list, 5) != 0,
+        .strict = sqlite3_column_int(list, 6) != 0,
+        .triggered = sqlite3_column_int(list, 7) != 0,
+        .referenced = sqlite3_column_int(list, 8) != 0,
+        .signature = db_column_string(list, 9),
+    };
+    struct table *known = previous ? catalog_find(previous, text_of(entry.name)) : NULL;
+
+    /* A view's columns follow its tables, which its own text does not show. */
+    if (known != NULL && known->kind != TABLE_VIEW && strcmp(known->signature, entry.signature) == 0)
+        return table_retain(known);
+    return table_load(db, &entry, error);
+}
+
+static bool add(struct catalog *catalog, struct table *table, struct error *error)
+{
+    if (table == NULL)
+        return false;
+    if (!ARRAY_RESERVE(catalog->tables, catalog->capacity, catalog->count + 1)) {
+        table_release(table);
+        return error_no_memory(error);
+    }
+    catalog->tables[catalog->count++] = table;
+    return hash_add(&catalog->by_name, table_hash_name(text_of(table->name)), table) || error_no_memory(error);
+}
+
+struct catalog *catalog_load(struct db *db, const struct catalog *previous, struct error *error)
+{
+    struct catalog *catalog = calloc(1, sizeof *catalog);
+
+    if (catalog == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    atomic_init(&catalog->references, 1);
+    sqlite3_stmt *list = db_cached(db, listing, error);
+    bool ok = true;
+    while (db_next(db, list, &ok, error))
+        ok = add(catalog, load_listed(db, list, previous, error), error);
+    if (ok)
+        return catalog;
+    catalog_release(catalog);
+    return NULL;
+}
+
+struct catalog *catalog_retain(struct catalog *catalog)
+{
+    atomic_fetch_add(&catalog->references, 1);
+    return catalog;
+}
+
+void catalog_release(struct catalog *catalog)
+{
+    if (catalog == NULL || atomic_fetch_sub(&catalog->references, 1) > 1)
+        return;
+    for (size_t i = 0; i < catalog->count; i++)
+        table_release(catalog->tables[i]);
+    free(catalog->tables);
+    hash_free(&catalog->by_name);
+    free(catalog);
+}
+
+void catalog_suggest(const struct catalog *catalog, struct error *error)
+{
+    bool of_table = text_starts_with(text_of(error->message), "no such table: ") ||
+                    text_starts_with(text_of(error->message), "no such stream: ");
+    const char *name = error->message + strlen(error->message);
+
+    if (!of_table && !strstr(error->message, "no such column: ") && !strstr(error->message, "has no column named "))
+        return;
+    while (name[-1] != ' ' && name[-1] != '.')
+        name--;
+    struct suggestion suggestion = {.wanted = text_of(name)};
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct table *table = catalog->tables[i];
+        if (of_table)
+            suggestion_offer(&suggestion, table->name);
+        for (uint32_t column = 0; !of_table && table->kind != TABLE_OPAQUE && column < table->column_count; column++)
+            suggestion_offer(&suggestion, table->columns[column].name);
+    }
+    if (suggestion.best != NULL)
+        error_fill_hint(error, "did you mean \"%s\"?", suggestion.best);
+}

@@ -1,0 +1,26 @@
+/* Every definition at one moment. It never changes, and any thread may read or release it. */
+#pragma once
+
+#include "base/hash.h"
+#include "store/table.h"
+
+struct db;
+
+struct catalog {
+    atomic_uint references;
+    struct table **tables;
+    size_t count;
+    size_t capacity;
+    struct hash_table by_name;
+};
+
+/* Reads the schema that `db` sees. Unchanged definitions are shared with `previous`, which may be NULL. */
+struct catalog *catalog_load(struct db *db, const struct catalog *previous, struct error *error);
+struct catalog *catalog_retain(struct catalog *catalog);
+void catalog_release(struct catalog *catalog); /* Accepts NULL. */
+
+/* In any letter case. NULL when there is none. */
+struct table *catalog_find(const struct catalog *catalog, struct text name);
+
+/* Gives an error about an unknown table or column a hint, if there is a name like it. */
+void catalog_suggest(const struct catalog *catalog, struct error *error);

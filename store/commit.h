@@ -1,0 +1,21 @@
+/* What a commit changed. */
+#pragma once
+
+#include "base/batch.h"
+#include "store/table.h"
+
+struct change {
+    struct table *table; /* a plain table or a stream */
+    /* Whole rows with their rowids, in order of rowid (or else of primary key), an old row before its new one.
+     * NULL when the rows are not known: the table was altered or replaced, or too much of it changed. */
+    struct batch *rows;
+};
+
+/* Writes that shared a sync come as one commit, with the last one's seq. */
+struct commit {
+    uint64_t seq;
+    const struct change *changes;
+    size_t change_count;
+    bool schema_changed;
+    bool rewound; /* the disk refused earlier commits and they are taken back: nothing seen before holds */
+};

@@ -1,0 +1,107 @@
+/* One SQLite connection, used by one thread at a time. */
+#pragma once
+
+#include "base/batch.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <sqlite3.h>
+
+enum db_role {
+    DB_WRITER,
+    DB_READER,
+    DB_MEMORY, /* on the event loop, where nothing may take long */
+};
+
+enum cancellation { CANCEL_NONE, CANCEL_SOON, CANCEL_NOW };
+
+/* When a user's SQL must stop. */
+struct deadline {
+    int64_t started_ns;
+    int64_t timeout_ms;
+    atomic_int cancellation; /* set from the loop */
+};
+
+typedef void db_observer_fn(void *context, int action, const char *first, const char *second, const char *view);
+
+#define MAX_CACHED_STATEMENTS 32
+
+struct db {
+    sqlite3 *sqlite;
+    enum db_role role;
+    const struct clock *clock;
+    bool read_clock;    /* some SQL has asked for the time since this was cleared */
+    struct error fault; /* why one of our callbacks failed the running statement */
+
+    /* See guard.h. */
+    bool guarded;
+    bool evaluates; /* a DB_MEMORY that only sees queries which the file has accepted */
+    struct deadline *deadline;
+    db_observer_fn *observe;
+    void *observer;
+
+    sqlite3_vfs vfs; /* the default one, with `clock` for its time */
+    char vfs_name[32];
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } cache[MAX_CACHED_STATEMENTS];
+};
+
+/* `path` is ignored for DB_MEMORY. Reads nothing from the file yet. Returns NULL on failure. */
+struct db *db_open(const char *path, enum db_role role, const struct clock *clock, struct error *error);
+void db_close(struct db *db); /* Accepts NULL. */
+
+/* Turns the connection's last failure into *error, and returns false. */
+void db_fill_error(struct db *db, struct error *error);
+#define db_fail(db, error) (db_fill_error(db, error), error_failed())
+
+/* Formats are those of sqlite3_mprintf: a name goes in "%w", text in %Q. Preparing returns NULL on failure. */
+bool db_exec(struct db *db, struct error *error, const char *format, ...);
+sqlite3_stmt *db_prepare(struct db *db, struct error *error, const char *format, ...);
+/* Prepares what was built in `sql`, and frees that. */
+sqlite3_stmt *db_prepare_built(struct db *db, struct buffer *sql, struct error *error);
+/* The first value of the first row; 0 if there is no row. */
+bool db_query_integer(struct db *db, int64_t *integer, struct error *error, const char *format, ...);
+/* A statement that the connection keeps, found by the address of its constant text. Reset it after use. */
+sqlite3_stmt *db_cached(struct db *db, const char *sql, struct error *error);
+bool db_exec_cached(struct db *db, const char *sql, struct error *error);
+/* Ends the open transaction, if there is one. */
+void db_roll_back(struct db *db);
+
+/* Steps once. At the end, or on failure (which clears *ok), resets the statement and returns false. */
+bool db_next(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error);
+/* Steps to the end and resets. NULL, from a failed prepare, fails. */
+bool db_finish(struct db *db, sqlite3_stmt *statement, struct error *error);
+/* Steps once for an integer, and resets. */
+bool db_step_integer(struct db *db, sqlite3_stmt *statement, int64_t *integer, struct error *error);
+
+/* Borrows the value's bytes until the statement is reset. Parameters count from 1. */
+static inline bool db_bind(sqlite3_stmt *statement, int parameter, struct value value)
+{
+    switch (value.kind) {
+    case VALUE_INTEGER:
+        return sqlite3_bind_int64(statement, parameter, value.integer) == SQLITE_OK;
+    case VALUE_REAL:
+        return sqlite3_bind_double(statement, parameter, value.real) == SQLITE_OK;
+    case VALUE_TEXT:
+        return sqlite3_bind_text(statement, parameter, value.bytes, (int)value.size, SQLITE_STATIC) == SQLITE_OK;
+    case VALUE_BLOB:
+        return sqlite3_bind_blob(statement, parameter, value.bytes, (int)value.size, SQLITE_STATIC) == SQLITE_OK;
+    default:
+        return sqlite3_bind_null(statement, parameter) == SQLITE_OK;
+    }
+}
+
+/* Binds column n of a row to parameter n + 1, as far as the statement has parameters. */
+bool db_bind_row(struct db *db, sqlite3_stmt *statement, const struct batch *values, uint32_t row, struct error *error);
+
+/* Borrows from `from`. The kind is VALUE_ABSENT if memory ran out. */
+struct value db_value(sqlite3_value *from);
+struct value db_column(sqlite3_stmt *statement, int column);
+/* Text, or "" for NULL. */
+const char *db_column_string(sqlite3_stmt *statement, int column);
+/* Adds the statement's first `rows->column_count` columns as a row. */
+void db_copy_row(sqlite3_stmt *statement, struct batch *rows, int64_t id, int weight);
+/* Copies the value as the result of a function or virtual column. */
+void db_return(sqlite3_context *context, struct value value);

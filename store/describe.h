@@ -1,0 +1,26 @@
+/* What a SELECT gives and what it depends on, as SQLite sees it without running it. Loop thread only. */
+#pragma once
+
+#include "store/result.h"
+#include "store/sql/script.h"
+#include "store/store.h"
+
+/* Where a result column's values come from. */
+enum column_origin { ORIGIN_EXPRESSION, ORIGIN_COLUMN, ORIGIN_KEY };
+
+/* Starts zeroed. */
+struct description {
+    struct result result; /* its columns, and the commit whose schema was used */
+    enum column_origin *origins;
+    struct table **tables; /* every table, stream and view that it reads */
+    size_t table_count;
+    size_t table_capacity;
+    bool opaque;           /* it reads something whose changes are not reported, so any commit may change it */
+    bool formats_text;     /* it calls printf() or format() */
+    char unrepeatable[32]; /* a function whose value is not set by the data and the clock, or "" */
+};
+
+/* For the script's one statement. Free the description whether or not this fails. */
+bool store_describe(struct store *store, const struct script *script, struct description *description,
+                    struct error *error);
+void description_free(struct description *description);

@@ -1,0 +1,141 @@
+#include "store/file.h"
+
+#include "store/guard.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+static const char first_tables[] =
+    "CREATE TABLE weir_meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
+    "CREATE TABLE weir_stream_definitions (name TEXT PRIMARY KEY COLLATE NOCASE, options TEXT NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE weir_stream_states (name TEXT PRIMARY KEY COLLATE NOCASE, next_rowid INTEGER NOT NULL,"
+    " rows INTEGER NOT NULL, bytes INTEGER NOT NULL, dropped_rows INTEGER NOT NULL, watermark TEXT, newest TEXT,"
+    " arrived TEXT, live INTEGER NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE " DEAD_LETTERS " (ts TIMESTAMP TEXT, origin TEXT, reason TEXT, payload TEXT);";
+
+/* Another program may have dropped a stream's table while no server ran. */
+static const char orphans[] =
+    "DELETE FROM weir_stream_definitions WHERE name NOT IN"
+    " (SELECT name FROM sqlite_schema WHERE type = 'table');"
+    "DELETE FROM weir_stream_states WHERE name NOT IN (SELECT name FROM weir_stream_definitions)";
+
+int file_lock(const char *path, struct error *error)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+
+    if (fd < 0) {
+        error_set(error, ERROR_UNAVAILABLE, "%s", strerror(errno));
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
+    if (errno == EWOULDBLOCK) {
+        error_set(error, ERROR_CONFLICT, "another server is already using this file");
+        error_hint(error, "connect to that server, stop it, or name another file");
+    } else {
+        error_set(error, ERROR_UNAVAILABLE, "cannot lock it: %s", strerror(errno));
+    }
+    close(fd);
+    return -1;
+}
+
+/* 0 for a database that Weir has not served before. */
+static bool read_format(struct db *db, int64_t *format, struct error *error)
+{
+    int64_t known = 0;
+
+    *format = 0;
+    if (!db_query_integer(db, &known, error, "SELECT count(*) FROM sqlite_schema WHERE name = 'weir_meta'"))
+        return false;
+    if (known != 0 && !db_query_integer(db, format, error, "SELECT value FROM weir_meta WHERE key = 'format'"))
+        return false;
+    if (known != 0 && *format < 1)
+        return error_set(error, ERROR_INVALID, "its table weir_meta gives no format version");
+    if (*format <= FILE_FORMAT)
+        return true;
+    error_set(error, ERROR_INVALID, "it has format version %lld, which is newer than this server's (%d)",
+              (long long)*format, FILE_FORMAT);
+    return error_hint(error, "serve it with a newer version of Weir");
+}
+
+static bool configure(struct db *db, struct error *error)
+{
+    if (!db_exec(db, error,
+                 "PRAGMA page_size = 16384; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
+                 "PRAGMA secure_delete = OFF; PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = OFF"))
+        return false;
+    sqlite3_stmt *pragma = db_prepare(db, error, "PRAGMA journal_mode = WAL");
+    bool ok = true;
+    if (db_next(db, pragma, &ok, error) && strcmp(db_column_string(pragma, 0), "wal") != 0)
+        ok = error_set(error, ERROR_UNAVAILABLE, "its file system cannot hold a write-ahead log");
+    ok = ok && db_finish(db, pragma, error);
+    sqlite3_finalize(pragma);
+    return ok;
+}
+
+static bool adopt(struct db *db, struct error *error)
+{
+    return db_exec(db, error, "BEGIN IMMEDIATE; %s INSERT INTO weir_meta VALUES ('format', %d), ('seq', 0)",
+                   first_tables, FILE_FORMAT) &&
+           file_add_stream(db, DEAD_LETTERS, "ts", "{\"time\":\"ts\",\"keep_rows\":\"1000000\"}", error) &&
+           db_exec(db, error, "COMMIT");
+}
+
+struct db *file_open_writer(const char *path, const struct clock *clock, struct error *error)
+{
+    struct db *db = db_open(path, DB_WRITER, clock, error);
+    int64_t format = 0;
+
+    if (db == NULL)
+        return NULL;
+    /* Closing would fold a log that some other version left into a file that is then refused. */
+    bool has_log = access(sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main")), F_OK) == 0;
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
+    if (read_format(db, &format, error) && configure(db, error) &&
+        (format == 0 ? adopt(db, error) : db_exec(db, error, "%s", orphans))) {
+        sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+        return db;
+    }
+    db_close(db);
+    return NULL;
+}
+
+bool file_read_seq(struct db *db, uint64_t *seq, struct error *error)
+{
+    static const char sql[] = "SELECT value FROM main.weir_meta WHERE key = 'seq'";
+
+    return db_step_integer(db, db_cached(db, sql, error), (int64_t *)seq, error);
+}
+
+bool file_begin_read(struct db *db, uint64_t *seq, struct error *error)
+{
+    db_roll_back(db); /* in case it failed last time, and left an old snapshot */
+    return db_exec_cached(db, "BEGIN", error) && file_read_seq(db, seq, error);
+}
+
+bool file_write_seq(struct db *db, uint64_t seq, struct error *error)
+{
+    static const char sql[] = "UPDATE main.weir_meta SET value = ?1 WHERE key = 'seq'";
+    sqlite3_stmt *update = db_cached(db, sql, error);
+
+    return update != NULL && db_bind(update, 1, value_integer((int64_t)seq)) && db_finish(db, update, error);
+}
+
+bool file_add_stream(struct db *db, const char *name, const char *time_column, const char *options_json,
+                     struct error *error)
+{
+    return db_exec(db, error,
+                   "CREATE INDEX main.\"weir_time_%w\" ON \"%w\" (\"%w\");"
+                   "REPLACE INTO main.weir_stream_definitions VALUES (%Q, %Q)",
+                   name, name, time_column, name, options_json);
+}
+
+bool file_drop_stream(struct db *db, const char *name, struct error *error)
+{
+    return db_exec(db, error,
+                   "DROP TABLE main.\"%w\"; DELETE FROM main.weir_stream_definitions WHERE name = %Q;"
+                   "DELETE FROM main.weir_stream_states WHERE name = %Q",
+                   name, name, name);
+}

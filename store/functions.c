@@ -1,0 +1,71 @@
+#include "store/functions.h"
+
+#include "store/coerce.h"
+
+static void normalise_time(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    struct value value = db_value(arguments[0]);
+    char text[INSTANT_TEXT_BYTES];
+    struct instant instant;
+
+    (void)count;
+    if (value.kind == VALUE_TEXT && instant_parse(value_bytes(value), &instant))
+        db_return(context, value_text(instant_format(instant, text)));
+    else
+        sqlite3_result_value(context, arguments[0]);
+}
+
+static void check_value(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    struct db *db = sqlite3_user_data(context);
+    int type = sqlite3_value_int(arguments[0]);
+    const unsigned char *place = sqlite3_value_text(arguments[1]);
+    struct value value = db_value(arguments[2]);
+    struct buffer scratch = {0};
+
+    (void)count;
+    if (type < 0 || type >= TYPE_COUNT || place == NULL) {
+        sqlite3_result_error(context, "weir_check() is for the server's own use", -1);
+    } else if (value.kind == VALUE_ABSENT) {
+        sqlite3_result_error_nomem(context);
+    } else if (coerce_value(&value, (enum type)type, &scratch, &db->fault)) {
+        db_return(context, value);
+    } else {
+        error_context(&db->fault, "%s", (const char *)place);
+        sqlite3_result_error(context, db->fault.message, -1);
+    }
+    buffer_free(&scratch);
+}
+
+static void arrival_time(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    struct db *db = sqlite3_user_data(context);
+    char text[INSTANT_TEXT_BYTES];
+
+    (void)count;
+    (void)arguments;
+    db->read_clock = true;
+    db_return(context, value_text(instant_format(db->clock->now(db->clock), text)));
+}
+
+bool functions_install(struct db *db)
+{
+    static const struct {
+        const char *name;
+        int argument_count;
+        int flags;
+        void (*call)(sqlite3_context *, int, sqlite3_value **);
+    } functions[] = {
+        {"weir_time", 1, SQLITE_DETERMINISTIC, normalise_time},
+        {"weir_check", 3, 0, check_value},
+        {"weir_now", 0, 0, arrival_time},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (sqlite3_create_function(db->sqlite, functions[i].name, functions[i].argument_count,
+                                    SQLITE_UTF8 | SQLITE_DIRECTONLY | functions[i].flags, db, functions[i].call, NULL,
+                                    NULL) != SQLITE_OK)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,158 @@
+#include "store/guard.h"
+
+#include "base/bounds.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#define STEPS_BETWEEN_CHECKS 1000
+/* A write whose client has gone is finished if it is quick, since the client may have meant just that. */
+#define ABANDONED_WRITE_MS 1000
+/* One call of an SQL function cannot be interrupted, and some take time by the square of their input. */
+#define MAX_LOOP_VALUE_BYTES (32 * KIB)
+
+/* These take an argument and still only read. */
+#define INSPECTING_PRAGMAS                                                                                    \
+    "table_info table_xinfo table_list index_list index_info index_xinfo foreign_key_list foreign_key_check " \
+    "integrity_check quick_check"
+/* The writer undoes these after the request, or they are the user's own fields of the file's header. */
+#define SETTABLE_PRAGMAS "user_version application_id defer_foreign_keys legacy_alter_table recursive_triggers"
+#define READABLE_PRAGMAS                                                                                              \
+    "foreign_keys schema_version data_version page_size page_count freelist_count encoding journal_mode synchronous " \
+    "auto_vacuum collation_list function_list module_list pragma_list compile_options database_list"
+
+bool guard_check_name(struct text name, struct error *error)
+{
+    if (!text_starts_with(name, RESERVED_PREFIX))
+        return true;
+    error_set(error, ERROR_DENIED, "\"%.*s\" cannot be made or changed", TEXT_SHOWN(name));
+    return error_hint(error, "names that start with " RESERVED_PREFIX " belong to the server");
+}
+
+bool guard_is_builtin_table(struct text name)
+{
+    return text_starts_with(name, "sqlite_") || text_starts_with(name, "pragma_") || text_is(name, "dbstat");
+}
+
+static bool allow_name(const char *name, struct error *error)
+{
+    return name == NULL || guard_check_name(text_of(name), error);
+}
+
+static bool allow_pragma(struct text name, const char *argument, struct error *error)
+{
+    if (text_in(name, INSPECTING_PRAGMAS " " SETTABLE_PRAGMAS) || (argument == NULL && text_in(name, READABLE_PRAGMAS)))
+        return true;
+    error_set(error, ERROR_DENIED, "PRAGMA %.*s is not allowed", TEXT_SHOWN(name));
+    return error_hint(error, "SQL cannot change how the server stores data");
+}
+
+static bool allow(int action, const char *first, const char *second, struct error *error)
+{
+    switch (action) {
+    case SQLITE_SELECT:
+    case SQLITE_READ:
+    case SQLITE_RECURSIVE:
+    case SQLITE_ANALYZE:
+    case SQLITE_REINDEX:
+        return true;
+    case SQLITE_ATTACH:
+    case SQLITE_DETACH:
+        return error_set(error, ERROR_DENIED, "ATTACH and DETACH are not allowed: SQL cannot reach other files");
+    case SQLITE_TRANSACTION:
+        return error_set(error, ERROR_INVALID, "a request is one transaction already");
+    case SQLITE_PRAGMA:
+        return allow_pragma(text_of(first), second, error);
+    case SQLITE_FUNCTION:
+        return !text_in(text_of(second), "load_extension fts3_tokenizer") ||
+               error_set(error, ERROR_DENIED, "%s() is not allowed: SQL cannot load code", second);
+    case SQLITE_DELETE:
+        return text_is(text_of(first), DEAD_LETTERS) || allow_name(first, error);
+    case SQLITE_UPDATE: /* `second` is a column */
+        return allow_name(first, error);
+    default:
+        return allow_name(first, error) && allow_name(second, error);
+    }
+}
+
+/* What the in-memory database would answer wrongly: its schema is not the file's, and past the length limit printf
+ * gives NULL where other functions fail. A refusal sends the read to the file. */
+static bool allow_in_memory(int action, const char *first, const char *second, struct error *error)
+{
+    bool fine = action == SQLITE_SELECT || action == SQLITE_RECURSIVE;
+
+    if (action == SQLITE_FUNCTION)
+        fine = !text_in(text_of(second), "printf format changes total_changes last_insert_rowid");
+    if (action == SQLITE_READ)
+        fine = !guard_is_builtin_table(text_of(first));
+    return fine || error_set(error, ERROR_UNAVAILABLE, "this needs the data file");
+}
+
+static int authorize(void *context, int action, const char *first, const char *second, const char *schema,
+                     const char *view)
+{
+    struct db *db = context;
+
+    (void)schema;
+    if (!db->guarded)
+        return SQLITE_OK;
+    if (db->observe != NULL)
+        db->observe(db->observer, action, first, second, view);
+    /* SQLite asks this of itself when it connects a virtual table. It refuses it to users in any case. */
+    if (action == SQLITE_UPDATE && text_is(text_of(first), "sqlite_master"))
+        return SQLITE_OK;
+    bool allowed = allow(action, first, second, &db->fault) &&
+                   (db->role != DB_MEMORY || db->evaluates || allow_in_memory(action, first, second, &db->fault));
+    return allowed ? SQLITE_OK : SQLITE_DENY;
+}
+
+bool deadline_check(struct deadline *deadline, struct error *error)
+{
+    int64_t elapsed_ms = (clock_steady_ns() - deadline->started_ns) / NS_PER_MS;
+    int cancellation = atomic_load(&deadline->cancellation);
+
+    if (cancellation == CANCEL_NOW || (cancellation == CANCEL_SOON && elapsed_ms >= ABANDONED_WRITE_MS))
+        return error_set(error, ERROR_UNAVAILABLE, "the request was cancelled");
+    if (elapsed_ms < deadline->timeout_ms)
+        return true;
+    error_set(error, ERROR_LIMIT, "the request ran past its timeout of %" PRId64 " ms", deadline->timeout_ms);
+    return error_hint(error, "set a longer `timeout`, or add an index");
+}
+
+static int check_progress(void *context)
+{
+    struct db *db = context;
+
+    return db->deadline != NULL && !deadline_check(db->deadline, &db->fault);
+}
+
+void guard_install(struct db *db)
+{
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* or a misspelt "name" is silently text */
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, db->role == DB_MEMORY, NULL);
+    sqlite3_limit(db->sqlite, SQLITE_LIMIT_COLUMN, MAX_COLUMNS);
+    sqlite3_set_authorizer(db->sqlite, authorize, db);
+}
+
+void guard_enter(struct db *db, struct deadline *deadline)
+{
+    db->guarded = true;
+    db->deadline = deadline;
+    db->fault.code = ERROR_NONE;
+    sqlite3_progress_handler(db->sqlite, deadline ? STEPS_BETWEEN_CHECKS : 0, check_progress, db);
+    /* On disk the limit also covers a row's header, which takes up to nine bytes for each column. */
+    sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH,
+                  db->role == DB_MEMORY ? (int)MAX_LOOP_VALUE_BYTES : (int)MAX_ROW_BYTES + 9 * MAX_COLUMNS);
+}
+
+void guard_leave(struct db *db)
+{
+    db->guarded = false;
+    db->deadline = NULL;
+    db->fault.code = ERROR_NONE;
+    sqlite3_progress_handler(db->sqlite, 0, NULL, NULL);
+    sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, INT_MAX);
+}

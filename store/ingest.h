@@ -1,0 +1,37 @@
+/* Streamed rows for one table or stream, as one commit. Each bad row is rejected alone, and becomes a dead letter.
+ * A target that does not exist becomes a stream. Loop thread only. */
+#pragma once
+
+#include "base/records.h"
+#include "protocol/formats/decoder.h"
+#include "store/store.h"
+
+struct ingest {
+    /* The caller fills these. */
+    const char *into;      /* must last as long as the ingest. NULL if the records are rejections alone */
+    bool remove;           /* rows name keys to delete */
+    bool reject_refused;   /* when the target can take none of the rows, reject them all instead of failing */
+    bool unfinished;       /* more of this file follows, so the watermark waits */
+    struct instant newest; /* the latest event time of the file so far; the store raises it */
+    const void *origin;    /* ingests with one origin commit in the order given */
+    struct records records;
+    void (*done)(struct ingest *ingest); /* once the rows are synced, or have failed; frees the ingest */
+    void *context;
+
+    /* The outcome. The records' rejections are then in order of line. */
+    struct error error;
+    uint64_t accepted;
+    uint64_t seq;
+    const char **ignored; /* fields that the target lacks */
+    size_t ignored_count;
+};
+
+/* Returns NULL when memory runs out. */
+struct ingest *ingest_new(struct store *store);
+/* `done` is called exactly once, and never from inside this call. */
+void ingest_start(struct ingest *ingest);
+/* For one that was never started, or is done. Accepts NULL. */
+void ingest_free(struct ingest *ingest);
+
+/* What a decoder needs to know of `table`, which it borrows. NULL is a target that does not exist yet. */
+struct input_target ingest_target(const struct table *table);

@@ -1,0 +1,61 @@
+/* What the store's loop-side files share. */
+#pragma once
+
+#include "store/readers.h"
+#include "store/retention.h"
+#include "store/store.h"
+#include "store/writer.h"
+
+struct store {
+    struct store_options options;
+    struct store_listener listener;
+    int lock_fd;
+    struct mirror *mirror;
+    struct writer *writer;
+    struct readers *readers;
+    struct db *describer;          /* prepares against the file's schema, and never steps */
+    struct evaluators *evaluators; /* made when first needed */
+    struct catalog *catalog;
+    struct retention retention;
+
+    uint64_t seq;         /* published */
+    uint64_t durable_seq; /* on disk, as far as the loop has heard */
+    uint64_t seen_seq;    /* the latest that a read has reported; the disk can be ahead of `seq` */
+
+    struct list writes;  /* waiting for the next group */
+    struct list ingests; /* waiting for the running group to end */
+    size_t queued_bytes; /* of ingests that are not done */
+    size_t unfinished;   /* requests, ingests and jobs */
+    struct task pump;    /* deferred, so that the writes of one turn of the loop share a group */
+    bool exclusive;      /* `job` is with the writer, and memory is not the loop's to change */
+    bool went_alone;     /* the last group was one write that shares no transaction */
+    struct job job;
+    struct group group;
+
+    bool diverged; /* memory holds rows that the disk refused, and must be reloaded */
+    bool degraded; /* since then no commit has succeeded, so everything goes to disk first */
+    bool draining;
+    struct error lost; /* why rows were last taken back */
+
+    struct list reads_before_disk;    /* waiting for the disk to reach their seq, or for a reader */
+    struct list reads_before_publish; /* snapshots that are ahead of `seq` */
+    size_t running_reads;
+    int64_t memory_reads_resume_ns; /* long reads may take just a share of the loop */
+};
+
+/* order.c: the one order of writes. */
+void store_order_init(struct store *store);
+void store_queue_write(struct store *store, struct write *write);
+void store_schedule(struct store *store);
+void store_publish(struct store *store, const struct commit *commit);
+/* Call for each job that comes back. */
+void store_job_done(struct store *store, const struct job *job);
+
+/* ingest.c: appends the ingest that `write` belongs to if memory alone can take it, and returns whether it did. */
+bool store_try_append(struct store *store, struct write *write);
+
+/* request.c: starts and finishes the reads that have waited for a seq. */
+void store_advance_reads(struct store *store);
+
+/* evaluator.c. Accepts NULL. */
+void evaluators_free(struct evaluators *evaluators);

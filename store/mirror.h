@@ -1,0 +1,37 @@
+/* What memory holds of the file, within a budget: tables whole or not at all, and streams by their newest rows.
+ * The loop appends streamed rows and reads; the writer applies what went to disk first. A mutex keeps them apart. */
+#pragma once
+
+#include "store/catalog.h"
+#include "store/commit.h"
+#include "store/stream_state.h"
+
+struct mirror;
+
+struct mirror *mirror_new(size_t budget_bytes, const struct clock *clock, struct error *error);
+void mirror_free(struct mirror *mirror); /* Accepts NULL. */
+
+/* Brings memory to a commit that `disk` has just made; `commit->rewound` loads everything anew. What cannot be held is
+ * left to the disk, so this does not fail. */
+void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catalog, const struct commit *commit);
+
+/* False if the state is not known, and rows must go to disk first. */
+bool mirror_stream_state(struct mirror *mirror, const struct table *stream, struct stream_state *state);
+/* Adds rows that have their rowids, and sets the state. `rows` may be NULL. */
+void mirror_append(struct mirror *mirror, const struct table *stream, struct batch *rows,
+                   const struct stream_state *state, uint64_t seq);
+
+/* A new reference to the catalog that memory follows. */
+struct catalog *mirror_catalog(struct mirror *mirror);
+
+struct mirror_usage {
+    size_t rows;
+    size_t bytes;
+    int64_t next_rowid;
+};
+struct mirror_usage mirror_stream_usage(struct mirror *mirror, const struct table *stream);
+
+/* The in-memory connection, with *seq set to its commit; NULL while the writer has it. Give it back with mirror_leave.
+ * A statement that needs anything which memory lacks fails there. */
+struct db *mirror_enter(struct mirror *mirror, uint64_t *seq);
+void mirror_leave(struct mirror *mirror);

@@ -1,0 +1,158 @@
+/* The one order of commits.
+ *
+ * Streamed rows go to memory at once and queue for the disk. Every other write goes to disk first, in a group. While a
+ * group is with the writer, streamed rows wait, so that memory and the file agree on the order; they get their turn
+ * before the next group. */
+#include "base/bounds.h"
+#include "base/log.h"
+#include "store/internal.h"
+
+#define MAX_QUEUED_BYTES (16 * MIB)
+#define MAX_GROUP_WRITES 512
+
+static struct write *write_of(struct list *link)
+{
+    return CONTAINER_OF(link, struct write, link);
+}
+
+bool store_is_full(const struct store *store)
+{
+    return store->queued_bytes >= MAX_QUEUED_BYTES;
+}
+
+void store_publish(struct store *store, const struct commit *commit)
+{
+    store->seq = commit->seq;
+    if (store->listener.committed != NULL)
+        store->listener.committed(store->listener.context, commit);
+}
+
+void store_job_done(struct store *store, const struct job *job)
+{
+    if (job->diverged && !store->diverged) {
+        log_warning("reloading memory from the data file: %s", job->error.message);
+        store->diverged = store->degraded = true;
+        store->lost = job->error;
+        store_schedule(store);
+    }
+}
+
+static void finish_writes(struct list *writes, const struct error *error)
+{
+    for (struct list *link; (link = list_shift(writes)) != NULL;) {
+        if (error != NULL)
+            write_of(link)->error = *error;
+        write_of(link)->done(write_of(link));
+    }
+}
+
+static void exclusive_job_done(struct task *task)
+{
+    struct store *store = CONTAINER_OF(task, struct store, job.task);
+    struct job *job = &store->job;
+    bool recovery = job->kind == JOB_RECOVER;
+
+    store->exclusive = false;
+    store->unfinished--;
+    store_job_done(store, job);
+    if (job->catalog != NULL) {
+        catalog_release(store->catalog);
+        store->catalog = job->catalog;
+        store->durable_seq = store->group.commit.seq;
+        store->diverged = false;
+        store->degraded = recovery;
+        store_publish(store, &store->group.commit);
+    }
+    group_clear(&store->group);
+    finish_writes(&store->group.writes, NULL);
+    store_advance_reads(store);
+    if (store->retention.due && !store->diverged)
+        retention_check(store);
+    if (!recovery || job->catalog != NULL) {
+        store_schedule(store);
+        return;
+    }
+    /* The next tick tries again. */
+    finish_writes(&store->ingests, &job->error);
+    finish_writes(&store->writes, &job->error);
+}
+
+static void submit_exclusive(struct store *store, enum job_kind kind)
+{
+    store->exclusive = true;
+    store->unfinished++;
+    store->group.commit.seq = store->seq;
+    store->job = (struct job){.task.done = exclusive_job_done, .kind = kind, .group = &store->group};
+    writer_submit(store->writer, &store->job);
+}
+
+static bool holds_origin(const struct list *writes, const void *origin)
+{
+    for (struct list *link = writes->previous; link != writes; link = link->previous) {
+        if (write_of(link)->origin == origin)
+            return true;
+    }
+    return false;
+}
+
+/* Appends what memory can take, and moves the rest into the group. */
+static void take_ingests(struct store *store)
+{
+    struct list *group = &store->group.writes;
+    size_t count = 0;
+
+    for (struct list *link; count < MAX_GROUP_WRITES && (link = list_shift(&store->ingests)) != NULL;) {
+        if (holds_origin(group, write_of(link)->origin) || !store_try_append(store, write_of(link))) {
+            list_append(group, link);
+            count++;
+        }
+    }
+}
+
+static void pump(struct task *task)
+{
+    struct store *store = CONTAINER_OF(task, struct store, pump);
+    struct list *group = &store->group.writes;
+
+    if (store->exclusive)
+        return;
+    if (store->diverged) {
+        submit_exclusive(store, JOB_RECOVER);
+        return;
+    }
+    /* One that must be alone goes before ingests that need a group, unless the last group was such a one too. */
+    bool alone = !list_empty(&store->writes) && write_of(store->writes.next)->alone;
+    store->went_alone = alone && (!store->went_alone || list_empty(&store->ingests));
+    if (store->went_alone) {
+        list_append(group, list_shift(&store->writes));
+    } else {
+        take_ingests(store);
+        for (size_t count = 0;
+             count < MAX_GROUP_WRITES && !list_empty(&store->writes) && !write_of(store->writes.next)->alone; count++)
+            list_append(group, list_shift(&store->writes));
+    }
+    if (!list_empty(group))
+        submit_exclusive(store, JOB_GROUP);
+    else if (alone)
+        store_schedule(store);
+}
+
+void store_schedule(struct store *store)
+{
+    if (!store->exclusive && !list_linked(&store->pump.link))
+        workers_defer(store->options.workers, &store->pump);
+}
+
+void store_queue_write(struct store *store, struct write *write)
+{
+    list_append(&store->writes, &write->link);
+    store_schedule(store);
+}
+
+void store_order_init(struct store *store)
+{
+    list_init(&store->writes);
+    list_init(&store->ingests);
+    list_init(&store->group.writes);
+    store->pump.done = pump;
+}

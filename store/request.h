@@ -1,0 +1,36 @@
+/* One request of SQL, which is one transaction. Loop thread only.
+ *
+ * A read is tried in memory for a moment, and otherwise runs on a reader once the disk has every commit so far.
+ * A write goes to disk first, and is done once it is synced. */
+#pragma once
+
+#include "store/result.h"
+#include "store/store.h"
+
+struct query {
+    struct text sql;
+    /* NULL, or one row. A write may have more, and runs once for each. */
+    struct batch *parameters;
+    const char *const *parameter_names; /* NULL, or one for each value */
+    int64_t timeout_ms;                 /* 0 for the default; counted from when it starts to run */
+    /* For a collection. The parameters are already by number, and the request is not done before the commit that it
+     * saw is published. */
+    bool snapshot;
+    bool last_column_is_id;
+};
+
+struct request;
+
+/* `error` is NULL on success. The callee may move *result out, leaving it zeroed. The request is freed afterwards. */
+typedef void request_done_fn(void *context, struct result *result, const struct error *error);
+
+/* Parses and copies the query. Returns NULL on failure. */
+struct request *request_new(struct store *store, const struct query *query, struct error *error);
+bool request_writes(const struct request *request);
+
+/* `done` is called exactly once, and never from inside this call. */
+void request_start(struct request *request, request_done_fn *done, void *context);
+/* Makes a started request fail soon, unless it is too late for that. */
+void request_cancel(struct request *request);
+/* Gives the request up, started or not: `done` is not called. A started write still commits if it is quick. */
+void request_abandon(struct request *request);

@@ -1,0 +1,112 @@
+#include "store/retention.h"
+
+#include "base/bounds.h"
+#include "base/log.h"
+#include "store/internal.h"
+#include "store/stream_check.h"
+
+#define SLICE_ROWS 20000
+#define SLICE_BYTES ((int64_t)(16 * MIB))
+#define PAUSE_AFTER_FAILURE_NS (5 * NS_PER_SECOND)
+
+/* Whether the oldest row, which has this time, must go. */
+static bool exceeds(const struct table *stream, const struct stream_state *state, struct instant oldest,
+                    struct instant now)
+{
+    const struct stream_options *options = &stream->options;
+
+    if ((options->keep_rows != OPTION_OFF && state->rows > options->keep_rows) ||
+        (options->keep_bytes != OPTION_OFF && state->bytes > options->keep_bytes))
+        return true;
+    return options->keep_ms != OPTION_OFF && instant_is_valid(oldest) &&
+           instant_compare(instant_add_ms(oldest, options->keep_ms), watermark_at(&state->watermark, options, now)) < 0;
+}
+
+static bool count_expired(struct db *db, const struct table *stream, struct stream_state state, int64_t *count,
+                          struct error *error)
+{
+    sqlite3_stmt *select = db_prepare(db, error, "SELECT * FROM main.\"%w\" ORDER BY %u LIMIT %d", stream->name,
+                                      stream->time_column + 1, SLICE_ROWS);
+    struct batch *row = batch_new(stream->column_count);
+    struct instant now = db->clock->now(db->clock);
+    int64_t bytes = 0;
+    bool ok = row != NULL || error_no_memory(error);
+
+    while (bytes < SLICE_BYTES && db_next(db, select, &ok, error) &&
+           exceeds(stream, &state, stream_time_of(db_column(select, (int)stream->time_column)), now)) {
+        batch_clear(row);
+        db_copy_row(select, row, 0, -1);
+        if (row->failed) {
+            ok = error_no_memory(error);
+            break;
+        }
+        stream_state_count(&state, row);
+        bytes += (int64_t)batch_bytes(row);
+        ++*count;
+    }
+    sqlite3_finalize(select);
+    batch_release(row);
+    return ok;
+}
+
+static bool run_slice(struct write *write, struct session *session, struct error *error)
+{
+    struct retention *retention = CONTAINER_OF(write, struct retention, write);
+    const struct table *stream = catalog_find(session->catalog, text_of(retention->stream->name));
+    struct stream_state state;
+
+    retention->deleted = 0;
+    if (stream == NULL || stream->kind != TABLE_STREAM)
+        return true;
+    if (!stream_state_load(session->db, stream, &state, error) ||
+        !count_expired(session->db, stream, state, &retention->deleted, error))
+        return false;
+    state.dropped_rows += retention->deleted;
+    return session_save_state(session, stream, &state, error) &&
+           db_exec(session->db, error,
+                   "DELETE FROM main.\"%w\" WHERE %s IN (SELECT %s FROM main.\"%w\" ORDER BY \"%w\" LIMIT %lld)",
+                   stream->name, stream->rowid, stream->rowid, stream->name, stream->columns[stream->time_column].name,
+                   (long long)retention->deleted) &&
+           stream_check(session, error);
+}
+
+static void slice_done(struct write *write)
+{
+    struct store *store = CONTAINER_OF(write, struct store, retention.write);
+    struct retention *retention = &store->retention;
+
+    if (write->error.code != ERROR_NONE) {
+        log_warning("cannot delete old rows of \"%s\": %s", retention->stream->name, write->error.message);
+        retention->paused_until_ns = clock_steady_ns() + PAUSE_AFTER_FAILURE_NS;
+    }
+    table_release(retention->stream);
+    retention->stream = NULL;
+    store->unfinished--;
+    if (retention->deleted == SLICE_ROWS)
+        retention_check(store);
+}
+
+void retention_check(struct store *store)
+{
+    struct retention *retention = &store->retention;
+    const struct catalog *catalog = store->catalog;
+    struct stream_state state;
+
+    retention->due = store->exclusive; /* memory's states are the writer's until the group is back */
+    if (retention->due || retention->stream != NULL || store->draining ||
+        clock_steady_ns() < retention->paused_until_ns)
+        return;
+    for (size_t i = 0; i < catalog->count; i++) {
+        struct table *stream = catalog->tables[retention->next_table++ % catalog->count];
+        if (stream->kind != TABLE_STREAM || stream_options_retain_all(&stream->options) ||
+            !mirror_stream_state(store->mirror, stream, &state) ||
+            !exceeds(stream, &state, state.oldest, store->options.clock->now(store->options.clock)))
+            continue;
+        /* Alone, since a stream's counts are brought up to date only at the end of a group. */
+        retention->write = (struct write){.run = run_slice, .done = slice_done, .origin = retention, .alone = true};
+        retention->stream = table_retain(stream);
+        store->unfinished++;
+        store_queue_write(store, &retention->write);
+        return;
+    }
+}

@@ -1,0 +1,162 @@
+#include "store/script_write.h"
+
+#include "store/checked_writes.h"
+#include "store/guard.h"
+#include "store/stream_check.h"
+#include "store/stream_ddl.h"
+
+static bool run_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                       struct error *error)
+{
+    const struct table *numbered = checked_writes_rewrite(session->catalog, rewrite);
+
+    if (numbered != NULL && !stream_next_rowid(session, numbered, &session->next_rowid, error))
+        return false;
+    /* Inside a trigger, changes() is about the trigger's own statements, which only SQLite knows. */
+    session->changes_stale = span_search(rewrite->span, "changes") != NULL;
+    bool ok = execution_run(execution, rewrite, error);
+    session->changes = execution->result->changes = sqlite3_changes64(session->db->sqlite);
+    session->changes_stale = true;
+    return ok;
+}
+
+/* What DROP TABLE or ALTER TABLE names, or NULL. */
+static const struct table *object_of(const struct session *session, struct rewrite *rewrite)
+{
+    const struct token *verb = rewrite->span.first;
+    const struct token *name =
+        token_in(verb, "DROP ALTER") && token_is(verb + 1, "TABLE") ? statement_object(rewrite->span) : NULL;
+
+    return name ? catalog_find(session->catalog, token_unquote(name, &rewrite->arena)) : NULL;
+}
+
+static bool run_schema_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                              struct error *error)
+{
+    const struct token *verb = rewrite->span.first;
+    const struct token *last = rewrite->span.end - 1;
+    const struct table *object = object_of(session, rewrite);
+    bool of_stream = object != NULL && object->kind == TABLE_STREAM;
+
+    if (token_is(verb, "ALTER") && (of_stream || token_is(verb + 1, "STREAM")))
+        return stream_alter(session, execution, rewrite, error);
+    if (of_stream) {
+        error_set(error, ERROR_INVALID, "\"%s\" is a stream", object->name);
+        return error_hint(error, "use DROP STREAM");
+    }
+    if (token_is(last - 1, "TO") && token_is(last - 2, "RENAME") &&
+        !guard_check_name(token_unquote(last, &rewrite->arena), error))
+        return false;
+    session->schema_touched = true;
+    return execution_run(execution, rewrite, error) &&
+           (object == NULL || session_reshape(session, object->name, error)) && session_refresh(session, error);
+}
+
+static bool run_rewritten(struct session *session, const struct execution *execution, enum statement_kind kind,
+                          struct rewrite *rewrite, struct error *error)
+{
+    switch (kind) {
+    case STATEMENT_CHANGE:
+        return run_change(session, execution, rewrite, error);
+    case STATEMENT_CREATE_STREAM:
+        return stream_create(session, execution, rewrite, error);
+    case STATEMENT_DROP_STREAM:
+        return stream_drop(session, execution, rewrite, error);
+    case STATEMENT_ADVANCE_STREAM:
+        return stream_advance(session, execution, rewrite, error);
+    case STATEMENT_SCHEMA:
+    case STATEMENT_ALTER:
+        return run_schema_change(session, execution, rewrite, error);
+    case STATEMENT_SAVEPOINT:
+        return execution_run(execution, rewrite, error) &&
+               (!session->schema_touched || !token_is(rewrite->span.first, "ROLLBACK") ||
+                session_refresh(session, error));
+    default:
+        return execution_run(execution, rewrite, error);
+    }
+}
+
+static bool run_statement(struct session *session, const struct execution *execution, const struct statement *statement,
+                          struct error *error)
+{
+    struct rewrite rewrite;
+
+    switch (statement->kind) {
+    case STATEMENT_BEGIN:
+        return session_begin(session, SAVEPOINT_BLOCK, error);
+    case STATEMENT_COMMIT:
+        return session_end(session, SAVEPOINT_BLOCK, true, error);
+    case STATEMENT_ROLLBACK:
+        execution->result->changes = 0;
+        session_end(session, SAVEPOINT_BLOCK, false, error);
+        return !session_lost(session) ||
+               error_set(error, ERROR_UNAVAILABLE, "the transaction could not be rolled back");
+    case STATEMENT_FOREIGN_KEYS: /* the group has seen to these two */
+    case STATEMENT_VACUUM:
+        return true;
+    default:
+        break;
+    }
+    if (statement->kind <= STATEMENT_ASSERT)
+        return execution_read(execution, statement, error);
+    execution_clear_rows(execution);
+    execution->result->changes = 0;
+    bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
+              run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
+    rewrite_free(&rewrite);
+    return ok;
+}
+
+static bool check_foreign_keys(struct db *db, struct error *error)
+{
+    sqlite3_stmt *check = db_prepare(db, error, "PRAGMA main.foreign_key_check");
+    bool ok = true;
+
+    if (db_next(db, check, &ok, error))
+        ok =
+            error_set(error, ERROR_CONSTRAINT, "FOREIGN KEY constraint failed: a row of \"%s\" has no parent in \"%s\"",
+                      db_column_string(check, 0), db_column_string(check, 2));
+    sqlite3_finalize(check);
+    return ok;
+}
+
+/* The connection is everyone's, so what is TEMP lasts for one request. Virtual tables go before their own tables. */
+static bool drop_temporaries(struct db *db, struct error *error)
+{
+    static const char sql[] =
+        "SELECT printf('DROP %s temp.\"%w\"', type, name) FROM sqlite_temp_schema"
+        " WHERE type <> 'index' AND name NOT GLOB 'sqlite_*' ORDER BY rootpage, rowid DESC LIMIT 1";
+    sqlite3_stmt *next = db_cached(db, sql, error);
+    bool ok = true;
+
+    while (db_next(db, next, &ok, error)) {
+        char *drop = sqlite3_mprintf("%s", db_column_string(next, 0));
+        sqlite3_reset(next);
+        ok = drop != NULL ? db_exec(db, error, "%s", drop) : error_no_memory(error);
+        sqlite3_free(drop);
+    }
+    return ok;
+}
+
+bool script_write(struct session *session, struct execution *execution, struct error *error)
+{
+    const struct script *script = execution->script;
+    int64_t changes = 0;
+
+    execution->db = session->db;
+    session->changes = 0;
+    session->changes_stale = true;
+    sqlite3_set_last_insert_rowid(session->db->sqlite, 0);
+    for (execution->parameter_row = 0; execution->parameter_row < execution->parameters->row_count;
+         execution->parameter_row++) {
+        for (size_t i = 0; i < script->statement_count; i++) {
+            execution->catalog = session->catalog;
+            if (!run_statement(session, execution, &script->statements[i], error))
+                return false;
+        }
+        changes += execution->result->changes;
+    }
+    execution->result->changes = changes;
+    return (!session->schema_touched || drop_temporaries(session->db, error)) &&
+           (!script->without_foreign_keys || check_foreign_keys(session->db, error));
+}

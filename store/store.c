@@ -1,0 +1,102 @@
+#include "store/file.h"
+#include "store/internal.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool open_parts(struct store *store, struct error *error)
+{
+    const struct store_options *options = &store->options;
+
+    if ((store->lock_fd = file_lock(options->path, error)) < 0 ||
+        (store->mirror = mirror_new(options->memory_bytes, options->clock, error)) == NULL)
+        return false;
+    store->writer = writer_open(options->path, options->clock, store->mirror, options->workers, &store->catalog,
+                                &store->seq, error);
+    store->durable_seq = store->seq;
+    return store->writer != NULL &&
+           (store->readers = readers_new(options->path, options->clock, store->mirror, error)) != NULL &&
+           (store->describer = readers_take(store->readers, error)) != NULL;
+}
+
+struct store *store_open(const struct store_options *options, struct error *error)
+{
+    struct store *store = calloc(1, sizeof *store);
+    /* To SQLite, ":memory:" and "file:..." are not the names of files. */
+    char *path = sqlite3_mprintf("%s%s", options->path[0] == '/' ? "" : "./", options->path);
+
+    if (store == NULL || path == NULL) {
+        free(store);
+        sqlite3_free(path);
+        error_no_memory(error);
+        return NULL;
+    }
+    store->options = *options;
+    store->options.path = path;
+    list_init(&store->reads_before_disk);
+    list_init(&store->reads_before_publish);
+    store_order_init(store);
+    if (open_parts(store, error))
+        return store;
+    error_context(error, "cannot serve %s", options->path);
+    store_close(store);
+    return NULL;
+}
+
+void store_listen(struct store *store, struct store_listener listener)
+{
+    store->listener = listener;
+}
+
+uint64_t store_seq(const struct store *store)
+{
+    return store->seq;
+}
+
+struct catalog *store_catalog(const struct store *store)
+{
+    return store->catalog;
+}
+
+const struct store_options *store_options(const struct store *store)
+{
+    return &store->options;
+}
+
+void store_tick(struct store *store)
+{
+    if (store->diverged)
+        store_schedule(store);
+    else
+        retention_check(store);
+}
+
+bool store_drain(struct store *store, struct error *error)
+{
+    store->draining = true;
+    store->lost.code = ERROR_NONE;
+    while (store->unfinished > 0 || list_linked(&store->pump.link))
+        workers_wait(store->options.workers);
+    store->draining = false;
+    *error = store->lost;
+    return error->code == ERROR_NONE || error_context(error, "streamed rows could not be written");
+}
+
+void store_close(struct store *store)
+{
+    struct error ignored;
+
+    if (store == NULL)
+        return;
+    store_drain(store, &ignored);
+    evaluators_free(store->evaluators);
+    db_close(store->describer);
+    readers_free(store->readers);
+    writer_close(store->writer);
+    mirror_free(store->mirror);
+    catalog_release(store->catalog);
+    if (store->lock_fd >= 0)
+        close(store->lock_fd);
+    sqlite3_free((char *)store->options.path);
+    free(store);
+}

@@ -1,0 +1,19 @@
+/* CREATE, ALTER, DROP and ADVANCE STREAM, and what ALTER TABLE and DROP TABLE may do to a stream. */
+#pragma once
+
+#include "store/execution.h"
+#include "store/session.h"
+
+/* Each takes the statement's rewrite, and leaves the session's catalog current. */
+bool stream_create(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                   struct error *error);
+bool stream_drop(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                 struct error *error);
+bool stream_advance(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                    struct error *error);
+/* For ALTER STREAM, and ALTER TABLE on a stream. */
+bool stream_alter(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                  struct error *error);
+
+/* The name after "VERB KIND [IF [NOT] EXISTS] [main.]", or NULL if there is none or its schema is another. */
+const struct token *statement_object(struct span statement);

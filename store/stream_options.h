@@ -1,0 +1,28 @@
+/* What a stream's WITH (...) says. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#define OPTION_OFF (-1)
+
+struct stream_options {
+    const char *time; /* the column's name */
+    int64_t keep_ms;  /* these five may be OPTION_OFF */
+    int64_t keep_rows;
+    int64_t keep_bytes;
+    int64_t watermark_ms; /* off is 'manual' */
+    int64_t idle_ms;
+    bool grows; /* it gains and widens columns as data demands */
+};
+
+struct stream_options stream_options_default(void);
+
+/* Checks one option and applies it. Text that is kept is copied into `arena`. */
+bool stream_options_set(struct stream_options *options, struct text name, struct text value, struct arena *arena,
+                        struct error *error);
+
+static inline bool stream_options_retain_all(const struct stream_options *options)
+{
+    return options->keep_ms == OPTION_OFF && options->keep_rows == OPTION_OFF && options->keep_bytes == OPTION_OFF;
+}

@@ -1,0 +1,71 @@
+#include "store/system_tables.h"
+
+#include "store/batch_table.h"
+
+static const char stream_columns[] =
+    "name TEXT, time_column TEXT, rows LONG, bytes LONG, memory_rows LONG, memory_bytes LONG, unsaved_rows LONG,"
+    " dropped_rows LONG, oldest TIMESTAMP TEXT, newest TIMESTAMP TEXT, watermark TIMESTAMP TEXT, options JSON TEXT,"
+    " description TEXT, meta JSON TEXT";
+#define STREAM_COLUMN_COUNT 14
+
+/* `definition` is on a row of: name, options, description, meta. */
+static bool add_stream(struct db *db, struct mirror *mirror, const struct table *stream, sqlite3_stmt *definition,
+                       struct batch *rows, struct error *error)
+{
+    struct mirror_usage usage = mirror_stream_usage(mirror, stream);
+    struct stream_state state;
+    struct instant oldest, newest;
+    char times[3][INSTANT_TEXT_BYTES];
+
+    if (!stream_state_load(db, stream, &state, error) || !stream_time_bound(db, stream, false, &oldest, error) ||
+        !stream_time_bound(db, stream, true, &newest, error))
+        return false;
+    const struct value values[STREAM_COLUMN_COUNT] = {
+        value_text(text_of(stream->name)),
+        value_text(text_of(stream->columns[stream->time_column].name)),
+        value_integer(state.rows),
+        value_integer(state.bytes),
+        value_integer((int64_t)usage.rows),
+        value_integer((int64_t)usage.bytes),
+        value_integer(MAX(usage.next_rowid - state.next_rowid, 0)),
+        value_integer(state.dropped_rows),
+        stream_time_value(oldest, times[0]),
+        stream_time_value(newest, times[1]),
+        stream_time_value(watermark_at(&state.watermark, &stream->options, db->clock->now(db->clock)), times[2]),
+        db_column(definition, 1),
+        db_column(definition, 2),
+        db_column(definition, 3),
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        batch_put(rows, values[i]);
+    batch_end_row(rows, rows->row_count + 1, 1);
+    return !rows->failed || error_no_memory(error);
+}
+
+static bool scan_streams(struct db *db, void *mirror, const struct scan_request *request, struct scan *scan,
+                         struct error *error)
+{
+    static const char sql[] = "SELECT name, json_remove(options, '$.description', '$.meta'), options ->> 'description',"
+                              " options ->> 'meta' FROM main.weir_stream_definitions ORDER BY name";
+    struct catalog *known = mirror_catalog(mirror);
+    struct catalog *catalog = catalog_load(db, known, error); /* the connection may be at another commit than memory */
+    sqlite3_stmt *definitions = catalog ? db_cached(db, sql, error) : NULL;
+    bool ok = (scan->owned = batch_new(STREAM_COLUMN_COUNT)) != NULL || error_no_memory(error);
+
+    (void)request;
+    db->read_clock = true; /* the watermark of an idle stream follows it */
+    while (db_next(db, definitions, &ok, error)) {
+        const struct table *stream = catalog_find(catalog, text_of(db_column_string(definitions, 0)));
+        if (stream != NULL && stream->kind == TABLE_STREAM)
+            ok = add_stream(db, mirror, stream, definitions, scan->owned, error);
+    }
+    catalog_release(catalog);
+    catalog_release(known);
+    return ok && (scan_add(scan, scan->owned, 0, scan->owned->row_count) || error_no_memory(error));
+}
+
+bool system_tables_add(struct db *db, struct mirror *mirror, struct error *error)
+{
+    return batch_table_add(db, "weir_streams", &(struct batch_source){stream_columns, -1, scan_streams, mirror, NULL},
+                           error);
+}

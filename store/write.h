@@ -1,0 +1,38 @@
+/* A write that goes to disk first, and the group of them that shares one transaction. */
+#pragma once
+
+#include "base/list.h"
+#include "store/session.h"
+
+/* Lives inside its owner, which keeps it until `done` is called. */
+struct write {
+    struct list link;
+    /* On the writer, inside a savepoint that is undone on failure. May be called again if the transaction is lost. */
+    bool (*run)(struct write *write, struct session *session, struct error *error);
+    void (*done)(struct write *write); /* on the loop, after the commit is published */
+    const void *origin;                /* writes with one origin keep their order */
+    size_t bytes;                      /* what it holds while it waits */
+    bool alone;
+    bool without_foreign_keys;
+    bool vacuums;
+    bool retry; /* set by `run`: the transaction was lost, but another try will get further */
+
+    struct error error; /* the outcome */
+    uint64_t seq;
+};
+
+/* Starts zeroed but for `writes`. */
+struct group {
+    struct list writes;
+    /* The outcome: seq stays as it is if nothing was committed. */
+    struct commit commit;
+    struct change *changes;
+};
+
+/* Runs the writes in the open transaction, and makes it ready to commit. Each write that succeeds takes the seq after
+ * group->commit.seq. On failure the transaction must be rolled back. */
+bool group_run(struct group *group, struct session *session, struct db *before, struct error *error);
+
+/* Fails every write that had not failed by itself, and forgets the changes. */
+void group_fail(struct group *group, const struct error *error);
+void group_clear(struct group *group);

@@ -1,0 +1,308 @@
+#include "store/writer.h"
+
+#include "base/bounds.h"
+#include "store/appender.h"
+#include "store/file.h"
+#include "store/system_tables.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A commit takes what is queued, but no more than this, so that acknowledgements keep coming. */
+#define MAX_COMMIT_BYTES (6 * MIB)
+#define CHECKPOINT_BYTES (32 * MIB)
+#define KEPT_LOG_BYTES (64 * MIB)
+
+struct writer {
+    struct session session;
+    struct db *before;
+    struct appender appender;
+    struct mirror *mirror;
+    struct workers *workers;
+    int64_t page_bytes;
+    int64_t log_pages;
+    int64_t data_version; /* changes when another connection commits */
+    struct error divergence;
+
+    pthread_t thread;
+    bool started;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t job_arrived;
+    struct list jobs;
+    bool stopping;
+};
+
+static struct job *job_of(struct list *link)
+{
+    return link ? CONTAINER_OF(link, struct job, task.link) : NULL;
+}
+
+static int note_log_size(void *writer, sqlite3 *sqlite, const char *schema, int pages)
+{
+    (void)sqlite, (void)schema;
+    ((struct writer *)writer)->log_pages = pages;
+    return SQLITE_OK;
+}
+
+/* Takes the write lock unless it is held. */
+static bool begin(struct writer *writer, struct error *error)
+{
+    struct db *db = writer->session.db;
+    int64_t version = 0;
+
+    if (!session_lost(&writer->session))
+        return true;
+    if (!db_exec_cached(db, "BEGIN IMMEDIATE", error) ||
+        !db_step_integer(db, db_cached(db, "PRAGMA data_version", error), &version, error)) {
+        db_roll_back(writer->session.db);
+        return false;
+    }
+    if (writer->data_version != 0 && version != writer->data_version)
+        error_set(&writer->divergence, ERROR_UNAVAILABLE, "another program has written the data file");
+    writer->data_version = version;
+    return true;
+}
+
+/* Fails while memory and the file differ. */
+static bool begin_in_step(struct writer *writer, struct error *error)
+{
+    if (writer->divergence.code == ERROR_NONE && !begin(writer, error))
+        return false;
+    *error = writer->divergence;
+    return error->code == ERROR_NONE;
+}
+
+static bool commit(struct writer *writer, uint64_t seq, struct error *error)
+{
+    return file_write_seq(writer->session.db, seq, error) && db_exec_cached(writer->session.db, "COMMIT", error);
+}
+
+static void finish(struct writer *writer, struct job *job, const struct error *error)
+{
+    job->error = *error;
+    job->diverged = writer->divergence.code != ERROR_NONE && error->code != ERROR_NONE;
+    workers_post(writer->workers, &job->task);
+}
+
+/* The next job if it is an append, without waiting. */
+static struct job *take_append(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    bool is_append = !list_empty(&writer->jobs) && job_of(writer->jobs.next)->kind == JOB_APPEND;
+    struct job *job = is_append ? job_of(list_shift(&writer->jobs)) : NULL;
+    pthread_mutex_unlock(&writer->mutex);
+    return job;
+}
+
+/* A state is saved once for a run of jobs on one stream. */
+static bool append(struct writer *writer, const struct job *job, const struct append **unsaved, size_t *bytes,
+                   struct error *error)
+{
+    struct db *db = writer->session.db;
+
+    for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
+        const struct append *part = &job->appends[i];
+        if (part->stream == NULL)
+            continue;
+        if (*unsaved != NULL && (*unsaved)->stream != part->stream &&
+            !stream_state_save(db, (*unsaved)->stream, &(*unsaved)->state, error))
+            return false;
+        *unsaved = part;
+        *bytes += part->rows ? batch_bytes(part->rows) : 1;
+        if (part->rows != NULL && !appender_write(&writer->appender, db, part->stream, part->rows, error))
+            return false;
+    }
+    return true;
+}
+
+static void run_appends(struct writer *writer, struct job *job)
+{
+    const struct append *unsaved = NULL;
+    struct error error;
+    struct list taken;
+    size_t bytes = 0;
+    uint64_t seq = 0;
+    bool ok = begin_in_step(writer, &error);
+
+    list_init(&taken);
+    do {
+        list_append(&taken, &job->task.link);
+        ok = ok && append(writer, job, &unsaved, &bytes, &error);
+        seq = job->seq;
+    } while (bytes < MAX_COMMIT_BYTES && (job = take_append(writer)) != NULL);
+    ok = ok && (unsaved == NULL || stream_state_save(writer->session.db, unsaved->stream, &unsaved->state, &error)) &&
+         commit(writer, seq, &error);
+    if (!ok) {
+        db_roll_back(writer->session.db);
+        writer->divergence = error;
+    }
+    while ((job = job_of(list_shift(&taken))) != NULL)
+        finish(writer, job, &error);
+}
+
+static void run_group(struct writer *writer, struct job *job)
+{
+    struct session *session = &writer->session;
+    struct group *group = job->group;
+    struct catalog *committed = catalog_retain(session->catalog);
+    uint64_t first_seq = group->commit.seq;
+    struct error error;
+    bool ok = begin_in_step(writer, &error) && group_run(group, session, writer->before, &error);
+
+    if (ok && group->commit.seq > first_seq && commit(writer, group->commit.seq, &error)) {
+        mirror_update(writer->mirror, session->db, session->catalog, &group->commit);
+        job->catalog = catalog_retain(session->catalog);
+        catalog_release(committed);
+    } else {
+        db_roll_back(writer->session.db);
+        group_fail(group, &error);
+        catalog_release(session->catalog);
+        session->catalog = committed;
+    }
+    if (CONTAINER_OF(group->writes.next, struct write, link)->alone &&
+        !db_exec(session->db, &writer->divergence,
+                 "PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = OFF; PRAGMA recursive_triggers = OFF"))
+        error = writer->divergence;
+    finish(writer, job, &error);
+}
+
+/* Makes the session's catalog and memory what the file holds. */
+static bool load(struct writer *writer, struct commit *loaded, struct error *error)
+{
+    struct session *session = &writer->session;
+    uint64_t stored_seq = 0;
+
+    db_roll_back(writer->session.db);
+    appender_clear(&writer->appender);
+    bool ok = db_exec(session->db, error, "PRAGMA foreign_keys = ON") &&
+              file_begin_read(session->db, &stored_seq, error) &&
+              db_query_integer(session->db, &writer->data_version, error, "PRAGMA data_version") &&
+              session_refresh(session, error);
+    capture_stop(&session->capture);
+    db_roll_back(writer->session.db);
+    for (size_t i = 0; ok && i < session->catalog->count; i++) {
+        const struct table *table = session->catalog->tables[i];
+        ok = table->kind != TABLE_STREAM || stream_state_reconcile(session->db, table, error);
+    }
+    if (!ok)
+        return false;
+    *loaded = (struct commit){.seq = MAX(loaded->seq, stored_seq), .schema_changed = true, .rewound = true};
+    mirror_update(writer->mirror, session->db, session->catalog, loaded);
+    writer->divergence.code = ERROR_NONE;
+    return true;
+}
+
+static void run_recovery(struct writer *writer, struct job *job)
+{
+    struct error error = {0};
+
+    if (load(writer, &job->group->commit, &error))
+        job->catalog = catalog_retain(writer->session.catalog);
+    finish(writer, job, &error);
+}
+
+/* Runs after the acknowledgements have gone. The log is reused from its start once no reader needs it. */
+static void rest(struct writer *writer)
+{
+    struct error ignored;
+
+    if (writer->log_pages * writer->page_bytes >= (int64_t)CHECKPOINT_BYTES && session_lost(&writer->session)) {
+        sqlite3_wal_checkpoint_v2(writer->session.db->sqlite, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+        writer->log_pages = 0;
+    }
+    begin(writer, &ignored);
+}
+
+static struct job *wait_for_job(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    while (list_empty(&writer->jobs) && !writer->stopping)
+        pthread_cond_wait(&writer->job_arrived, &writer->mutex);
+    struct job *job = job_of(list_shift(&writer->jobs));
+    pthread_mutex_unlock(&writer->mutex);
+    return job;
+}
+
+static void *work(void *context)
+{
+    struct writer *writer = context;
+
+    for (struct job *job; (job = wait_for_job(writer)) != NULL; rest(writer)) {
+        if (job->kind == JOB_APPEND)
+            run_appends(writer, job);
+        else if (job->kind == JOB_GROUP)
+            run_group(writer, job);
+        else
+            run_recovery(writer, job);
+    }
+    return NULL;
+}
+
+void writer_submit(struct writer *writer, struct job *job)
+{
+    pthread_mutex_lock(&writer->mutex);
+    list_append(&writer->jobs, &job->task.link);
+    pthread_cond_signal(&writer->job_arrived);
+    pthread_mutex_unlock(&writer->mutex);
+}
+
+static bool connect_writer(struct writer *writer, const char *path, const struct clock *clock, struct error *error)
+{
+    struct db *db = file_open_writer(path, clock, error);
+
+    if (db == NULL || !session_init(&writer->session, db, error))
+        return false;
+    sqlite3_wal_hook(db->sqlite, note_log_size, writer); /* in place of SQLite's own checkpoints */
+    return db_exec(db, error, "PRAGMA journal_size_limit = %lld", (long long)KEPT_LOG_BYTES) &&
+           db_query_integer(db, &writer->page_bytes, error, "PRAGMA page_size") &&
+           system_tables_add(db, writer->mirror, error) &&
+           (writer->before = db_open(path, DB_READER, clock, error)) != NULL;
+}
+
+struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct workers *workers,
+                           struct catalog **catalog, uint64_t *seq, struct error *error)
+{
+    struct writer *writer = calloc(1, sizeof *writer);
+    struct commit loaded = {0};
+
+    if (writer == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    writer->mirror = mirror;
+    writer->workers = workers;
+    list_init(&writer->jobs);
+    pthread_mutex_init(&writer->mutex, NULL);
+    pthread_cond_init(&writer->job_arrived, NULL);
+    if (connect_writer(writer, path, clock, error) && load(writer, &loaded, error) && begin(writer, error)) {
+        *seq = loaded.seq;
+        *catalog = catalog_retain(writer->session.catalog);
+        writer->started = pthread_create(&writer->thread, NULL, work, writer) == 0;
+        if (writer->started)
+            return writer;
+        error_set(error, ERROR_UNAVAILABLE, "cannot start the writer's thread");
+    }
+    writer_close(writer);
+    return NULL;
+}
+
+void writer_close(struct writer *writer)
+{
+    if (writer == NULL)
+        return;
+    pthread_mutex_lock(&writer->mutex);
+    writer->stopping = true;
+    pthread_cond_signal(&writer->job_arrived);
+    pthread_mutex_unlock(&writer->mutex);
+    if (writer->started)
+        pthread_join(writer->thread, NULL);
+    appender_clear(&writer->appender);
+    catalog_release(writer->session.catalog);
+    db_close(writer->before);
+    if (writer->session.db != NULL)
+        db_roll_back(writer->session.db);
+    db_close(writer->session.db);
+    pthread_cond_destroy(&writer->job_arrived);
+    pthread_mutex_destroy(&writer->mutex);
+    free(writer);
+}

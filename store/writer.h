@@ -1,0 +1,43 @@
+/* The one thread that writes the file. It takes jobs in order, and finishes each on the loop once it is synced.
+ *
+ * Between commits it holds the file's write lock, so other programs can read the file but not write it. */
+#pragma once
+
+#include "base/workers.h"
+#include "store/mirror.h"
+#include "store/write.h"
+
+enum job_kind {
+    JOB_APPEND,  /* streamed rows that memory has already; neighbours share a transaction */
+    JOB_GROUP,   /* writes that go to disk first; the writer then applies them to memory */
+    JOB_RECOVER, /* makes memory what the disk holds */
+};
+
+/* Lives inside its owner, which keeps it until task.done is called. */
+struct job {
+    struct task task;
+    enum job_kind kind;
+
+    uint64_t seq; /* JOB_APPEND */
+    struct append {
+        struct table *stream; /* NULL in an unused one */
+        struct batch *rows;   /* may be NULL */
+        struct stream_state state;
+    } appends[2];
+
+    struct group *group; /* JOB_GROUP; JOB_RECOVER uses its commit */
+
+    struct error error;
+    /* Memory and the file differ. The writer refuses every job with this until a JOB_RECOVER succeeds. */
+    bool diverged;
+    struct catalog *catalog; /* after a group or a recovery, for the owner to release; else NULL */
+};
+
+struct writer;
+
+/* Opens the file, loads `mirror` from it, and gives its catalog and seq. Borrows the first four. NULL on failure. */
+struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct workers *workers,
+                           struct catalog **catalog, uint64_t *seq, struct error *error);
+void writer_submit(struct writer *writer, struct job *job);
+/* Every job must be done, and every other connection closed, so that the log is folded into the file. Accepts NULL. */
+void writer_close(struct writer *writer);
