@@ -105,7 +105,7 @@ static bool replay_next_run(void *state, struct run *run, struct error *error)
         /* The rows so far may have made the target, or changed its columns. */
         if (!read_chunk(replay, error) || !target_describe(replay->target, error) || !decode_chunk(replay, error))
             return false;
-        run->row_count = good_rows(replay) + records->rejection_count;
+        run->row_count = good_rows(replay) + records->rejection_count + records->unkept_count;
     }
     struct weir_field *fields = ARENA_NEW(&records->arena, struct weir_field, records->field_count);
     if (fields == NULL || records->arena.failed)
@@ -136,6 +136,9 @@ static bool replay_next_row(void *state, int64_t time_ns, struct weir_value *row
         const struct rejection *bad = &records->rejections[replay->next_rejection++];
         return error_set(error, ERROR_INVALID, "line %" PRId64 ": %s", bad->line, bad->reason);
     }
+    /* What is left of the run are the bad rows that the decoder only counted. */
+    if (replay->next_row == good_rows(replay))
+        return error_set(error, ERROR_INVALID, "a line could not be read");
     for (uint32_t column = 0; column < records->field_count; column++) {
         struct value value = batch_get(records->rows, replay->next_row, column);
         /* The integer spans the whole union. */
