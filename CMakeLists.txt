@@ -50,14 +50,10 @@ add_library(foundation STATIC)
 target_link_libraries(foundation PUBLIC base protocol)
 
 foreach(layer store notify client sim server cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 
-if(TARGET weir AND TARGET weir_shared AND TARGET weir_static)
-  include(cmake/install.cmake)
-endif()
+include(cmake/install.cmake)
 
 if(WEIR_TESTS)
   enable_testing()

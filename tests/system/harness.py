@@ -32,7 +32,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("WEIR_BINARY", ROOT / "build" / "weir")).resolve()
 HOST = "127.0.0.1"
-FREE_PORTS = ("--port", 0, "--data-port", 0, "--http-port", 0)
 PATIENCE_S = 30  # for any one wait; only a failing test uses it up
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|\w+Sanitizer:DEADLYSIGNAL|runtime error: ")
 STATUSES = {"syntax": 400, "invalid": 400, "limit": 400, "denied": 403, "not_found": 404, "constraint": 409,
@@ -62,6 +61,11 @@ def check_no_sanitizer_report(output):
         output = output.decode(errors="replace")
     if SANITIZER_REPORT.search(output or ""):
         raise AssertionError("a sanitizer reported:\n" + output)
+
+
+def on_free_ports(options):
+    """These options of `serve`, and 0 for each port that they do not name."""
+    return [*options, *(f"{flag}=0" for flag in ("--port", "--data-port", "--http-port") if flag not in options)]
 
 
 def peer_may_close():
@@ -234,7 +238,7 @@ class Server:
     def start(self):
         with tempfile.NamedTemporaryFile(dir=self.test.folder, suffix=".log", delete=False) as log:
             self.log = Path(log.name)
-            self.process = self.test.spawn("serve", self.file, *FREE_PORTS, *self.options, stderr=log,
+            self.process = self.test.spawn("serve", self.file, *on_free_ports(self.options), stderr=log,
                                            program=self.program)
         self.test.addCleanup(self.stop)
         readable, _, _ = select.select([self.process.stdout], [], [], PATIENCE_S)

@@ -4,9 +4,9 @@ target_link_libraries(unit PUBLIC foundation PkgConfig::CUNIT)
 # What a folder's tests link beyond the layer that they are named after.
 set(base_links runtime PkgConfig::SQLITE)
 set(store_links PkgConfig::SQLITE)
-set(notify_links PkgConfig::SQLITE $<TARGET_NAME_IF_EXISTS:server>)
-set(client_links $<TARGET_NAME_IF_EXISTS:server>)
-set(sim_links $<TARGET_NAME_IF_EXISTS:server>)
+set(notify_links PkgConfig::SQLITE server)
+set(client_links server)
+set(sim_links server)
 set(server_links PkgConfig::SQLITE)
 
 # The tests that also run under ThreadSanitizer.
