@@ -11,16 +11,15 @@ void help_append_overview(struct buffer *out, const struct command *const *comma
                               "Commands:\n");
     for (size_t i = 0; i < count; i++)
         buffer_printf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    buffer_append_string(out,
-                         "\n"
-                         "Examples:\n"
-                         "  weir demo\n"
-                         "  weir serve &\n"
-                         "  weir load KODK.csv --into prices --set symbol=KODK\n"
-                         "  weir watch \"SELECT date, close FROM prices ORDER BY date\"\n"
-                         "\n"
-                         "\"weir help COMMAND\" describes one command, and \"weir --version\" prints the version.\n"
-                         "The exit status is 0 when done, 1 for a failure or rejected rows, 2 for wrong usage.\n");
+    buffer_append_string(out, "\n"
+                              "Examples:\n"
+                              "  weir demo\n"
+                              "  weir serve &\n"
+                              "  weir load KODK.csv --into prices --set symbol=KODK\n"
+                              "  weir watch \"SELECT date, close FROM prices ORDER BY date\"\n"
+                              "\n"
+                              "\"weir help COMMAND\" describes a command; \"weir --version\" prints the version.\n"
+                              "Exit status: 0 done, 1 failed or rows rejected, 2 wrong usage.\n");
 }
 
 static void append_flag(struct buffer *out, const struct flag *flag)

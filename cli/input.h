@@ -11,7 +11,7 @@
     {"set", "COLUMN=VALUE", .help = "give every row this value", .repeats = true}, \
     {"field", "COLUMN=FIELD", .help = "fill a column from this field", .repeats = true}, \
     {"format", "NAME", .help = "csv or json (detected)"}, \
-    {"delimiter", "CHARACTER", .help = "what parts CSV fields (detected)"}, \
+    {"delimiter", "CHARACTER", .help = "between CSV fields (detected)"}, \
     {"decimal", ".|,", .help = "the decimal mark (detected)"}, \
     {"header", "true|false", .help = "whether the first CSV line names the fields"}, \
     {"null", "TEXT", .help = "how the file spells a missing value"}, \

@@ -26,7 +26,6 @@ static const struct flag flags[] = {
 struct transfer {
     const char *path;
     int fd;
-    bool all_read;
     char *piece;
     struct weir_load *load;
     struct weir_error failure; /* of the load, once it has one */
@@ -68,15 +67,15 @@ static bool send_piece(struct transfer *transfer, struct error *error)
         return errno == EINTR || errno == EAGAIN ||
                error_set(error, ERROR_UNAVAILABLE, "cannot read \"%.200s\": %s", transfer->path, strerror(errno));
     transfer->figures.bytes += (uint64_t)size;
-    transfer->all_read = size == 0;
-    bool sent = transfer->all_read ? weir_load_end(transfer->load, &cause)
-                                   : weir_load_write(transfer->load, transfer->piece, (size_t)size, &cause);
+    transfer->figures.all_sent = size == 0;
+    bool sent = transfer->figures.all_sent ? weir_load_end(transfer->load, &cause)
+                                           : weir_load_write(transfer->load, transfer->piece, (size_t)size, &cause);
     return sent || connection_error(error, &cause);
 }
 
 static bool step(struct transfer *transfer, struct connection *connection, struct error *error)
 {
-    bool wants_bytes = !transfer->all_read && weir_load_has_room(transfer->load);
+    bool wants_bytes = !transfer->figures.all_sent && weir_load_has_room(transfer->load);
     struct pollfd file = {.fd = wants_bytes ? transfer->fd : -1, .events = POLLIN};
     bool connected = connection_wait(connection, &file, 1, PROGRESS_PERIOD_MS, error);
 

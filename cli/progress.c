@@ -51,6 +51,8 @@ void progress_append(struct buffer *out, const struct progress_figures *figures,
         buffer_append_string(&line, " sent, ");
     }
     append_counts(&line, figures->accepted, figures->rejected);
+    if (figures->all_sent)
+        buffer_append_string(&line, ", storing");
     display_append_clipped(out, buffer_text(&line), width, style);
     buffer_free(&line);
 }

@@ -9,6 +9,7 @@ struct progress_figures {
     uint64_t bytes;
     uint64_t total_bytes; /* 0 when it is not known: there is no bar then */
     uint64_t accepted, rejected;
+    bool all_sent; /* the server has yet to store the rest */
 };
 
 struct progress {

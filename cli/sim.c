@@ -146,8 +146,7 @@ const struct command sim_command = {
     .details = "Sends rows to the data port at a steady pace, until Ctrl-C or --rows.\n"
                "  stocks    simulated trades into ticks(ts, symbol, price, size)\n"
                "  sensors   simulated values into readings(ts, sensor, temperature, humidity)\n"
-               "  replay    the rows of a CSV or JSON Lines file, read as the flags from --set\n"
-               "            on say\n",
+               "  replay    a CSV or JSON Lines file, with the input flags of \"weir load\"\n",
     .examples = "  weir sim stocks --symbols KODK,IBM --interval 100ms\n"
                 "  weir sim sensors --rate max --rows 1000000 --seed 7\n"
                 "  weir sim replay KODK.csv --into prices --set symbol=KODK --rate 50\n",

@@ -20,8 +20,8 @@ struct section {
 
 static const struct section sections[] = {
     {"Streams", "SELECT name, \"rows\", " SIZE_SQL(
-                    "bytes") " AS size, substr(oldest, 1, 19) AS oldest, "
-                             "substr(newest, 1, 19) AS newest FROM weir_streams ORDER BY name GLOB 'weir_*', name"},
+                    "bytes") " AS size, substr(oldest, 1, 16) AS oldest, "
+                             "substr(newest, 1, 16) AS newest FROM weir_streams ORDER BY name GLOB 'weir_*', name"},
     {"Tables", "SELECT name, kind FROM (" SCHEMA_LIST_SQL ") WHERE kind <> 'stream'"},
 };
 

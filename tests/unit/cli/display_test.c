@@ -91,10 +91,10 @@ static void progress_is_one_line(void)
         size_t width;
         const char *shown;
     } cases[] = {
-        {"half", {1536, 3072, 1, 0}, 48, "######------  50%  1.5 KB sent, 1 row accepted"},
-        {"a file that grew", {9, 3, 0, 0}, 48, "############ 100%  9 B sent, 0 rows accepted"},
-        {"no total", {3 << 20, 0, 1234567, 1000}, 80, "3.0 MB sent, 1,234,567 rows accepted, 1,000 rejected"},
-        {"narrow", {1, 2, 0, 0}, 12, "#--  50% ..."},
+        {"half", {1536, 3072, 1, 0, false}, 48, "######------  50%  1.5 KB sent, 1 row accepted"},
+        {"a file that grew", {9, 3, 0, 0, true}, 56, "############## 100%  9 B sent, 0 rows accepted, storing"},
+        {"no total", {3 << 20, 0, 1234567, 1000, false}, 80, "3.0 MB sent, 1,234,567 rows accepted, 1,000 rejected"},
+        {"narrow", {1, 2, 0, 0, false}, 12, "#--  50% ..."},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
