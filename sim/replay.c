@@ -76,8 +76,7 @@ static bool read_chunk(struct replay *replay, struct error *error)
 static bool decode_chunk(struct replay *replay, struct error *error)
 {
     const struct target *target = replay->target;
-    /* Every field is sent as if the target could gain it. The server knows whether it does, or ignores the field. */
-    const struct input_target wanted = {target->columns, target->column_count, target->time_column, .grows = true};
+    const struct input_target wanted = {target->columns, target->column_count, target->time_column, target->grows};
     size_t consumed = 0;
 
     if (!decoder_read(replay->decoder, buffer_text(&replay->input), replay->at_end, &wanted, &replay->records,

@@ -67,7 +67,7 @@ const char *sim_target(const struct sim *sim);
 
 /* Starts the thread, which takes no signals. After a stop and a sim_wait, it goes on from where it was. */
 bool sim_start(struct sim *sim, struct weir_error *error);
-/* Takes effect at once. 0 pauses. */
+/* Rows a second, or SIM_RATE_MAX. Takes effect at once; 0 pauses. */
 void sim_set_rate(struct sim *sim, double rate);
 /* Asks the thread to end once the rows already sent are acknowledged. Also safe in a signal handler. */
 void sim_stop(struct sim *sim);

@@ -40,16 +40,19 @@ static bool read_columns(struct target *target, struct buffer *sql, struct error
     return true;
 }
 
-static bool read_time_column(struct target *target, struct buffer *sql, struct error *error)
+static bool read_stream(struct target *target, struct buffer *sql, struct error *error)
 {
     buffer_clear(sql);
-    buffer_append_string(sql, "SELECT time_column FROM weir_streams WHERE name = ? COLLATE NOCASE");
+    buffer_append_string(sql,
+                         "SELECT time_column, lower(options ->> 'grow') IN ('true', '1') AS grows FROM weir_streams "
+                         "WHERE name = ? COLLATE NOCASE");
     struct weir_result *result = target_query(target, sql, weir_text(target->name), error);
     if (result == NULL)
         return false;
-    if (weir_result_row_count(result) > 0)
-        target->time_column =
-            arena_copy(&target->arena, text_of(weir_row_text(weir_result_row(result, 0), "time_column")));
+    const struct weir_row *stream = weir_result_row(result, 0);
+    if (stream != NULL)
+        target->time_column = arena_copy(&target->arena, text_of(weir_row_text(stream, "time_column")));
+    target->grows = weir_row_integer(stream, "grows") != 0;
     weir_result_free(result);
     return true;
 }
@@ -59,9 +62,8 @@ bool target_describe(struct target *target, struct error *error)
     struct buffer sql = {0};
 
     arena_free(&target->arena);
-    *target = (struct target){.client = target->client, .name = target->name};
-    bool read =
-        read_columns(target, &sql, error) && (target->column_count == 0 || read_time_column(target, &sql, error));
+    *target = (struct target){.client = target->client, .name = target->name, .grows = true};
+    bool read = read_columns(target, &sql, error) && (target->column_count == 0 || read_stream(target, &sql, error));
     buffer_free(&sql);
     return read && (!target->arena.failed || error_no_memory(error));
 }

@@ -15,6 +15,7 @@ struct target {
     struct field *columns; /* none while the target does not exist */
     uint32_t column_count;
     const char *time_column; /* NULL unless it is a stream */
+    bool grows;              /* it gains a column for each new field */
     struct arena arena;
 };
 

@@ -221,7 +221,15 @@ static void replay_counts_bad_lines_and_keeps_the_files_times(void)
     EXPECT(counters.accepted == 1 && text_starts_with(text_of(counters.first_rejection), "line 3: "), "%s",
            counters.first_rejection);
 
+    /* The file's times are not silently traded for the time of arrival. */
     struct weir_error error;
+    running_sql(&running, "CREATE STREAM renamed (ts TIMESTAMP, close DOUBLE)");
+    struct sim *sim =
+        start(&running, (struct sim_options){.generator = "replay",
+                                             .file = write_file(&running, "renamed.csv", text_of(csv), path)});
+    CU_ASSERT(sim_wait(sim, PATIENCE_MS, &error) == SIM_FAILED && strstr(error.message, "field.ts") != NULL);
+    sim_close(sim);
+
     unlink(path);
     CU_ASSERT_PTR_NULL(
         sim_open(&(struct sim_options){.generator = "replay", .servers = running.address, .file = path}, &error));
