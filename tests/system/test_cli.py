@@ -76,7 +76,7 @@ class Usage(harness.SystemTest):
             held.bind((harness.HOST, 0))
             port = held.getsockname()[1]
             client = self.spawn("--server", f"{harness.HOST}:{port}", "sql", "--format=csv", "SELECT 7 AS n")
-            server = self.spawn("serve", "--port", port, "--data-port", 0, "--http-port", 0)
+            server = self.spawn("serve", *harness.on_free_ports(["--port", port]))
             self.assertEqual(client.communicate(timeout=harness.PATIENCE_S), ("n\n7\n", ""))
         server.send_signal(signal.SIGINT)
         self.assertEqual(finish(server)[0], 0)
@@ -84,7 +84,7 @@ class Usage(harness.SystemTest):
 
     def test_serve_raises_the_descriptor_limit(self):
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        server = self.spawn("serve", "--port", 0, "--data-port", 0, "--http-port", 0,
+        server = self.spawn("serve", *harness.on_free_ports([]),
                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, hard)))
         self.assertRegex(server.stdout.readline(), harness.READY)
         self.assertEqual(resource.prlimit(server.pid, resource.RLIMIT_NOFILE), (hard, hard))

@@ -149,7 +149,7 @@ class Shell(harness.ServerTest):
         shell = self.open()
         self.server.stop()
         self.assertIn("weir serve", shell.ask("SELECT 1;\n"))
-        again = self.spawn("serve", "--port", self.server.client_port, "--data-port", 0, "--http-port", 0)
+        again = self.spawn("serve", *harness.on_free_ports(["--port", self.server.client_port]))
         self.assertRegex(again.stdout.readline(), harness.READY)
         self.assertIn("(1 row)", shell.ask("SELECT 1;\n"))
 
