@@ -60,5 +60,9 @@ bool subscriber_has(const struct subscriber *subscriber, uint64_t tag);
 /* False when there is nothing to send. */
 bool subscriber_next(struct subscriber *subscriber, struct piece *piece);
 
-/* Whether the collection is kept by incremental operators, and not by running its query again. */
-bool subscriber_is_incremental(const struct subscriber *subscriber, uint64_t tag);
+struct collection_status {
+    bool incremental; /* it is not kept by running its query again */
+    bool current;     /* every commit so far is in a push */
+};
+/* Of a collection that the subscriber has. */
+struct collection_status subscriber_inspect(const struct subscriber *subscriber, uint64_t tag);

@@ -9,8 +9,8 @@
 #define AGGREGATES "count sum total avg min max group_concat string_agg json_group_array json_group_object"
 
 struct hidden {
-    struct buffer sql; /* each starts with a comma */
-    uint32_t count;
+    struct buffer sql;        /* each starts with a comma */
+    struct buffer collations; /* a byte for each */
 };
 
 static bool is_aggregate_call(const struct token *token)
@@ -51,11 +51,32 @@ static struct span resolve_group(struct planning *planning, struct span term)
     return term;
 }
 
+/* A group's spelling may change while it stays the same group. */
+static enum collation group_collation(struct planning *planning, struct span term)
+{
+    const struct description *description = &planning->plan->description;
+    const struct token *named = span_search(term, "COLLATE");
+    const struct token *qualifier = NULL;
+    const struct token *name = select_column_name(term, &qualifier);
+    enum collation collation = COLLATION_BINARY;
+
+    if (named != NULL)
+        table_parse_collation(token_unquote(named + 1, &planning->rewrite.arena), &collation);
+    for (size_t i = 0; name != NULL && i < description->table_count; i++) {
+        int column = table_find_column(description->tables[i], token_unquote(name, &planning->rewrite.arena));
+        if (column >= 0)
+            collation = MAX(collation, description->tables[i]->columns[column].collation);
+    }
+    return collation;
+}
+
 static void hide_groups(struct planning *planning, struct hidden *hidden)
 {
-    for (struct span list = planning->select.group_by, term; span_next_item(&list, &term); hidden->count++) {
+    for (struct span list = planning->select.group_by, term; span_next_item(&list, &term);) {
+        term = resolve_group(planning, term);
+        buffer_append_byte(&hidden->collations, (char)group_collation(planning, term));
         buffer_append_string(&hidden->sql, ", ");
-        rewrite_render(&planning->rewrite, resolve_group(planning, term), &hidden->sql);
+        rewrite_render(&planning->rewrite, term, &hidden->sql);
     }
 }
 
@@ -69,7 +90,8 @@ static bool hide_table_keys(struct planning *planning, struct hidden *hidden)
                                                 : NULL;
         if (table == NULL || table->kind > TABLE_STREAM)
             return false;
-        for (uint32_t i = 0; i < MAX(table->key_count, 1); i++, hidden->count++) {
+        for (uint32_t i = 0; i < MAX(table->key_count, 1); i++) {
+            buffer_append_byte(&hidden->collations, (char)(table->key_count > 0 ? table->key[i].collation : 0));
             buffer_printf(&hidden->sql, ", %.*s.", (int)source.alias->text.size, source.alias->text.bytes);
             buffer_append_name(&hidden->sql,
                                table->key_count > 0 ? table->columns[table->key[i].column].name : table->rowid);
@@ -109,44 +131,44 @@ static bool use_hidden_key(struct planning *planning)
 {
     const struct select *select = &planning->select;
     struct plan *plan = planning->plan;
+    struct shape *shape = &plan->shape;
     struct hidden hidden = {0};
     bool ok = !select->distinct && !select->compound && !select->values;
 
     hide_groups(planning, &hidden);
-    if (ok && hidden.count == 0 && !has_aggregate(select->columns))
+    if (ok && span_empty(select->group_by) && !has_aggregate(select->columns))
         ok = hide_table_keys(planning, &hidden);
-    if (ok && !hidden.sql.failed)
-        plan->snapshot_sql = render(planning, buffer_text(&hidden.sql));
-    ok = ok && is_accepted(planning->store, plan->snapshot_sql, plan->shape.visible + hidden.count);
-    plan->shape.width += ok ? hidden.count : 0;
+    uint32_t count = (uint32_t)hidden.collations.size;
+    ok = ok && !hidden.sql.failed && !hidden.collations.failed;
+    plan->snapshot_sql = ok ? render(planning, buffer_text(&hidden.sql)) : NULL;
+    ok = ok && is_accepted(planning->store, plan->snapshot_sql, shape->visible + count) &&
+         (shape->key = ARENA_NEW(&plan->arena, struct key_part, count)) != NULL;
+    for (uint32_t i = 0; ok && i < count; i++)
+        shape->key[shape->key_count++] = (struct key_part){shape->width++, (enum collation)hidden.collations.bytes[i]};
     buffer_free(&hidden.sql);
+    buffer_free(&hidden.collations);
     return ok;
 }
 
 /* Columns that come from primary keys; or else those that come from any column, as a view's groups would; or all. */
-static enum column_origin best_origin(const struct planning *planning)
+static void use_visible_key(struct planning *planning)
 {
-    const struct plan *plan = planning->plan;
+    struct plan *plan = planning->plan;
+    struct shape *shape = &plan->shape;
     enum column_origin best = ORIGIN_EXPRESSION;
 
-    for (uint32_t i = 0; i < plan->shape.visible; i++)
+    for (uint32_t i = 0; i < shape->visible; i++)
         best = MAX(best, plan->description.origins[i]);
-    return best;
+    plan->snapshot_sql = render(planning, (struct text){"", 0});
+    shape->key = ARENA_NEW(&plan->arena, struct key_part, shape->visible);
+    for (uint32_t i = 0; shape->key != NULL && i < shape->visible; i++) {
+        if (plan->description.origins[i] == best)
+            shape->key[shape->key_count++] = (struct key_part){i, COLLATION_BINARY};
+    }
 }
 
 void plan_rerun(struct planning *planning)
 {
-    struct plan *plan = planning->plan;
-    struct shape *shape = &plan->shape;
-    bool hidden = use_hidden_key(planning);
-    enum column_origin best = best_origin(planning);
-
-    if (!hidden)
-        plan->snapshot_sql = render(planning, (struct text){"", 0});
-    shape->key = ARENA_NEW(&plan->arena, struct key_part, shape->width);
-    for (uint32_t i = 0; shape->key != NULL && i < shape->width; i++) {
-        /* Rows that match exactly are paired first, so a loose collation only helps a group whose spelling changes. */
-        if (hidden ? i >= shape->visible : plan->description.origins[i] == best)
-            shape->key[shape->key_count++] = (struct key_part){i, COLLATION_NOCASE};
-    }
+    if (!use_hidden_key(planning))
+        use_visible_key(planning);
 }

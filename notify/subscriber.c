@@ -118,6 +118,11 @@ static void give_error(struct collection *collection, struct piece *piece)
     subscriber_close(subscriber, collection->tag);
 }
 
+static bool is_current(const struct collection *collection)
+{
+    return !collection->stale && collection->refresh == NULL && !list_linked(&collection->changed_link);
+}
+
 /* False if the collection has no piece after all. */
 static bool next_of(struct collection *collection, struct piece *piece)
 {
@@ -138,10 +143,9 @@ static bool next_of(struct collection *collection, struct piece *piece)
         collection_restart(collection);
     }
     bool owed = collection->owes_progress && !collection->needs_reset;
-    bool current = !collection->stale && collection->refresh == NULL && !list_linked(&collection->changed_link);
     collection->owes_progress = false;
     piece->kind = PIECE_PROGRESS;
-    piece->seq = current ? store_seq(collection->notify->store) : collection->synced_seq;
+    piece->seq = is_current(collection) ? store_seq(collection->notify->store) : collection->synced_seq;
     return owed;
 }
 
@@ -184,11 +188,12 @@ bool subscriber_has(const struct subscriber *subscriber, uint64_t tag)
     return find(subscriber, tag) != NULL;
 }
 
-bool subscriber_is_incremental(const struct subscriber *subscriber, uint64_t tag)
+struct collection_status subscriber_inspect(const struct subscriber *subscriber, uint64_t tag)
 {
     const struct collection *collection = find(subscriber, tag);
 
-    return collection != NULL && collection->plan != NULL && collection->plan->table != NULL;
+    return (struct collection_status){collection->plan != NULL && collection->plan->table != NULL,
+                                      is_current(collection)};
 }
 
 struct subscriber *subscriber_new(struct notify *notify, void (*ready)(void *context), void *context)

@@ -72,6 +72,20 @@ static enum finding find_in_cte(struct resolver *resolver, const struct scope *s
     return FOUND_NOTHING;
 }
 
+/* For a column that is an expression, and so has no declared type. */
+static enum finding find_in_view(struct resolver *resolver, const struct table *view, int position)
+{
+    struct error ignored;
+    struct span span;
+
+    resolver->steps_left -= (int64_t)strlen(view->sql);
+    if (resolver->steps_left < 0 || tokens_scan(text_of(view->sql), resolver->arena, &span, &ignored) == NULL)
+        return FOUND_OTHER;
+    span.first = MIN(span_find(span, "AS") + 1, span.end);
+    return find_in_select(resolver, NULL, span, (struct text){"", 0}, position) == FOUND_TIME ? FOUND_TIME
+                                                                                              : FOUND_OTHER;
+}
+
 static enum finding find_in_source(struct resolver *resolver, const struct scope *scope,
                                    const struct select_source *source, struct text name)
 {
@@ -88,6 +102,8 @@ static enum finding find_in_source(struct resolver *resolver, const struct scope
     int index = table ? table_find_column(table, name) : -1;
     if (index < 0)
         return FOUND_NOTHING;
+    if (table->kind == TABLE_VIEW && table->columns[index].declared[0] == '\0')
+        return find_in_view(resolver, table, index);
     return table->columns[index].checked && table->columns[index].type == TYPE_TIMESTAMP ? FOUND_TIME : FOUND_OTHER;
 }
 

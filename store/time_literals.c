@@ -130,6 +130,21 @@ static void visit_operator(struct walk *walk, const struct scope *scope, const s
     meet_both_ways(walk, scope, left, operand_from(next, within));
 }
 
+/* CASE value WHEN a ... WHEN b ... compares the value with each. */
+static void visit_case(struct walk *walk, const struct scope *scope, const struct token *token, struct span within)
+{
+    struct span value = operand_from(token + 1, within);
+    int depth = 1;
+
+    if (span_empty(value) || !token_is(value.end, "WHEN"))
+        return;
+    for (token = value.end; token < within.end && depth > 0; token = token_skip(token)) {
+        depth += token_is(token, "CASE") - token_is(token, "END");
+        if (depth == 1 && token_is(token, "WHEN"))
+            meet(walk, scope, operand_from(token + 1, within), value);
+    }
+}
+
 static void walk_expression(struct walk *walk, const struct scope *scope, struct span span)
 {
     for (const struct token *token = span.first; token < span.end; token = token_skip(token)) {
@@ -139,6 +154,8 @@ static void walk_expression(struct walk *walk, const struct scope *scope, struct
             walk_expression(walk, scope, token_inside(token));
         else if (token_in(token, COMPARISONS " IN BETWEEN"))
             visit_operator(walk, scope, token, span);
+        else if (token_is(token, "CASE"))
+            visit_case(walk, scope, token, span);
     }
 }
 

@@ -129,6 +129,8 @@ static void serve(struct connection *connection)
         connection_set_alarm(connection, SILENCE_MS);
         if (!keep_alive)
             connection_finish(connection);
+        else if (connection->ended || connection_input(connection).size > 0)
+            connection_wake(connection);
     } else if (connection->gone || connection->alarmed) {
         connection_abort(connection);
     } else if (connection->ended &&

@@ -108,6 +108,8 @@ bool select_next_source(struct span *from, struct select_source *source)
         if (source->function)
             token = read_alias(token_skip(token), source);
     }
+    if (source->alias != NULL && source->alias >= from->end) /* the keyword of the next clause */
+        source->alias = source->name;
     from->first = span_find((struct span){token, from->end}, ", JOIN") + 1;
     return true;
 }

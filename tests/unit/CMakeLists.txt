@@ -4,10 +4,11 @@ target_link_libraries(unit PUBLIC foundation PkgConfig::CUNIT)
 # What a folder's tests link beyond the layer that they are named after.
 set(base_links runtime PkgConfig::SQLITE)
 set(store_links PkgConfig::SQLITE)
-set(notify_links PkgConfig::SQLITE server)
+set(notify_links PkgConfig::SQLITE)
 set(client_links server)
 set(sim_links server)
 set(server_links PkgConfig::SQLITE)
+set(notify_borrows store/support.c)
 
 # The tests that also run under ThreadSanitizer.
 set(threaded_pattern "^(base_workers|store|notify|client|sim|server)_")
@@ -19,7 +20,7 @@ foreach(source ${sources})
   get_filename_component(layer ${source} DIRECTORY)
   get_filename_component(name ${source} NAME_WE)
   file(GLOB support CONFIGURE_DEPENDS ${layer}/support*.c)
-  add_executable(${layer}_${name} ${source} ${support})
+  add_executable(${layer}_${name} ${source} ${support} ${${layer}_borrows})
   target_link_libraries(${layer}_${name} PRIVATE unit Threads::Threads
                         $<$<NOT:$<IN_LIST:${layer},base;protocol>>:${layer}> ${${layer}_links})
   add_test(NAME ${layer}_${name} COMMAND ${layer}_${name})
