@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-#include <stdlib.h>
+#include <assert.h>
 
 struct probe {
     const struct shape *shape;
@@ -118,6 +118,7 @@ static bool cancels_ordered(const struct diff *diff)
         struct row *then = left < count && leaving[left]->position == position ? leaving[left++] : NULL;
         for (; then == NULL; stayer = next_of(stayer))
             then = stayer->fresh ? NULL : stayer;
+        assert(now != NULL);
         same = row_looks_same(then, now, diff->shape->visible);
         if (now->id != then->id)
             buffer_append(&renamings, &(struct renaming){now, then->id}, sizeof(struct renaming));

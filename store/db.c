@@ -179,16 +179,13 @@ void db_roll_back(struct db *db)
         db_exec_cached(db, "ROLLBACK", &ignored);
 }
 
-bool db_next(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error)
+bool db_step(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error)
 {
-    if (statement == NULL || !*ok) {
-        *ok = false;
-    } else {
-        int status = sqlite3_step(statement);
-        if (status == SQLITE_ROW)
-            return true;
-        *ok = status == SQLITE_DONE || db_fail(db, error);
-    }
+    int status = sqlite3_step(statement);
+
+    if (status == SQLITE_ROW)
+        return true;
+    *ok = status == SQLITE_DONE || db_fail(db, error);
     sqlite3_reset(statement);
     return false;
 }

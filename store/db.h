@@ -70,7 +70,18 @@ bool db_exec_cached(struct db *db, const char *sql, struct error *error);
 void db_roll_back(struct db *db);
 
 /* Steps once. At the end, or on failure (which clears *ok), resets the statement and returns false. */
-bool db_next(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error);
+bool db_step(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error);
+
+/* The same as a loop's condition: it also ends once the body has cleared *ok, and fails for a NULL statement. */
+static inline bool db_next(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error)
+{
+    *ok = *ok && statement != NULL;
+    if (*ok)
+        return db_step(db, statement, ok, error);
+    sqlite3_reset(statement);
+    return false;
+}
+
 /* Steps to the end and resets. NULL, from a failed prepare, fails. */
 bool db_finish(struct db *db, sqlite3_stmt *statement, struct error *error);
 /* Steps once for an integer, and resets. */
