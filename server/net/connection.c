@@ -12,6 +12,8 @@
 #define FIRST_READ_BYTES (4 * KIB)
 #define INPUT_BYTES MIB /* read in one turn, and held unconsumed */
 #define OUTPUT_BYTES (256 * KIB)
+/* A turn must be able to send more than it can read, or a subscriber falls behind however fast it is. */
+#define MAX_OUTPUT_ROUNDS 16
 #define KEPT_BUFFER_BYTES (2 * MIB)
 #define FINISH_MS 5000
 
@@ -214,14 +216,24 @@ static void linger(struct connection *connection)
         connection->closed || connection->alarmed || connection->gone || (connection->shut && connection->ended);
 }
 
+/* Whether the protocol has more to write, and the socket has taken all so far. */
+static bool can_go_on(const struct connection *connection)
+{
+    return connection->wants_room && connection->output.size == 0 && !connection->closed;
+}
+
 static void serve(struct connection *connection)
 {
-    connection->wants_room = false;
-    if (connection_is_open(connection))
-        connection->protocol->serve(connection);
-    connection->closed = connection->closed || connection->output.failed;
-    if (!connection->closed)
-        send_output(connection);
+    int rounds = 0;
+
+    do {
+        connection->wants_room = false;
+        if (connection_is_open(connection))
+            connection->protocol->serve(connection);
+        connection->closed = connection->closed || connection->output.failed;
+        if (!connection->closed)
+            send_output(connection);
+    } while (can_go_on(connection) && ++rounds < MAX_OUTPUT_ROUNDS);
     if (connection->finishing)
         linger(connection);
     if (connection->closed) {
@@ -235,7 +247,7 @@ static void serve(struct connection *connection)
     watch(connection->readable, &connection->reading,
           !connection->ended && unconsumed(connection) < input_bound(connection));
     watch(connection->writable, &connection->writing, connection->output.size > 0);
-    if (connection->wants_room && connection->output.size == 0)
+    if (can_go_on(connection))
         connection_wake(connection);
 }
 
