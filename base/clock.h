@@ -12,3 +12,5 @@ extern const struct clock clock_system;
 
 /* From an arbitrary start, and never backwards. */
 int64_t clock_steady_ns(void);
+/* How long this thread has run. */
+int64_t clock_processor_ns(void);

@@ -48,7 +48,9 @@ void collection_take(void *context, const struct batch *rows, uint32_t first, ui
         batch_reserve(collection->pending, collection->usual_rows, collection->usual_heap_bytes);
     if (!list_linked(&collection->changed_link))
         list_append(&collection->notify->changed, &collection->changed_link);
-    if (collection->pending == NULL || !plan_map(plan, rows, first, end, collection->pending) ||
+    if (collection->pending == NULL ||
+        !plan_map(plan, rows, first, end, collection->pending,
+                  collection->notify->max_pending_bytes + rows->heap.size) ||
         collection->pending->failed) {
         collection->unevaluated = true;
         collection_make_stale(collection);

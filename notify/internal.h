@@ -9,6 +9,7 @@
 struct notify {
     struct store *store;
     uint64_t run_id;
+    size_t max_pending_bytes; /* of a collection, beyond the size of the change itself */
     struct router router;
     struct list collections;
     struct list opaque;  /* collections that any commit may change */

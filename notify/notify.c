@@ -1,8 +1,10 @@
+#include "base/bounds.h"
 #include "notify/internal.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
+#define MIN_PENDING_BYTES (32 * MIB) /* holds the commits of one turn of the loop */
 /* A collection with no push in one whole period gets a progress event, so none is silent for two. */
 #define HEARTBEAT_NS (6 * NS_PER_SECOND)
 
@@ -83,6 +85,7 @@ struct notify *notify_new(struct store *store, uint64_t run_id)
         return NULL;
     *notify = (struct notify){.store = store,
                               .run_id = run_id,
+                              .max_pending_bytes = MAX(store_options(store)->result_bytes, MIN_PENDING_BYTES),
                               .refresh_due_ns = INT64_MAX,
                               .heartbeat_due_ns = clock_steady_ns() + HEARTBEAT_NS};
     list_init(&notify->collections);

@@ -88,11 +88,14 @@ void plan_release(struct plan *plan)
     free(plan);
 }
 
-bool plan_map(const struct plan *plan, const struct batch *rows, uint32_t first, uint32_t end, struct batch *output)
+bool plan_map(const struct plan *plan, const struct batch *rows, uint32_t first, uint32_t end, struct batch *output,
+              size_t max_bytes)
 {
     if (plan->evaluator != NULL)
-        return evaluator_run(plan->evaluator, rows, first, end, output);
+        return evaluator_run(plan->evaluator, rows, first, end, output, max_bytes);
     for (uint32_t row = first; row < end; row++) {
+        if (output->heap.size > max_bytes)
+            return false;
         for (uint32_t i = 0; i < plan->shape.width; i++)
             batch_put(output, plan->sources[i] == SOURCE_ROWID ? value_integer(rows->ids[row])
                                                                : batch_get(rows, row, plan->sources[i]));

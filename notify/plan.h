@@ -47,8 +47,9 @@ struct plan *plan_new(struct store *store, const struct script *script, struct b
 void plan_release(struct plan *plan); /* Accepts NULL. */
 
 /* Adds to `output` the rows of the shape that these rows of the table, which meet the condition, give.
- * False if they could not be evaluated. */
-bool plan_map(const struct plan *plan, const struct batch *rows, uint32_t first, uint32_t end, struct batch *output);
+ * False if they could not be evaluated, or `output` has grown past `max_bytes`. */
+bool plan_map(const struct plan *plan, const struct batch *rows, uint32_t first, uint32_t end, struct batch *output,
+              size_t max_bytes);
 
 /* plan_filter.c: an incremental plan for a filter and projection of one table, with or without ORDER BY.
  * False, with the plan left for plan_rerun, for any other query. */

@@ -284,7 +284,7 @@ static bool choose_mapping(struct filter *filter)
     buffer_append(&sql, filter->residual.bytes, filter->residual.size);
     if (buffer_string(&sql) != NULL) {
         plan->evaluator = evaluator_new(filter->planning->store, filter->table, sql.bytes, filter->planning->parameters,
-                                        plan->description.formats_text, &ignored);
+                                        plan->description.trims, &ignored);
     }
     buffer_free(&sql);
     return plan->evaluator != NULL;

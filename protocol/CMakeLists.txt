@@ -8,6 +8,4 @@ add_custom_command(
 weir_layer(protocol OBJECT frame.c rows.c ${generated}.c)
 target_link_libraries(protocol PUBLIC base PkgConfig::PROTOBUF_C)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/formats/CMakeLists.txt)
-  add_subdirectory(formats)
-endif()
+add_subdirectory(formats)

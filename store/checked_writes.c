@@ -42,23 +42,45 @@ static const struct token *assignments_end(struct span span)
     return end;
 }
 
+static void check_assignment(struct rewrite *rewrite, const struct table *table, const struct token *name,
+                             struct span value)
+{
+    struct buffer before = {0};
+    int index = column_at(rewrite, table, name);
+
+    if (index < 0 || !table->columns[index].checked)
+        return;
+    append_check(&before, table, &table->columns[index]);
+    rewrite_wrap(rewrite, value, buffer_string(&before), ")");
+    buffer_free(&before);
+}
+
+/* "column = value", or "(columns) = (values)". */
+static void check_item(struct rewrite *rewrite, const struct table *table, struct span item)
+{
+    struct span value = {token_skip(item.first) + 1, item.end};
+    struct span name;
+
+    if (span_empty(value) || !token_is(value.first - 1, "="))
+        return;
+    if (!token_is(item.first, "(")) {
+        check_assignment(rewrite, table, item.first, value);
+        return;
+    }
+    if (!token_is(value.first, "(") || token_skip(value.first) != item.end || span_is_select(token_inside(value.first)))
+        return;
+    for (struct span names = token_inside(item.first), values = token_inside(value.first);
+         span_next_item(&names, &name) && span_next_item(&values, &value);)
+        check_assignment(rewrite, table, name.first, value);
+}
+
 /* For each SET in `span`: an UPDATE has one, and an upsert one for each DO UPDATE. */
 static void check_assignments(struct rewrite *rewrite, const struct table *table, struct span span)
 {
-    struct buffer before = {0};
-    struct span item;
-
     while ((span.first = span_find(span, "SET") + 1) < span.end) {
-        for (struct span list = {span.first, assignments_end(span)}; span_next_item(&list, &item);) {
-            int index = token_is(item.first + 1, "=") ? column_at(rewrite, table, item.first) : -1;
-            if (index < 0 || !table->columns[index].checked)
-                continue;
-            buffer_clear(&before);
-            append_check(&before, table, &table->columns[index]);
-            rewrite_wrap(rewrite, (struct span){item.first + 2, item.end}, buffer_string(&before), ")");
-        }
+        for (struct span list = {span.first, assignments_end(span)}, item; span_next_item(&list, &item);)
+            check_item(rewrite, table, item);
     }
-    buffer_free(&before);
 }
 
 static const struct token *source_end(struct span span)
@@ -154,7 +176,34 @@ static bool has_checked_column(const struct table *table)
     return false;
 }
 
-const struct table *checked_writes_rewrite(const struct catalog *catalog, struct rewrite *rewrite)
+static bool check_no_rowid(const struct insert *insert, struct error *error)
+{
+    for (const struct token *token = insert->list.first; token < insert->list.end; token++) {
+        struct text name = token_unquote(token, &insert->rewrite->arena);
+        if (text_in(name, "rowid _rowid_ oid") && table_find_column(insert->table, name) < 0)
+            return error_set(error, ERROR_INVALID, "the rowids of stream \"%s\" are the server's to give",
+                             insert->table->name);
+    }
+    return true;
+}
+
+/* Makes DEFAULT VALUES give the time column a NULL, which then becomes the arrival time as in any other row. */
+static bool list_time_alone(struct insert *insert)
+{
+    const struct table *table = insert->table;
+
+    if (table->kind != TABLE_STREAM || table->columns[table->time_column].has_default || !span_empty(insert->list) ||
+        insert->source.first + 2 != insert->source.end || !token_is(insert->source.first, "DEFAULT") ||
+        !token_is(insert->source.first + 1, "VALUES") ||
+        (insert->columns = ARENA_NEW(&insert->rewrite->arena, uint32_t, 1)) == NULL)
+        return false;
+    rewrite_replace(insert->rewrite, insert->source, "VALUES (NULL)");
+    insert->columns[insert->count++] = table->time_column;
+    return true;
+}
+
+bool checked_writes_rewrite(const struct catalog *catalog, struct rewrite *rewrite, const struct table **numbered,
+                            struct error *error)
 {
     const struct token *verb = statement_verb(rewrite->span);
     const struct token *end = rewrite->span.end;
@@ -163,20 +212,23 @@ const struct table *checked_writes_rewrite(const struct catalog *catalog, struct
 
     name += token_is(name, "INTO");
     if (token_is(verb, "DELETE") || name >= end)
-        return NULL;
+        return true;
     const struct token *next = MIN(select_read_source(name, &target), end);
     const struct table *table = catalog_find(catalog, token_unquote(target.name, &rewrite->arena));
     if (table == NULL || !has_checked_column(table))
-        return NULL;
+        return true;
     check_assignments(rewrite, table, (struct span){next, end});
     if (token_is(verb, "UPDATE"))
-        return NULL;
+        return true;
     struct insert insert = {rewrite, table, .list = {next, token_is(next, "(") ? token_skip(next) : next}};
     insert.source = (struct span){insert.list.end, source_end((struct span){insert.list.end, end})};
-    if (!span_is_select(insert.source) || !list_columns(&insert))
-        return NULL;
+    if (table->kind == TABLE_STREAM && !check_no_rowid(&insert, error))
+        return false;
+    if (span_is_select(insert.source) ? !list_columns(&insert) : !list_time_alone(&insert))
+        return true;
     /* A trigger may insert into the stream between two rows, and take a rowid that was promised. */
-    bool give_rowids = table->kind == TABLE_STREAM && !table->triggered && table->column_count < MAX_COLUMNS;
-    wrap_source(&insert, give_rowids);
-    return give_rowids ? table : NULL;
+    if (table->kind == TABLE_STREAM && !table->triggered && table->column_count < MAX_COLUMNS)
+        *numbered = table;
+    wrap_source(&insert, *numbered != NULL);
+    return true;
 }

@@ -5,5 +5,7 @@
 #include "store/catalog.h"
 #include "store/sql/rewrite.h"
 
-/* Returns the stream whose rowids the statement now takes from weir_rowid(), or NULL. */
-const struct table *checked_writes_rewrite(const struct catalog *catalog, struct rewrite *rewrite);
+/* Sets *numbered if the statement now takes the rowids of that stream from weir_rowid(). Fails for an INSERT that
+ * gives a stream's rowid itself. */
+bool checked_writes_rewrite(const struct catalog *catalog, struct rewrite *rewrite, const struct table **numbered,
+                            struct error *error);

@@ -6,7 +6,8 @@
 
 struct change {
     struct table *table; /* a plain table or a stream */
-    /* Whole rows with their rowids, in order of rowid (or else of primary key), an old row before its new one.
+    /* Whole rows with their rowids, an old row before its new one. From the writer they are in order of rowid, or else
+     * of primary key; streamed rows are in order of events, and one key may change more than once.
      * NULL when the rows are not known: the table was altered or replaced, or too much of it changed. */
     struct batch *rows;
 };

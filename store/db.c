@@ -1,5 +1,6 @@
 #include "store/db.h"
 
+#include "store/budget.h"
 #include "store/functions.h"
 #include "store/guard.h"
 
@@ -15,6 +16,7 @@
 static void configure_sqlite(void)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* it takes a global lock for each allocation */
+    budget_install();
 }
 
 static int tell_time(sqlite3_vfs *vfs, sqlite3_int64 *julian_ms)
@@ -84,6 +86,7 @@ void db_close(struct db *db)
         sqlite3_finalize(db->cache[i].statement);
     int status = sqlite3_close(db->sqlite);
     assert(status == SQLITE_OK);
+    sqlite3_close(db->formatter);
     sqlite3_vfs_unregister(&db->vfs);
     free(db);
 }

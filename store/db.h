@@ -36,11 +36,13 @@ struct db {
     /* See guard.h. */
     bool guarded;
     bool evaluates; /* a DB_MEMORY that only sees queries which the file has accepted */
+    bool may_set;   /* the running PRAGMA is one whose setting the writer will undo */
     struct deadline *deadline;
     db_observer_fn *observe;
     void *observer;
 
-    sqlite3_vfs vfs; /* the default one, with `clock` for its time */
+    sqlite3 *formatter; /* see functions.c */
+    sqlite3_vfs vfs;    /* the default one, with `clock` for its time */
     char vfs_name[32];
     struct {
         const char *sql;

@@ -1,5 +1,6 @@
 #include "store/describe.h"
 
+#include "base/bounds.h"
 #include "store/execution.h"
 #include "store/file.h"
 #include "store/guard.h"
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define MAX_PREPARE_BYTES (16 * MIB) /* some tens of milliseconds, on the loop */
 #define UNREPEATABLE_FUNCTIONS "random randomblob changes total_changes last_insert_rowid"
 
 struct observation {
@@ -49,8 +51,8 @@ static void observe(void *context, int action, const char *first, const char *se
         depend_on(observation, text_of(first));
     if (action == SQLITE_FUNCTION && text_in(text_of(second), UNREPEATABLE_FUNCTIONS))
         snprintf(description->unrepeatable, sizeof description->unrepeatable, "%s", second);
-    if (action == SQLITE_FUNCTION && text_in(text_of(second), "printf format"))
-        description->formats_text = true;
+    if (action == SQLITE_FUNCTION && text_in(text_of(second), SLOW_FUNCTIONS))
+        description->trims = true;
 }
 
 /* SQLite does not report a table whose only columns read are those of a USING or NATURAL join. */
@@ -111,8 +113,11 @@ bool store_describe(struct store *store, const struct script *script, struct des
 {
     struct db *db = store->describer;
     struct observation observation = {store->catalog, description, false};
-    struct execution execution = {
-        .db = db, .catalog = store->catalog, .script = script, .result = &description->result};
+    struct execution execution = {.db = db,
+                                  .catalog = store->catalog,
+                                  .script = script,
+                                  .max_prepare_bytes = MAX_PREPARE_BYTES,
+                                  .result = &description->result};
     struct rewrite rewrite;
     bool ok = execution_rewrite(&execution, &script->statements[0], &rewrite, error) &&
               file_begin_read(db, &description->result.seq, error);

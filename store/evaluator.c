@@ -7,6 +7,13 @@
 
 #include <stdlib.h>
 
+/* An evaluator may take this long for each row, and beyond that a tenth of the loop's time, saved up to a bound. */
+#define ROW_CREDIT_NS 10000
+#define LOOP_SHARE 10
+#define MAX_CREDIT_NS (50 * NS_PER_MS)
+#define STEPS_BETWEEN_CHECKS 50
+#define MAX_TRIMMED_BYTES (4 * KIB)
+
 /* One connection serves all. Each table is shown there as a virtual table over whatever rows are being evaluated. */
 struct evaluators {
     struct db *db;
@@ -21,7 +28,9 @@ struct evaluator {
     struct evaluators *shared;
     sqlite3_stmt *statement;
     struct batch *parameters;
-    bool formats_text;
+    bool trims;
+    int64_t credit_ns;
+    int64_t started_ns, started_processor_ns; /* of the last run */
 };
 
 static struct evaluators *evaluators_of(struct store *store, struct error *error)
@@ -70,31 +79,59 @@ static bool show(struct evaluators *shared, struct table *table, struct error *e
     return true;
 }
 
+/* Time off the processor is not the expression's fault, but that clock is dearer, so it is asked second. */
+static int64_t spent_ns(const struct evaluator *evaluator, int64_t enough_ns)
+{
+    int64_t elapsed_ns = clock_steady_ns() - evaluator->started_ns;
+
+    return elapsed_ns <= enough_ns ? elapsed_ns : clock_processor_ns() - evaluator->started_processor_ns;
+}
+
+static int is_over_time(void *context)
+{
+    const struct evaluator *evaluator = context;
+
+    return spent_ns(evaluator, evaluator->credit_ns) > evaluator->credit_ns;
+}
+
+static void start_timing(struct evaluator *evaluator, uint32_t row_count)
+{
+    int64_t now_ns = clock_steady_ns();
+
+    evaluator->credit_ns = MIN(evaluator->credit_ns + (now_ns - evaluator->started_ns) / LOOP_SHARE, MAX_CREDIT_NS);
+    evaluator->credit_ns += (int64_t)row_count * ROW_CREDIT_NS;
+    evaluator->started_ns = now_ns;
+    evaluator->started_processor_ns = clock_processor_ns();
+    sqlite3_progress_handler(evaluator->shared->db->sqlite, STEPS_BETWEEN_CHECKS, is_over_time, evaluator);
+}
+
 bool evaluator_run(struct evaluator *evaluator, const struct batch *input, uint32_t first, uint32_t end,
-                   struct batch *output)
+                   struct batch *output, size_t max_bytes)
 {
     struct evaluators *shared = evaluator->shared;
     struct db *db = shared->db;
     struct error ignored;
-    bool ok = true;
 
     shared->input = (struct scan_part){input, first, end};
     db->read_clock = false;
     guard_enter(db, NULL);
-    if (evaluator->formats_text) /* past the limit, printf gives NULL where it should fail */
-        sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES);
+    start_timing(evaluator, end - first);
+    if (evaluator->trims)
+        sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, MAX_TRIMMED_BYTES);
+    bool ok = evaluator->credit_ns > 0;
     while (db_next(db, evaluator->statement, &ok, &ignored)) {
-        ok = first < end;
+        ok = first < end && batch_bytes(output) <= max_bytes;
         if (ok)
             db_copy_row(evaluator->statement, output, input->ids[shared->current_row],
                         input->weights[shared->current_row]);
     }
+    evaluator->credit_ns -= spent_ns(evaluator, ROW_CREDIT_NS);
     guard_leave(db);
     return ok && !db->read_clock;
 }
 
 struct evaluator *evaluator_new(struct store *store, struct table *table, const char *sql, struct batch *parameters,
-                                bool formats_text, struct error *error)
+                                bool trims, struct error *error)
 {
     struct evaluators *shared = evaluators_of(store, error);
 
@@ -105,11 +142,15 @@ struct evaluator *evaluator_new(struct store *store, struct table *table, const 
         error_no_memory(error);
         return NULL;
     }
-    *evaluator =
-        (struct evaluator){shared, db_prepare(shared->db, error, "%s", sql), batch_retain(parameters), formats_text};
+    *evaluator = (struct evaluator){shared,
+                                    db_prepare(shared->db, error, "%s", sql),
+                                    batch_retain(parameters),
+                                    trims,
+                                    .credit_ns = MAX_CREDIT_NS,
+                                    .started_ns = clock_steady_ns()};
     /* Only an aggregate makes a row out of no rows. */
     if (evaluator->statement != NULL && db_bind_row(shared->db, evaluator->statement, parameters, 0, error) &&
-        (evaluator_run(evaluator, NULL, 0, 0, NULL) ||
+        (evaluator_run(evaluator, NULL, 0, 0, NULL, 0) ||
          error_set(error, ERROR_INVALID, "it is not a function of one row")))
         return evaluator;
     evaluator_free(evaluator);

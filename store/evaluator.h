@@ -7,13 +7,14 @@
 struct evaluator;
 
 /* `sql` is a SELECT of `table` alone that maps each row to at most one. Fails for an aggregate. Keeps a reference to
- * the parameters. `formats_text` is from its description. Returns NULL on failure. */
+ * the parameters. `trims` is from its description. Returns NULL on failure. */
 struct evaluator *evaluator_new(struct store *store, struct table *table, const char *sql, struct batch *parameters,
-                                bool formats_text, struct error *error);
+                                bool trims, struct error *error);
 /* Adds to `output` what rows `first` up to `end` give, with their ids and weights. Fails on any error, for values too
- * long to work on in the loop, and if an expression reads the clock. */
+ * long or expressions too slow for the loop, once `output` is over `max_bytes`, and if an expression reads the clock.
+ */
 bool evaluator_run(struct evaluator *evaluator, const struct batch *input, uint32_t first, uint32_t end,
-                   struct batch *output);
+                   struct batch *output, size_t max_bytes);
 void evaluator_free(struct evaluator *evaluator); /* Accepts NULL. */
 
 /* Appends the key (see value_append_key) that a value of `column` has just when `column = constant` is true.

@@ -1,6 +1,7 @@
 #include "store/execution.h"
 
 #include "base/bounds.h"
+#include "store/budget.h"
 #include "store/guard.h"
 #include "store/time_literals.h"
 
@@ -74,22 +75,37 @@ static void explain_refusal(const struct execution *execution, const struct rewr
         error_fill_hint(error, "double quotes are for names; put text in single quotes");
 }
 
+static bool compile(const struct execution *execution, const struct rewrite *rewrite, const struct buffer *sql,
+                    sqlite3_stmt **statement, struct error *error)
+{
+    const char *rest = "";
+
+    budget_begin(execution->max_prepare_bytes);
+    int status = sqlite3_prepare_v2(execution->db->sqlite, sql->bytes, (int)sql->size + 1, statement, &rest);
+    if (budget_end()) {
+        error_set(error, ERROR_LIMIT, "the statement is too complex: planning it takes over %zu MiB",
+                  execution->max_prepare_bytes / MIB);
+        return error_hint(error, "nested views and CTEs multiply; AS MATERIALIZED keeps one from being expanded");
+    }
+    if (status != SQLITE_OK) {
+        explain_refusal(execution, rewrite, error);
+        return false;
+    }
+    return (*statement != NULL && *rest == '\0') ||
+           error_set(error, ERROR_SYNTAX, "syntax error: cannot tell where the statement ends");
+}
+
 sqlite3_stmt *execution_prepare(const struct execution *execution, const struct rewrite *rewrite, struct error *error)
 {
     struct buffer sql = {0};
     sqlite3_stmt *statement = NULL;
-    const char *rest = "";
     bool ok = false;
 
     rewrite_render(rewrite, rewrite->span, &sql);
     if (buffer_string(&sql) == NULL)
         error_no_memory(error);
-    else if (sqlite3_prepare_v2(execution->db->sqlite, sql.bytes, (int)sql.size + 1, &statement, &rest) != SQLITE_OK)
-        explain_refusal(execution, rewrite, error);
-    else if (statement == NULL || *rest != '\0')
-        error_set(error, ERROR_SYNTAX, "syntax error: cannot tell where the statement ends");
     else
-        ok = read_columns(execution, statement, error);
+        ok = compile(execution, rewrite, &sql, &statement, error) && read_columns(execution, statement, error);
     buffer_free(&sql);
     if (ok)
         return statement;
@@ -125,7 +141,7 @@ bool execution_run(const struct execution *execution, const struct rewrite *rewr
     guard_enter(db, execution->deadline);
     sqlite3_stmt *statement = execution_prepare(execution, rewrite, error);
     bool ok = statement != NULL && db_bind_row(db, statement, execution->parameters, execution->parameter_row, error);
-    while (db_next(db, statement, &ok, error))
+    while (ok && db_next(db, statement, &ok, error))
         ok = add_row(execution, statement, error);
     sqlite3_finalize(statement);
     guard_leave(db);

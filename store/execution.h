@@ -15,7 +15,8 @@ struct execution {
     uint32_t parameter_row;
     struct deadline *deadline; /* may be NULL */
     size_t max_result_bytes;
-    bool last_column_is_id; /* it goes to the rows' ids, and is no column of the result */
+    size_t max_prepare_bytes; /* see budget.h */
+    bool last_column_is_id;   /* it goes to the rows' ids, and is no column of the result */
     struct result *result;
 };
 

@@ -2,6 +2,8 @@
 
 #include "store/coerce.h"
 
+#include <limits.h>
+
 static void normalise_time(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     struct value value = db_value(arguments[0]);
@@ -48,6 +50,45 @@ static void arrival_time(sqlite3_context *context, int count, sqlite3_value **ar
     db_return(context, value_text(instant_format(db->clock->now(db->clock), text)));
 }
 
+/* The in-memory connections have a small length limit, past which printf() gives NULL where other functions fail. So
+ * they ask a connection of its own for the real one, and fail if that gives NULL. The file then has the last word. */
+static void format_or_fail(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    struct db *db = sqlite3_user_data(context);
+    struct buffer sql = {0};
+    sqlite3_stmt *call = NULL;
+
+    if (db->formatter == NULL &&
+        sqlite3_open_v2(":memory:", &db->formatter, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        sqlite3_close(db->formatter);
+        db->formatter = NULL;
+    }
+    buffer_append_string(&sql, "SELECT printf(");
+    for (int i = 0; i < count; i++)
+        buffer_append_string(&sql, i == 0 ? "?" : ", ?");
+    buffer_append_byte(&sql, ')');
+    bool ok = db->formatter != NULL && buffer_string(&sql) != NULL &&
+              sqlite3_prepare_v2(db->formatter, sql.bytes, -1, &call, NULL) == SQLITE_OK;
+    if (ok)
+        sqlite3_limit(db->formatter, SQLITE_LIMIT_LENGTH, sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, -1));
+    for (int i = 0; ok && i < count; i++)
+        ok = sqlite3_bind_value(call, i + 1, arguments[i]) == SQLITE_OK;
+    if (ok && sqlite3_step(call) == SQLITE_ROW && sqlite3_column_type(call, 0) != SQLITE_NULL)
+        sqlite3_result_value(context, sqlite3_column_value(call, 0));
+    else
+        sqlite3_result_error_toobig(context);
+    sqlite3_finalize(call);
+    if (db->formatter != NULL)
+        sqlite3_limit(db->formatter, SQLITE_LIMIT_LENGTH, INT_MAX);
+    buffer_free(&sql);
+}
+
+static bool replace_formatter(struct db *db, const char *name)
+{
+    return sqlite3_create_function(db->sqlite, name, -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, db,
+                                   format_or_fail, NULL, NULL) == SQLITE_OK;
+}
+
 bool functions_install(struct db *db)
 {
     static const struct {
@@ -67,5 +108,5 @@ bool functions_install(struct db *db)
                                     NULL) != SQLITE_OK)
             return false;
     }
-    return true;
+    return db->role != DB_MEMORY || (replace_formatter(db, "printf") && replace_formatter(db, "format"));
 }

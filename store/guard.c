@@ -6,10 +6,12 @@
 #include <limits.h>
 
 #define STEPS_BETWEEN_CHECKS 1000
+#define LOOP_STEPS_BETWEEN_CHECKS 30
 /* A write whose client has gone is finished if it is quick, since the client may have meant just that. */
 #define ABANDONED_WRITE_MS 1000
 /* One call of an SQL function cannot be interrupted, and some take time by the square of their input. */
 #define MAX_LOOP_VALUE_BYTES (32 * KIB)
+#define MAX_LOOP_PATTERN_BYTES 500
 
 /* These take an argument and still only read. */
 #define INSPECTING_PRAGMAS                                                                                    \
@@ -21,11 +23,16 @@
     "foreign_keys schema_version data_version page_size page_count freelist_count encoding journal_mode synchronous " \
     "auto_vacuum collation_list function_list module_list pragma_list compile_options database_list"
 
+/* A table would hide the function of its name, and the catalog is read with these. */
+#define NEEDED_FUNCTIONS "json_each pragma_table_list pragma_foreign_key_list pragma_index_list pragma_index_xinfo"
+
 bool guard_check_name(struct text name, struct error *error)
 {
+    if (text_in(name, NEEDED_FUNCTIONS))
+        return error_set(error, ERROR_DENIED, "\"%.*s\" is the name of one of SQLite's functions", TEXT_SHOWN(name));
     if (!text_starts_with(name, RESERVED_PREFIX))
         return true;
-    error_set(error, ERROR_DENIED, "\"%.*s\" cannot be made or changed", TEXT_SHOWN(name));
+    error_set(error, ERROR_DENIED, "\"%.*s\" cannot be made, changed or referred to by a key", TEXT_SHOWN(name));
     return error_hint(error, "names that start with " RESERVED_PREFIX " belong to the server");
 }
 
@@ -39,15 +46,16 @@ static bool allow_name(const char *name, struct error *error)
     return name == NULL || guard_check_name(text_of(name), error);
 }
 
-static bool allow_pragma(struct text name, const char *argument, struct error *error)
+static bool allow_pragma(struct text name, const char *argument, bool may_set, struct error *error)
 {
-    if (text_in(name, INSPECTING_PRAGMAS " " SETTABLE_PRAGMAS) || (argument == NULL && text_in(name, READABLE_PRAGMAS)))
+    if (text_in(name, INSPECTING_PRAGMAS) || ((argument == NULL || may_set) && text_in(name, SETTABLE_PRAGMAS)) ||
+        (argument == NULL && text_in(name, READABLE_PRAGMAS)))
         return true;
     error_set(error, ERROR_DENIED, "PRAGMA %.*s is not allowed", TEXT_SHOWN(name));
     return error_hint(error, "SQL cannot change how the server stores data");
 }
 
-static bool allow(int action, const char *first, const char *second, struct error *error)
+static bool allow(const struct db *db, int action, const char *first, const char *second, struct error *error)
 {
     switch (action) {
     case SQLITE_SELECT:
@@ -62,7 +70,7 @@ static bool allow(int action, const char *first, const char *second, struct erro
     case SQLITE_TRANSACTION:
         return error_set(error, ERROR_INVALID, "a request is one transaction already");
     case SQLITE_PRAGMA:
-        return allow_pragma(text_of(first), second, error);
+        return allow_pragma(text_of(first), second, db->may_set, error);
     case SQLITE_FUNCTION:
         return !text_in(text_of(second), "load_extension fts3_tokenizer") ||
                error_set(error, ERROR_DENIED, "%s() is not allowed: SQL cannot load code", second);
@@ -75,14 +83,14 @@ static bool allow(int action, const char *first, const char *second, struct erro
     }
 }
 
-/* What the in-memory database would answer wrongly: its schema is not the file's, and past the length limit printf
- * gives NULL where other functions fail. A refusal sends the read to the file. */
+/* The in-memory database's schema and counters are not the file's, and its trims are too slow. A refusal sends the read
+ * to the file. */
 static bool allow_in_memory(int action, const char *first, const char *second, struct error *error)
 {
     bool fine = action == SQLITE_SELECT || action == SQLITE_RECURSIVE;
 
     if (action == SQLITE_FUNCTION)
-        fine = !text_in(text_of(second), "printf format changes total_changes last_insert_rowid");
+        fine = !text_in(text_of(second), SLOW_FUNCTIONS " changes total_changes last_insert_rowid");
     if (action == SQLITE_READ)
         fine = !guard_is_builtin_table(text_of(first));
     return fine || error_set(error, ERROR_UNAVAILABLE, "this needs the data file");
@@ -101,7 +109,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     /* SQLite asks this of itself when it connects a virtual table. It refuses it to users in any case. */
     if (action == SQLITE_UPDATE && text_is(text_of(first), "sqlite_master"))
         return SQLITE_OK;
-    bool allowed = allow(action, first, second, &db->fault) &&
+    bool allowed = allow(db, action, first, second, &db->fault) &&
                    (db->role != DB_MEMORY || db->evaluates || allow_in_memory(action, first, second, &db->fault));
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
@@ -134,6 +142,8 @@ void guard_install(struct db *db)
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* or a misspelt "name" is silently text */
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, db->role == DB_MEMORY, NULL);
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_COLUMN, MAX_COLUMNS);
+    if (db->role == DB_MEMORY)
+        sqlite3_limit(db->sqlite, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_LOOP_PATTERN_BYTES);
     sqlite3_set_authorizer(db->sqlite, authorize, db);
 }
 
@@ -142,7 +152,9 @@ void guard_enter(struct db *db, struct deadline *deadline)
     db->guarded = true;
     db->deadline = deadline;
     db->fault.code = ERROR_NONE;
-    sqlite3_progress_handler(db->sqlite, deadline ? STEPS_BETWEEN_CHECKS : 0, check_progress, db);
+    if (deadline != NULL)
+        sqlite3_progress_handler(db->sqlite, db->role == DB_MEMORY ? LOOP_STEPS_BETWEEN_CHECKS : STEPS_BETWEEN_CHECKS,
+                                 check_progress, db);
     /* On disk the limit also covers a row's header, which takes up to nine bytes for each column. */
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH,
                   db->role == DB_MEMORY ? (int)MAX_LOOP_VALUE_BYTES : (int)MAX_ROW_BYTES + 9 * MAX_COLUMNS);

@@ -1,8 +1,6 @@
 #include "store/ingest.h"
 
-#include "store/conform.h"
-#include "store/growth.h"
-#include "store/guard.h"
+#include "store/ingest_memory.h"
 #include "store/ingest_write.h"
 #include "store/internal.h"
 
@@ -67,7 +65,7 @@ static void append_done(struct task *task)
     struct job *job = &ingestion->job;
 
     for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
-        table_release(job->appends[i].stream);
+        table_release(job->appends[i].table);
         batch_release(job->appends[i].rows);
     }
     store_job_done(store, job);
@@ -77,48 +75,6 @@ static void append_done(struct task *task)
     finish(ingestion, job->seq, &job->error);
 }
 
-/* Gives the rows their rowids, and moves the state on. */
-static void admit(struct append *append)
-{
-    struct stream_state *state = &append->state;
-    struct value earliest = value_null();
-
-    for (uint32_t row = 0; row < append->rows->row_count; row++) {
-        struct value time = batch_get(append->rows, row, append->stream->time_column);
-        append->rows->ids[row] = state->next_rowid++;
-        if (append->stream->options.keep_ms != OPTION_OFF &&
-            (row == 0 || value_compare(time, earliest, COLLATION_BINARY) < 0))
-            earliest = time;
-    }
-    if (earliest.kind == VALUE_TEXT &&
-        (!instant_is_valid(state->oldest) || instant_compare(stream_time_of(earliest), state->oldest) < 0))
-        state->oldest = stream_time_of(earliest);
-    stream_state_count(state, append->rows);
-}
-
-static bool prepare_appends(struct ingest *ingest, struct append *target, struct append *letters, struct instant now,
-                            struct error *error)
-{
-    if (target->stream != NULL) {
-        if ((target->rows = conform_rows(ingest, target->stream, true, now, &ingest->newest, error)) == NULL)
-            return false;
-        admit(target);
-        ingest->accepted = target->rows->row_count;
-        if (!ingest->unfinished && (ingest->accepted > 0 || instant_is_valid(ingest->newest)))
-            watermark_observe(&target->state.watermark, &target->stream->options, ingest->newest, now);
-    }
-    if (ingest->records.rejection_count == 0) {
-        letters->stream = NULL;
-        return true;
-    }
-    if ((letters->rows = conform_dead_letters(ingest, now, error)) == NULL)
-        return false;
-    admit(letters);
-    letters->state.dropped_rows += (int64_t)ingest->records.unkept_count;
-    watermark_observe(&letters->state.watermark, &letters->stream->options, now, now);
-    return true;
-}
-
 static void commit_to_memory(struct store *store, struct job *job)
 {
     struct change changes[COUNT_OF(job->appends)];
@@ -126,21 +82,14 @@ static void commit_to_memory(struct store *store, struct job *job)
 
     for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
         const struct append *append = &job->appends[i];
-        if (append->stream == NULL)
+        if (append->table == NULL)
             continue;
-        mirror_append(store->mirror, table_retain(append->stream), append->rows, &append->state, commit.seq);
-        changes[commit.change_count++] = (struct change){append->stream, append->rows};
+        mirror_append(store->mirror, table_retain(append->table), append->rows, &append->state, commit.seq);
+        changes[commit.change_count++] = (struct change){append->table, append->rows};
     }
     job->seq = commit.seq;
     writer_submit(store->writer, job);
     store_publish(store, &commit);
-}
-
-static bool find_appendable(struct store *store, const char *name, struct append *append)
-{
-    append->stream = catalog_find(store->catalog, text_of(name));
-    return append->stream != NULL && append->stream->kind == TABLE_STREAM && append->stream->appendable &&
-           mirror_stream_state(store->mirror, append->stream, &append->state);
 }
 
 static void refusal_done(struct task *task)
@@ -155,28 +104,19 @@ bool store_try_append(struct store *store, struct write *write)
     struct ingestion *ingestion = CONTAINER_OF(write, struct ingestion, write);
     struct ingest *ingest = &ingestion->ingest;
     struct job *job = &ingestion->job;
-    struct append *target = &job->appends[0];
-    struct append *letters = &job->appends[1];
-    struct error error;
 
     *job = (struct job){.task.done = append_done, .kind = JOB_APPEND};
-    if (store->degraded || ingest->remove || !find_appendable(store, DEAD_LETTERS, letters))
+    if (store->degraded ||
+        !ingest_to_memory(ingest, store->mirror, store->catalog, store->options.clock->now(store->options.clock), job))
         return false;
-    if (ingest->into != NULL && (!find_appendable(store, ingest->into, target) || target->stream == letters->stream ||
-                                 growth_needed(target->stream, &ingest->records)))
-        return false;
-    bool ok = prepare_appends(ingest, target, letters, store->options.clock->now(store->options.clock), &error);
-    if (ok && (target->stream != NULL || letters->stream != NULL)) {
+    batch_release(ingest->records.rows);
+    ingest->records.rows = NULL;
+    if (job->appends[0].table != NULL || job->appends[1].table != NULL) {
         commit_to_memory(store, job);
-        batch_release(ingest->records.rows);
-        ingest->records.rows = NULL;
-        return true;
+    } else {
+        job->task.done = refusal_done;
+        workers_defer(store->options.workers, &job->task);
     }
-    batch_release(target->rows);
-    if (!ok)
-        job->error = error;
-    job->task.done = refusal_done;
-    workers_defer(store->options.workers, &job->task);
     return true;
 }
 

@@ -46,6 +46,7 @@ struct store {
 /* order.c: the one order of writes. */
 void store_order_init(struct store *store);
 void store_queue_write(struct store *store, struct write *write);
+void store_expire_writes(struct store *store);
 void store_schedule(struct store *store);
 void store_publish(struct store *store, const struct commit *commit);
 /* Call for each job that comes back. */

@@ -218,13 +218,37 @@ bool mirror_stream_state(struct mirror *mirror, const struct table *stream, stru
     return known;
 }
 
-void mirror_append(struct mirror *mirror, const struct table *stream, struct batch *rows,
+struct db *mirror_enter_table(struct mirror *mirror, const struct table *table)
+{
+    pthread_mutex_lock(&mirror->mutex);
+    const struct entry *entry = find(mirror, table);
+    if (entry != NULL && entry->held && !mirror->broken)
+        return mirror->db;
+    pthread_mutex_unlock(&mirror->mutex);
+    return NULL;
+}
+
+void mirror_leave_table(struct mirror *mirror, const struct table *table, bool intact)
+{
+    struct error ignored;
+    bool begun = !sqlite3_get_autocommit(mirror->db->sqlite);
+
+    intact = intact && db_exec_cached(mirror->db, "COMMIT", &ignored);
+    db_roll_back(mirror->db);
+    if ((begun && !intact) || table_copy_total_bytes(mirror->db) > table_budget(mirror))
+        let_go(mirror, find(mirror, table));
+    mirror->table_bytes = table_copy_total_bytes(mirror->db);
+    keep_to_budget(mirror);
+    pthread_mutex_unlock(&mirror->mutex);
+}
+
+void mirror_append(struct mirror *mirror, const struct table *table, struct batch *rows,
                    const struct stream_state *state, uint64_t seq)
 {
     pthread_mutex_lock(&mirror->mutex);
-    struct entry *entry = find(mirror, stream);
+    struct entry *entry = find(mirror, table);
     entry->state = *state;
-    if (entry->held && rows != NULL) {
+    if (entry->held && table->kind == TABLE_STREAM) {
         mirror->stream_bytes -= entry->segments.bytes;
         segments_append(&entry->segments, rows);
         mirror->stream_bytes += entry->segments.bytes;

@@ -17,8 +17,12 @@ void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catal
 
 /* False if the state is not known, and rows must go to disk first. */
 bool mirror_stream_state(struct mirror *mirror, const struct table *stream, struct stream_state *state);
-/* Adds rows that have their rowids, and sets the state. `rows` may be NULL. */
-void mirror_append(struct mirror *mirror, const struct table *stream, struct batch *rows,
+/* The in-memory connection, for the loop to change `table` on in a transaction that it begins; NULL if the table is not
+ * held. Leaving commits, or if `intact` is false drops the table from memory. */
+struct db *mirror_enter_table(struct mirror *mirror, const struct table *table);
+void mirror_leave_table(struct mirror *mirror, const struct table *table, bool intact);
+/* Moves memory on to a commit of streamed rows. For a stream it adds them, with their rowids, and sets the state. */
+void mirror_append(struct mirror *mirror, const struct table *table, struct batch *rows,
                    const struct stream_state *state, uint64_t seq);
 
 /* A new reference to the catalog that memory follows. */

@@ -143,6 +143,20 @@ void store_schedule(struct store *store)
         workers_defer(store->options.workers, &store->pump);
 }
 
+void store_expire_writes(struct store *store)
+{
+    struct list expired;
+
+    list_init(&expired);
+    LIST_EACH(link, &store->writes) {
+        if (write_of(link)->gives_up != NULL && write_of(link)->gives_up(write_of(link))) {
+            list_remove(link);
+            list_append(&expired, link);
+        }
+    }
+    finish_writes(&expired, NULL);
+}
+
 void store_queue_write(struct store *store, struct write *write)
 {
     list_append(&store->writes, &write->link);

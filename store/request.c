@@ -9,10 +9,12 @@
 #include <stdlib.h>
 
 #define MAX_RUNNING_READS 48
+#define MAX_PREPARE_BYTES (512 * MIB)
 /* What a read may cost the loop. Past any of these it goes to a reader. */
 #define MEMORY_READ_MS 2
 #define MEMORY_SQL_BYTES (16 * KIB)
 #define MEMORY_RESULT_BYTES (4 * MIB)
+#define MEMORY_PREPARE_BYTES MIB
 #define QUICK_READ_NS 200000
 
 struct request {
@@ -23,6 +25,7 @@ struct request {
     bool snapshot;
     bool last_column_is_id;
     bool started;
+    bool timed_from_start;
     request_done_fn *done; /* NULL once abandoned */
     void *context;
     struct result result;
@@ -56,7 +59,8 @@ static void finish(struct request *request)
 static struct execution execution_of(struct request *request, struct db *db, const struct catalog *catalog)
 {
     result_free(&request->result);
-    request->deadline.started_ns = clock_steady_ns();
+    if (!request->timed_from_start)
+        request->deadline.started_ns = clock_steady_ns();
     return (struct execution){
         .db = db,
         .catalog = catalog,
@@ -64,6 +68,7 @@ static struct execution execution_of(struct request *request, struct db *db, con
         .parameters = request->parameters,
         .deadline = &request->deadline,
         .max_result_bytes = request->store->options.result_bytes,
+        .max_prepare_bytes = MAX_PREPARE_BYTES,
         .last_column_is_id = request->last_column_is_id,
         .result = &request->result,
     };
@@ -75,6 +80,14 @@ static bool run_write(struct write *write, struct session *session, struct error
         execution_of(CONTAINER_OF(write, struct request, write), session->db, session->catalog);
 
     return script_write(session, &execution, error);
+}
+
+static bool gives_up(struct write *write)
+{
+    struct request *request = CONTAINER_OF(write, struct request, write);
+
+    return (request->timed_from_start || atomic_load(&request->deadline.cancellation) == CANCEL_NOW) &&
+           !deadline_check(&request->deadline, &write->error);
 }
 
 static void write_done(struct write *write)
@@ -172,6 +185,7 @@ static bool read_memory(struct request *request)
     struct deadline deadline = {.started_ns = clock_steady_ns(), .timeout_ms = MEMORY_READ_MS};
     struct execution execution = execution_of(request, db, store->catalog);
     execution.deadline = &deadline;
+    execution.max_prepare_bytes = MEMORY_PREPARE_BYTES;
     execution.max_result_bytes = MIN(execution.max_result_bytes, MEMORY_RESULT_BYTES);
     /* Memory is ahead for a moment after the writer has applied a group, and behind for one before. */
     bool ok = seq == store->seq && seq >= store->seen_seq && execution_read_script(&execution, &ignored);
@@ -189,6 +203,7 @@ void request_start(struct request *request, request_done_fn *done, void *context
     const struct script *script = &request->script;
 
     request->started = true;
+    request->deadline.started_ns = clock_steady_ns();
     request->done = done;
     request->context = context;
     store->unfinished++;
@@ -196,6 +211,7 @@ void request_start(struct request *request, request_done_fn *done, void *context
         request->write = (struct write){
             .run = run_write,
             .done = write_done,
+            .gives_up = gives_up,
             .origin = request,
             .alone = script->alone,
             .without_foreign_keys = script->without_foreign_keys,
@@ -220,6 +236,7 @@ struct request *request_new(struct store *store, const struct query *query, stru
         return NULL;
     }
     request->store = store;
+    request->timed_from_start = query->timeout_ms > 0;
     request->snapshot = query->snapshot;
     request->last_column_is_id = query->last_column_is_id;
     request->deadline.timeout_ms = query->timeout_ms > 0 ? query->timeout_ms : DEFAULT_TIMEOUT_MS;

@@ -12,7 +12,7 @@ struct query {
     /* NULL, or one row. A write may have more, and runs once for each. */
     struct batch *parameters;
     const char *const *parameter_names; /* NULL, or one for each value */
-    int64_t timeout_ms;                 /* 0 for the default; counted from when it starts to run */
+    int64_t timeout_ms;                 /* 0 for the default, which leaves out any wait for its turn */
     /* For a collection. The parameters are already by number, and the request is not done before the commit that it
      * saw is published. */
     bool snapshot;

@@ -151,9 +151,34 @@ bool row_writer_delete(struct row_writer *writer, const struct batch *rows, uint
            db_finish(writer->db, writer->delete, error);
 }
 
+bool row_writer_read(struct row_writer *writer, const struct batch *rows, uint32_t row, bool just_put,
+                     struct batch *found, struct error *error)
+{
+    bool keyed = writer->table->key_count > 0 && missing_key(writer->table, rows, row) == NULL;
+    sqlite3_stmt **select = keyed ? &writer->by_key : &writer->by_rowid;
+    struct buffer sql = {0};
+
+    if (!keyed && !just_put)
+        return true;
+    if (*select == NULL) {
+        table_append_select(writer->table, &sql);
+        if (keyed)
+            append_key_match(&sql, writer->table);
+        else
+            buffer_printf(&sql, " WHERE %s = last_insert_rowid()", writer->table->rowid);
+        *select = db_prepare_built(writer->db, &sql, error);
+    }
+    bool ok = *select != NULL && db_bind_row(writer->db, *select, rows, row, error);
+    while (db_next(writer->db, *select, &ok, error))
+        db_copy_row(*select, found, sqlite3_column_int64(*select, (int)found->column_count), 1);
+    return ok && (!found->failed || error_no_memory(error));
+}
+
 void row_writer_close(struct row_writer *writer)
 {
     forget_statements(writer);
     sqlite3_finalize(writer->delete);
+    sqlite3_finalize(writer->by_key);
+    sqlite3_finalize(writer->by_rowid);
     free(writer->given);
 }

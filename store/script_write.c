@@ -8,9 +8,10 @@
 static bool run_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                        struct error *error)
 {
-    const struct table *numbered = checked_writes_rewrite(session->catalog, rewrite);
+    const struct table *numbered = NULL;
 
-    if (numbered != NULL && !stream_next_rowid(session, numbered, &session->next_rowid, error))
+    if (!checked_writes_rewrite(session->catalog, rewrite, &numbered, error) ||
+        (numbered != NULL && !stream_next_rowid(session, numbered, &session->next_rowid, error)))
         return false;
     /* Inside a trigger, changes() is about the trigger's own statements, which only SQLite knows. */
     session->changes_stale = span_search(rewrite->span, "changes") != NULL;
@@ -52,6 +53,28 @@ static bool run_schema_change(struct session *session, const struct execution *e
            (object == NULL || session_reshape(session, object->name, error)) && session_refresh(session, error);
 }
 
+static bool run_setting(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                        struct error *error)
+{
+    /* Turning this off makes SQLite forget the violations that it has put off. */
+    if (span_search(rewrite->span, "defer_foreign_keys") != NULL && !session_check_deferred(session, error))
+        return false;
+    session->db->may_set = true;
+    bool ok = execution_run(execution, rewrite, error);
+    session->db->may_set = false;
+    return ok;
+}
+
+/* A foreign key to one of the server's tables could make its own writes fail. */
+static bool check_parents(struct rewrite *rewrite, struct error *error)
+{
+    for (const struct token *token = rewrite->span.first; token < rewrite->span.end; token++) {
+        if (token_is(token, "REFERENCES") && !guard_check_name(token_unquote(token + 1, &rewrite->arena), error))
+            return false;
+    }
+    return true;
+}
+
 static bool run_rewritten(struct session *session, const struct execution *execution, enum statement_kind kind,
                           struct rewrite *rewrite, struct error *error)
 {
@@ -67,6 +90,8 @@ static bool run_rewritten(struct session *session, const struct execution *execu
     case STATEMENT_SCHEMA:
     case STATEMENT_ALTER:
         return run_schema_change(session, execution, rewrite, error);
+    case STATEMENT_SETTING:
+        return run_setting(session, execution, rewrite, error);
     case STATEMENT_SAVEPOINT:
         return execution_run(execution, rewrite, error) &&
                (!session->schema_touched || !token_is(rewrite->span.first, "ROLLBACK") ||
@@ -102,6 +127,7 @@ static bool run_statement(struct session *session, const struct execution *execu
     execution_clear_rows(execution);
     execution->result->changes = 0;
     bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
+              (statement->kind < STATEMENT_SCHEMA || check_parents(&rewrite, error)) &&
               run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
     rewrite_free(&rewrite);
     return ok;

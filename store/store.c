@@ -1,6 +1,7 @@
 #include "store/file.h"
 #include "store/internal.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,11 +24,10 @@ struct store *store_open(const struct store_options *options, struct error *erro
 {
     struct store *store = calloc(1, sizeof *store);
     /* To SQLite, ":memory:" and "file:..." are not the names of files. */
-    char *path = sqlite3_mprintf("%s%s", options->path[0] == '/' ? "" : "./", options->path);
+    char *path = NULL;
 
-    if (store == NULL || path == NULL) {
+    if (store == NULL || asprintf(&path, "%s%s", options->path[0] == '/' ? "" : "./", options->path) < 0) {
         free(store);
-        sqlite3_free(path);
         error_no_memory(error);
         return NULL;
     }
@@ -65,6 +65,7 @@ const struct store_options *store_options(const struct store *store)
 
 void store_tick(struct store *store)
 {
+    store_expire_writes(store);
     if (store->diverged)
         store_schedule(store);
     else
@@ -97,6 +98,6 @@ void store_close(struct store *store)
     catalog_release(store->catalog);
     if (store->lock_fd >= 0)
         close(store->lock_fd);
-    sqlite3_free((char *)store->options.path);
+    free((char *)store->options.path);
     free(store);
 }

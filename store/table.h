@@ -51,12 +51,12 @@ struct table {
     bool key_is_rowid;
     const char *rowid; /* a name for it that no column hides; NULL in a WITHOUT ROWID table */
     bool triggered;
+    bool memory_first; /* memory alone can tell what the disk will make of a streamed row */
 
     /* Streams only. */
     struct stream_options options;
     const char *options_json;
     uint32_t time_column;
-    bool appendable; /* memory alone can tell that the disk will take a row */
 };
 
 struct table *table_retain(struct table *table);

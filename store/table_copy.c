@@ -14,11 +14,12 @@ size_t table_copy_total_bytes(struct db *memory)
 }
 
 /* Parameter n + 1 is column n, and the rowid follows them. */
-static bool prepare(struct table_copy *copy, struct db *memory, const struct table *table, struct error *error)
+static bool prepare(struct table_copy *copy, struct db *db, const struct table *table, struct error *error)
 {
     struct buffer sql = {0};
     struct buffer values = {0};
 
+    table_copy_close(copy);
     buffer_append_string(&sql, "INSERT OR FAIL INTO ");
     buffer_append_name(&sql, table->name);
     for (uint32_t i = 0; i < table->column_count; i++) {
@@ -35,32 +36,32 @@ static bool prepare(struct table_copy *copy, struct db *memory, const struct tab
     buffer_printf(&sql, ") VALUES (%.*s)", (int)values.size, buffer_text(&values).bytes);
     sql.failed = sql.failed || values.failed;
     buffer_free(&values);
-    if ((copy->insert = db_prepare_built(memory, &sql, error)) == NULL)
+    if ((copy->insert = db_prepare_built(db, &sql, error)) == NULL)
         return false;
     buffer_append_string(&sql, "DELETE FROM ");
     buffer_append_name(&sql, table->name);
     table_append_identity(table, &sql);
-    return (copy->delete = db_prepare_built(memory, &sql, error)) != NULL;
+    return (copy->delete = db_prepare_built(db, &sql, error)) != NULL;
 }
 
-static bool insert_row(const struct table_copy *copy, struct db *memory, const struct batch *rows, uint32_t row,
+static bool insert_row(const struct table_copy *copy, struct db *db, const struct batch *rows, uint32_t row,
                        struct error *error)
 {
     if ((uint32_t)sqlite3_bind_parameter_count(copy->insert) > rows->column_count)
         sqlite3_bind_int64(copy->insert, (int)rows->column_count + 1, rows->ids[row]);
-    return db_bind_row(memory, copy->insert, rows, row, error) && db_finish(memory, copy->insert, error);
+    return db_bind_row(db, copy->insert, rows, row, error) && db_finish(db, copy->insert, error);
 }
 
-static bool delete_row(const struct table_copy *copy, struct db *memory, const struct table *table,
+static bool delete_row(const struct table_copy *copy, struct db *db, const struct table *table,
                        const struct batch *rows, uint32_t row, struct error *error)
 {
     if (table->rowid != NULL)
         sqlite3_bind_int64(copy->delete, 1, rows->ids[row]);
     for (uint32_t i = 0; table->rowid == NULL && i < table->key_count; i++)
         db_bind(copy->delete, (int)i + 1, batch_get(rows, row, table->key[i].column));
-    return db_finish(memory, copy->delete, error) &&
-           (sqlite3_changes(memory->sqlite) == 1 ||
-            error_set(error, ERROR_UNAVAILABLE, "a row is missing from memory"));
+    return db_finish(db, copy->delete, error) &&
+           (sqlite3_changes(db->sqlite) == 1 ||
+            error_set(error, ERROR_UNAVAILABLE, "the file and memory disagree on a row"));
 }
 
 /* Commits even after a failure, since the copy is then dropped anyway. */
@@ -82,6 +83,18 @@ bool table_copy_apply(struct table_copy *copy, struct db *memory, const struct t
     for (uint32_t row = 0; ok && row < changes->row_count; row++)
         ok = changes->weights[row] < 0 || insert_row(copy, memory, changes, row, error);
     return end_transaction(memory, ok, error);
+}
+
+bool table_copy_replay(struct table_copy *copy, struct db *disk, const struct table *table, const struct batch *changes,
+                       struct error *error)
+{
+    bool ok = copy->delete != NULL || prepare(copy, disk, table, error);
+
+    for (uint32_t row = 0; ok && row < changes->row_count; row++) {
+        ok = changes->weights[row] > 0 ? insert_row(copy, disk, changes, row, error)
+                                       : delete_row(copy, disk, table, changes, row, error);
+    }
+    return ok;
 }
 
 static bool check_room(struct db *memory, size_t max_bytes, struct error *error)

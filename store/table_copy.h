@@ -16,6 +16,9 @@ bool table_copy_load(struct table_copy *copy, struct db *memory, struct db *disk
                      size_t max_bytes, struct error *error);
 bool table_copy_apply(struct table_copy *copy, struct db *memory, const struct table *table,
                       const struct batch *changes, struct error *error);
+/* The other way round: writes to the file what has happened to the copy, in order of events. *copy starts zeroed. */
+bool table_copy_replay(struct table_copy *copy, struct db *disk, const struct table *table, const struct batch *changes,
+                       struct error *error);
 /* Frees the statements, and leaves the table. */
 void table_copy_close(struct table_copy *copy);
 /* False if the table is still there. */

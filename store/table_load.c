@@ -196,21 +196,26 @@ static bool mentions(const char *sql, const char *words)
     return found;
 }
 
-static bool judge_appendable(const struct loader *loader)
+/* A table's copy in memory has its unique indexes and its defaults, and a stream's has neither. */
+static bool judge_memory_first(const struct loader *loader)
 {
     struct table *table = loader->table;
+    bool stream = table->kind == TABLE_STREAM;
     int64_t fallible_indexes = 0;
 
     if (!db_query_integer(loader->db, &fallible_indexes, loader->error,
                           "SELECT count(*) FROM pragma_index_list(%Q, 'main') AS list,"
-                          " pragma_index_xinfo(list.name, 'main') WHERE list.\"unique\" OR partial OR cid = -2",
-                          table->name))
+                          " pragma_index_xinfo(list.name, 'main') WHERE list.\"unique\" AND %d OR partial OR cid = -2",
+                          table->name, stream))
         return false;
-    table->appendable = fallible_indexes == 0 && !table->triggered && !loader->entry->referenced &&
-                        !mentions(table->sql, "CHECK REFERENCES");
+    table->memory_first = table->kind <= TABLE_STREAM && fallible_indexes == 0 && !table->triggered &&
+                          !loader->entry->referenced &&
+                          !mentions(table->sql, "CHECK REFERENCES CONFLICT AUTOINCREMENT");
     for (uint32_t i = 0; i < table->column_count; i++) {
-        if (table->columns[i].generated || table->columns[i].default_value.kind == VALUE_ABSENT)
-            table->appendable = false;
+        const struct column *column = &table->columns[i];
+        if (column->generated || column->default_value.kind == VALUE_ABSENT ||
+            (table->rowid == NULL && column->has_default && table_in_key(table, i)))
+            table->memory_first = false;
     }
     return true;
 }
@@ -245,7 +250,7 @@ static bool read_all(const struct loader *loader)
     if (table->kind >= TABLE_VIEW)
         return true;
     name_rowid(loader);
-    return read_key(loader) && (table->kind != TABLE_STREAM || (read_options(loader) && judge_appendable(loader)));
+    return read_key(loader) && (table->kind != TABLE_STREAM || read_options(loader)) && judge_memory_first(loader);
 }
 
 struct table *table_load(struct db *db, const struct table_entry *entry, struct error *error)

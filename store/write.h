@@ -10,8 +10,10 @@ struct write {
     /* On the writer, inside a savepoint that is undone on failure. May be called again if the transaction is lost. */
     bool (*run)(struct write *write, struct session *session, struct error *error);
     void (*done)(struct write *write); /* on the loop, after the commit is published */
-    const void *origin;                /* writes with one origin keep their order */
-    size_t bytes;                      /* what it holds while it waits */
+    /* Unless NULL, asked on the loop now and then while it waits for a group. If so, it has set `error`. */
+    bool (*gives_up)(struct write *write);
+    const void *origin; /* writes with one origin keep their order */
+    size_t bytes;       /* what it holds while it waits */
     bool alone;
     bool without_foreign_keys;
     bool vacuums;

@@ -102,15 +102,17 @@ static bool append(struct writer *writer, const struct job *job, const struct ap
 
     for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
         const struct append *part = &job->appends[i];
-        if (part->stream == NULL)
+        if (part->table == NULL)
             continue;
-        if (*unsaved != NULL && (*unsaved)->stream != part->stream &&
-            !stream_state_save(db, (*unsaved)->stream, &(*unsaved)->state, error))
+        *bytes += batch_bytes(part->rows);
+        if (!appender_write(&writer->appender, db, part->table, part->rows, error))
+            return false;
+        if (part->table->kind != TABLE_STREAM)
+            continue;
+        if (*unsaved != NULL && (*unsaved)->table != part->table &&
+            !stream_state_save(db, (*unsaved)->table, &(*unsaved)->state, error))
             return false;
         *unsaved = part;
-        *bytes += part->rows ? batch_bytes(part->rows) : 1;
-        if (part->rows != NULL && !appender_write(&writer->appender, db, part->stream, part->rows, error))
-            return false;
     }
     return true;
 }
@@ -130,7 +132,7 @@ static void run_appends(struct writer *writer, struct job *job)
         ok = ok && append(writer, job, &unsaved, &bytes, &error);
         seq = job->seq;
     } while (bytes < MAX_COMMIT_BYTES && (job = take_append(writer)) != NULL);
-    ok = ok && (unsaved == NULL || stream_state_save(writer->session.db, unsaved->stream, &unsaved->state, &error)) &&
+    ok = ok && (unsaved == NULL || stream_state_save(writer->session.db, unsaved->table, &unsaved->state, &error)) &&
          commit(writer, seq, &error);
     if (!ok) {
         db_roll_back(writer->session.db);

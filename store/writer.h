@@ -20,9 +20,9 @@ struct job {
 
     uint64_t seq; /* JOB_APPEND */
     struct append {
-        struct table *stream; /* NULL in an unused one */
-        struct batch *rows;   /* may be NULL */
-        struct stream_state state;
+        struct table *table;       /* NULL in an unused one */
+        struct batch *rows;        /* a stream's new rows, or a table's old and new rows in order of events */
+        struct stream_state state; /* of a stream, with those rows */
     } appends[2];
 
     struct group *group; /* JOB_GROUP; JOB_RECOVER uses its commit */

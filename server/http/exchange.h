@@ -15,6 +15,8 @@ struct route {
     void (*advance)(struct exchange *exchange);
     /* Unless NULL, frees a state that is not NULL, after the reply or in the middle of it. */
     void (*release)(void *state);
+    /* Unless NULL, asks that the reply come soon, as an error if need be. */
+    void (*cancel)(void *state);
     bool endless; /* the reply goes on for as long as the client listens */
 };
 
@@ -27,7 +29,7 @@ struct exchange {
     struct buffer text; /* for the route to build a body or a chunk in; emptied when it is sent */
 
     const char *origin; /* a foreign one that is allowed, or NULL */
-    bool started, answered, in_grace;
+    bool started, answered, in_grace, cancelled;
 };
 
 extern const struct route route_sql, route_ingest, route_watch, route_health;

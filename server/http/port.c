@@ -106,7 +106,7 @@ static void answer(struct exchange *exchange)
 
     if (!exchange->started) {
         exchange->started = true;
-        exchange->in_grace = false;
+        exchange->in_grace = exchange->cancelled = false;
         connection_set_alarm(exchange->connection, -1);
         if (!exchange->route->start(exchange, &error))
             exchange_fail(exchange, &error);
@@ -131,6 +131,11 @@ static void serve(struct connection *connection)
             connection_finish(connection);
         else if (connection->ended || connection_input(connection).size > 0)
             connection_wake(connection);
+    } else if (connection->alarmed && exchange->started && !exchange->cancelled) {
+        exchange->cancelled = true;
+        connection_set_alarm(connection, STALLED_MS);
+        if (exchange->route->cancel != NULL)
+            exchange->route->cancel(exchange->state);
     } else if (connection->gone || connection->alarmed) {
         connection_abort(connection);
     } else if (connection->ended &&

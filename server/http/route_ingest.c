@@ -74,4 +74,4 @@ static void release(void *state)
     free(state);
 }
 
-const struct route route_ingest = {"POST", "/v1/ingest/", start, advance, release, false};
+const struct route route_ingest = {"POST", "/v1/ingest/", start, advance, release, NULL, false};

@@ -83,6 +83,14 @@ static void advance(struct exchange *exchange)
         exchange_reply(exchange, HTTP_STATUS_OK, "");
 }
 
+static void cancel(void *state)
+{
+    const struct sql_call *call = state;
+
+    if (call->request != NULL)
+        request_cancel(call->request);
+}
+
 static void release(void *state)
 {
     struct sql_call *call = state;
@@ -93,4 +101,4 @@ static void release(void *state)
     free(call);
 }
 
-const struct route route_sql = {"POST", "/v1/sql", start, advance, release, false};
+const struct route route_sql = {"POST", "/v1/sql", start, advance, release, cancel, false};

@@ -131,4 +131,4 @@ static void release(void *state)
     free(watch);
 }
 
-const struct route route_watch = {"GET", "/v1/watch", start, advance, release, true};
+const struct route route_watch = {"GET", "/v1/watch", start, advance, release, NULL, true};

@@ -36,7 +36,7 @@ struct client {
     struct list answering; /* with results to send */
     size_t call_count, call_bytes;
     size_t running_reads, running_writes, answering_count;
-    bool in_grace;
+    bool in_grace, cancelled;
 };
 
 static void call_free(struct call *call)
@@ -178,19 +178,18 @@ static void hold(struct client *client, const Weir__Wire__Request *request)
     call_free(call);
 }
 
-static void cancel(struct client *client, const Weir__Wire__Request *request)
+/* Accepts NULL. */
+static void cancel(struct call *call)
 {
-    struct call *call = find_call(client, request->cancel->request);
     struct error error;
 
     if (call != NULL && !call->started) {
         error_set(&error, ERROR_UNAVAILABLE, "the request was cancelled");
-        peer_send_error(&client->peer, call->id, &error);
+        peer_send_error(&call->client->peer, call->id, &error);
         call_free(call);
     } else if (call != NULL && call->request != NULL) {
         request_cancel(call->request);
     }
-    peer_send_done(&client->peer, request->id);
 }
 
 static void take(struct client *client, const Weir__Wire__Request *request)
@@ -201,7 +200,8 @@ static void take(struct client *client, const Weir__Wire__Request *request)
         error_set(&error, ERROR_INVALID, "the id %llu is still in use", (unsigned long long)request->id);
         peer_refuse(&client->peer, &error);
     } else if (request->body_case == WEIR__WIRE__REQUEST__BODY_CANCEL) {
-        cancel(client, request);
+        cancel(find_call(client, request->cancel->request));
+        peer_send_done(&client->peer, request->id);
     } else if (request->body_case >= WEIR__WIRE__REQUEST__BODY_SQL &&
                request->body_case <= WEIR__WIRE__REQUEST__BODY_CLOSE) {
         hold(client, request);
@@ -260,7 +260,14 @@ static void serve(struct connection *connection)
     send_replies(client);
     if (!connection_is_open(connection))
         return;
-    if (connection->gone || connection->alarmed) {
+    if (connection->alarmed && !client->cancelled) {
+        client->cancelled = true;
+        connection_consume(connection, connection_input(connection).size);
+        connection_set_alarm(connection, STALLED_MS);
+        connection_wake(connection);
+        LIST_EACH(link, &client->calls)
+            cancel(CONTAINER_OF(link, struct call, link));
+    } else if (connection->gone || connection->alarmed) {
         connection_abort(connection);
     } else if (connection->ended && client->call_count == 0 && connection_input(connection).size == 0) {
         connection_finish(connection);

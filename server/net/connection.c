@@ -15,7 +15,7 @@
 /* A turn must be able to send more than it can read, or a subscriber falls behind however fast it is. */
 #define MAX_OUTPUT_ROUNDS 16
 #define KEPT_BUFFER_BYTES (2 * MIB)
-#define FINISH_MS 5000
+#define LINGER_MS 5000
 
 static size_t unconsumed(const struct connection *connection)
 {
@@ -74,6 +74,7 @@ bool connection_may_ingest(struct connection *connection)
 void connection_set_alarm(struct connection *connection, int64_t ms)
 {
     connection->alarmed = false;
+    connection->alarm_ms = ms;
     if (ms < 0)
         event_del(connection->alarm);
     else
@@ -89,7 +90,7 @@ void connection_abort(struct connection *connection)
 void connection_finish(struct connection *connection)
 {
     if (!connection->finishing)
-        connection_set_alarm(connection, FINISH_MS);
+        connection_set_alarm(connection, STALLED_MS);
     connection->finishing = true;
     connection_wake(connection);
 }
@@ -161,6 +162,8 @@ static void send_output(struct connection *connection)
             send(connection->fd, output->bytes + connection->sent, output->size - connection->sent, MSG_NOSIGNAL);
         if (size >= 0) {
             connection->sent += (size_t)size;
+            if (connection->writing && evtimer_pending(connection->alarm, NULL))
+                connection_set_alarm(connection, connection->alarm_ms);
         } else if (errno != EAGAIN && errno != EINTR) {
             connection->gone = true;
             connection_wake(connection);
@@ -211,6 +214,7 @@ static void linger(struct connection *connection)
     if (connection->output.size == 0 && !connection->shut) {
         shutdown(connection->fd, SHUT_WR);
         connection->shut = true;
+        connection_set_alarm(connection, LINGER_MS);
     }
     connection->closed =
         connection->closed || connection->alarmed || connection->gone || (connection->shut && connection->ended);

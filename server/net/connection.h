@@ -11,6 +11,9 @@
 
 #include <event2/event.h>
 
+/* How long a peer may take nothing of our last words. */
+#define STALLED_MS 60000
+
 /* What all connections share. */
 struct hub {
     struct event_base *base;
@@ -48,6 +51,7 @@ struct connection {
     bool reading, writing, finishing, shut, closed, wants_room;
     struct buffer input;
     size_t consumed, needed, sent;
+    int64_t alarm_ms;
     struct list link, woken_link, blocked_link;
 };
 
@@ -75,13 +79,13 @@ bool connection_may_ingest(struct connection *connection);
 void connection_wake(struct connection *connection);
 /* A subscriber that wakes the connection when it has something to send. NULL when memory runs out. */
 struct subscriber *connection_subscribe(struct connection *connection);
-/* Replaces the alarm. A negative time turns it off. */
+/* Replaces the alarm. A negative time turns it off. It starts again whenever a slow peer takes some output. */
 void connection_set_alarm(struct connection *connection, int64_t ms);
 
 /* Ends the protocol as if the connection had closed, and goes on with another and the unconsumed input. */
 void connection_switch(struct connection *connection, const struct protocol *protocol);
 
-/* After either, `serve` is not called again. Finishing sends the output first, if the peer takes it soon. */
+/* After either, `serve` is not called again. Finishing sends the output first. */
 void connection_finish(struct connection *connection);
 void connection_abort(struct connection *connection);
 static inline bool connection_is_open(const struct connection *connection)

@@ -3,8 +3,8 @@
 
 #include "server/net/connection.h"
 
-/* How long a peer that has stopped sending may wait for its answers. A half-closed socket looks just like one whose
- * client has vanished, and that one's query should not run on. */
+/* How long the requests of a peer that has stopped sending may run before they are cancelled. A half-closed socket
+ * looks just like one whose client has vanished, and that one's query should not run on. */
 #define ENDED_GRACE_MS 2000
 
 extern const struct protocol client_port;

@@ -32,6 +32,29 @@ static void streamed_rows_are_published_before_they_are_on_disk(void)
     fixture_close(&fixture);
 }
 
+static void so_are_upserts_and_deletes(void)
+{
+    struct fixture fixture;
+    int changes = 0;
+
+    fixture_open(&fixture, 64 * MIB);
+    SQL("CREATE TABLE t (id INTEGER PRIMARY KEY, a NOT NULL, u UNIQUE, at DEFAULT CURRENT_DATE)", "");
+    store_listen(fixture.store, (struct store_listener){count_commit, &changes});
+    ingest_start(fixture_decode(&fixture, "t",
+                                "{\"a\": 1, \"u\": 1}\n{\"a\": 2}\n{\"id\": 1, \"u\": 5}\n{\"a\": 3, \"u\": 1}\n"
+                                "{\"id\": 2, \"u\": 5}\n{\"id\": 9}\n",
+                                NULL));
+    struct ingest *removal = fixture_decode(&fixture, "t", "id\n2\n77\n", NULL);
+    removal->remove = true;
+    ingest_start(removal);
+    EXPECT(changes == 3, "%d changes were published before the writer had run", changes);
+    fixture_drain(&fixture);
+    EXPECT_TEXT(fixture_read_file(&fixture, "SELECT * FROM t"), "1,1,5,\"2024-06-01\";3,3,1,\"2024-06-01\"", "file");
+    SQL("SELECT reason FROM weir_dead_letters",
+        "\"UNIQUE constraint failed: t.u\";\"NOT NULL constraint failed: t.a\"");
+    fixture_close(&fixture);
+}
+
 static void a_bad_row_is_rejected_alone_whatever_its_rule_does(void)
 {
     static const char *const schemas[] = {
@@ -187,7 +210,7 @@ static void other_programs_write_the_file_only_while_it_is_not_served(void)
     fixture_close(&fixture);
 }
 
-UNIT_MAIN(UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk),
+UNIT_MAIN(UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk), UNIT_TEST(so_are_upserts_and_deletes),
           UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does), UNIT_TEST(a_stream_grows_with_its_data),
           UNIT_TEST(the_widest_stream_takes_rows_both_ways), UNIT_TEST(the_watermark_follows_rows_then_the_clock),
           UNIT_TEST(a_file_in_parts_moves_the_watermark_at_its_end),

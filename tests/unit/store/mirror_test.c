@@ -6,11 +6,10 @@
 
 #include <stdio.h>
 
-static const char schema[] =
-    "CREATE STREAM s (ts TIMESTAMP, n LONG, v DOUBLE);"
-    "CREATE TABLE keyed (k TEXT PRIMARY KEY COLLATE NOCASE, u UNIQUE, twice AS (u * 2), r REAL);"
-    "CREATE TABLE bare (r REAL, a, b INTEGER, PRIMARY KEY (b, a)) WITHOUT ROWID;"
-    "CREATE TABLE computed (g AS (k + 1), k INTEGER PRIMARY KEY, v) WITHOUT ROWID";
+static const char schema[] = "CREATE STREAM s (ts TIMESTAMP, n LONG, v DOUBLE);"
+                             "CREATE TABLE keyed (k TEXT PRIMARY KEY COLLATE NOCASE, u UNIQUE, r REAL);"
+                             "CREATE TABLE bare (r REAL, a, b INTEGER, PRIMARY KEY (b, a)) WITHOUT ROWID;"
+                             "CREATE TABLE computed (g AS (k + 1), k INTEGER PRIMARY KEY, v) WITHOUT ROWID";
 
 static const char *const queries[] = {
     "SELECT rowid, * FROM s ORDER BY rowid",

@@ -76,6 +76,9 @@ static void streams_check_what_sql_writes(void)
         {"CREATE UNIQUE INDEX once ON s (ts); INSERT INTO s (n, ts) VALUES (2, '2024-06-01T12:00:00Z')"
          " ON CONFLICT (ts) DO UPDATE SET n = excluded.n + 1 RETURNING n",
          "3"},
+        {"INSERT INTO s (oid, n) VALUES (1, 1)", "invalid: the rowids of stream \"s\" are the server's to give"},
+        {"UPDATE s SET (ok, ts) = ('false', " ISO ") RETURNING ok, ts", "0,\"2024-01-02 09:30:00\""},
+        {"DELETE FROM s; INSERT INTO s DEFAULT VALUES RETURNING rowid > 7, ts", "1,\"2024-06-01 12:00:00\""},
         {"SELECT rows FROM weir_streams WHERE name = 's'", "1"},
     };
 
@@ -101,6 +104,16 @@ static void requests_leave_nothing_behind(void)
         {"UPDATE weir_meta SET value = 9", "denied: ..."},
         {"UPDATE sqlite_schema SET sql = ''", "denied: ..."},
         {"INSERT INTO t VALUES (2), (3); DELETE FROM t WHERE a = 1", ""},
+        {"CREATE TABLE json_each (a)", "denied: ..."},
+        {"CREATE TABLE c (a REFERENCES weir_stream_states (rows))", "denied: ..."},
+        {"DELETE FROM t WHERE 0; PRAGMA \"recursive_triggers\" = ON", "denied: ..."},
+        {"PRAGMA recursive_triggers = ON; PRAGMA recursive_triggers", "1"},
+        {"DELETE FROM t WHERE 0; PRAGMA recursive_triggers", "0"},
+        {"CREATE TABLE p (id INTEGER PRIMARY KEY); CREATE TABLE c (a REFERENCES p)", ""},
+        {"PRAGMA defer_foreign_keys = ON; INSERT INTO c VALUES (7); PRAGMA defer_foreign_keys = OFF",
+         "constraint: ..."},
+        {"CREATE TABLE h (a, b AS (printf('%s%s', a, a))); INSERT INTO h VALUES ('x'), (hex(zeroblob(10000)))", ""},
+        {"SELECT length(b) FROM h", "2;40000"},
         {"VACUUM", ""},
         {"DELETE FROM t WHERE a = 3", ""},
         {"SELECT a FROM t", "2"},
@@ -108,6 +121,22 @@ static void requests_leave_nothing_behind(void)
     };
 
     run_steps(steps, COUNT_OF(steps));
+}
+
+static void a_statement_that_expands_without_end_is_refused(void)
+{
+    struct fixture fixture;
+    struct buffer sql = {0};
+
+    buffer_append_string(&sql, "WITH c0(x) AS (SELECT seq FROM (SELECT value AS seq FROM weir_meta))");
+    for (int i = 1; i <= 40; i++)
+        buffer_printf(&sql, ", c%d(x) AS (SELECT x + x FROM c%d)", i, i - 1);
+    fixture_open(&fixture, 64 * MIB);
+    EXPECT_TEXT(fixture_sql(&fixture, "%s SELECT x FROM c40", buffer_string(&sql)),
+                "limit: the statement is too complex...", "40 levels");
+    EXPECT_TEXT(fixture_sql(&fixture, "%s SELECT count(x) FROM c4", buffer_string(&sql)), "2", "4 levels");
+    buffer_free(&sql);
+    fixture_close(&fixture);
 }
 
 /* Weir reads SQL before SQLite does, so it must survive what SQLite would refuse. */
@@ -145,4 +174,5 @@ static void scrambled_statements_get_an_answer(void)
 }
 
 UNIT_MAIN(UNIT_TEST(times_are_normalised_where_they_meet_a_time_column), UNIT_TEST(streams_check_what_sql_writes),
-          UNIT_TEST(requests_leave_nothing_behind), UNIT_TEST(scrambled_statements_get_an_answer))
+          UNIT_TEST(requests_leave_nothing_behind), UNIT_TEST(a_statement_that_expands_without_end_is_refused),
+          UNIT_TEST(scrambled_statements_get_an_answer))
