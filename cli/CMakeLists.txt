@@ -3,9 +3,7 @@ weir_layer(cli STATIC arguments.c chart.c command.c connection.c demo.c display.
            shell.c signals.c sim.c sql.c status.c table.c terminal.c ticker.c view.c viewport.c watch.c)
 target_link_libraries(cli PUBLIC client sim foundation Threads::Threads PkgConfig::LIBEDIT)
 
-if(TARGET server)
-  target_link_libraries(cli PUBLIC server)
-  add_executable(weir main.c)
-  target_link_libraries(weir PRIVATE cli)
-  set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-endif()
+target_link_libraries(cli PUBLIC server)
+add_executable(weir main.c)
+target_link_libraries(weir PRIVATE cli)
+set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -61,6 +61,11 @@ void answer_free(struct answer *answer)
     free(answer);
 }
 
+const struct shape *answer_shape(const struct answer *answer)
+{
+    return &answer->shape;
+}
+
 size_t answer_row_count(const struct answer *answer)
 {
     return sequence_count(&answer->order);

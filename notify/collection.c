@@ -59,11 +59,12 @@ void collection_take(void *context, const struct batch *rows, uint32_t first, ui
     }
 }
 
-static struct push *push_held(struct collection *collection, struct batch *changes)
+struct push *collection_apply(struct answer *answer, struct passthrough *passthrough, struct batch *changes)
 {
-    struct push *push = push_new(collection->plan->shape.visible, collection->plan->shape.ordered);
-
-    if (push != NULL && !answer_apply(collection->answer, changes, push)) {
+    if (answer == NULL)
+        return passthrough_push(passthrough, changes);
+    struct push *push = push_new(answer_shape(answer)->visible, answer_shape(answer)->ordered);
+    if (push != NULL && !answer_apply(answer, changes, push)) {
         push_release(push);
         push = NULL;
     }
@@ -88,8 +89,9 @@ void collection_flush(struct collection *collection)
         collection->usual_rows = changes->row_count + changes->row_count / 4;
         collection->usual_heap_bytes = (uint32_t)MIN(changes->heap.size + changes->heap.size / 4, UINT16_MAX);
     }
-    struct push *push =
-        collection->answer ? push_held(collection, changes) : passthrough_push(&collection->passthrough, changes);
+    if (refresh_with_changes(collection, changes))
+        return;
+    struct push *push = collection_apply(collection->answer, &collection->passthrough, changes);
     collection_deliver(collection, push, store_seq(collection->notify->store));
 }
 

@@ -89,6 +89,8 @@ struct collection *collection_new(struct subscriber *subscriber, uint64_t tag, c
 void collection_free(struct collection *collection);
 bool collection_plan(struct collection *collection, struct error *error);
 void collection_take(void *context, const struct batch *rows, uint32_t first, uint32_t end);
+/* Takes over the changes, and applies them to the answer if there is one. Any thread. NULL when memory runs out. */
+struct push *collection_apply(struct answer *answer, struct passthrough *passthrough, struct batch *changes);
 void collection_flush(struct collection *collection);
 void collection_make_stale(struct collection *collection);
 /* Drops the plan and the result. Restarting then plans again and sends a reset; ending sends the error. */
@@ -100,6 +102,8 @@ void collection_deliver(struct collection *collection, struct push *push, uint64
 
 /* refresh.c: snapshots and reruns. */
 void refresh_request(struct collection *collection, int64_t due_ns);
+/* Takes over changes that are too many for the loop, to apply on a worker. False for fewer. */
+bool refresh_with_changes(struct collection *collection, struct batch *changes);
 void refresh_start_due(struct notify *notify);
 void refresh_abandon(struct collection *collection);
 

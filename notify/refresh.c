@@ -7,6 +7,7 @@
 #define MAX_REFRESHES_PER_SUBSCRIBER 4
 #define MAX_STARTS_PER_TURN 32
 #define MAX_ROWS_COMPARED_ON_LOOP 5000
+#define MAX_ROWS_APPLIED_ON_LOOP 2000
 #define CLOCK_PERIOD_NS (200 * NS_PER_MS)
 
 struct refresh {
@@ -16,6 +17,7 @@ struct refresh {
     struct result result;
     struct task comparison;
     struct answer *answer;
+    struct passthrough passthrough;
     struct push *push;
     bool compared;
 };
@@ -24,6 +26,7 @@ static void refresh_free(struct refresh *refresh)
 {
     result_free(&refresh->result);
     answer_free(refresh->answer);
+    passthrough_clear(&refresh->passthrough);
     push_release(refresh->push);
     free(refresh);
 }
@@ -84,6 +87,8 @@ static void finish(struct refresh *refresh)
     detach(collection);
     collection->answer = refresh->answer;
     refresh->answer = NULL;
+    collection->passthrough = refresh->passthrough;
+    refresh->passthrough = (struct passthrough){0};
     refresh->push = push ? NULL : refresh->push;
     collection->rested_ns = now_ns + (now_ns - refresh->started_ns);
     collection->stale = false;
@@ -115,6 +120,40 @@ static void comparison_done(struct task *task)
         finish(refresh);
     else
         refresh_free(refresh);
+}
+
+static void apply(struct task *task)
+{
+    struct refresh *refresh = CONTAINER_OF(task, struct refresh, comparison);
+
+    refresh->push = collection_apply(refresh->answer, &refresh->passthrough, refresh->result.rows);
+    refresh->result.rows = NULL;
+    refresh->compared = true;
+}
+
+bool refresh_with_changes(struct collection *collection, struct batch *changes)
+{
+    struct store *store = collection->notify->store;
+    bool trivial = collection->answer == NULL && memchr(changes->weights, -1, changes->row_count) == NULL;
+    struct refresh *refresh =
+        changes->row_count > MAX_ROWS_APPLIED_ON_LOOP && !trivial ? malloc(sizeof *refresh) : NULL;
+
+    if (refresh == NULL)
+        return false;
+    *refresh = (struct refresh){
+        .collection = collection,
+        .started_ns = clock_steady_ns(),
+        .result = {.rows = changes, .seq = store_seq(store)},
+        .comparison = {.run = apply, .done = comparison_done},
+        .answer = collection->answer,
+        .passthrough = collection->passthrough,
+    };
+    collection->answer = NULL;
+    collection->passthrough = (struct passthrough){0};
+    collection->refresh = refresh;
+    collection->subscriber->refreshing++;
+    workers_submit(store_options(store)->workers, &refresh->comparison);
+    return true;
 }
 
 static void take_rows(struct refresh *refresh)

@@ -12,6 +12,7 @@
 #define MAX_WORKERS 64
 #define TICK_NS (100 * NS_PER_MS)
 #define STOPPING_NS (3 * NS_PER_SECOND) /* for connections to finish what they had sent */
+#define STOPPING_LINES_NS (30 * NS_PER_SECOND)
 
 enum { CLIENT_PORT, DATA_PORT, HTTP_PORT, PORT_COUNT };
 enum { WORKERS_EVENT, STOP_EVENT, TIMER_EVENT, EVENT_COUNT };
@@ -82,11 +83,18 @@ bool server_run(struct server *server, struct error *error)
         turn(server);
     event_base_loop(server->hub.base, EVLOOP_ONCE | EVLOOP_NONBLOCK); /* accepts those who have connected already */
     stop_listening(server);
-    hub_stop_reading(&server->hub);
-    for (int64_t end_ns = clock_steady_ns() + STOPPING_NS;
-         !list_empty(&server->hub.connections) && clock_steady_ns() < end_ns;)
+    int64_t started_ns = clock_steady_ns();
+    bool lines_left = false;
+    for (int64_t waited_ns = 0; !list_empty(&server->hub.connections); waited_ns = clock_steady_ns() - started_ns) {
+        lines_left = hub_stop_reading(&server->hub);
+        if (waited_ns > (lines_left ? STOPPING_LINES_NS : STOPPING_NS))
+            break;
         turn(server);
-    return drain(server, error);
+        lines_left = false;
+    }
+    return drain(server, error) &&
+           (!lines_left || error_set(error, ERROR_UNAVAILABLE,
+                                     "a producer of lines was still sending, and the rest of its lines are lost"));
 }
 
 void server_stop(struct server *server)

@@ -77,7 +77,9 @@ static int plan_scan(sqlite3_vtab *vtab, sqlite3_index_info *info)
         info->aConstraintUsage[i].argvIndex = ++bound_count;
         info->estimatedCost /= 4;
     }
-    if (info->nOrderBy == 1 && info->aOrderBy[0].iColumn == time_column) {
+    bool then_by_rowid =
+        info->nOrderBy == 2 && info->aOrderBy[1].iColumn < 0 && info->aOrderBy[1].desc == info->aOrderBy[0].desc;
+    if ((info->nOrderBy == 1 || then_by_rowid) && info->aOrderBy[0].iColumn == time_column) {
         info->idxNum |= PLAN_BY_TIME | (info->aOrderBy[0].desc ? PLAN_BACKWARDS : 0);
         info->orderByConsumed = 1;
     }

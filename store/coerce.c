@@ -10,7 +10,11 @@
 #include <math.h>
 
 #define SHORT_TEXT_BYTES 64
-#define MIN_EPOCH_DIGITS 9 /* fewer are more likely a year or a date than seconds since 1970 */
+/* Text with fewer digits is more likely a year or a date than seconds since 1970, and so is a number such as 20240102.
+ */
+#define MIN_EPOCH_DIGITS 9
+#define FIRST_EPOCH_NUMBER 100000000
+#define FIRST_DATE_NUMBER 10000101
 
 static struct value as_number(struct value value)
 {
@@ -69,6 +73,8 @@ static bool to_timestamp(struct value *value, char *out)
     bool was_text = value->kind == VALUE_TEXT;
     bool was_time = value->kind == VALUE_TIME;
 
+    if (value->kind == VALUE_INTEGER && value->integer >= FIRST_DATE_NUMBER && value->integer < FIRST_EPOCH_NUMBER)
+        return false;
     *value = as_text(*value, out);
     if (was_time || value->kind != VALUE_TEXT)
         return was_time;
@@ -78,6 +84,18 @@ static bool to_timestamp(struct value *value, char *out)
         return false;
     *value = value_text(instant_format(instant, out));
     return true;
+}
+
+bool coerce_compared_time(struct value value, struct instant *time)
+{
+    char digits[SHORT_TEXT_BYTES];
+
+    if (value.kind == VALUE_TEXT)
+        return instant_parse(value_bytes(value), time);
+    bool large = (value.kind == VALUE_INTEGER || value.kind == VALUE_REAL) &&
+                 value_compare(value, value_integer(FIRST_EPOCH_NUMBER), COLLATION_BINARY) >= 0;
+    value = as_text(value, digits);
+    return large && value.kind == VALUE_TEXT && instant_from_number(value_bytes(value), 0, time);
 }
 
 static bool pack_sample(struct text item, struct buffer *packed)

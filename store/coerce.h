@@ -2,11 +2,15 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/instant.h"
 #include "base/type.h"
 #include "base/value.h"
 
 /* How an error names the column and its table. */
 #define COLUMN_PLACE "column \"%s\" of \"%s\""
+
+/* The time that a value compared with a TIMESTAMP column stands for: ISO 8601 text, or a number since 1973. */
+bool coerce_compared_time(struct value value, struct instant *time);
 
 /* Makes *value what a column of `type` stores, or fails if that would lose or invent something. NULL fits every type.
  * The new value may lie in `scratch`, which this overwrites. */

@@ -26,6 +26,7 @@ void conform_reject(struct ingest *ingest, uint32_t row, const char *reason)
 {
     struct records *records = &ingest->records;
     struct buffer json = {0};
+    struct error why;
 
     buffer_append_byte(&json, '{');
     for (uint32_t i = 0; i < records->field_count; i++) {
@@ -38,7 +39,8 @@ void conform_reject(struct ingest *ingest, uint32_t row, const char *reason)
         json_append_value(&json, value, records->fields[i].type);
     }
     buffer_append_byte(&json, '}');
-    records_reject(records, records->rows->ids[row], reason, buffer_text(&json));
+    error_set(&why, ERROR_INVALID, "%s%s", ingest->remove ? "cannot delete: " : "", reason);
+    records_reject(records, records->rows->ids[row], why.message, buffer_text(&json));
     records->arena.failed = records->arena.failed || json.failed;
     buffer_free(&json);
 }

@@ -1,15 +1,21 @@
 #include "store/execution.h"
 
 #include "base/bounds.h"
+#include "store/arrival_order.h"
 #include "store/budget.h"
 #include "store/guard.h"
 #include "store/time_literals.h"
+
+#include <assert.h>
 
 bool execution_rewrite(const struct execution *execution, const struct statement *statement, struct rewrite *rewrite,
                        struct error *error)
 {
     *rewrite = (struct rewrite){.span = statement->span, .number_parameters = execution->script->statement_count > 1};
-    return time_literals_normalise(execution->catalog, rewrite, error);
+    if (!time_literals_normalise(execution->catalog, rewrite, error))
+        return false;
+    arrival_order_rewrite(execution->catalog, rewrite);
+    return true;
 }
 
 void execution_clear_rows(const struct execution *execution)
@@ -165,6 +171,7 @@ static bool run_assertion(const struct execution *execution, struct rewrite *rew
     if (!execution_run(execution, rewrite, error))
         return false;
     const struct batch *rows = execution->result->rows;
+    assert(rows != NULL);
     if (batch_get(rows, 0, 0).integer == 1) {
         execution_clear_rows(execution);
         return true;

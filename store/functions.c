@@ -11,7 +11,7 @@ static void normalise_time(sqlite3_context *context, int count, sqlite3_value **
     struct instant instant;
 
     (void)count;
-    if (value.kind == VALUE_TEXT && instant_parse(value_bytes(value), &instant))
+    if (coerce_compared_time(value, &instant))
         db_return(context, value_text(instant_format(instant, text)));
     else
         sqlite3_result_value(context, arguments[0]);

@@ -1,6 +1,6 @@
 /* The SQL functions that rewritten statements call. None is ever stored in the file's schema.
  *
- *   weir_time(v)                an ISO 8601 time in its stored form; any other value as it is
+ *   weir_time(v)                a time in its stored form; any other value as it is
  *   weir_check(type, place, v)  v as a value of the numbered type, or an error about `place`
  *   weir_now()                  the arrival time */
 #pragma once

@@ -19,8 +19,10 @@
     "integrity_check quick_check"
 /* The writer undoes these after the request, or they are the user's own fields of the file's header. */
 #define SETTABLE_PRAGMAS "user_version application_id defer_foreign_keys legacy_alter_table recursive_triggers"
-#define READABLE_PRAGMAS                                                                                              \
-    "foreign_keys schema_version data_version page_size page_count freelist_count encoding journal_mode synchronous " \
+/* These are harmless without an argument. */
+#define PLAIN_PRAGMAS                                                                                              \
+    "optimize foreign_keys schema_version data_version page_size page_count freelist_count encoding journal_mode " \
+    "synchronous "                                                                                                 \
     "auto_vacuum collation_list function_list module_list pragma_list compile_options database_list"
 
 /* A table would hide the function of its name, and the catalog is read with these. */
@@ -49,7 +51,7 @@ static bool allow_name(const char *name, struct error *error)
 static bool allow_pragma(struct text name, const char *argument, bool may_set, struct error *error)
 {
     if (text_in(name, INSPECTING_PRAGMAS) || ((argument == NULL || may_set) && text_in(name, SETTABLE_PRAGMAS)) ||
-        (argument == NULL && text_in(name, READABLE_PRAGMAS)))
+        (argument == NULL && text_in(name, PLAIN_PRAGMAS)))
         return true;
     error_set(error, ERROR_DENIED, "PRAGMA %.*s is not allowed", TEXT_SHOWN(name));
     return error_hint(error, "SQL cannot change how the server stores data");

@@ -12,6 +12,7 @@ struct ingestion {
     struct write write;
     struct ingest_attempts attempts;
     struct job job;
+    size_t counted_bytes;
 };
 
 struct input_target ingest_target(const struct table *table)
@@ -37,7 +38,7 @@ static void finish(struct ingestion *ingestion, uint64_t seq, const struct error
     struct ingest *ingest = &ingestion->ingest;
     struct records *records = &ingest->records;
 
-    ingestion->store->queued_bytes -= ingestion->write.bytes;
+    ingest_reserve(ingest, 0);
     ingestion->store->unfinished--;
     ingest->error = *error;
     ingest->seq = seq;
@@ -68,7 +69,8 @@ static void append_done(struct task *task)
         table_release(job->appends[i].table);
         batch_release(job->appends[i].rows);
     }
-    store_job_done(store, job);
+    if (job->diverged)
+        store_diverge(store, &job->error);
     if (job->error.code == ERROR_NONE)
         store->durable_seq = job->seq;
     store_advance_reads(store);
@@ -106,7 +108,8 @@ bool store_try_append(struct store *store, struct write *write)
     struct job *job = &ingestion->job;
 
     *job = (struct job){.task.done = append_done, .kind = JOB_APPEND};
-    if (store->degraded ||
+    /* One that the writer has tried may hold rejections from that try. */
+    if (store->degraded || ingestion->attempts.tried ||
         !ingest_to_memory(ingest, store->mirror, store->catalog, store->options.clock->now(store->options.clock), job))
         return false;
     batch_release(ingest->records.rows);
@@ -120,6 +123,14 @@ bool store_try_append(struct store *store, struct write *write)
     return true;
 }
 
+void ingest_reserve(struct ingest *ingest, size_t bytes)
+{
+    struct ingestion *ingestion = CONTAINER_OF(ingest, struct ingestion, ingest);
+
+    ingestion->store->queued_bytes += bytes - ingestion->counted_bytes;
+    ingestion->counted_bytes = bytes;
+}
+
 void ingest_start(struct ingest *ingest)
 {
     struct ingestion *ingestion = CONTAINER_OF(ingest, struct ingestion, ingest);
@@ -129,8 +140,9 @@ void ingest_start(struct ingest *ingest)
 
     for (size_t i = 0; i < records->rejection_count; i++)
         bytes += sizeof(struct error) + records->rejections[i].payload.size;
-    ingestion->write = (struct write){.run = run_write, .done = write_done, .origin = ingest->origin, .bytes = bytes};
-    store->queued_bytes += bytes;
+    ingestion->write =
+        (struct write){.run = run_write, .done = write_done, .queue = &store->ingests, .origin = ingest->origin};
+    ingest_reserve(ingest, bytes);
     store->unfinished++;
     if (!store->exclusive && !store->diverged && list_empty(&store->ingests) &&
         store_try_append(store, &ingestion->write))
@@ -154,6 +166,7 @@ void ingest_free(struct ingest *ingest)
 {
     if (ingest == NULL)
         return;
+    ingest_reserve(ingest, 0);
     records_free(&ingest->records);
     free(CONTAINER_OF(ingest, struct ingestion, ingest));
 }

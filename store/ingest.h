@@ -28,6 +28,8 @@ struct ingest {
 
 /* Returns NULL when memory runs out. */
 struct ingest *ingest_new(struct store *store);
+/* Counts bytes that are still being decoded for it towards store_is_full, until it is started or freed. */
+void ingest_reserve(struct ingest *ingest, size_t bytes);
 /* `done` is called exactly once, and never from inside this call. */
 void ingest_start(struct ingest *ingest);
 /* For one that was never started, or is done. Accepts NULL. */

@@ -49,14 +49,15 @@ void store_queue_write(struct store *store, struct write *write);
 void store_expire_writes(struct store *store);
 void store_schedule(struct store *store);
 void store_publish(struct store *store, const struct commit *commit);
-/* Call for each job that comes back. */
-void store_job_done(struct store *store, const struct job *job);
+/* Starts the recovery, unless it is under way. */
+void store_diverge(struct store *store, const struct error *reason);
 
 /* ingest.c: appends the ingest that `write` belongs to if memory alone can take it, and returns whether it did. */
 bool store_try_append(struct store *store, struct write *write);
 
 /* request.c: starts and finishes the reads that have waited for a seq. */
 void store_advance_reads(struct store *store);
+void store_expire_reads(struct store *store);
 
 /* evaluator.c. Accepts NULL. */
 void evaluators_free(struct evaluators *evaluators);

@@ -27,14 +27,14 @@ void store_publish(struct store *store, const struct commit *commit)
         store->listener.committed(store->listener.context, commit);
 }
 
-void store_job_done(struct store *store, const struct job *job)
+void store_diverge(struct store *store, const struct error *reason)
 {
-    if (job->diverged && !store->diverged) {
-        log_warning("reloading memory from the data file: %s", job->error.message);
-        store->diverged = store->degraded = true;
-        store->lost = job->error;
-        store_schedule(store);
-    }
+    if (store->diverged)
+        return;
+    log_warning("reloading memory from the data file: %s", reason->message);
+    store->diverged = store->degraded = true;
+    store->lost = *reason;
+    store_schedule(store);
 }
 
 static void finish_writes(struct list *writes, const struct error *error)
@@ -54,7 +54,8 @@ static void exclusive_job_done(struct task *task)
 
     store->exclusive = false;
     store->unfinished--;
-    store_job_done(store, job);
+    if (job->diverged)
+        store_diverge(store, &job->error);
     if (job->catalog != NULL) {
         catalog_release(store->catalog);
         store->catalog = job->catalog;
@@ -64,6 +65,11 @@ static void exclusive_job_done(struct task *task)
         store_publish(store, &store->group.commit);
     }
     group_clear(&store->group);
+    while (!list_empty(&store->group.postponed)) {
+        struct list *link = store->group.postponed.previous;
+        list_remove(link);
+        list_prepend(write_of(link)->queue, link);
+    }
     finish_writes(&store->group.writes, NULL);
     store_advance_reads(store);
     if (store->retention.due && !store->diverged)
@@ -159,7 +165,8 @@ void store_expire_writes(struct store *store)
 
 void store_queue_write(struct store *store, struct write *write)
 {
-    list_append(&store->writes, &write->link);
+    write->queue = &store->writes;
+    list_append(write->queue, &write->link);
     store_schedule(store);
 }
 
@@ -168,5 +175,6 @@ void store_order_init(struct store *store)
     list_init(&store->writes);
     list_init(&store->ingests);
     list_init(&store->group.writes);
+    list_init(&store->group.postponed);
     store->pump.done = pump;
 }

@@ -170,6 +170,15 @@ void store_advance_reads(struct store *store)
     }
 }
 
+void store_expire_reads(struct store *store)
+{
+    LIST_EACH(link, &store->reads_before_disk) {
+        struct request *request = CONTAINER_OF(link, struct request, task.link);
+        if (!deadline_check(&request->deadline, &request->error))
+            finish_later(request);
+    }
+}
+
 static bool read_memory(struct request *request)
 {
     struct store *store = request->store;

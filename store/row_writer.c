@@ -4,20 +4,20 @@
 
 /* In every statement here, parameter n + 1 is column n. */
 
-/* The first column of the key that the row has no value for, or NULL. */
-static const struct column *missing_key(const struct table *table, const struct batch *rows, uint32_t row)
+/* The index of the first column of the key that the row has no value for, or -1. */
+static int missing_key(const struct table *table, const struct batch *rows, uint32_t row)
 {
     for (uint32_t i = 0; i < table->key_count; i++) {
         if (value_is_missing(batch_get(rows, row, table->key[i].column)))
-            return &table->columns[table->key[i].column];
+            return (int)table->key[i].column;
     }
-    return NULL;
+    return -1;
 }
 
-static bool refuse_missing_key(const struct table *table, const struct column *column, struct error *error)
+static bool refuse_missing_key(const struct table *table, int column, struct error *error)
 {
     return error_set(error, ERROR_INVALID, "the row has no value for \"%s\", which is in the primary key of \"%s\"",
-                     column->name, table->name);
+                     table->columns[column].name, table->name);
 }
 
 static void append_target(struct buffer *sql, const char *verb, const struct table *table)
@@ -118,13 +118,12 @@ bool row_writer_put(struct row_writer *writer, const struct batch *rows, uint32_
 {
     const struct table *table = writer->table;
     bool keyed = table->kind == TABLE_PLAIN && table->key_count > 0;
-    const struct column *missing = keyed ? missing_key(table, rows, row) : NULL;
+    int missing = keyed ? missing_key(table, rows, row) : -1;
     bool found = false;
 
-    if (missing != NULL && !table->key_is_rowid && !missing->has_default)
+    if (missing >= 0 && !table->key_is_rowid && !table->columns[missing].has_default)
         return refuse_missing_key(table, missing, error);
-    if (!follow_shape(writer, rows, row, error) ||
-        (keyed && missing == NULL && !update(writer, rows, row, &found, error)))
+    if (!follow_shape(writer, rows, row, error) || (keyed && missing < 0 && !update(writer, rows, row, &found, error)))
         return false;
     if (found)
         return true;
@@ -137,10 +136,10 @@ bool row_writer_put(struct row_writer *writer, const struct batch *rows, uint32_
 
 bool row_writer_delete(struct row_writer *writer, const struct batch *rows, uint32_t row, struct error *error)
 {
-    const struct column *missing = missing_key(writer->table, rows, row);
+    int missing = missing_key(writer->table, rows, row);
     struct buffer sql = {0};
 
-    if (missing != NULL)
+    if (missing >= 0)
         return refuse_missing_key(writer->table, missing, error);
     if (writer->delete == NULL) {
         append_target(&sql, "DELETE FROM", writer->table);
@@ -154,7 +153,7 @@ bool row_writer_delete(struct row_writer *writer, const struct batch *rows, uint
 bool row_writer_read(struct row_writer *writer, const struct batch *rows, uint32_t row, bool just_put,
                      struct batch *found, struct error *error)
 {
-    bool keyed = writer->table->key_count > 0 && missing_key(writer->table, rows, row) == NULL;
+    bool keyed = writer->table->key_count > 0 && missing_key(writer->table, rows, row) < 0;
     sqlite3_stmt **select = keyed ? &writer->by_key : &writer->by_rowid;
     struct buffer sql = {0};
 

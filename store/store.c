@@ -65,7 +65,12 @@ const struct store_options *store_options(const struct store *store)
 
 void store_tick(struct store *store)
 {
+    struct error reason;
+
+    if (!store->exclusive && writer_is_overtaken(store->writer, &reason))
+        store_diverge(store, &reason);
     store_expire_writes(store);
+    store_expire_reads(store);
     if (store->diverged)
         store_schedule(store);
     else

@@ -39,15 +39,33 @@ static void run_write(struct write *write, struct session *session)
         write->error = error;
 }
 
-/* When a write takes the whole transaction with it, the others run again without it. */
+/* Leaves for the next group the writes after `culprit`, and that one too if it is to be tried again, provided that some
+ * earlier write has work to redo. So no write is run more than twice for the sake of others. */
+static void postpone_rest(struct group *group, struct list *culprit)
+{
+    struct list *earlier = group->writes.next;
+
+    while (earlier != culprit && write_of(earlier)->error.code != ERROR_NONE)
+        earlier = earlier->next;
+    struct list *last_kept = write_of(culprit)->error.code == ERROR_NONE ? culprit->previous : culprit;
+    while (earlier != culprit && group->writes.previous != last_kept) {
+        struct list *link = group->writes.previous;
+        list_remove(link);
+        list_prepend(&group->postponed, link);
+    }
+}
+
+/* When a write takes the whole transaction with it, the earlier ones run again without it. */
 static bool run_writes(struct group *group, struct session *session, struct error *error)
 {
     for (struct list *link = group->writes.next; link != &group->writes;) {
         if (write_of(link)->error.code == ERROR_NONE)
             run_write(write_of(link), session);
-        link = link->next;
-        if (!session_lost(session))
+        if (!session_lost(session)) {
+            link = link->next;
             continue;
+        }
+        postpone_rest(group, link);
         capture_stop(&session->capture);
         capture_start(&session->capture, session->catalog);
         if (!db_exec_cached(session->db, "BEGIN IMMEDIATE", error) ||

@@ -12,8 +12,8 @@ struct write {
     void (*done)(struct write *write); /* on the loop, after the commit is published */
     /* Unless NULL, asked on the loop now and then while it waits for a group. If so, it has set `error`. */
     bool (*gives_up)(struct write *write);
+    struct list *queue; /* the one that it waits in */
     const void *origin; /* writes with one origin keep their order */
-    size_t bytes;       /* what it holds while it waits */
     bool alone;
     bool without_foreign_keys;
     bool vacuums;
@@ -23,9 +23,10 @@ struct write {
     uint64_t seq;
 };
 
-/* Starts zeroed but for `writes`. */
+/* Starts zeroed but for its lists. */
 struct group {
     struct list writes;
+    struct list postponed; /* taken out of `writes` without having run */
     /* The outcome: seq stays as it is if nothing was committed. */
     struct commit commit;
     struct change *changes;

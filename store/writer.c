@@ -10,6 +10,7 @@
 
 /* A commit takes what is queued, but no more than this, so that acknowledgements keep coming. */
 #define MAX_COMMIT_BYTES (6 * MIB)
+#define OVERTAKEN_MESSAGE "another program has written the data file"
 #define CHECKPOINT_BYTES (32 * MIB)
 #define KEPT_LOG_BYTES (64 * MIB)
 
@@ -21,7 +22,8 @@ struct writer {
     struct workers *workers;
     int64_t page_bytes;
     int64_t log_pages;
-    int64_t data_version; /* changes when another connection commits */
+    int64_t data_version;  /* changes when another connection commits; 0 when it is not known */
+    atomic_bool overtaken; /* one has */
     struct error divergence;
 
     pthread_t thread;
@@ -57,8 +59,10 @@ static bool begin(struct writer *writer, struct error *error)
         db_roll_back(writer->session.db);
         return false;
     }
-    if (writer->data_version != 0 && version != writer->data_version)
-        error_set(&writer->divergence, ERROR_UNAVAILABLE, "another program has written the data file");
+    if (writer->data_version != 0 && version != writer->data_version && writer->divergence.code == ERROR_NONE) {
+        error_set(&writer->divergence, ERROR_UNAVAILABLE, OVERTAKEN_MESSAGE);
+        atomic_store(&writer->overtaken, true);
+    }
     writer->data_version = version;
     return true;
 }
@@ -161,6 +165,11 @@ static void run_group(struct writer *writer, struct job *job)
         catalog_release(session->catalog);
         session->catalog = committed;
     }
+    /* After an I/O error SQLite drops its cache, which changes the version just as another program's commit would. */
+    LIST_EACH(link, &group->writes) {
+        if (CONTAINER_OF(link, struct write, link)->error.code == ERROR_UNAVAILABLE)
+            writer->data_version = 0;
+    }
     if (CONTAINER_OF(group->writes.next, struct write, link)->alone &&
         !db_exec(session->db, &writer->divergence,
                  "PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = OFF; PRAGMA recursive_triggers = OFF"))
@@ -191,6 +200,7 @@ static bool load(struct writer *writer, struct commit *loaded, struct error *err
     *loaded = (struct commit){.seq = MAX(loaded->seq, stored_seq), .schema_changed = true, .rewound = true};
     mirror_update(writer->mirror, session->db, session->catalog, loaded);
     writer->divergence.code = ERROR_NONE;
+    atomic_store(&writer->overtaken, false);
     return true;
 }
 
@@ -238,6 +248,11 @@ static void *work(void *context)
             run_recovery(writer, job);
     }
     return NULL;
+}
+
+bool writer_is_overtaken(struct writer *writer, struct error *error)
+{
+    return atomic_load(&writer->overtaken) && !error_set(error, ERROR_UNAVAILABLE, OVERTAKEN_MESSAGE);
 }
 
 void writer_submit(struct writer *writer, struct job *job)

@@ -38,6 +38,8 @@ struct writer;
 /* Opens the file, loads `mirror` from it, and gives its catalog and seq. Borrows the first four. NULL on failure. */
 struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct workers *workers,
                            struct catalog **catalog, uint64_t *seq, struct error *error);
+/* Whether another program got a write in between two commits, so that a JOB_RECOVER is needed. Fills *error if so. */
+bool writer_is_overtaken(struct writer *writer, struct error *error);
 void writer_submit(struct writer *writer, struct job *job);
 /* Every job must be done, and every other connection closed, so that the log is folded into the file. Accepts NULL. */
 void writer_close(struct writer *writer);

@@ -72,6 +72,8 @@ void exchange_begin(struct exchange *exchange, const char *content_type)
     struct http_request *request = &exchange->request;
 
     request->keep_alive = request->keep_alive && request->takes_chunks && !exchange->route->endless;
+    if (!exchange->route->endless && !exchange->in_grace) /* a result that nobody reads is not held for ever */
+        connection_set_alarm(exchange->connection, STALLED_MS);
     append_head(exchange, HTTP_STATUS_OK, content_type);
     buffer_append_string(&exchange->connection->output,
                          request->takes_chunks ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");

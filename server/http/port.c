@@ -165,4 +165,4 @@ static void closed(struct connection *connection)
     free(connection->state);
 }
 
-const struct protocol http_port = {open_exchange, serve, closed};
+const struct protocol http_port = {open_exchange, serve, closed, false};

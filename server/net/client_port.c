@@ -303,4 +303,4 @@ static void closed(struct connection *connection)
     free(client);
 }
 
-const struct protocol client_port = {open_client, serve, closed};
+const struct protocol client_port = {open_client, serve, closed, false};

@@ -15,6 +15,8 @@
 /* A turn must be able to send more than it can read, or a subscriber falls behind however fast it is. */
 #define MAX_OUTPUT_ROUNDS 16
 #define KEPT_BUFFER_BYTES (2 * MIB)
+#define BACKLOG_BYTES (16 * KIB)
+#define QUIET_NS (250 * NS_PER_MS)
 #define LINGER_MS 5000
 
 static size_t unconsumed(const struct connection *connection)
@@ -128,6 +130,8 @@ static void on_readable(evutil_socket_t fd, short events, void *context)
         else if (size == 0 || (errno != EAGAIN && errno != EINTR))
             connection->ended = true;
     }
+    if (input->size >= BACKLOG_BYTES)
+        connection->backlog_ns = clock_steady_ns();
     if (input->failed)
         connection_abort(connection);
     connection_wake(connection);
@@ -310,10 +314,23 @@ void hub_init(struct hub *hub)
     list_init(&hub->blocked);
 }
 
-void hub_stop_reading(struct hub *hub)
+bool hub_stop_reading(struct hub *hub)
 {
-    LIST_EACH(link, &hub->connections)
-        shutdown(CONTAINER_OF(link, struct connection, link)->fd, SHUT_RD);
+    int64_t now_ns = clock_steady_ns();
+    bool left = false;
+
+    LIST_EACH(link, &hub->connections) {
+        struct connection *connection = CONTAINER_OF(link, struct connection, link);
+        bool unacknowledged = connection->protocol->unacknowledged && connection_is_open(connection);
+        left = left || unacknowledged;
+        if (!connection->reading)
+            connection->backlog_ns = now_ns;
+        if (!connection->deaf && (!unacknowledged || now_ns - connection->backlog_ns > QUIET_NS)) {
+            shutdown(connection->fd, SHUT_RD);
+            connection->deaf = true;
+        }
+    }
+    return left;
 }
 
 void hub_close_all(struct hub *hub)

@@ -34,6 +34,7 @@ struct protocol {
     void (*serve)(struct connection *connection);
     /* The connection is freed after this. */
     void (*closed)(struct connection *connection);
+    bool unacknowledged; /* the peer takes what it has sent for delivered, so a stopping server reads it to the end */
 };
 
 struct connection {
@@ -52,6 +53,8 @@ struct connection {
     struct buffer input;
     size_t consumed, needed, sent;
     int64_t alarm_ms;
+    int64_t backlog_ns; /* when it last had much to read */
+    bool deaf;          /* shut for reading */
     struct list link, woken_link, blocked_link;
 };
 
@@ -61,8 +64,9 @@ void hub_accept(struct hub *hub, int fd, const struct protocol *protocol);
 /* Serves each connection that something has happened to, and sends what it wrote. */
 void hub_serve(struct hub *hub);
 bool hub_has_work(const struct hub *hub);
-/* Ends each connection's input at what has arrived. */
-void hub_stop_reading(struct hub *hub);
+/* Ends each connection's input at what has arrived, but for unacknowledged ones whose peer may hold more that it has
+ * sent. Call it each turn while stopping. Returns whether unacknowledged ones are left. */
+bool hub_stop_reading(struct hub *hub);
 void hub_close_all(struct hub *hub);
 
 /* Unconsumed input. It stays where it is until `serve` returns. */

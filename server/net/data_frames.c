@@ -278,4 +278,4 @@ static void closed(struct connection *connection)
     free_if_unused(producer);
 }
 
-const struct protocol data_frames = {open_producer, serve, closed};
+const struct protocol data_frames = {open_producer, serve, closed, false};

@@ -1,9 +1,10 @@
-/* Plain lines on the data port. Good lines get no reply. A bad one gets a JSON line, but only once the producer pauses:
- * one that has closed its socket, as `cat file > /dev/tcp/...` does, would answer with a reset, and lose the rows that
- * its kernel has yet to send. */
+/* Plain lines on the data port. Good lines get no reply. A bad one gets a JSON line, but only once the producer has
+ * stopped sending: one that closes its socket with a reply unread, as `cat file > /dev/tcp/...` would, resets the
+ * connection and loses the rows that its kernel has yet to send. */
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "protocol/formats/lines.h"
 #include "server/net/ports.h"
 #include "store/ingest.h"
@@ -15,7 +16,6 @@
 #define BYTES_PER_TURN (256 * KIB)
 #define MAX_REPORT_BYTES (64 * KIB)
 #define MAX_REPORTED_FIELDS 1000
-#define PAUSE_MS 100
 
 /* It outlives its connection until every ingest is done. */
 struct line_producer {
@@ -25,6 +25,7 @@ struct line_producer {
     size_t searched; /* this much of the input has no line end */
     bool skipping;   /* the rest of a line that is too long */
     size_t running;
+    bool warned;
     struct buffer report;
     struct hash_table reported_fields; /* hashes alone */
 };
@@ -85,6 +86,10 @@ static void ingest_done(struct ingest *ingest)
 {
     struct line_producer *producer = ingest->context;
 
+    if (ingest->error.code != ERROR_NONE && !producer->warned) {
+        log_warning("lines from the data port are lost: %s", ingest->error.message);
+        producer->warned = true;
+    }
     if (producer->connection != NULL) {
         report(producer, ingest);
         connection_wake(producer->connection);
@@ -177,21 +182,13 @@ static bool take_input(struct line_producer *producer)
 static void serve(struct connection *connection)
 {
     struct line_producer *producer = connection->state;
-    bool paused = connection->alarmed;
 
-    if (take_input(producer)) {
-        paused = false;
-        connection_set_alarm(connection, PAUSE_MS);
+    if (take_input(producer))
         connection_wake(connection);
-    }
-    bool over = connection->ended && connection_input(connection).size == 0 && producer->running == 0;
-    bool idle = paused && connection_input(connection).size == producer->searched;
-    if (producer->report.size > 0 && (over || idle) && connection_has_room(connection)) {
+    if (connection->ended && connection_input(connection).size == 0 && producer->running == 0) {
         buffer_append(&connection->output, producer->report.bytes, producer->report.size);
-        buffer_free(&producer->report);
-    }
-    if (over)
         connection_finish(connection);
+    }
 }
 
 static void *open_producer(struct connection *connection)
@@ -211,4 +208,4 @@ static void closed(struct connection *connection)
     free_if_unused(producer);
 }
 
-const struct protocol data_lines = {open_producer, serve, closed};
+const struct protocol data_lines = {open_producer, serve, closed, true};

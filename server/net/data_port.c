@@ -41,4 +41,4 @@ static void closed(struct connection *connection)
     (void)connection;
 }
 
-const struct protocol data_port = {open_undecided, serve, closed};
+const struct protocol data_port = {open_undecided, serve, closed, true};

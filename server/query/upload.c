@@ -87,6 +87,7 @@ bool upload_run(struct upload *upload, bool last, upload_done_fn *done, void *co
 
     if (upload->bytes.failed || (upload->ingest = ingest_new(upload->store)) == NULL)
         return false;
+    ingest_reserve(upload->ingest, upload->bytes.size);
     upload->ingest->into = upload->into;
     upload->ingest->unfinished = !last;
     upload->ingest->newest = upload->newest;

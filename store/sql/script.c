@@ -23,6 +23,8 @@ static enum statement_kind pragma_kind(struct span span)
 {
     const struct token *name = pragma_name(span);
 
+    if (token_is(name, "optimize")) /* it may run ANALYZE */
+        return STATEMENT_SCHEMA;
     if (name + 1 >= span.end)
         return STATEMENT_OTHER;
     if (token_is(name, "foreign_keys"))

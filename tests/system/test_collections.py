@@ -70,6 +70,17 @@ class Collections(harness.ServerTest):
             watch.next_push()
             self.assertEqual(len(watch.rows), count)
 
+    def test_changes_too_many_for_the_loop_are_still_updates(self):
+        self.server.sql("CREATE TABLE big (id INTEGER PRIMARY KEY, v); WITH RECURSIVE n(i) AS "
+                        "(SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) INSERT INTO big SELECT i, i FROM n")
+        queries = ["SELECT * FROM big", "SELECT * FROM big ORDER BY v"]
+        watches = [self.server.watch(query) for query in queries]
+        for write in ["SELECT 1", "UPDATE big SET v = v * 7 % 3001", "DELETE FROM big WHERE id % 9 = 0"]:
+            self.server.sql(write)
+            for query, watch in zip(queries, watches):
+                watch.wait_for(self.server.file_rows(query))
+        self.assertEqual([watch.resets for watch in watches], [1, 1])
+
     def test_a_schema_change_gives_a_reset_and_a_drop_an_error(self):
         self.server.sql("CREATE VIEW some AS SELECT * FROM t WHERE id = 1")
         plain, viewed = self.server.watch("SELECT * FROM t WHERE id = 1"), self.server.watch("SELECT * FROM some")

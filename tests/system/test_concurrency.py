@@ -83,6 +83,14 @@ class Concurrency(harness.ServerTest):
         self.server.stop()
         self.assertEqual(self.server.file_rows("SELECT rowid, source, n FROM s ORDER BY source, rowid"), in_memory)
 
+    def test_a_timeout_counts_the_wait_behind_another_write(self):
+        self.server.sql("CREATE TABLE t (n)")
+        endless = wire.Connection(self.server)
+        endless.send(timeout_ms=600_000, sql=wire.statement(f"INSERT INTO t VALUES (0); {wire.ENDLESS}"))
+        harness.wait_until(lambda: self.server.post_sql("DELETE FROM t", timeout="300ms").status != 200)
+        self.assert_error(self.server.sql_error("INSERT INTO t VALUES (1)", timeout="100ms"), "limit", "timeout")
+        self.assertEqual(self.server.rows("SELECT * FROM t"), [])
+
     def test_long_statements_hold_up_neither_reads_nor_pushes(self):
         self.server.sql("CREATE STREAM s (n INT); CREATE TABLE t (n)")
         watch = self.server.watch("SELECT n FROM s")

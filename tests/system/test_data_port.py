@@ -50,6 +50,15 @@ class Lines(harness.ServerTest):
         self.server.wait_for_rows("SELECT count(*) FROM weir_dead_letters WHERE reason <> '' AND length(payload) > 0",
                                   [[len(bad)]])
 
+    def test_a_producer_that_never_reads_loses_nothing(self):
+        self.server.sql("CREATE STREAM s (n LONG)")
+        with self.server.connect(self.server.data_port) as connection:
+            connection.sendall(harness.json_lines([{"into": "s", "row": {"n": "bad"}}, {"into": "s", "row": {"x": 1}}]))
+            self.server.wait_for_rows("SELECT count(*) FROM s", [[1]])
+            self.server.sql("CREATE TABLE synced_after_those_lines (n)")
+            connection.sendall(harness.json_lines({"into": "s", "row": {"n": n}} for n in range(100_000)))
+        self.server.wait_for_rows("SELECT count(n) FROM s", [[100_000]])
+
     def test_a_line_past_the_row_limit_is_not_stored(self):
         self.server.sql("CREATE STREAM s (w TEXT)")
         with self.server.connect(self.server.data_port) as producer, harness.peer_may_close():

@@ -25,6 +25,21 @@ class Stopping(harness.ServerTest):
             self.assertEqual(self.server.file_rows("SELECT count(*) FROM s"), [[5000 * number]])
             self.server.start()
 
+    def test_a_signal_waits_for_lines_that_are_on_their_way(self):
+        self.server.sql("CREATE STREAM s (n INT); CREATE TABLE t (n INTEGER PRIMARY KEY)")
+        with self.server.connect(self.server.data_port) as connection:
+            connection.sendall(harness.json_lines({"into": "st"[n % 2], "row": {"n": n}} for n in range(30_000)))
+        self.server.stop()
+        self.assertEqual(self.server.file_rows("SELECT count(*) FROM s UNION ALL SELECT count(*) FROM t"), [[15_000]] * 2)
+
+    def test_a_write_that_a_stop_cuts_short_is_told_so(self):
+        self.server.sql("CREATE TABLE t (n)")
+        connection = self.server.http_connection()
+        connection.request("POST", "/v1/sql", f"INSERT INTO t VALUES (1); {wire.ENDLESS}")
+        self.server.stop()
+        self.assertEqual(connection.getresponse().status, 503)
+        self.assertEqual(self.server.file_rows("SELECT * FROM t"), [])
+
     def test_busy_clients_do_not_hold_up_a_stop(self):
         self.server.sql("CREATE TABLE t (n)")
         self.server.watch("SELECT count(*) FROM t")
