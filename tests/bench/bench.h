@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define MAX_ROUNDS 99
+#define MAX_SILENCE_S 60 /* after which a server counts as stalled */
 
 struct bench_options {
     const char *binary; /* weir */
@@ -20,7 +21,7 @@ struct benchmark {
     bool (*run)(const struct bench_options *options, struct error *error);
 };
 
-extern const struct benchmark ingest_benchmark;
+extern const struct benchmark ingest_benchmark, history_benchmark;
 
 struct summary {
     double median, lowest, highest;

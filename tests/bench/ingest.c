@@ -8,11 +8,7 @@
 #include <stdlib.h>
 
 #define DEFAULT_ROWS 3000000
-#define BATCH_ROWS 1000
-#define FIELD_COUNT 4
-#define SIZE_COLUMN 3
 #define TARGET_RATIO 0.5
-#define MAX_SILENCE_S 60
 
 struct subscriber {
     struct round *round;
@@ -46,14 +42,9 @@ static void on_push(struct weir_collection *collection, const struct weir_push *
 
 static bool connect_all(struct round *round, struct weir_error *error)
 {
-    static const struct weir_field fields[FIELD_COUNT] = {
-        {"ts", WEIR_TYPE_TIMESTAMP}, {"symbol", WEIR_TYPE_TEXT}, {"price", WEIR_TYPE_DOUBLE}, {"size", WEIR_TYPE_LONG}};
-    const struct weir_producer_options producing = {
-        .into = "ticks", .fields = fields, .field_count = FIELD_COUNT, .batch_rows = BATCH_ROWS};
-
     for (size_t i = 0; i < SYMBOL_COUNT; i++) {
         struct subscriber *subscriber = &round->subscribers[i];
-        const struct weir_value symbol = weir_text(round->ticks->symbols[i]);
+        const struct weir_value symbol = weir_text(round->ticks->ticker.symbols[i]);
         const struct weir_query query = {
             .sql = "SELECT * FROM ticks WHERE symbol = ?", .parameters = &symbol, .parameter_count = 1};
         const struct weir_collection_options options = {
@@ -64,22 +55,15 @@ static bool connect_all(struct round *round, struct weir_error *error)
         if (subscriber->collection == NULL)
             return false;
     }
-    round->producer = weir_producer_open(round->served.client, &producing, error);
-    return round->producer != NULL && weir_producer_flush(round->producer, error);
+    return ticks_open_producer(round->served.client, &round->producer, error);
 }
 
 static bool send_batch(struct round *round, struct weir_error *error)
 {
     size_t count = MIN(round->ticks->count - round->sent, BATCH_ROWS);
-    struct weir_value *value = round->batch;
 
-    for (size_t i = 0; i < count; i++) {
-        const struct tick *tick = &round->ticks->items[round->sent++];
-        *value++ = weir_time(tick->time_ns);
-        *value++ = weir_text_sized(round->ticks->symbols[tick->symbol], SYMBOL_BYTES);
-        *value++ = weir_real(tick->price);
-        *value++ = weir_integer(tick->size);
-    }
+    for (size_t i = 0; i < count; i++)
+        ticker_fill_row(&round->ticks->ticker, &round->ticks->items[round->sent++], &round->batch[i * FIELD_COUNT]);
     return weir_producer_add(round->producer, round->batch, count, error) && weir_producer_send(round->producer, error);
 }
 
@@ -111,8 +95,8 @@ static bool stream_all(struct round *round, double *seconds, struct error *error
 
         if (!take_turn(round, &cause))
             return failure_take(error, &cause);
-        if (receipt->rejection_count > 0)
-            return error_set(error, ERROR_INVALID, "a row was rejected: %s", receipt->rejections[0].message);
+        if (!ticks_check_receipt(round->producer, error))
+            return false;
         if (receipt->accepted + round->delivered != before)
             moved_ns = clock_steady_ns();
         if (bench_seconds_since(moved_ns) > 1 && !check_collections(round, &cause))
@@ -129,19 +113,17 @@ static bool stream_all(struct round *round, double *seconds, struct error *error
 static bool check_counts(struct round *round, struct error *error)
 {
     const struct ticks *ticks = round->ticks;
-    int64_t stored = 0;
 
-    if (!served_sql(&round->served, "SELECT count(*) FROM ticks", &stored, error))
+    if (!served_check_count(&round->served, ticks->count, error))
         return false;
-    if (stored != (int64_t)ticks->count)
-        return error_set(error, ERROR_INVALID, "the server holds %" PRId64 " rows of %zu", stored, ticks->count);
     for (const struct tick *tick = ticks->items; tick < ticks->items + ticks->count; tick++) {
         round->subscribers[tick->symbol].rows--;
         round->subscribers[tick->symbol].shares -= tick->size;
     }
     for (size_t i = 0; i < SYMBOL_COUNT; i++) {
         if (round->subscribers[i].rows != 0 || round->subscribers[i].shares != 0)
-            return error_set(error, ERROR_INVALID, "the collection of %s did not get its own rows", ticks->symbols[i]);
+            return error_set(error, ERROR_INVALID, "the collection of %s did not get its own rows",
+                             ticks->ticker.symbols[i]);
     }
     return true;
 }
@@ -149,21 +131,20 @@ static bool check_counts(struct round *round, struct error *error)
 static bool run_weir(const struct ticks *ticks, const struct bench_options *options, double *seconds,
                      struct error *error)
 {
-    const char *create = "CREATE STREAM ticks (ts TIMESTAMP, symbol TEXT, price DOUBLE, size LONG)";
     struct round *round = calloc(1, sizeof *round);
     struct weir_error cause;
 
     if (round == NULL)
         return error_no_memory(error);
     round->ticks = ticks;
-    bool succeeded = served_start(&round->served, options, error) && served_sql(&round->served, create, NULL, error) &&
+    bool succeeded = served_start(&round->served, options, NULL, error) &&
+                     served_sql(&round->served, CREATE_TICKS, NULL, error) &&
                      (connect_all(round, &cause) || failure_take(error, &cause)) && stream_all(round, seconds, error) &&
                      check_counts(round, error);
     weir_producer_close(round->producer);
     for (size_t i = 0; i < SYMBOL_COUNT; i++)
         weir_collection_close(round->subscribers[i].collection);
-    if (!served_stop(&round->served) && succeeded)
-        succeeded = error_set(error, ERROR_UNAVAILABLE, "the server did not exit with 0");
+    succeeded = served_stop(&round->served, succeeded ? error : NULL) && succeeded;
     free(round);
     return succeeded;
 }

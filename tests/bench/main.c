@@ -11,7 +11,7 @@
 #define DEFAULT_ROUNDS 5
 #define MAX_ROWS 1000000000
 
-static const struct benchmark *const benchmarks[] = {&ingest_benchmark};
+static const struct benchmark *const benchmarks[] = {&ingest_benchmark, &history_benchmark};
 
 struct arguments {
     struct bench_options options;

@@ -1,19 +1,23 @@
 #include "tests/bench/served.h"
 
+#include "base/clock.h"
 #include "sim/failure.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define READY_TIMEOUT_MS 30000
 
-static void become_server(const struct bench_options *options, int output)
+static void become_server(const struct bench_options *options, const char *memory, int output)
 {
     char file[PATH_MAX];
     sigset_t none;
@@ -24,12 +28,12 @@ static void become_server(const struct bench_options *options, int output)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(output, STDOUT_FILENO);
     execl(options->binary, options->binary, "serve", file, "--port", "0", "--data-port", "0", "--http-port", "0",
-          (char *)NULL);
+          memory ? "--memory" : NULL, memory, (char *)NULL);
     fprintf(stderr, "cannot run %s: %s\n", options->binary, strerror(errno));
     _exit(1);
 }
 
-static bool connect_when_ready(struct served *served, int output, struct error *error)
+static bool connect_when_ready(struct served *served, int output, int64_t start_ns, struct error *error)
 {
     struct pollfd readable = {.fd = output, .events = POLLIN};
     char line[256] = "", address[128];
@@ -39,30 +43,32 @@ static bool connect_when_ready(struct served *served, int output, struct error *
         if (poll(&readable, 1, READY_TIMEOUT_MS) != 1 || read(output, &line[size], 1) != 1)
             break;
     }
+    served->start_seconds = bench_seconds_since(start_ns);
     if (sscanf(line, "weir ready client=%127s", address) != 1)
         return error_set(error, ERROR_UNAVAILABLE, "the server did not print its ready line");
     served->client = weir_client_connect(address, NULL, &cause);
     return served->client != NULL || failure_take(error, &cause);
 }
 
-bool served_start(struct served *served, const struct bench_options *options, struct error *error)
+bool served_start(struct served *served, const struct bench_options *options, const char *memory, struct error *error)
 {
     int output[2];
 
     *served = (struct served){0};
     if (pipe2(output, O_CLOEXEC) != 0)
         return error_set(error, ERROR_UNAVAILABLE, "cannot make a pipe: %s", strerror(errno));
+    int64_t start_ns = clock_steady_ns();
     served->process = fork();
     if (served->process == 0)
-        become_server(options, output[1]);
+        become_server(options, memory, output[1]);
     bool forked = served->process > 0 || error_set(error, ERROR_UNAVAILABLE, "cannot fork: %s", strerror(errno));
     close(output[1]);
-    bool ready = forked && connect_when_ready(served, output[0], error);
+    bool ready = forked && connect_when_ready(served, output[0], start_ns, error);
     close(output[0]);
     return ready;
 }
 
-bool served_stop(struct served *served)
+bool served_stop(struct served *served, struct error *error)
 {
     int status = -1;
 
@@ -71,7 +77,41 @@ bool served_stop(struct served *served)
         kill(served->process, SIGTERM);
         waitpid(served->process, &status, 0);
     }
+    *served = (struct served){0};
+    if (status != 0 && error != NULL)
+        error_fill(error, ERROR_UNAVAILABLE, "the server did not exit with 0");
     return status == 0;
+}
+
+/* 0 on failure. Not wait4's ru_maxrss, which counts what the child shared with this process before its exec. */
+static double read_peak_bytes(pid_t process)
+{
+    static const char label[] = "VmHWM:";
+    char path[64], line[256];
+    double kibibytes = 0;
+
+    snprintf(path, sizeof path, "/proc/%d/status", (int)process);
+    FILE *status = fopen(path, "re");
+    if (status == NULL)
+        return 0;
+    while (fgets(line, sizeof line, status) != NULL) {
+        if (strncmp(line, label, strlen(label)) == 0)
+            kibibytes = strtod(line + strlen(label), NULL);
+    }
+    fclose(status);
+    return kibibytes * 1024;
+}
+
+bool served_read_usage(const struct served *served, struct served_usage *usage, struct error *error)
+{
+    clockid_t clock = 0;
+    struct timespec used;
+
+    if (clock_getcpuclockid(served->process, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return error_set(error, ERROR_UNAVAILABLE, "cannot read the server's processor time");
+    usage->processor_seconds = (double)used.tv_sec + (double)used.tv_nsec / (double)NS_PER_SECOND;
+    usage->peak_bytes = read_peak_bytes(served->process);
+    return usage->peak_bytes > 0 || error_set(error, ERROR_UNAVAILABLE, "cannot read the server's peak memory");
 }
 
 bool served_sql(const struct served *served, const char *sql, int64_t *value, struct error *error)
@@ -85,4 +125,13 @@ bool served_sql(const struct served *served, const char *sql, int64_t *value, st
         *value = weir_row_at(weir_result_row(result, 0), 0).integer;
     weir_result_free(result);
     return true;
+}
+
+bool served_check_count(const struct served *served, size_t count, struct error *error)
+{
+    int64_t stored = 0;
+
+    return served_sql(served, "SELECT count(*) FROM ticks", &stored, error) &&
+           (stored == (int64_t)count ||
+            error_set(error, ERROR_INVALID, "the server holds %" PRId64 " rows of %zu", stored, count));
 }

@@ -1,4 +1,4 @@
-/* The real `weir serve` as a child process, on a new file in the scratch folder, and a client of it. */
+/* The real `weir serve` as a child process, on a file in the scratch folder, and a client of it. */
 #pragma once
 
 #include "client/weir.h"
@@ -9,12 +9,23 @@
 struct served {
     pid_t process;
     struct weir_client *client;
+    double start_seconds; /* from the fork to the ready line */
 };
 
-/* It needs served_stop after a failure too. */
-bool served_start(struct served *served, const struct bench_options *options, struct error *error);
-/* Whether the server exited with 0. */
-bool served_stop(struct served *served);
+/* What a server has used since it started, over all its threads. */
+struct served_usage {
+    double processor_seconds; /* user and system */
+    double peak_bytes;        /* resident */
+};
+
+/* `memory` is for --memory; NULL leaves the default. It needs served_stop after a failure too. */
+bool served_start(struct served *served, const struct bench_options *options, const char *memory, struct error *error);
+/* Fails unless the server exits with 0. `error` may be NULL, to keep an earlier one. Stopping twice does no harm. */
+bool served_stop(struct served *served, struct error *error);
+
+bool served_read_usage(const struct served *served, struct served_usage *usage, struct error *error);
 
 /* Runs SQL, and gives the integer that starts its result, or 0. `value` may be NULL. */
 bool served_sql(const struct served *served, const char *sql, int64_t *value, struct error *error);
+/* Fails unless the stream of ticks holds `count` rows. */
+bool served_check_count(const struct served *served, size_t count, struct error *error);

@@ -2,35 +2,72 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/random.h"
 
 #include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FIRST_TIME_NS (INT64_C(1704187800) * NS_PER_SECOND) /* 2024-01-02 09:30:00 */
 #define MAX_GAP_US 2000
 #define STATEMENT_ROWS 100
 #define COMMIT_ROWS 50000
 
+void ticker_start(struct ticker *ticker)
+{
+    *ticker = (struct ticker){.random = {1}, .time_ns = FIRST_TIME_NS};
+    for (unsigned i = 0; i < SYMBOL_COUNT; i++)
+        snprintf(ticker->symbols[i], sizeof ticker->symbols[i], "S%03u", i);
+}
+
+struct tick ticker_next(struct ticker *ticker)
+{
+    struct tick tick = {0};
+
+    tick.time_ns = ticker->time_ns += 1000 * (1 + (int64_t)random_below(&ticker->random, MAX_GAP_US));
+    tick.symbol = (uint16_t)random_below(&ticker->random, SYMBOL_COUNT);
+    tick.price = (double)(1000 + random_below(&ticker->random, 30000)) / 100;
+    tick.size = 100 * (1 + (int32_t)random_below(&ticker->random, 20));
+    return tick;
+}
+
+void ticker_fill_row(const struct ticker *ticker, const struct tick *tick, struct weir_value *row)
+{
+    row[0] = weir_time(tick->time_ns);
+    row[1] = weir_text_sized(ticker->symbols[tick->symbol], SYMBOL_BYTES);
+    row[2] = weir_real(tick->price);
+    row[SIZE_COLUMN] = weir_integer(tick->size);
+}
+
+bool ticks_open_producer(struct weir_client *client, struct weir_producer **producer, struct weir_error *error)
+{
+    static const struct weir_field fields[FIELD_COUNT] = {
+        {"ts", WEIR_TYPE_TIMESTAMP}, {"symbol", WEIR_TYPE_TEXT}, {"price", WEIR_TYPE_DOUBLE}, {"size", WEIR_TYPE_LONG}};
+    const struct weir_producer_options options = {
+        .into = "ticks", .fields = fields, .field_count = FIELD_COUNT, .batch_rows = BATCH_ROWS};
+
+    *producer = weir_producer_open(client, &options, error);
+    return *producer != NULL && weir_producer_flush(*producer, error);
+}
+
+bool ticks_check_receipt(const struct weir_producer *producer, struct error *error)
+{
+    const struct weir_receipt *receipt = weir_producer_receipt(producer);
+
+    return receipt->rejection_count == 0 ||
+           error_set(error, ERROR_INVALID, "a row was rejected: %s", receipt->rejections[0].message);
+}
+
 struct ticks *ticks_new(size_t count)
 {
     struct ticks *ticks = malloc(sizeof *ticks + count * sizeof(struct tick));
-    struct random random = {1};
-    int64_t time_ns = FIRST_TIME_NS;
 
     if (ticks == NULL)
         return NULL;
-    for (unsigned i = 0; i < SYMBOL_COUNT; i++)
-        snprintf(ticks->symbols[i], sizeof ticks->symbols[i], "S%03u", i);
+    ticker_start(&ticks->ticker);
     ticks->count = count;
     for (struct tick *tick = ticks->items; tick < ticks->items + count; tick++) {
-        tick->time_ns = time_ns += 1000 * (1 + (int64_t)random_below(&random, MAX_GAP_US));
-        tick->time_size = (uint16_t)instant_format(instant_from_ns(time_ns), tick->time_text).size;
-        tick->symbol = (uint16_t)random_below(&random, SYMBOL_COUNT);
-        tick->price = (double)(1000 + random_below(&random, 30000)) / 100;
-        tick->size = 100 * (1 + (int32_t)random_below(&random, 20));
+        *tick = ticker_next(&ticks->ticker);
+        tick->time_size = (uint16_t)instant_format(instant_from_ns(tick->time_ns), tick->time_text).size;
     }
     return ticks;
 }
@@ -62,7 +99,7 @@ static bool insert_rows(sqlite3_stmt *insert, const struct ticks *ticks, size_t 
 
     for (const struct tick *tick = &ticks->items[first]; tick < &ticks->items[first + rows]; tick++) {
         sqlite3_bind_text(insert, ++parameter, tick->time_text, tick->time_size, SQLITE_STATIC);
-        sqlite3_bind_text(insert, ++parameter, ticks->symbols[tick->symbol], SYMBOL_BYTES, SQLITE_STATIC);
+        sqlite3_bind_text(insert, ++parameter, ticks->ticker.symbols[tick->symbol], SYMBOL_BYTES, SQLITE_STATIC);
         sqlite3_bind_double(insert, ++parameter, tick->price);
         sqlite3_bind_int64(insert, ++parameter, tick->size);
     }
