@@ -44,6 +44,8 @@ static struct table *load_listed(struct db *db, sqlite3_stmt *list, const struct
     };
     struct table *known = previous ? catalog_find(previous, text_of(entry.name)) : NULL;
 
+    if (!db_columns_read(db, error))
+        return NULL;
     /* A view's columns follow its tables, which its own text does not show. */
     if (known != NULL && known->kind != TABLE_VIEW && strcmp(known->signature, entry.signature) == 0)
         return table_retain(known);

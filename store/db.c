@@ -251,6 +251,11 @@ const char *db_column_string(sqlite3_stmt *statement, int column)
     return text ? (const char *)text : "";
 }
 
+bool db_columns_read(struct db *db, struct error *error)
+{
+    return sqlite3_errcode(db->sqlite) != SQLITE_NOMEM || error_no_memory(error);
+}
+
 void db_copy_row(sqlite3_stmt *statement, struct batch *rows, int64_t id, int weight)
 {
     for (uint32_t column = 0; column < rows->column_count; column++) {

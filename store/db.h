@@ -24,13 +24,15 @@ struct deadline {
 
 typedef void db_observer_fn(void *context, int action, const char *first, const char *second, const char *view);
 
-#define MAX_CACHED_STATEMENTS 32
+#define DAMAGE_HINT "restore a backup, or save what is left with .recover in the sqlite3 shell"
+#define MAX_CACHED_STATEMENTS 48
 
 struct db {
     sqlite3 *sqlite;
     enum db_role role;
     const struct clock *clock;
     bool read_clock;    /* some SQL has asked for the time since this was cleared */
+    bool damaged;       /* it has met a page that makes no sense */
     struct error fault; /* why one of our callbacks failed the running statement */
 
     /* See guard.h. */
@@ -112,8 +114,9 @@ bool db_bind_row(struct db *db, sqlite3_stmt *statement, const struct batch *val
 /* Borrows from `from`. The kind is VALUE_ABSENT if memory ran out. */
 struct value db_value(sqlite3_value *from);
 struct value db_column(sqlite3_stmt *statement, int column);
-/* Text, or "" for NULL. */
+/* Text, or "" for NULL and when memory runs out. The next step then fails; ask db_columns_read to know before that. */
 const char *db_column_string(sqlite3_stmt *statement, int column);
+bool db_columns_read(struct db *db, struct error *error);
 /* Adds the statement's first `rows->column_count` columns as a row. */
 void db_copy_row(sqlite3_stmt *statement, struct batch *rows, int64_t id, int weight);
 /* Copies the value as the result of a function or virtual column. */

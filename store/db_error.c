@@ -28,7 +28,7 @@ static void fill_disk_error(struct db *db, const char *message, struct error *er
 {
     int system = sqlite3_system_errno(db->sqlite);
 
-    if (system != 0)
+    if (system != 0 && sqlite3_errcode(db->sqlite) != SQLITE_FULL) /* for that one, SQLite leaves an earlier errno */
         error_fill(error, ERROR_UNAVAILABLE, "%s (%s)", message, strerror(system));
     else
         error_fill(error, ERROR_UNAVAILABLE, "%s", message);
@@ -63,6 +63,11 @@ void db_fill_error(struct db *db, struct error *error)
         break;
     case SQLITE_TOOBIG:
         error_too_large(error, "a value or row is over the limit of 16 MiB");
+        break;
+    case SQLITE_CORRUPT:
+        db->damaged = true;
+        error_fill(error, ERROR_UNAVAILABLE, "the file is damaged: %s", message);
+        error_fill_hint(error, DAMAGE_HINT);
         break;
     case SQLITE_FULL:
     case SQLITE_IOERR:

@@ -8,6 +8,9 @@
 
 #include <assert.h>
 
+#define SPOOLED_BATCH_BYTES MIB
+#define MAX_SPOOL_BYTES (INT64_C(16) << 30)
+
 bool execution_rewrite(const struct execution *execution, const struct statement *statement, struct rewrite *rewrite,
                        struct error *error)
 {
@@ -18,23 +21,12 @@ bool execution_rewrite(const struct execution *execution, const struct statement
     return true;
 }
 
-void execution_clear_rows(const struct execution *execution)
-{
-    struct result *result = execution->result;
-
-    arena_reset(&result->arena);
-    batch_release(result->rows);
-    result->rows = NULL;
-    result->columns = NULL;
-    result->column_count = 0;
-}
-
 static bool read_columns(const struct execution *execution, sqlite3_stmt *statement, struct error *error)
 {
     struct result *result = execution->result;
     uint32_t count = (uint32_t)sqlite3_column_count(statement) - execution->last_column_is_id;
 
-    execution_clear_rows(execution);
+    result_clear_rows(execution->result);
     result->columns = ARENA_NEW(&result->arena, struct field, count);
     result->rows = batch_new(count);
     if (result->columns == NULL || result->rows == NULL)
@@ -119,6 +111,23 @@ sqlite3_stmt *execution_prepare(const struct execution *execution, const struct 
     return NULL;
 }
 
+/* If the disk has no room, the rows stay in memory, and it is tried again when they have doubled. */
+static void spool_rows(const struct execution *execution, size_t *threshold_bytes)
+{
+    struct result *result = execution->result;
+    struct error ignored;
+
+    if (execution->spool_beside == NULL || batch_bytes(result->rows) < *threshold_bytes || result->rows->row_count == 0)
+        return;
+    if (result->spool == NULL)
+        result->spool = spool_new(execution->spool_beside, NULL, &ignored);
+    if (result->spool != NULL && result->spool->size < MAX_SPOOL_BYTES &&
+        spool_write_batch(result->spool, result->rows))
+        batch_clear(result->rows);
+    else
+        *threshold_bytes *= 2;
+}
+
 static bool add_row(const struct execution *execution, sqlite3_stmt *statement, struct error *error)
 {
     struct batch *rows = execution->result->rows;
@@ -134,7 +143,8 @@ static bool add_row(const struct execution *execution, sqlite3_stmt *statement, 
         return true;
     error_set(error, ERROR_LIMIT, "the result is over the limit of %zu bytes set by --result-memory",
               execution->max_result_bytes);
-    return error_hint(error, "ask for fewer rows, or raise the limit");
+    return error_hint(error, "ask for fewer rows, or raise the limit%s",
+                      execution->spool_beside ? "; up to 16 GiB more can wait on disk if there is room" : "");
 }
 
 bool execution_run(const struct execution *execution, const struct rewrite *rewrite, struct error *error)
@@ -147,8 +157,11 @@ bool execution_run(const struct execution *execution, const struct rewrite *rewr
     guard_enter(db, execution->deadline);
     sqlite3_stmt *statement = execution_prepare(execution, rewrite, error);
     bool ok = statement != NULL && db_bind_row(db, statement, execution->parameters, execution->parameter_row, error);
-    while (ok && db_next(db, statement, &ok, error))
+    size_t threshold_bytes = MIN(SPOOLED_BATCH_BYTES, execution->max_result_bytes / 2);
+    while (ok && db_next(db, statement, &ok, error)) {
+        spool_rows(execution, &threshold_bytes);
         ok = add_row(execution, statement, error);
+    }
     sqlite3_finalize(statement);
     guard_leave(db);
     execution->result->read_clock = execution->result->read_clock || db->read_clock;
@@ -173,7 +186,7 @@ static bool run_assertion(const struct execution *execution, struct rewrite *rew
     const struct batch *rows = execution->result->rows;
     assert(rows != NULL);
     if (batch_get(rows, 0, 0).integer == 1) {
-        execution_clear_rows(execution);
+        result_clear_rows(execution->result);
         return true;
     }
     struct value words = span_empty(message) ? value_null() : batch_get(rows, 0, 1);

@@ -14,9 +14,10 @@ struct execution {
     const struct batch *parameters;
     uint32_t parameter_row;
     struct deadline *deadline; /* may be NULL */
-    size_t max_result_bytes;
-    size_t max_prepare_bytes; /* see budget.h */
-    bool last_column_is_id;   /* it goes to the rows' ids, and is no column of the result */
+    const char *spool_beside;  /* the data file, if rows that are many may go to the result's spool */
+    size_t max_result_bytes;   /* in memory */
+    size_t max_prepare_bytes;  /* see budget.h */
+    bool last_column_is_id;    /* it goes to the rows' ids, and is no column of the result */
     struct result *result;
 };
 
@@ -35,6 +36,3 @@ bool execution_read(const struct execution *execution, const struct statement *s
 
 /* Runs all of a script that does not write. */
 bool execution_read_script(const struct execution *execution, struct error *error);
-
-/* Empties the result's columns and rows. */
-void execution_clear_rows(const struct execution *execution);

@@ -13,6 +13,11 @@ static const char first_tables[] =
     "CREATE TABLE weir_stream_states (name TEXT PRIMARY KEY COLLATE NOCASE, next_rowid INTEGER NOT NULL,"
     " rows INTEGER NOT NULL, bytes INTEGER NOT NULL, dropped_rows INTEGER NOT NULL, watermark TEXT, newest TEXT,"
     " arrived TEXT, live INTEGER NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE weir_producers (id TEXT PRIMARY KEY, number INTEGER NOT NULL, accepted INTEGER NOT NULL,"
+    " rejected INTEGER NOT NULL, seen TEXT NOT NULL) WITHOUT ROWID;"
+    "CREATE INDEX weir_producers_seen ON weir_producers (seen);"
+    "CREATE TABLE weir_replies (key TEXT NOT NULL UNIQUE, fingerprint INTEGER NOT NULL, at TEXT NOT NULL,"
+    " reply TEXT NOT NULL);"
     "CREATE TABLE " DEAD_LETTERS " (ts TIMESTAMP TEXT, origin TEXT, reason TEXT, payload TEXT);";
 
 /* Another program may have dropped a stream's table while no server ran. */
@@ -75,12 +80,40 @@ static bool configure(struct db *db, struct error *error)
     return ok;
 }
 
+/* Reading the whole file at each start would take too long, but it is done before Weir first writes to one. */
+static bool check_whole(struct db *db, struct error *error)
+{
+    bool ok = db_exec(db, error, "PRAGMA ignore_check_constraints = ON"); /* a row that breaks one is no damage */
+    sqlite3_stmt *check = ok ? db_prepare(db, error, "PRAGMA quick_check(1)") : NULL;
+
+    if (db_next(db, check, &ok, error) && strcmp(db_column_string(check, 0), "ok") != 0) {
+        error_set(error, ERROR_UNAVAILABLE, "the file is damaged: %s", db_column_string(check, 0));
+        ok = error_hint(error, DAMAGE_HINT);
+    }
+    sqlite3_finalize(check);
+    return ok && db_exec(db, error, "PRAGMA ignore_check_constraints = OFF");
+}
+
+bool file_follow_dialect(struct db *db, struct error *error)
+{
+    int64_t quoted_text = 0;
+
+    if (!db_query_integer(db, &quoted_text, error, "SELECT value FROM main.weir_meta WHERE key = 'quoted_text'"))
+        return false;
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DML, (int)quoted_text, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, (int)quoted_text, NULL);
+    return true;
+}
+
 static bool adopt(struct db *db, struct error *error)
 {
+    static const char dialect[] = "INSERT INTO weir_meta SELECT 'quoted_text', count(*) > 0 FROM sqlite_schema"
+                                  " WHERE type IN ('view', 'trigger') AND instr(sql, '\"')";
+
     return db_exec(db, error, "BEGIN IMMEDIATE; %s INSERT INTO weir_meta VALUES ('format', %d), ('seq', 0)",
                    first_tables, FILE_FORMAT) &&
            file_add_stream(db, DEAD_LETTERS, "ts", "{\"time\":\"ts\",\"keep_rows\":\"1000000\"}", error) &&
-           db_exec(db, error, "COMMIT");
+           db_exec(db, error, "%s; COMMIT", dialect);
 }
 
 struct db *file_open_writer(const char *path, const struct clock *clock, struct error *error)
@@ -93,8 +126,8 @@ struct db *file_open_writer(const char *path, const struct clock *clock, struct 
     /* Closing would fold a log that some other version left into a file that is then refused. */
     bool has_log = access(sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main")), F_OK) == 0;
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
-    if (read_format(db, &format, error) && configure(db, error) &&
-        (format == 0 ? adopt(db, error) : db_exec(db, error, "%s", orphans))) {
+    if (read_format(db, &format, error) && (format != 0 || check_whole(db, error)) && configure(db, error) &&
+        (format == 0 ? adopt(db, error) : db_exec(db, error, "%s", orphans)) && file_follow_dialect(db, error)) {
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         return db;
     }

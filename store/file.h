@@ -13,6 +13,9 @@ int file_lock(const char *path, struct error *error);
  * A file that is no database, or has a newer format, is refused untouched. NULL on failure. */
 struct db *file_open_writer(const char *path, const struct clock *clock, struct error *error);
 
+/* Lets "text" be a string if the file came with views or triggers that may rely on that. */
+bool file_follow_dialect(struct db *db, struct error *error);
+
 /* Starts a read transaction, gives its commit, and makes the connection notice a new schema. End it with
  * db_roll_back, even on failure. */
 bool file_begin_read(struct db *db, uint64_t *seq, struct error *error);

@@ -33,25 +33,67 @@ static int compare_lines(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
+static void conclude(struct ingest *ingest, uint64_t seq)
+{
+    struct records *records = &ingest->records;
+
+    ingest->seq = seq;
+    if (records->rejection_count > 1)
+        qsort(records->rejections, records->rejection_count, sizeof *records->rejections, compare_lines);
+}
+
 static void finish(struct ingestion *ingestion, uint64_t seq, const struct error *error)
 {
     struct ingest *ingest = &ingestion->ingest;
-    struct records *records = &ingest->records;
 
     ingest_reserve(ingest, 0);
     ingestion->store->unfinished--;
     ingest->error = *error;
-    ingest->seq = seq;
-    if (records->rejection_count > 1)
-        qsort(records->rejections, records->rejection_count, sizeof *records->rejections, compare_lines);
+    conclude(ingest, seq);
     ingest->done(ingest);
+}
+
+/* Sets `duplicate` or `reply` if the rows were stored before. */
+static bool recall(struct ingest *ingest, struct db *db, struct error *error)
+{
+    struct producer_mark mark;
+
+    buffer_clear(&ingest->reply);
+    if (ingest->producer != NULL)
+        return ledger_load(db, ingest->producer, &mark, error) && ledger_judge(ingest, &mark, error);
+    return ingest->once.key[0] == '\0' || once_recall(db, &ingest->once, &ingest->reply, error);
+}
+
+static bool record(struct ingest *ingest, struct db *db, uint64_t seq, struct error *error)
+{
+    if (ingest->producer != NULL) {
+        ledger_advance(ingest);
+        return ledger_save(db, ingest->producer, &ingest->mark, error);
+    }
+    if (ingest->once.key[0] == '\0')
+        return true;
+    /* Sorting would mix this try's rejections with the decoder's, which another try must tell apart. So it is done on a
+     * copy. */
+    struct ingest outcome = *ingest;
+    size_t size = ingest->records.rejection_count * sizeof *ingest->records.rejections;
+    if ((outcome.records.rejections = arena_take(&ingest->records.arena, size)) == NULL)
+        return error_no_memory(error);
+    if (size > 0)
+        memcpy(outcome.records.rejections, ingest->records.rejections, size);
+    conclude(&outcome, seq);
+    return once_record(db, &ingest->once, &outcome, &ingest->reply, error);
 }
 
 static bool run_write(struct write *write, struct session *session, struct error *error)
 {
     struct ingestion *ingestion = CONTAINER_OF(write, struct ingestion, write);
+    struct ingest *ingest = &ingestion->ingest;
 
-    return ingest_write(&ingestion->ingest, &ingestion->attempts, write, session, error);
+    if (!recall(ingest, session->db, error))
+        return false;
+    return ingest->duplicate || ingest->reply.size > 0 ||
+           (ingest_write(ingest, &ingestion->attempts, write, session, error) &&
+            record(ingest, session->db, write->seq, error));
 }
 
 static void write_done(struct write *write)
@@ -73,7 +115,7 @@ static void append_done(struct task *task)
         store_diverge(store, &job->error);
     if (job->error.code == ERROR_NONE)
         store->durable_seq = job->seq;
-    store_advance_reads(store);
+    reads_advance(store);
     finish(ingestion, job->seq, &job->error);
 }
 
@@ -101,25 +143,45 @@ static void refusal_done(struct task *task)
     finish(ingestion, ingestion->store->seq, &ingestion->job.error);
 }
 
+static bool refuse(struct store *store, struct job *job)
+{
+    job->task.done = refusal_done;
+    workers_defer(store->options.workers, &job->task);
+    return true;
+}
+
 bool store_try_append(struct store *store, struct write *write)
 {
     struct ingestion *ingestion = CONTAINER_OF(write, struct ingestion, write);
     struct ingest *ingest = &ingestion->ingest;
     struct job *job = &ingestion->job;
+    struct producer_mark *mark = NULL;
 
-    *job = (struct job){.task.done = append_done, .kind = JOB_APPEND};
+    *job = (struct job){.task.done = append_done, .kind = JOB_APPEND, .seq = store->seq};
     /* One that the writer has tried may hold rejections from that try. */
-    if (store->degraded || ingestion->attempts.tried ||
-        !ingest_to_memory(ingest, store->mirror, store->catalog, store->options.clock->now(store->options.clock), job))
+    if (store->degraded || ingestion->attempts.tried || ingest->once.key[0] != '\0')
+        return false;
+    if (ingest->producer != NULL &&
+        ((mark = ledger_find(&store->ledger, store->describer, ingest->producer, &job->error)) == NULL ||
+         !ledger_judge(ingest, mark, &job->error)))
+        return refuse(store, job);
+    if (ingest->duplicate) { /* the first one may not be on disk yet, so the answer queues behind it */
+        writer_submit(store->writer, job);
+        return true;
+    }
+    if (!ingest_to_memory(ingest, store->mirror, store->catalog, store->options.clock->now(store->options.clock), job))
         return false;
     batch_release(ingest->records.rows);
     ingest->records.rows = NULL;
-    if (job->appends[0].table != NULL || job->appends[1].table != NULL) {
-        commit_to_memory(store, job);
-    } else {
-        job->task.done = refusal_done;
-        workers_defer(store->options.workers, &job->task);
+    if (job->appends[0].table == NULL && job->appends[1].table == NULL)
+        return refuse(store, job);
+    if (mark != NULL) {
+        ledger_advance(ingest);
+        *mark = ingest->mark;
+        job->producer = ingest->producer;
+        job->mark = &ingest->mark;
     }
+    commit_to_memory(store, job);
     return true;
 }
 
@@ -168,5 +230,6 @@ void ingest_free(struct ingest *ingest)
         return;
     ingest_reserve(ingest, 0);
     records_free(&ingest->records);
+    buffer_free(&ingest->reply);
     free(CONTAINER_OF(ingest, struct ingestion, ingest));
 }

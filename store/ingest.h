@@ -4,7 +4,14 @@
 
 #include "base/records.h"
 #include "protocol/formats/decoder.h"
+#include "store/once.h"
 #include "store/store.h"
+
+/* How far a numbered producer has come. */
+struct producer_mark {
+    uint64_t number;
+    uint64_t accepted, rejected;
+};
 
 struct ingest {
     /* The caller fills these. */
@@ -14,6 +21,9 @@ struct ingest {
     bool unfinished;       /* more of this file follows, so the watermark waits */
     struct instant newest; /* the latest event time of the file so far; the store raises it */
     const void *origin;    /* ingests with one origin commit in the order given */
+    const char *producer;  /* or NULL; must last as long as the ingest */
+    uint64_t number;       /* of this batch of the producer's, from 1 */
+    struct once once;
     struct records records;
     void (*done)(struct ingest *ingest); /* once the rows are synced, or have failed; frees the ingest */
     void *context;
@@ -24,6 +34,9 @@ struct ingest {
     uint64_t seq;
     const char **ignored; /* fields that the target lacks */
     size_t ignored_count;
+    bool duplicate; /* the producer's batch was stored before */
+    struct producer_mark mark;
+    struct buffer reply; /* with an idempotency key, in place of all the above but `error` */
 };
 
 /* Returns NULL when memory runs out. */

@@ -1,7 +1,9 @@
 /* What the store's loop-side files share. */
 #pragma once
 
+#include "store/ledger.h"
 #include "store/readers.h"
+#include "store/reads.h"
 #include "store/retention.h"
 #include "store/store.h"
 #include "store/writer.h"
@@ -37,9 +39,8 @@ struct store {
     bool draining;
     struct error lost; /* why rows were last taken back */
 
-    struct list reads_before_disk;    /* waiting for the disk to reach their seq, or for a reader */
-    struct list reads_before_publish; /* snapshots that are ahead of `seq` */
-    size_t running_reads;
+    struct ledger ledger;
+    struct reads reads;
     int64_t memory_reads_resume_ns; /* long reads may take just a share of the loop */
 };
 
@@ -54,10 +55,6 @@ void store_diverge(struct store *store, const struct error *reason);
 
 /* ingest.c: appends the ingest that `write` belongs to if memory alone can take it, and returns whether it did. */
 bool store_try_append(struct store *store, struct write *write);
-
-/* request.c: starts and finishes the reads that have waited for a seq. */
-void store_advance_reads(struct store *store);
-void store_expire_reads(struct store *store);
 
 /* evaluator.c. Accepts NULL. */
 void evaluators_free(struct evaluators *evaluators);

@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#define RATE_SECONDS 5
+
 struct entry {
     struct table *table;
     bool held; /* memory answers for it */
@@ -14,6 +16,9 @@ struct entry {
     struct segments segments;
     bool state_known;
     struct stream_state state;
+    struct {
+        int64_t second, rows;
+    } arrivals[RATE_SECONDS];
 };
 
 struct mirror {
@@ -92,12 +97,32 @@ static void keep_to_budget(struct mirror *mirror)
     }
 }
 
-static void load_state(struct entry *entry, struct db *disk)
+static int64_t second_now(const struct mirror *mirror)
 {
-    struct error ignored;
+    return MAX(mirror->db->clock->now(mirror->db->clock).seconds, 0);
+}
 
-    entry->state_known =
-        entry->table->kind == TABLE_STREAM && stream_state_load(disk, entry->table, &entry->state, &ignored);
+static void set_state(const struct mirror *mirror, struct entry *entry, const struct stream_state *state)
+{
+    int64_t second = second_now(mirror);
+    size_t slot = (size_t)(second % RATE_SECONDS);
+
+    if (entry->arrivals[slot].second != second)
+        entry->arrivals[slot].rows = 0;
+    entry->arrivals[slot].second = second;
+    entry->arrivals[slot].rows += entry->state_known ? state->next_rowid - entry->state.next_rowid : 0;
+    entry->state = *state;
+}
+
+static void load_state(const struct mirror *mirror, struct entry *entry, struct db *disk)
+{
+    struct stream_state state;
+    struct error ignored;
+    bool known = entry->table->kind == TABLE_STREAM && stream_state_load(disk, entry->table, &state, &ignored);
+
+    if (known)
+        set_state(mirror, entry, &state);
+    entry->state_known = known;
 }
 
 static void load(struct mirror *mirror, struct db *disk, struct table *table, size_t stream_share_bytes)
@@ -110,7 +135,7 @@ static void load(struct mirror *mirror, struct db *disk, struct table *table, si
         return;
     }
     entry->table = table_retain(table);
-    load_state(entry, disk);
+    load_state(mirror, entry, disk);
     if (table->kind == TABLE_VIEW)
         entry->held = db_exec(mirror->db, &error, "%s", table->sql);
     else if (table->kind == TABLE_PLAIN)
@@ -196,7 +221,7 @@ void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catal
         if (entry != NULL && change->rows == NULL) {
             remove_entry(mirror, entry);
         } else if (entry != NULL) {
-            load_state(entry, disk);
+            load_state(mirror, entry, disk);
             if (entry->held)
                 apply(mirror, entry, change->rows);
         }
@@ -247,7 +272,7 @@ void mirror_append(struct mirror *mirror, const struct table *table, struct batc
 {
     pthread_mutex_lock(&mirror->mutex);
     struct entry *entry = find(mirror, table);
-    entry->state = *state;
+    set_state(mirror, entry, state);
     if (entry->held && table->kind == TABLE_STREAM) {
         mirror->stream_bytes -= entry->segments.bytes;
         segments_append(&entry->segments, rows);
@@ -273,7 +298,12 @@ struct mirror_usage mirror_stream_usage(struct mirror *mirror, const struct tabl
     pthread_mutex_lock(&mirror->mutex);
     const struct entry *entry = find(mirror, stream);
     if (entry != NULL)
-        usage = (struct mirror_usage){entry->segments.rows, entry->segments.bytes, entry->state.next_rowid};
+        usage = (struct mirror_usage){entry->segments.rows, entry->segments.bytes, entry->state.next_rowid, 0};
+    struct instant now = mirror->db->clock->now(mirror->db->clock);
+    for (size_t i = 0; entry != NULL && i < RATE_SECONDS; i++) {
+        if (entry->arrivals[i].second > now.seconds - RATE_SECONDS) /* the current second is a part of one */
+            usage.rows_per_second += (double)entry->arrivals[i].rows / (RATE_SECONDS - 1 + now.nanoseconds / 1e9);
+    }
     pthread_mutex_unlock(&mirror->mutex);
     return usage;
 }

@@ -32,6 +32,7 @@ struct mirror_usage {
     size_t rows;
     size_t bytes;
     int64_t next_rowid;
+    double rows_per_second; /* over the last few seconds */
 };
 struct mirror_usage mirror_stream_usage(struct mirror *mirror, const struct table *stream);
 

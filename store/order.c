@@ -53,6 +53,7 @@ static void exclusive_job_done(struct task *task)
     bool recovery = job->kind == JOB_RECOVER;
 
     store->exclusive = false;
+    ledger_forget(&store->ledger);
     store->unfinished--;
     if (job->diverged)
         store_diverge(store, &job->error);
@@ -71,7 +72,7 @@ static void exclusive_job_done(struct task *task)
         list_prepend(write_of(link)->queue, link);
     }
     finish_writes(&store->group.writes, NULL);
-    store_advance_reads(store);
+    reads_advance(store);
     if (store->retention.due && !store->diverged)
         retention_check(store);
     if (!recovery || job->catalog != NULL) {

@@ -1,5 +1,6 @@
 #include "store/readers.h"
 
+#include "store/file.h"
 #include "store/system_tables.h"
 
 #include <pthread.h>
@@ -38,7 +39,8 @@ struct db *readers_take(struct readers *readers, struct error *error)
         return db;
     db = db_open(readers->path, DB_READER, readers->clock, error);
     /* So that PRAGMA foreign_keys tells what holds for writes. */
-    if (db != NULL && db_exec(db, error, "PRAGMA foreign_keys = ON") && system_tables_add(db, readers->mirror, error))
+    if (db != NULL && db_exec(db, error, "PRAGMA foreign_keys = ON") && file_follow_dialect(db, error) &&
+        system_tables_add(db, readers->mirror, error))
         return db;
     db_close(db);
     return NULL;

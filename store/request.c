@@ -1,14 +1,14 @@
 #include "store/request.h"
 
 #include "base/bounds.h"
-#include "store/file.h"
+#include "store/backup.h"
 #include "store/guard.h"
 #include "store/internal.h"
 #include "store/script_write.h"
 
 #include <stdlib.h>
 
-#define MAX_RUNNING_READS 48
+#define BACKUP_TIMEOUT_MS INT64_MAX
 #define MAX_PREPARE_BYTES (512 * MIB)
 /* What a read may cost the loop. Past any of these it goes to a reader. */
 #define MEMORY_READ_MS 2
@@ -22,7 +22,6 @@ struct request {
     struct script script;
     struct batch *parameters;
     struct deadline deadline;
-    bool snapshot;
     bool last_column_is_id;
     bool started;
     bool timed_from_start;
@@ -33,17 +32,14 @@ struct request {
 
     struct write write;
 
-    struct task task; /* its link also serves the store's lists of reads */
-    bool waiting;     /* on one of those lists */
-    uint64_t needed_seq;
-    struct catalog *catalog; /* for a reader */
+    struct read read;
+    struct once once;
 };
 
 static void request_free(struct request *request)
 {
     script_free(&request->script);
     batch_release(request->parameters);
-    catalog_release(request->catalog);
     result_free(&request->result);
     free(request);
 }
@@ -68,6 +64,7 @@ static struct execution execution_of(struct request *request, struct db *db, con
         .parameters = request->parameters,
         .deadline = &request->deadline,
         .max_result_bytes = request->store->options.result_bytes,
+        .spool_beside = request->read.published || request->once.key[0] != '\0' ? NULL : request->store->options.path,
         .max_prepare_bytes = MAX_PREPARE_BYTES,
         .last_column_is_id = request->last_column_is_id,
         .result = &request->result,
@@ -76,10 +73,17 @@ static struct execution execution_of(struct request *request, struct db *db, con
 
 static bool run_write(struct write *write, struct session *session, struct error *error)
 {
-    struct execution execution =
-        execution_of(CONTAINER_OF(write, struct request, write), session->db, session->catalog);
+    struct request *request = CONTAINER_OF(write, struct request, write);
+    struct execution execution = execution_of(request, session->db, session->catalog);
+    struct result *result = &request->result;
+    bool keyed = request->once.key[0] != '\0';
 
-    return script_write(session, &execution, error);
+    result->seq = write->seq;
+    if (keyed && !once_recall(session->db, &request->once, &result->reply, error))
+        return false;
+    return result->reply.size > 0 ||
+           (script_write(session, &execution, error) &&
+            (!keyed || once_record(session->db, &request->once, result, &result->reply, error)));
 }
 
 static bool gives_up(struct write *write)
@@ -99,84 +103,24 @@ static void write_done(struct write *write)
     finish(request);
 }
 
-static void run_on_reader(struct task *task)
+static bool run_read(struct read *read, struct db *db, const struct catalog *catalog, struct error *error)
 {
-    struct request *request = CONTAINER_OF(task, struct request, task);
-    struct readers *readers = request->store->readers;
-    struct error error;
-    struct db *db = readers_take(readers, &error);
-    struct execution execution = execution_of(request, db, request->catalog);
+    struct request *request = CONTAINER_OF(read, struct request, read);
+    struct execution execution = execution_of(request, db, catalog);
 
-    if (db == NULL || !file_begin_read(db, &request->result.seq, &error) || !execution_read_script(&execution, &error))
-        request->error = error;
-    /* After commits were taken back, the file's seq is lower, though it holds all that is left of them. */
-    request->result.seq = MAX(request->result.seq, request->needed_seq);
-    if (db != NULL) {
-        db_roll_back(db);
-        readers_give_back(readers, db);
-    }
+    if (read->backup)
+        return (request->result.spool = backup_make(db, request->store->options.path, &request->deadline, error)) !=
+               NULL;
+    return execution_read_script(&execution, error);
 }
 
-static void finish_task(struct task *task)
+static void read_done(struct read *read)
 {
-    finish(CONTAINER_OF(task, struct request, task));
-}
+    struct request *request = CONTAINER_OF(read, struct request, read);
 
-static void finish_later(struct request *request)
-{
-    list_remove(&request->task.link);
-    request->waiting = false;
-    request->task.done = finish_task;
-    workers_defer(request->store->options.workers, &request->task);
-}
-
-static void wait_on(struct request *request, struct list *list)
-{
-    request->waiting = true;
-    list_append(list, &request->task.link);
-}
-
-static void reader_done(struct task *task)
-{
-    struct request *request = CONTAINER_OF(task, struct request, task);
-    struct store *store = request->store;
-
-    store->running_reads--;
-    store->seen_seq = MAX(store->seen_seq, request->result.seq);
-    if (request->snapshot && request->result.seq > store->seq && request->done != NULL && store->exclusive)
-        wait_on(request, &store->reads_before_publish);
-    else
-        finish(request);
-    store_advance_reads(store);
-}
-
-void store_advance_reads(struct store *store)
-{
-    LIST_EACH(link, &store->reads_before_publish) {
-        struct request *request = CONTAINER_OF(link, struct request, task.link);
-        if (request->result.seq <= store->seq || !store->exclusive)
-            finish_later(request);
-    }
-    while (!list_empty(&store->reads_before_disk) && store->running_reads < MAX_RUNNING_READS) {
-        struct request *request = CONTAINER_OF(store->reads_before_disk.next, struct request, task.link);
-        if (request->needed_seq > store->durable_seq && !store->diverged)
-            break;
-        list_remove(&request->task.link);
-        request->waiting = false;
-        request->catalog = catalog_retain(store->catalog);
-        request->task = (struct task){.run = run_on_reader, .done = reader_done};
-        store->running_reads++;
-        workers_submit(store->options.workers, &request->task);
-    }
-}
-
-void store_expire_reads(struct store *store)
-{
-    LIST_EACH(link, &store->reads_before_disk) {
-        struct request *request = CONTAINER_OF(link, struct request, task.link);
-        if (!deadline_check(&request->deadline, &request->error))
-            finish_later(request);
-    }
+    request->error = read->error;
+    request->result.seq = read->seq;
+    finish(request);
 }
 
 static bool read_memory(struct request *request)
@@ -194,12 +138,13 @@ static bool read_memory(struct request *request)
     struct deadline deadline = {.started_ns = clock_steady_ns(), .timeout_ms = MEMORY_READ_MS};
     struct execution execution = execution_of(request, db, store->catalog);
     execution.deadline = &deadline;
+    execution.spool_beside = NULL;
     execution.max_prepare_bytes = MEMORY_PREPARE_BYTES;
     execution.max_result_bytes = MIN(execution.max_result_bytes, MEMORY_RESULT_BYTES);
     /* Memory is ahead for a moment after the writer has applied a group, and behind for one before. */
     bool ok = seq == store->seq && seq >= store->seen_seq && execution_read_script(&execution, &ignored);
     mirror_leave(store->mirror);
-    request->result.seq = seq;
+    request->read.seq = seq;
     int64_t spent_ns = clock_steady_ns() - deadline.started_ns;
     if (spent_ns > QUICK_READ_NS)
         store->memory_reads_resume_ns = deadline.started_ns + 2 * spent_ns;
@@ -227,16 +172,19 @@ void request_start(struct request *request, request_done_fn *done, void *context
             .vacuums = script->statements[0].kind == STATEMENT_VACUUM,
         };
         store_queue_write(store, &request->write);
-    } else if (read_memory(request)) {
-        finish_later(request);
-    } else {
-        request->needed_seq = store->seq;
-        wait_on(request, &store->reads_before_disk);
-        store_advance_reads(store);
+        return;
     }
+    request->read.run = run_read;
+    request->read.done = read_done;
+    request->read.deadline = &request->deadline;
+    if (!request->read.backup && read_memory(request))
+        reads_skip(store, &request->read);
+    else
+        reads_start(store, &request->read);
 }
 
-struct request *request_new(struct store *store, const struct query *query, struct error *error)
+static struct request *allocate(struct store *store, int64_t timeout_ms, int64_t default_timeout_ms,
+                                struct error *error)
 {
     struct request *request = calloc(1, sizeof *request);
 
@@ -245,10 +193,30 @@ struct request *request_new(struct store *store, const struct query *query, stru
         return NULL;
     }
     request->store = store;
-    request->timed_from_start = query->timeout_ms > 0;
-    request->snapshot = query->snapshot;
+    request->timed_from_start = timeout_ms > 0;
+    request->deadline.timeout_ms = timeout_ms > 0 ? timeout_ms : default_timeout_ms;
+    return request;
+}
+
+struct request *request_new_backup(struct store *store, int64_t timeout_ms, struct error *error)
+{
+    struct request *request = allocate(store, timeout_ms, BACKUP_TIMEOUT_MS, error);
+
+    if (request != NULL)
+        request->read.backup = true;
+    return request;
+}
+
+struct request *request_new(struct store *store, const struct query *query, struct error *error)
+{
+    struct request *request = allocate(store, query->timeout_ms, DEFAULT_TIMEOUT_MS, error);
+
+    if (request == NULL)
+        return NULL;
+    request->read.published = query->snapshot;
+    if (query->once != NULL)
+        request->once = *query->once;
     request->last_column_is_id = query->last_column_is_id;
-    request->deadline.timeout_ms = query->timeout_ms > 0 ? query->timeout_ms : DEFAULT_TIMEOUT_MS;
     if (script_parse(&request->script, query->sql, error)) {
         request->parameters = query->snapshot
                                   ? batch_retain(query->parameters)
@@ -268,10 +236,7 @@ bool request_writes(const struct request *request)
 void request_cancel(struct request *request)
 {
     atomic_store(&request->deadline.cancellation, CANCEL_NOW);
-    if (request->waiting) {
-        deadline_check(&request->deadline, &request->error);
-        finish_later(request);
-    }
+    reads_cancel(&request->read);
 }
 
 void request_abandon(struct request *request)

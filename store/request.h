@@ -4,6 +4,7 @@
  * A write goes to disk first, and is done once it is synced. */
 #pragma once
 
+#include "store/once.h"
 #include "store/result.h"
 #include "store/store.h"
 
@@ -13,10 +14,11 @@ struct query {
     struct batch *parameters;
     const char *const *parameter_names; /* NULL, or one for each value */
     int64_t timeout_ms;                 /* 0 for the default, which leaves out any wait for its turn */
-    /* For a collection. The parameters are already by number, and the request is not done before the commit that it
-     * saw is published. */
+    /* For a collection. The parameters are already by number, no rows are spooled, and the request is not done before
+     * the commit that it saw is published. */
     bool snapshot;
     bool last_column_is_id;
+    const struct once *once; /* or NULL. A read ignores it */
 };
 
 struct request;
@@ -26,6 +28,8 @@ typedef void request_done_fn(void *context, struct result *result, const struct 
 
 /* Parses and copies the query. Returns NULL on failure. */
 struct request *request_new(struct store *store, const struct query *query, struct error *error);
+/* A read whose result's spool is a copy of the file. A `timeout_ms` of 0 is none. */
+struct request *request_new_backup(struct store *store, int64_t timeout_ms, struct error *error);
 bool request_writes(const struct request *request);
 
 /* `done` is called exactly once, and never from inside this call. */

@@ -2,29 +2,36 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/batch.h"
 #include "base/type.h"
+#include "store/spool.h"
 
 /* Starts zeroed. */
 struct result {
     struct arena arena;
     struct field *columns;
     uint32_t column_count;
-    struct batch *rows; /* may be NULL when there are none */
+    struct spool *spool; /* the rows before `rows`, if they were many; or the bytes of a backup */
+    struct batch *rows;  /* may be NULL when there are none */
     int64_t changes;
     uint64_t seq;
-    bool read_clock; /* the answer may change with time alone */
+    bool read_clock;     /* the answer may change with time alone */
+    struct buffer reply; /* of a write with an idempotency key, in place of all the above */
+
+    /* How far result_next has come. */
+    struct batch *unspooled;
+    uint32_t next_unspooled, next_row;
 };
 
-static inline uint32_t result_row_count(const struct result *result)
-{
-    return result->rows ? result->rows->row_count : 0;
-}
+struct result_piece {
+    const struct batch *rows; /* may be NULL when `count` is 0 */
+    uint32_t first, count;
+    bool more;
+};
 
+/* Lends the next rows, of about `max_bytes` or else one row, until the next call. */
+bool result_next(struct result *result, size_t max_bytes, struct result_piece *piece, struct error *error);
+
+/* Drops the columns and rows. */
+void result_clear_rows(struct result *result);
 /* Leaves *result zeroed. */
-static inline void result_free(struct result *result)
-{
-    arena_free(&result->arena);
-    batch_release(result->rows);
-    *result = (struct result){0};
-}
+void result_free(struct result *result);

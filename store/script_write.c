@@ -124,7 +124,7 @@ static bool run_statement(struct session *session, const struct execution *execu
     }
     if (statement->kind <= STATEMENT_ASSERT)
         return execution_read(execution, statement, error);
-    execution_clear_rows(execution);
+    result_clear_rows(execution->result);
     execution->result->changes = 0;
     bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
               (statement->kind < STATEMENT_SCHEMA || check_parents(&rewrite, error)) &&

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define MAX_KNOWN_PRODUCERS 1000
+
 static bool open_parts(struct store *store, struct error *error)
 {
     const struct store_options *options = &store->options;
@@ -33,8 +35,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     }
     store->options = *options;
     store->options.path = path;
-    list_init(&store->reads_before_disk);
-    list_init(&store->reads_before_publish);
+    reads_init(&store->reads);
     store_order_init(store);
     if (open_parts(store, error))
         return store;
@@ -70,7 +71,9 @@ void store_tick(struct store *store)
     if (!store->exclusive && writer_is_overtaken(store->writer, &reason))
         store_diverge(store, &reason);
     store_expire_writes(store);
-    store_expire_reads(store);
+    reads_tick(store);
+    if (store->durable_seq == store->seq && store->ledger.entries.count > MAX_KNOWN_PRODUCERS)
+        ledger_forget(&store->ledger);
     if (store->diverged)
         store_schedule(store);
     else
@@ -95,6 +98,7 @@ void store_close(struct store *store)
     if (store == NULL)
         return;
     store_drain(store, &ignored);
+    ledger_forget(&store->ledger);
     evaluators_free(store->evaluators);
     db_close(store->describer);
     readers_free(store->readers);

@@ -183,7 +183,7 @@ bool stream_advance(struct session *session, const struct execution *execution, 
     if (!execution_run(execution, rewrite, error))
         return false;
     struct instant time = stream_time_of(batch_get(execution->result->rows, 0, 0));
-    execution_clear_rows(execution);
+    result_clear_rows(execution->result);
     if (!instant_is_valid(time))
         return error_set(error, ERROR_INVALID, "ADVANCE STREAM needs a time, and got NULL");
     return raise_watermark(session, stream, time, error);

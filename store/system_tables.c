@@ -2,11 +2,18 @@
 
 #include "store/batch_table.h"
 
+#include <math.h>
+
 static const char stream_columns[] =
-    "name TEXT, time_column TEXT, rows LONG, bytes LONG, memory_rows LONG, memory_bytes LONG, unsaved_rows LONG,"
+    "name TEXT, time_column TEXT, rows LONG, bytes LONG, disk_bytes LONG, memory_rows LONG, memory_bytes LONG,"
+    " unsaved_rows LONG, rows_per_second DOUBLE,"
     " dropped_rows LONG, oldest TIMESTAMP TEXT, newest TIMESTAMP TEXT, watermark TIMESTAMP TEXT, options JSON TEXT,"
     " description TEXT, meta JSON TEXT";
-#define STREAM_COLUMN_COUNT 14
+#define STREAM_COLUMN_COUNT 16
+
+/* Adding up a table's pages means reading them all, so its size is estimated: the values, a header byte for each, and
+ * this much for a row's place in the table and in the time index. */
+#define STORED_ROW_BYTES 40
 
 /* `definition` is on a row of: name, options, description, meta. */
 static bool add_stream(struct db *db, struct mirror *mirror, const struct table *stream, sqlite3_stmt *definition,
@@ -25,9 +32,11 @@ static bool add_stream(struct db *db, struct mirror *mirror, const struct table 
         value_text(text_of(stream->columns[stream->time_column].name)),
         value_integer(state.rows),
         value_integer(state.bytes),
+        value_integer(state.bytes + state.rows * (stream->column_count + STORED_ROW_BYTES)),
         value_integer((int64_t)usage.rows),
         value_integer((int64_t)usage.bytes),
         value_integer(MAX(usage.next_rowid - state.next_rowid, 0)),
+        value_real(round(usage.rows_per_second * 10) / 10),
         value_integer(state.dropped_rows),
         stream_time_value(oldest, times[0]),
         stream_time_value(newest, times[1]),

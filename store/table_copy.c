@@ -102,14 +102,13 @@ static bool check_room(struct db *memory, size_t max_bytes, struct error *error)
     return table_copy_total_bytes(memory) <= max_bytes || error_set(error, ERROR_LIMIT, "it does not fit in --memory");
 }
 
-static bool copy_rows(const struct table_copy *copy, struct db *memory, sqlite3_stmt *select, struct batch *row,
-                      size_t max_bytes, struct error *error)
+static bool copy_rows(const struct table_copy *copy, struct db *memory, struct db *disk, sqlite3_stmt *select,
+                      struct batch *row, size_t max_bytes, struct error *error)
 {
     size_t unchecked_bytes = 0;
-    int status = SQLITE_ROW;
     bool ok = true;
 
-    while (ok && (status = sqlite3_step(select)) == SQLITE_ROW) {
+    while (db_next(disk, select, &ok, error)) {
         batch_clear(row);
         db_copy_row(select, row, sqlite3_column_int64(select, (int)row->column_count), 1);
         ok = row->failed ? error_no_memory(error) : insert_row(copy, memory, row, 0, error);
@@ -119,7 +118,7 @@ static bool copy_rows(const struct table_copy *copy, struct db *memory, sqlite3_
             ok = check_room(memory, max_bytes, error);
         }
     }
-    return ok && (status == SQLITE_DONE || error_set(error, ERROR_UNAVAILABLE, "%s", sqlite3_errstr(status)));
+    return ok;
 }
 
 bool table_copy_load(struct table_copy *copy, struct db *memory, struct db *disk, const struct table *table,
@@ -135,7 +134,7 @@ bool table_copy_load(struct table_copy *copy, struct db *memory, struct db *disk
     sqlite3_stmt *select = db_prepare_built(disk, &sql, error);
     struct batch *row = batch_new(table->column_count);
     bool ok = select != NULL && (row != NULL || error_no_memory(error)) && db_exec_cached(memory, "BEGIN", error);
-    ok = ok && end_transaction(memory, copy_rows(copy, memory, select, row, max_bytes, error), error);
+    ok = ok && end_transaction(memory, copy_rows(copy, memory, disk, select, row, max_bytes, error), error);
     batch_release(row);
     sqlite3_finalize(select);
     return ok && db_exec(memory, error, "%s", table->index_sql) && check_room(memory, max_bytes, error);

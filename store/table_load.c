@@ -174,8 +174,10 @@ static bool read_options(const struct loader *loader)
 
     table->options = stream_options_default();
     while (db_next(loader->db, select, &ok, loader->error)) {
-        ok = stream_options_set(&table->options, text_of(db_column_string(select, 0)),
-                                text_of(db_column_string(select, 1)), &table->arena, loader->error);
+        struct text name = text_of(db_column_string(select, 0));
+        struct text value = text_of(db_column_string(select, 1));
+        ok = db_columns_read(loader->db, loader->error) &&
+             stream_options_set(&table->options, name, value, &table->arena, loader->error);
     }
     int time_column = table->options.time ? table_find_column(table, text_of(table->options.time)) : -1;
     if (time_column < 0)

@@ -58,14 +58,19 @@ static void postpone_rest(struct group *group, struct list *culprit)
 /* When a write takes the whole transaction with it, the earlier ones run again without it. */
 static bool run_writes(struct group *group, struct session *session, struct error *error)
 {
+    uint64_t first_seq = group->commit.seq;
+
     for (struct list *link = group->writes.next; link != &group->writes;) {
+        write_of(link)->seq = group->commit.seq + 1;
         if (write_of(link)->error.code == ERROR_NONE)
             run_write(write_of(link), session);
+        group->commit.seq += write_of(link)->error.code == ERROR_NONE;
         if (!session_lost(session)) {
             link = link->next;
             continue;
         }
         postpone_rest(group, link);
+        group->commit.seq = first_seq;
         capture_stop(&session->capture);
         capture_start(&session->capture, session->catalog);
         if (!db_exec_cached(session->db, "BEGIN IMMEDIATE", error) ||
@@ -106,6 +111,8 @@ static bool collect_changes(struct group *group, struct session *session, struct
         change->table = table_retain(touched->table);
         if (touched->reshaped_by == 0 || change->table->kind == TABLE_STREAM)
             change->rows = capture_rows(capture, touched, before);
+        if (session_lost(session)) /* a read that fails for want of memory, or on the disk, rolls everything back */
+            return error_set(error, ERROR_UNAVAILABLE, "the changed rows could not be read back");
         if (!count_rows(session->db, change, error))
             return false;
         if (touched->reshaped_by != 0) {
@@ -123,10 +130,6 @@ bool group_run(struct group *group, struct session *session, struct db *before, 
     session->schema_touched = false;
     capture_start(&session->capture, session->catalog);
     bool ok = run_writes(group, session, error);
-    LIST_EACH(link, &group->writes) {
-        if (write_of(link)->error.code == ERROR_NONE)
-            write_of(link)->seq = ++group->commit.seq;
-    }
     group->commit.schema_changed = session->schema_touched;
     ok = ok && (group->commit.seq == first_seq || collect_changes(group, session, before, error));
     capture_stop(&session->capture);

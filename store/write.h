@@ -20,7 +20,7 @@ struct write {
     bool retry; /* set by `run`: the transaction was lost, but another try will get further */
 
     struct error error; /* the outcome */
-    uint64_t seq;
+    uint64_t seq;       /* known to `run` already */
 };
 
 /* Starts zeroed but for its lists. */

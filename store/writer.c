@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "store/appender.h"
 #include "store/file.h"
+#include "store/ledger.h"
 #include "store/system_tables.h"
 
 #include <pthread.h>
@@ -21,7 +22,8 @@ struct writer {
     struct mirror *mirror;
     struct workers *workers;
     int64_t page_bytes;
-    int64_t log_pages;
+    _Atomic int64_t log_bytes;
+    bool log_grew;         /* since the last checkpoint */
     int64_t data_version;  /* changes when another connection commits; 0 when it is not known */
     atomic_bool overtaken; /* one has */
     struct error divergence;
@@ -39,10 +41,13 @@ static struct job *job_of(struct list *link)
     return link ? CONTAINER_OF(link, struct job, task.link) : NULL;
 }
 
-static int note_log_size(void *writer, sqlite3 *sqlite, const char *schema, int pages)
+static int note_log_size(void *context, sqlite3 *sqlite, const char *schema, int pages)
 {
+    struct writer *writer = context;
+
     (void)sqlite, (void)schema;
-    ((struct writer *)writer)->log_pages = pages;
+    writer->log_bytes = pages * writer->page_bytes;
+    writer->log_grew = true;
     return SQLITE_OK;
 }
 
@@ -78,6 +83,8 @@ static bool begin_in_step(struct writer *writer, struct error *error)
 
 static bool commit(struct writer *writer, uint64_t seq, struct error *error)
 {
+    if (session_lost(&writer->session))
+        return error_set(error, ERROR_UNAVAILABLE, "the transaction was rolled back");
     return file_write_seq(writer->session.db, seq, error) && db_exec_cached(writer->session.db, "COMMIT", error);
 }
 
@@ -118,7 +125,8 @@ static bool append(struct writer *writer, const struct job *job, const struct ap
             return false;
         *unsaved = part;
     }
-    return true;
+    *bytes += sizeof *job;
+    return job->producer == NULL || ledger_save(db, job->producer, job->mark, error);
 }
 
 static void run_appends(struct writer *writer, struct job *job)
@@ -161,6 +169,8 @@ static void run_group(struct writer *writer, struct job *job)
         catalog_release(committed);
     } else {
         db_roll_back(writer->session.db);
+        if (!session_lost(session)) /* nothing may commit on top of what is left, and recovery begins by rolling back */
+            error_no_memory(&writer->divergence);
         group_fail(group, &error);
         catalog_release(session->catalog);
         session->catalog = committed;
@@ -213,15 +223,26 @@ static void run_recovery(struct writer *writer, struct job *job)
     finish(writer, job, &error);
 }
 
+static void checkpoint(struct writer *writer)
+{
+    int pages = 0;
+    int moved = 0;
+
+    db_roll_back(writer->session.db);
+    if (sqlite3_wal_checkpoint_v2(writer->session.db->sqlite, "main", SQLITE_CHECKPOINT_PASSIVE, &pages, &moved) ==
+            SQLITE_OK &&
+        moved == pages)
+        writer->log_bytes = 0;
+    writer->log_grew = false;
+}
+
 /* Runs after the acknowledgements have gone. The log is reused from its start once no reader needs it. */
 static void rest(struct writer *writer)
 {
     struct error ignored;
 
-    if (writer->log_pages * writer->page_bytes >= (int64_t)CHECKPOINT_BYTES && session_lost(&writer->session)) {
-        sqlite3_wal_checkpoint_v2(writer->session.db->sqlite, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-        writer->log_pages = 0;
-    }
+    if (writer->log_grew && writer->log_bytes >= (int64_t)CHECKPOINT_BYTES)
+        checkpoint(writer);
     begin(writer, &ignored);
 }
 
@@ -240,12 +261,16 @@ static void *work(void *context)
     struct writer *writer = context;
 
     for (struct job *job; (job = wait_for_job(writer)) != NULL; rest(writer)) {
-        if (job->kind == JOB_APPEND)
+        if (job->kind == JOB_APPEND) {
             run_appends(writer, job);
-        else if (job->kind == JOB_GROUP)
+        } else if (job->kind == JOB_GROUP) {
             run_group(writer, job);
-        else
+        } else if (job->kind == JOB_RECOVER) {
             run_recovery(writer, job);
+        } else {
+            checkpoint(writer);
+            finish(writer, job, &(struct error){0});
+        }
     }
     return NULL;
 }
@@ -253,6 +278,11 @@ static void *work(void *context)
 bool writer_is_overtaken(struct writer *writer, struct error *error)
 {
     return atomic_load(&writer->overtaken) && !error_set(error, ERROR_UNAVAILABLE, OVERTAKEN_MESSAGE);
+}
+
+int64_t writer_log_bytes(struct writer *writer)
+{
+    return writer->log_bytes;
 }
 
 void writer_submit(struct writer *writer, struct job *job)
@@ -276,6 +306,15 @@ static bool connect_writer(struct writer *writer, const char *path, const struct
            (writer->before = db_open(path, DB_READER, clock, error)) != NULL;
 }
 
+/* Loading leaves to the disk what it cannot read, but a file that is known to be damaged is not served at all. */
+static bool check_undamaged(const struct writer *writer, struct error *error)
+{
+    if (!writer->session.db->damaged)
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "the file is damaged");
+    return error_hint(error, DAMAGE_HINT);
+}
+
 struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct workers *workers,
                            struct catalog **catalog, uint64_t *seq, struct error *error)
 {
@@ -291,7 +330,8 @@ struct writer *writer_open(const char *path, const struct clock *clock, struct m
     list_init(&writer->jobs);
     pthread_mutex_init(&writer->mutex, NULL);
     pthread_cond_init(&writer->job_arrived, NULL);
-    if (connect_writer(writer, path, clock, error) && load(writer, &loaded, error) && begin(writer, error)) {
+    if (connect_writer(writer, path, clock, error) && load(writer, &loaded, error) && check_undamaged(writer, error) &&
+        begin(writer, error)) {
         *seq = loaded.seq;
         *catalog = catalog_retain(writer->session.catalog);
         writer->started = pthread_create(&writer->thread, NULL, work, writer) == 0;

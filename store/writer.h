@@ -7,10 +7,13 @@
 #include "store/mirror.h"
 #include "store/write.h"
 
+struct producer_mark;
+
 enum job_kind {
-    JOB_APPEND,  /* streamed rows that memory has already; neighbours share a transaction */
-    JOB_GROUP,   /* writes that go to disk first; the writer then applies them to memory */
-    JOB_RECOVER, /* makes memory what the disk holds */
+    JOB_APPEND,     /* streamed rows that memory has already; neighbours share a transaction */
+    JOB_GROUP,      /* writes that go to disk first; the writer then applies them to memory */
+    JOB_CHECKPOINT, /* moves the log into the file, as far as readers let it */
+    JOB_RECOVER,    /* makes memory what the disk holds */
 };
 
 /* Lives inside its owner, which keeps it until task.done is called. */
@@ -24,6 +27,8 @@ struct job {
         struct batch *rows;        /* a stream's new rows, or a table's old and new rows in order of events */
         struct stream_state state; /* of a stream, with those rows */
     } appends[2];
+    const char *producer; /* a numbered one whose mark moves, or NULL */
+    const struct producer_mark *mark;
 
     struct group *group; /* JOB_GROUP; JOB_RECOVER uses its commit */
 
@@ -40,6 +45,8 @@ struct writer *writer_open(const char *path, const struct clock *clock, struct m
                            struct catalog **catalog, uint64_t *seq, struct error *error);
 /* Whether another program got a write in between two commits, so that a JOB_RECOVER is needed. Fills *error if so. */
 bool writer_is_overtaken(struct writer *writer, struct error *error);
+/* How much of the log is in use. 0 once all of it is in the file too. */
+int64_t writer_log_bytes(struct writer *writer);
 void writer_submit(struct writer *writer, struct job *job);
 /* Every job must be done, and every other connection closed, so that the log is folded into the file. Accepts NULL. */
 void writer_close(struct writer *writer);

@@ -23,6 +23,20 @@ bool json_rows_read_query(const struct http_request *request, struct sql_json *g
     return true;
 }
 
+bool json_rows_read_key(const struct http_request *request, struct once *once, struct error *error)
+{
+    const char *key = http_request_header(request, "Idempotency-Key");
+
+    *once = (struct once){0};
+    if (key == NULL)
+        return true;
+    if (key[0] == '\0' || strlen(key) > MAX_KEY_BYTES || !text_is_utf8(text_of(key)))
+        return error_set(error, ERROR_INVALID, "an Idempotency-Key is text of 1 to %d bytes", MAX_KEY_BYTES);
+    memcpy(once->key, key, strlen(key) + 1);
+    once->fingerprint = hash_integer(hash_text(buffer_text(&request->target))) ^ hash_text(buffer_text(&request->body));
+    return true;
+}
+
 void json_rows_append_names(struct buffer *out, const struct field *columns, uint32_t count)
 {
     buffer_append_byte(out, '[');

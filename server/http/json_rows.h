@@ -1,4 +1,4 @@
-/* What the routes that take SQL and give rows share. */
+/* What the routes that take or give rows share. */
 #pragma once
 
 #include "protocol/formats/sql_json.h"
@@ -8,6 +8,9 @@
 /* Reads `params`, `timeout` and `int64` from the URL into *given, and makes a query that borrows from it. */
 bool json_rows_read_query(const struct http_request *request, struct sql_json *given, struct query *query,
                           struct error *error);
+
+/* Sets *once from the Idempotency-Key header, but for its `render`. Its key is empty if there is none. */
+bool json_rows_read_key(const struct http_request *request, struct once *once, struct error *error);
 
 void json_rows_append_names(struct buffer *out, const struct field *columns, uint32_t count);
 void json_rows_append_row(struct buffer *out, const struct field *columns, const struct batch *rows, uint32_t row,

@@ -15,7 +15,7 @@ static bool allow_preflight(struct exchange *exchange, struct error *error)
     (void)error;
     exchange_reply(exchange, HTTP_STATUS_OK,
                    "Access-Control-Allow-Methods: GET, POST\r\nAccess-Control-Max-Age: 600\r\n"
-                   "Access-Control-Allow-Headers: Content-Type, Last-Event-ID\r\n");
+                   "Access-Control-Allow-Headers: Content-Type, Idempotency-Key, Last-Event-ID\r\n");
     return true;
 }
 

@@ -20,13 +20,14 @@ struct http_request {
     struct input_option *parameters; /* of the query string */
     size_t parameter_count;
     bool keep_alive;
-    bool takes_chunks; /* it is HTTP/1.1 */
+    bool takes_chunks;    /* it is HTTP/1.1 */
+    struct buffer target; /* the path and the query as they were sent */
     struct buffer body;
 
     /* The rest is this module's. */
     http_parser parser;
     struct arena arena;
-    struct buffer target, name, value;
+    struct buffer name, value;
     bool in_value;
     struct input_option headers[MAX_HTTP_HEADERS];
     size_t header_count;

@@ -2,6 +2,7 @@
 #include "base/bounds.h"
 #include "base/json.h"
 #include "server/http/exchange.h"
+#include "server/http/json_rows.h"
 #include "server/query/upload.h"
 
 #include <inttypes.h>
@@ -9,19 +10,16 @@
 
 struct ingest_call {
     struct upload *upload;
+    struct once once;
     bool running;
 };
 
-static void upload_done(void *context, const struct ingest *ingest)
+static void render(const struct once *once, const void *outcome, struct buffer *out)
 {
-    struct exchange *exchange = context;
+    const struct ingest *ingest = outcome;
     const struct records *records = &ingest->records;
-    struct buffer *out = &exchange->text;
 
-    if (ingest->error.code != ERROR_NONE) {
-        exchange_fail(exchange, &ingest->error);
-        return;
-    }
+    (void)once;
     buffer_printf(out, "{\"accepted\":%" PRIu64 ",\"rejected\":%zu,\"errors\":[", ingest->accepted,
                   records->rejection_count + records->unkept_count);
     for (size_t i = 0; i < MIN(records->rejection_count, MAX_LISTED_REJECTIONS); i++) {
@@ -35,6 +33,20 @@ static void upload_done(void *context, const struct ingest *ingest)
         json_append_string(out, text_of(ingest->ignored[i]));
     }
     buffer_printf(out, "],\"seq\":%" PRIu64 "}\n", ingest->seq);
+}
+
+static void upload_done(void *context, const struct ingest *ingest)
+{
+    struct exchange *exchange = context;
+
+    if (ingest->error.code != ERROR_NONE) {
+        exchange_fail(exchange, &ingest->error);
+        return;
+    }
+    if (ingest->reply.size > 0)
+        buffer_append(&exchange->text, ingest->reply.bytes, ingest->reply.size);
+    else
+        render(NULL, ingest, &exchange->text);
     exchange_reply(exchange, HTTP_STATUS_OK, "");
 }
 
@@ -45,6 +57,9 @@ static bool start(struct exchange *exchange, struct error *error)
 
     if (call == NULL)
         return error_no_memory(error);
+    if (!json_rows_read_key(request, &call->once, error))
+        return false;
+    call->once.render = render;
     call->upload = upload_new(exchange->connection->hub->store, exchange->name, request->parameters,
                               request->parameter_count, error);
     if (call->upload == NULL)
@@ -61,7 +76,7 @@ static void advance(struct exchange *exchange)
 
     if (call->running || !connection_may_ingest(exchange->connection))
         return;
-    call->running = upload_run(call->upload, true, upload_done, exchange);
+    call->running = upload_run(call->upload, true, &call->once, upload_done, exchange);
     if (!call->running) {
         error_no_memory(&error);
         exchange_fail(exchange, &error);

@@ -12,9 +12,35 @@ struct sql_call {
     struct request *request; /* while it runs */
     bool quote_integers;
     struct result result;
-    uint32_t sent_rows;
     bool chunked;
 };
+
+static void append_opening(struct buffer *out, const struct result *result)
+{
+    buffer_append_string(out, "{\"columns\":");
+    json_rows_append_names(out, result->columns, result->column_count);
+    buffer_append_string(out, ",\"rows\":[");
+}
+
+static void append_rows(struct buffer *out, const struct result *result, const struct result_piece *piece,
+                        bool after_rows, bool quote_integers)
+{
+    for (uint32_t row = 0; row < piece->count; row++) {
+        buffer_append_string(out, after_rows || row > 0 ? "," : "");
+        json_rows_append_row(out, result->columns, piece->rows, piece->first + row, quote_integers);
+    }
+    if (!piece->more)
+        buffer_printf(out, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 "}\n", result->changes, result->seq);
+}
+
+static void render_whole(const struct once *once, const void *outcome, struct buffer *reply)
+{
+    const struct result *result = outcome;
+    struct result_piece all = {result->rows, 0, result->rows ? result->rows->row_count : 0, false};
+
+    append_opening(reply, result);
+    append_rows(reply, result, &all, false, once->quote_integers);
+}
 
 static void request_done(void *context, struct result *result, const struct error *error)
 {
@@ -27,11 +53,14 @@ static void request_done(void *context, struct result *result, const struct erro
         exchange_fail(exchange, error);
         return;
     }
+    if (result->reply.size > 0) {
+        buffer_append(&exchange->text, result->reply.bytes, result->reply.size);
+        exchange_reply(exchange, HTTP_STATUS_OK, "");
+        return;
+    }
     call->result = *result;
     *result = (struct result){0};
-    buffer_append_string(&exchange->text, "{\"columns\":");
-    json_rows_append_names(&exchange->text, call->result.columns, call->result.column_count);
-    buffer_append_string(&exchange->text, ",\"rows\":[");
+    append_opening(&exchange->text, &call->result);
 }
 
 static bool start(struct exchange *exchange, struct error *error)
@@ -40,6 +69,7 @@ static bool start(struct exchange *exchange, struct error *error)
     struct text body = buffer_text(&exchange->request.body);
     struct sql_json given = {0};
     struct query query;
+    struct once once;
 
     if (call == NULL)
         return error_no_memory(error);
@@ -48,8 +78,13 @@ static bool start(struct exchange *exchange, struct error *error)
     if (!is_json)
         given.sql = body;
     if ((!is_json || sql_json_read_request(body, &given, error)) &&
-        json_rows_read_query(&exchange->request, &given, &query, error))
+        json_rows_read_query(&exchange->request, &given, &query, error) &&
+        json_rows_read_key(&exchange->request, &once, error)) {
+        once.render = render_whole;
+        once.quote_integers = given.quote_integers;
+        query.once = &once;
         call->request = request_new(exchange->connection->hub->store, &query, error);
+    }
     call->quote_integers = given.quote_integers;
     sql_json_free(&given);
     if (call->request != NULL)
@@ -60,26 +95,27 @@ static bool start(struct exchange *exchange, struct error *error)
 static void advance(struct exchange *exchange)
 {
     struct sql_call *call = exchange->state;
-    const struct result *result = &call->result;
+    struct result_piece piece = {.more = true};
+    struct error error;
 
-    if (call->request != NULL)
-        return;
-    while (call->sent_rows < result_row_count(result)) {
-        if (exchange->text.size >= CHUNK_BYTES) {
-            if (!call->chunked)
-                exchange_begin(exchange, "application/json");
-            call->chunked = true;
-            exchange_send_chunk(exchange);
-        }
-        if (!connection_has_room(exchange->connection))
+    while (call->request == NULL && piece.more && connection_has_room(exchange->connection)) {
+        if (!result_next(&call->result, CHUNK_BYTES, &piece, &error)) {
+            if (call->chunked) /* it is too late for a status, and a body that is cut off shows as one */
+                connection_abort(exchange->connection);
+            else
+                exchange_fail(exchange, &error);
             return;
-        buffer_append_string(&exchange->text, call->sent_rows == 0 ? "" : ",");
-        json_rows_append_row(&exchange->text, result->columns, result->rows, call->sent_rows++, call->quote_integers);
+        }
+        append_rows(&exchange->text, &call->result, &piece, call->chunked, call->quote_integers);
+        if (piece.more && !call->chunked)
+            exchange_begin(exchange, "application/json");
+        call->chunked = call->chunked || piece.more;
+        if (call->chunked)
+            exchange_send_chunk(exchange);
     }
-    buffer_printf(&exchange->text, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 "}\n", result->changes, result->seq);
-    if (call->chunked)
+    if (!piece.more && call->chunked)
         exchange_end(exchange);
-    else
+    else if (!piece.more)
         exchange_reply(exchange, HTTP_STATUS_OK, "");
 }
 

@@ -25,7 +25,8 @@ struct call {
     bool started;
     bool typed; /* its SQL is ours, so a position in it means nothing to the client */
     struct result result;
-    uint32_t sent_rows;
+    bool backup;
+    bool answering, answer_begun;
 };
 
 struct client {
@@ -46,6 +47,7 @@ static void call_free(struct call *call)
     if (call->request != NULL)
         request_abandon(call->request);
     client->call_count--;
+    client->answering_count -= call->answering;
     client->call_bytes -= call->bytes;
     list_remove(&call->link);
     list_remove(&call->queue_link);
@@ -85,6 +87,7 @@ static void request_done(void *context, struct result *result, const struct erro
     call->result = *result;
     *result = (struct result){0};
     list_append(&client->answering, &call->queue_link);
+    call->answering = true;
     client->answering_count++;
 }
 
@@ -143,6 +146,9 @@ static bool prepare(struct call *call, const Weir__Wire__Request *request, struc
     struct peer *peer = &call->client->peer;
     struct wire_query read = {0};
 
+    call->backup = request->body_case == WEIR__WIRE__REQUEST__BODY_BACKUP;
+    if (call->backup)
+        return (call->request = request_new_backup(peer->connection->hub->store, request->timeout_ms, error)) != NULL;
     if (request->body_case >= WEIR__WIRE__REQUEST__BODY_OPEN) {
         buffer_append(&call->frame, peer->frame.bytes, peer->frame.size);
         return !call->frame.failed || error_no_memory(error);
@@ -183,7 +189,8 @@ static void cancel(struct call *call)
 {
     struct error error;
 
-    if (call != NULL && !call->started) {
+    /* The reply of a write that has committed must come as it is. */
+    if (call != NULL && (!call->started || (call->answering && !call->writes))) {
         error_set(&error, ERROR_UNAVAILABLE, "the request was cancelled");
         peer_send_error(&call->client->peer, call->id, &error);
         call_free(call);
@@ -202,8 +209,9 @@ static void take(struct client *client, const Weir__Wire__Request *request)
     } else if (request->body_case == WEIR__WIRE__REQUEST__BODY_CANCEL) {
         cancel(find_call(client, request->cancel->request));
         peer_send_done(&client->peer, request->id);
-    } else if (request->body_case >= WEIR__WIRE__REQUEST__BODY_SQL &&
-               request->body_case <= WEIR__WIRE__REQUEST__BODY_CLOSE) {
+    } else if ((request->body_case >= WEIR__WIRE__REQUEST__BODY_SQL &&
+                request->body_case <= WEIR__WIRE__REQUEST__BODY_CLOSE) ||
+               request->body_case == WEIR__WIRE__REQUEST__BODY_BACKUP) {
         hold(client, request);
     } else {
         peer_send_unsupported(&client->peer, request, "client");
@@ -243,8 +251,10 @@ static void send_replies(struct client *client)
             continue;
         struct call *call = CONTAINER_OF(client->answering.next, struct call, queue_link);
         sent = true;
-        if (!client_send_result(&client->peer, call->id, &call->result, &call->sent_rows)) {
-            client->answering_count--;
+        bool more = call->backup ? client_send_chunk(&client->peer, call->id, &call->result)
+                                 : client_send_result(&client->peer, call->id, &call->result, !call->answer_begun);
+        call->answer_begun = true;
+        if (!more) {
             call_free(call);
             if (!list_empty(&client->held) || connection_input(connection).size > 0)
                 connection_wake(connection);

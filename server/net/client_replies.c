@@ -5,26 +5,51 @@
 
 #define RESULT_PIECE_BYTES (256 * KIB) /* or one row */
 
-bool client_send_result(struct peer *peer, uint64_t id, const struct result *result, uint32_t *sent_rows)
+bool client_send_result(struct peer *peer, uint64_t id, struct result *result, bool first)
 {
     Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
     Weir__Wire__Result body = WEIR__WIRE__RESULT__INIT;
     Weir__Wire__Rows rows;
-    uint32_t first = *sent_rows;
+    struct result_piece piece;
+    struct error error;
 
-    for (size_t bytes = 0; *sent_rows < result_row_count(result) && bytes < RESULT_PIECE_BYTES; ++*sent_rows)
-        bytes += result->column_count + batch_row_bytes(result->rows, *sent_rows);
-    if (first == 0) {
+    if (!result_next(result, RESULT_PIECE_BYTES, &piece, &error)) {
+        peer_send_error(peer, id, &error);
+        return false;
+    }
+    if (first) {
         body.n_columns = result->column_count;
         body.columns = peer_columns(peer, result->columns, result->column_count);
     }
-    if (result->rows != NULL && rows_pack(result->rows, first, *sent_rows - first, &peer->replies, &rows))
+    if (piece.rows != NULL && rows_pack(piece.rows, piece.first, piece.count, &peer->replies, &rows))
         body.rows = &rows;
-    body.more = *sent_rows < result_row_count(result);
+    body.more = piece.more;
     body.changes = (uint64_t)result->changes;
     body.seq = result->seq;
     reply.body_case = WEIR__WIRE__REPLY__BODY_RESULT;
     reply.result = &body;
+    peer_send(peer, id, &reply);
+    return piece.more;
+}
+
+bool client_send_chunk(struct peer *peer, uint64_t id, struct result *backup)
+{
+    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
+    Weir__Wire__Chunk body = WEIR__WIRE__CHUNK__INIT;
+    struct spool *spool = backup->spool;
+    struct error error;
+
+    body.data.len = MIN((size_t)(spool->size - spool->read_at), RESULT_PIECE_BYTES);
+    body.data.data = arena_take(&peer->replies, body.data.len);
+    if (body.data.data != NULL && !spool_read(spool, body.data.data, body.data.len, &error)) {
+        peer_send_error(peer, id, &error);
+        return false;
+    }
+    body.more = spool_has_more(spool);
+    body.total_size = (uint64_t)spool->size;
+    body.seq = backup->seq;
+    reply.body_case = WEIR__WIRE__REPLY__BODY_CHUNK;
+    reply.chunk = &body;
     peer_send(peer, id, &reply);
     return body.more;
 }

@@ -3,6 +3,8 @@
 
 #include "server/net/peer.h"
 
-/* Sends the next piece of a result, from row *sent_rows, and moves that on. Returns whether more pieces follow. */
-bool client_send_result(struct peer *peer, uint64_t id, const struct result *result, uint32_t *sent_rows);
+/* These send the next piece, or an error, and return whether more pieces follow. */
+bool client_send_result(struct peer *peer, uint64_t id, struct result *result, bool first);
+bool client_send_chunk(struct peer *peer, uint64_t id, struct result *backup);
+
 void client_send_piece(struct peer *peer, const struct piece *piece);

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#define MAX_PRODUCER_BYTES 200
 #define MAX_DEFINITION_BYTES (16 * MIB) /* of a connection */
 
 struct definition {
@@ -15,6 +16,8 @@ struct definition {
     struct field *fields;
     uint32_t field_count;
     bool remove;
+    const char *producer; /* or NULL */
+    bool failed;          /* one of its appends has */
 };
 
 /* It outlives its connection until every append is done, since they borrow its definitions. */
@@ -31,6 +34,7 @@ struct producer {
 
 struct append {
     struct producer *producer;
+    struct definition *definition;
     uint64_t id;
 };
 
@@ -71,6 +75,9 @@ static void send_receipt(struct peer *peer, uint64_t id, const struct ingest *in
     }
     receipt.accepted = ingest->accepted;
     receipt.seq = ingest->seq;
+    receipt.duplicate = ingest->duplicate;
+    receipt.total_accepted = ingest->mark.accepted;
+    receipt.total_rejected = ingest->mark.rejected;
     list_rejections(peer, &ingest->records, &receipt);
     receipt.ignored = ARENA_NEW(&peer->replies, char *, ingest->ignored_count);
     for (; receipt.ignored != NULL && receipt.n_ignored < ingest->ignored_count; receipt.n_ignored++)
@@ -84,6 +91,8 @@ static bool check_fields(const Weir__Wire__Define *define, struct error *error)
 {
     if (define->into[0] == '\0' || define->n_fields == 0)
         return error_set(error, ERROR_INVALID, "a definition needs a target and at least one field");
+    if (strlen(define->producer) > MAX_PRODUCER_BYTES)
+        return error_set(error, ERROR_LIMIT, "a producer's id is limited to %d bytes", MAX_PRODUCER_BYTES);
     if (define->n_fields > MAX_COLUMNS)
         return error_set(error, ERROR_LIMIT, "%zu fields are over the limit of %d columns", define->n_fields,
                          MAX_COLUMNS);
@@ -118,8 +127,12 @@ static bool define(struct producer *producer, uint64_t id, const Weir__Wire__Def
     for (size_t i = 0; i < given->n_fields; i++)
         fields[i] =
             (struct field){arena_copy(arena, text_of(given->fields[i]->name)), (enum type)given->fields[i]->type};
-    *definition =
-        (struct definition){arena_copy(arena, text_of(given->into)), fields, (uint32_t)given->n_fields, given->remove};
+    *definition = (struct definition){arena_copy(arena, text_of(given->into)),
+                                      fields,
+                                      (uint32_t)given->n_fields,
+                                      given->remove,
+                                      given->producer[0] != '\0' ? arena_copy(arena, text_of(given->producer)) : NULL,
+                                      false};
     if (arena->failed || !hash_add(&producer->definitions, hash_integer(id), definition))
         return error_no_memory(error);
     peer_send_done(&producer->peer, id);
@@ -131,6 +144,10 @@ static void append_done(struct ingest *ingest)
     const struct append *append = ingest->context;
     struct producer *producer = append->producer;
 
+    /* The producer is unknown because its first batch failed, and not because it was forgotten. */
+    if (ingest->error.code == ERROR_NOT_FOUND && append->definition->failed)
+        ingest->error.code = ERROR_CONFLICT;
+    append->definition->failed = append->definition->failed || ingest->error.code == ERROR_UNAVAILABLE;
     if (producer->peer.connection != NULL)
         send_receipt(&producer->peer, append->id, ingest);
     ingest_free(ingest);
@@ -152,21 +169,24 @@ static bool read_rows(struct records *records, const struct definition *definiti
 
 static bool append(struct producer *producer, uint64_t id, const Weir__Wire__Append *given, struct error *error)
 {
-    const struct definition *definition =
-        hash_find(&producer->definitions, hash_integer(given->definition), NULL, NULL);
+    struct definition *definition = hash_find(&producer->definitions, hash_integer(given->definition), NULL, NULL);
 
     if (definition == NULL)
         return error_set(error, ERROR_NOT_FOUND, "this connection has no definition %llu",
                          (unsigned long long)given->definition);
+    if (definition->producer != NULL && (given->number == 0 || given->number > INT64_MAX))
+        return error_set(error, ERROR_INVALID, "the batches of a producer with an id are numbered from 1");
     struct ingest *ingest = ingest_new(producer->peer.connection->hub->store);
     struct append *context = ingest ? ARENA_NEW(&ingest->records.arena, struct append, 1) : NULL;
     if (!(context ? read_rows(&ingest->records, definition, given->rows, error) : error_no_memory(error))) {
         ingest_free(ingest);
         return false;
     }
-    *context = (struct append){producer, id};
+    *context = (struct append){producer, definition, id};
     ingest->into = definition->into;
     ingest->remove = definition->remove;
+    ingest->producer = definition->producer;
+    ingest->number = given->number;
     ingest->reject_refused = true;
     ingest->origin = producer;
     ingest->done = append_done;
@@ -218,7 +238,7 @@ static bool load_data(struct producer *producer, uint64_t id, const Weir__Wire__
         send_receipt(&producer->peer, id, &(struct ingest){.seq = store_seq(producer->peer.connection->hub->store)});
         return true;
     }
-    if (!upload_run(producer->upload, data->last, part_done, producer)) {
+    if (!upload_run(producer->upload, data->last, NULL, part_done, producer)) {
         end_load(producer);
         return error_no_memory(error);
     }

@@ -81,13 +81,15 @@ static void decoded(struct task *task)
         ingest_start(upload->ingest);
 }
 
-bool upload_run(struct upload *upload, bool last, upload_done_fn *done, void *context)
+bool upload_run(struct upload *upload, bool last, const struct once *once, upload_done_fn *done, void *context)
 {
     struct table *target = catalog_find(store_catalog(upload->store), text_of(upload->into));
 
     if (upload->bytes.failed || (upload->ingest = ingest_new(upload->store)) == NULL)
         return false;
     ingest_reserve(upload->ingest, upload->bytes.size);
+    if (once != NULL)
+        upload->ingest->once = *once;
     upload->ingest->into = upload->into;
     upload->ingest->unfinished = !last;
     upload->ingest->newest = upload->newest;

@@ -16,7 +16,7 @@ struct upload *upload_new(struct store *store, const char *into, const struct in
 struct buffer *upload_bytes(struct upload *upload);
 
 /* Stores the whole records among the bytes as one commit, and calls `done`, which may free the upload, but never from
- * inside this call. Returns false, having started nothing, when memory runs out. */
-bool upload_run(struct upload *upload, bool last, upload_done_fn *done, void *context);
+ * inside this call. Returns false, having started nothing, when memory runs out. `once` may be NULL. */
+bool upload_run(struct upload *upload, bool last, const struct once *once, upload_done_fn *done, void *context);
 /* A running part is still stored, but `done` is not called. Accepts NULL. */
 void upload_free(struct upload *upload);

@@ -34,7 +34,7 @@ class Stopping(harness.ServerTest):
 
     def test_a_write_that_a_stop_cuts_short_is_told_so(self):
         self.server.sql("CREATE TABLE t (n)")
-        connection = self.server.http_connection()
+        connection = self.enterContext(contextlib.closing(self.server.http_connection()))
         connection.request("POST", "/v1/sql", f"INSERT INTO t VALUES (1); {wire.ENDLESS}")
         self.server.stop()
         self.assertEqual(connection.getresponse().status, 503)

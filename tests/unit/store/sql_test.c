@@ -132,13 +132,13 @@ static void a_statement_that_expands_without_end_is_refused(void)
     struct fixture fixture;
     struct buffer sql = {0};
 
-    buffer_append_string(&sql, "WITH c0(x) AS (SELECT seq FROM (SELECT value AS seq FROM weir_meta))");
+    buffer_append_string(&sql, "WITH c0(x) AS (SELECT rowid FROM weir_dead_letters)");
     for (int i = 1; i <= 40; i++)
         buffer_printf(&sql, ", c%d(x) AS (SELECT x + x FROM c%d)", i, i - 1);
     fixture_open(&fixture, 64 * MIB);
     EXPECT_TEXT(fixture_sql(&fixture, "%s SELECT x FROM c40", buffer_string(&sql)),
                 "limit: the statement is too complex...", "40 levels");
-    EXPECT_TEXT(fixture_sql(&fixture, "%s SELECT count(x) FROM c4", buffer_string(&sql)), "2", "4 levels");
+    EXPECT_TEXT(fixture_sql(&fixture, "%s SELECT count(x) FROM c4", buffer_string(&sql)), "0", "4 levels");
     buffer_free(&sql);
     fixture_close(&fixture);
 }
