@@ -16,8 +16,9 @@ static const char first_tables[] =
     "CREATE TABLE weir_producers (id TEXT PRIMARY KEY, number INTEGER NOT NULL, accepted INTEGER NOT NULL,"
     " rejected INTEGER NOT NULL, seen TEXT NOT NULL) WITHOUT ROWID;"
     "CREATE INDEX weir_producers_seen ON weir_producers (seen);"
-    "CREATE TABLE weir_replies (key TEXT NOT NULL UNIQUE, fingerprint INTEGER NOT NULL, at TEXT NOT NULL,"
+    "CREATE TABLE weir_replies (key TEXT NOT NULL, fingerprint INTEGER NOT NULL, at TEXT NOT NULL,"
     " reply TEXT NOT NULL);"
+    "CREATE UNIQUE INDEX weir_replies_key ON weir_replies (key);"
     "CREATE TABLE " DEAD_LETTERS " (ts TIMESTAMP TEXT, origin TEXT, reason TEXT, payload TEXT);";
 
 /* Another program may have dropped a stream's table while no server ran. */
