@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &demo_command, &serve_command, &sql_command, &watch_command, &load_command, &sim_command, &status_command,
+    &demo_command, &serve_command, &sql_command,    &watch_command,
+    &load_command, &sim_command,   &status_command, &backup_command,
 };
 
 static const struct flag top_flags[] = {{.name = "version"}, {0}};

@@ -1,25 +1,15 @@
 #include "cli/output.h"
 
-#include "base/arena.h"
 #include "base/bounds.h"
 #include "base/json.h"
 #include "base/number.h"
 #include "cli/signals.h"
-#include "cli/table.h"
 #include "cli/terminal.h"
 #include "client/weir.h"
 
 #include <unistd.h>
 
 #define FLUSH_BYTES (64 * KIB)
-
-struct writer {
-    const struct grid *grid;
-    struct table table;
-    struct arena arena;
-    const char **keys; /* of JSON objects */
-    struct buffer line, scratch;
-};
 
 /* Each appends whole lines to writer->line. */
 struct format_type {
@@ -165,11 +155,12 @@ bool output_parse_format(struct text name, enum format *format, struct error *er
     return error_hint(error, "the formats are table, csv and jsonl");
 }
 
-static void move_line(const struct output *output, struct writer *writer, struct buffer *out)
+static void move_line(struct writer *writer)
 {
     struct text line = buffer_text(&writer->line);
+    struct buffer *out = &writer->out;
 
-    if (output->escapes && output->format != FORMAT_TABLE && line.size > 0) {
+    if (writer->output->escapes && writer->output->format != FORMAT_TABLE && line.size > 0) {
         display_append(out, (struct text){line.bytes, line.size - 1});
         buffer_append_byte(out, '\n');
     } else {
@@ -179,37 +170,54 @@ static void move_line(const struct output *output, struct writer *writer, struct
     buffer_clear(&writer->line);
 }
 
+static bool write_rows(struct writer *writer, const struct grid *grid, struct error *error)
+{
+    const struct output *output = writer->output;
+    const struct format_type *format = &formats[output->format];
+
+    writer->grid = grid;
+    writer->table.style = output->style;
+    bool written = writer->started || format->start(writer, error);
+    writer->started = true;
+    move_line(writer);
+    for (size_t row = 0; row < grid->row_count && written; row++) {
+        format->append_row(writer, row);
+        move_line(writer);
+        if (writer->out.size >= FLUSH_BYTES)
+            written = terminal_write(output->fd, &writer->out, error) && !signals_stop_is_pending();
+    }
+    writer->row_count += grid->row_count;
+    writer->grid = NULL;
+    return written && terminal_write(output->fd, &writer->out, error);
+}
+
+void output_free_writer(struct writer *writer)
+{
+    buffer_free(&writer->out);
+    buffer_free(&writer->line);
+    buffer_free(&writer->scratch);
+    arena_free(&writer->arena);
+    table_free(&writer->table);
+}
+
 bool output_grid(const struct output *output, const struct grid *grid, struct error *error)
 {
-    const struct format_type *format = &formats[output->format];
-    struct writer writer = {.grid = grid, .table.style = output->style};
-    struct buffer out = {0};
-    bool written = format->start(&writer, error);
+    struct writer writer = {.output = output};
+    bool written = write_rows(&writer, grid, error);
 
-    move_line(output, &writer, &out);
-    for (size_t row = 0; row < grid->row_count && written; row++) {
-        format->append_row(&writer, row);
-        move_line(output, &writer, &out);
-        if (out.size >= FLUSH_BYTES)
-            written = terminal_write(output->fd, &out, error) && !signals_stop_is_pending();
-    }
-    written = written && terminal_write(output->fd, &out, error);
-    buffer_free(&out);
-    buffer_free(&writer.line);
-    buffer_free(&writer.scratch);
-    arena_free(&writer.arena);
-    table_free(&writer.table);
+    output_free_writer(&writer);
     return written;
 }
 
-static bool print_footer(const struct output *output, const struct grid *grid, uint64_t changes, struct error *error)
+static bool print_footer(const struct writer *writer, uint64_t changes, struct error *error)
 {
+    const struct output *output = writer->output;
     struct buffer out = {0};
 
     display_ink(&out, output->style, INK_FAINT);
-    if (grid->column_count > 0) {
+    if (writer->started) {
         buffer_append_byte(&out, '(');
-        display_append_rows(&out, grid->row_count);
+        display_append_rows(&out, writer->row_count);
         buffer_append_byte(&out, ')');
     } else if (changes > 0) {
         display_append_rows(&out, changes);
@@ -222,14 +230,15 @@ static bool print_footer(const struct output *output, const struct grid *grid, u
     return terminal_print(output->fd, &out, error);
 }
 
-bool output_result(const struct output *output, const struct weir_result *result, struct error *error)
+bool output_piece(struct writer *writer, const struct weir_result *piece, bool last, struct error *error)
 {
+    bool has_footer = last && writer->output->format == FORMAT_TABLE;
     struct grid grid;
 
-    if (!grid_of_result(&grid, result, error))
+    if (!grid_of_result(&grid, piece, error))
         return false;
-    bool written = (grid.column_count == 0 || output_grid(output, &grid, error)) &&
-                   (output->format != FORMAT_TABLE || print_footer(output, &grid, weir_result_changes(result), error));
+    bool written = (grid.column_count == 0 || write_rows(writer, &grid, error)) &&
+                   (!has_footer || print_footer(writer, weir_result_changes(piece), error));
     grid_free(&grid);
     return written;
 }

@@ -48,11 +48,16 @@ void progress_append(struct buffer *out, const struct progress_figures *figures,
                    style);
     if (figures->bytes > 0) {
         display_append_size(&line, figures->bytes);
-        buffer_append_string(&line, " sent, ");
+        buffer_append_string(&line, figures->is_download ? " received" : " sent, ");
     }
-    append_counts(&line, figures->accepted, figures->rejected);
+    if (!figures->is_download)
+        append_counts(&line, figures->accepted, figures->rejected);
+    else if (figures->bytes == 0)
+        buffer_append_string(&line, "the server is making the copy");
     if (figures->all_sent)
         buffer_append_string(&line, ", storing");
+    if (figures->retrying)
+        buffer_append_string(&line, ", waiting for the server");
     display_append_clipped(out, buffer_text(&line), width, style);
     buffer_free(&line);
 }

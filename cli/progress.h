@@ -1,4 +1,4 @@
-/* How far a load or a simulation has come: one line on standard error that is redrawn, in a terminal only. */
+/* How far a load, a backup or a simulation has come: one line on standard error that is redrawn, in a terminal only. */
 #pragma once
 
 #include "cli/display.h"
@@ -10,6 +10,8 @@ struct progress_figures {
     uint64_t total_bytes; /* 0 when it is not known: there is no bar then */
     uint64_t accepted, rejected;
     bool all_sent; /* the server has yet to store the rest */
+    bool retrying;
+    bool is_download; /* the bytes come from the server, and there are no rows to count */
 };
 
 struct progress {

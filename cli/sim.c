@@ -16,6 +16,7 @@ static const struct flag flags[] = {
     {"into", "NAME", .help = "the target (ticks, readings, or the file's name)"},
     {"symbols", "N|NAME,...", .help = "for stocks: how many, or which (5)"},
     {"sensors", "N|NAME,...", .help = "for sensors: how many, or which (5)"},
+    {"retry", "DURATION|off", .help = "how long to wait for a lost server (30s)"},
     SERVER_FLAG,
     INPUT_FLAGS,
     {0},
@@ -35,6 +36,14 @@ static bool read_rate(const struct arguments *arguments, double *rate, struct er
     return true;
 }
 
+static bool read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error)
+{
+    if (strcmp(arguments_text(arguments, "retry", ""), "off") != 0)
+        return arguments_duration(arguments, "retry", UINT32_MAX, retry_ms, error);
+    *retry_ms = WEIR_NO_RETRY;
+    return true;
+}
+
 static bool read_options(const struct arguments *arguments, struct arena *arena, struct sim_options *options,
                          struct error *error)
 {
@@ -42,10 +51,11 @@ static bool read_options(const struct arguments *arguments, struct arena *arena,
     struct weir_error cause;
     int64_t rows = 0;
     int64_t seed = 1;
+    int64_t retry_ms = 0;
     double rate = 0;
 
     if (!read_rate(arguments, &rate, error) || !arguments_integer(arguments, "rows", 1, INT64_MAX, &rows, error) ||
-        !arguments_integer(arguments, "seed", 0, INT64_MAX, &seed, error) ||
+        !arguments_integer(arguments, "seed", 0, INT64_MAX, &seed, error) || !read_retry(arguments, &retry_ms, error) ||
         !input_read_flags(arguments, arena, &input, error))
         return false;
     *options = (struct sim_options){
@@ -57,6 +67,7 @@ static bool read_options(const struct arguments *arguments, struct arena *arena,
         .rate = rate,
         .rows = (uint64_t)rows,
         .seed = (uint64_t)seed,
+        .retry_ms = retry_ms,
         .input_options = input.items,
         .input_option_count = input.count,
         .should_stop = connection_should_stop,
@@ -77,8 +88,9 @@ static bool wait_for_end(struct sim *sim, int stop_fd, struct error *error)
         if (signals_next(stop_fd) != 0 && signal_count++ == 0)
             sim_stop(sim);
         sim_read_counters(sim, &counters);
-        progress_show(&progress,
-                      &(struct progress_figures){.accepted = counters.accepted, .rejected = counters.rejected});
+        progress_show(&progress, &(struct progress_figures){.accepted = counters.accepted,
+                                                            .rejected = counters.rejected,
+                                                            .retrying = counters.retrying});
     }
     progress_erase(&progress);
     if (state == SIM_RUNNING)
@@ -143,7 +155,8 @@ const struct command sim_command = {
     .name = "sim",
     .operands = "stocks|sensors|replay FILE",
     .summary = "feed the server with simulated or replayed rows",
-    .details = "Sends rows to the data port at a steady pace, until Ctrl-C or --rows.\n"
+    .details = "Sends rows to the data port at a steady pace, until Ctrl-C or --rows. It rides\n"
+               "out a restart of the server, and stores each row exactly once.\n"
                "  stocks    simulated trades into ticks(ts, symbol, price, size)\n"
                "  sensors   simulated values into readings(ts, sensor, temperature, humidity)\n"
                "  replay    a CSV or JSON Lines file, with the input flags of \"weir load\"\n",

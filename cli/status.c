@@ -18,10 +18,15 @@ struct section {
     "WHEN " bytes " >= 1 << 20 THEN printf('%.1f MB', " bytes " / 1048576.0) "         \
     "ELSE printf('%.1f KB', " bytes " / 1024.0) END"
 
+#define STREAMS_SQL                                                                                                 \
+    "SELECT name, \"rows\", unsaved_rows AS unsaved, rows_per_second AS \"rows/s\", " SIZE_SQL(                     \
+        "memory_bytes") " AS memory, " SIZE_SQL("disk_bytes") " AS disk, "                                          \
+                                                              "substr(oldest, 1, 16) AS oldest, substr(newest, 1, " \
+                                                              "16) AS newest "                                      \
+                                                              "FROM weir_streams ORDER BY name GLOB 'weir_*', name"
+
 static const struct section sections[] = {
-    {"Streams", "SELECT name, \"rows\", " SIZE_SQL(
-                    "bytes") " AS size, substr(oldest, 1, 16) AS oldest, "
-                             "substr(newest, 1, 16) AS newest FROM weir_streams ORDER BY name GLOB 'weir_*', name"},
+    {"Streams", STREAMS_SQL},
     {"Tables", "SELECT name, kind FROM (" SCHEMA_LIST_SQL ") WHERE kind <> 'stream'"},
 };
 
@@ -84,8 +89,10 @@ const struct command status_command = {
     .name = "status",
     .operands = "",
     .summary = "show a server's addresses, streams and tables",
-    .details = "Prints the server's version and addresses, its streams with their rows and time\n"
-               "ranges, and its tables. The table weir_streams has more figures, for SQL.\n",
+    .details = "Prints the server's version and addresses, its streams and its tables. For each\n"
+               "stream it gives the rows on disk, the rows not yet on disk (unsaved), the recent\n"
+               "rate, the size in memory and on disk, and the time range. The table\n"
+               "weir_streams has these figures and more, for SQL.\n",
     .examples = "  weir status\n"
                 "  weir status --server 127.0.0.1:7500\n",
     .flags = flags,

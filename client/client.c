@@ -192,6 +192,19 @@ bool client_check_may_wait(const struct weir_client *client, struct error *error
            error_set(error, ERROR_INTERRUPTED, "interrupted");
 }
 
+/* Fails once the connection is lost, unless a member goes on without it. */
+static bool check_running(const struct weir_client *client, struct error *error)
+{
+    if (client->link.state != LINK_ENDED)
+        return true;
+    LIST_EACH(item, &client->members) {
+        const struct member *member = CONTAINER_OF(item, struct member, link);
+        if (member->reconnects && member->error.code == ERROR_NONE)
+            return true;
+    }
+    return link_check(&client->link, error);
+}
+
 /* False if the time ran out with nothing to do. The client must be entered. */
 static bool run_once(struct weir_client *client, int timeout_ms)
 {
@@ -236,7 +249,7 @@ bool weir_client_process(struct weir_client *client, struct weir_error *error)
         return report_failure(error, &failure);
     client_enter(client);
     run_once(client, 0);
-    bool connected = link_check(&client->link, &failure);
+    bool connected = check_running(client, &failure);
     client_leave(client);
     return connected || report_failure(error, &failure);
 }
@@ -246,8 +259,8 @@ bool weir_client_wait(struct weir_client *client, int timeout_ms, struct weir_er
     struct error failure;
 
     client_enter(client);
-    bool connected = wait_once(client, client->link.state == LINK_ENDED ? 0 : timeout_ms, &failure) &&
-                     link_check(&client->link, &failure);
+    bool connected = wait_once(client, check_running(client, &failure) ? timeout_ms : 0, &failure) &&
+                     check_running(client, &failure);
     client_leave(client);
     return connected || report_failure(error, &failure);
 }

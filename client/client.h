@@ -29,6 +29,7 @@ struct member {
     struct list link, released;
     uint64_t id;        /* under which it awaits replies on the client's link, or 0 */
     bool independent;   /* it no longer needs the client's link, and outlasts it */
+    bool reconnects;    /* it makes new connections by itself, so the client must be kept running for it */
     struct error error; /* why it ended; ERROR_NONE until then */
 };
 

@@ -17,7 +17,9 @@ static struct sequence_node *node_of(const struct weir_row *row)
 
 struct weir_row *copy_row_new(size_t size)
 {
-    return (struct weir_row *)row_of(malloc(sizeof(struct sequence_node) + size));
+    struct sequence_node *node = malloc(sizeof *node + size);
+
+    return node ? (struct weir_row *)(node + 1) : NULL;
 }
 
 void copy_row_free(const struct weir_row *row)

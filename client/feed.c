@@ -7,19 +7,29 @@ static struct feed *feed_of(const struct member *member)
     return CONTAINER_OF(member, struct feed, member);
 }
 
+static void dial(struct feed *feed, uint16_t data_port)
+{
+    feed->endpoint = *feed->redial.server;
+    endpoint_set_port(&feed->endpoint, data_port);
+    link_dial(&feed->link, &feed->endpoint, 1);
+}
+
+static void adopt_server(struct feed *feed)
+{
+    feed->redial.server = feed->member.client->link.endpoint;
+    feed->member.independent = true;
+}
+
 void feed_connect(struct member *member)
 {
-    struct feed *feed = feed_of(member);
-
-    feed->endpoint = *member->client->link.endpoint;
-    endpoint_set_port(&feed->endpoint, member->client->server.data_port);
-    member->independent = true;
-    link_dial(&feed->link, &feed->endpoint, 1);
+    adopt_server(feed_of(member));
+    dial(feed_of(member), member->client->server.data_port);
 }
 
 void feed_stop(struct member *member)
 {
     link_close(&feed_of(member)->link, &member->error);
+    redial_stop(&feed_of(member)->redial, &member->error);
 }
 
 void feed_tell_failure(struct member *member)
@@ -35,42 +45,132 @@ void feed_tell_failure(struct member *member)
 void feed_free(struct feed *feed)
 {
     link_free(&feed->link);
+    redial_free(&feed->redial);
     receipt_free(&feed->sum);
+    buffer_free(&feed->opening.frame);
+    for (size_t i = 0; i < feed->piece_count; i++)
+        buffer_free(&feed->pieces[i].frame);
     free(feed->pieces);
 }
 
-/* False when memory runs out. */
-static bool take_receipt(struct feed *feed, size_t index, const Weir__Wire__Receipt *wire)
+/* ---- Failures */
+
+/* With nothing to send again it waits for the next piece, so an idle feed outlasts an outage of any length. */
+static void take_failure(struct feed *feed, const struct error *failure)
 {
-    struct feed_piece piece = feed->pieces[index];
+    if (!redial_can_mend(&feed->redial, failure)) {
+        member_fail(&feed->member, failure);
+        return;
+    }
+    link_close(&feed->link, failure);
+    feed->refused_id = 0;
+    if (!feed_is_answered(feed))
+        redial_start(&feed->redial, failure);
+}
+
+static void on_found(struct redial *redial, uint16_t data_port)
+{
+    struct feed *feed = CONTAINER_OF(redial, struct feed, redial);
+    struct error error;
+
+    link_reset(&feed->link);
+    feed->opened = false;
+    bool queued = link_send_frame(&feed->link, buffer_text(&feed->opening.frame), &error);
+    for (size_t i = 0; i < feed->piece_count && queued; i++)
+        queued = link_send_frame(&feed->link, buffer_text(&feed->pieces[i].frame), &error);
+    if (queued)
+        dial(feed, data_port);
+    else
+        take_failure(feed, &error);
+}
+
+static void on_gave_up(struct redial *redial, const struct error *reason)
+{
+    member_fail(&CONTAINER_OF(redial, struct feed, redial)->member, reason);
+}
+
+static void on_end(struct link *link)
+{
+    take_failure(CONTAINER_OF(link, struct feed, link), &link->error);
+}
+
+/* ---- Replies */
+
+/* A duplicate has only the producer's totals, which may cover later pieces too. Each piece takes as many of the
+ * rejections not yet counted as it has rows, so the sum is exact once the last duplicate is in. */
+static void share_totals(const struct feed *feed, uint64_t rows, Weir__Wire__Receipt *wire)
+{
+    uint64_t uncounted = wire->total_rejected - MIN(feed->sum.shown.rejected, wire->total_rejected);
+
+    wire->rejected = MIN(uncounted, rows);
+    wire->accepted = rows - wire->rejected;
+}
+
+static bool check_totals(const struct feed_piece *piece, const Weir__Wire__Receipt *wire, struct error *error)
+{
+    uint64_t stored = wire->total_accepted + wire->total_rejected;
+    uint64_t sent = piece->earlier_rows + piece->rows;
+
+    if (wire->duplicate ? stored >= sent : stored == sent)
+        return true;
+    error_fill(error, ERROR_INVALID, "an earlier producer with this id sent other batches");
+    return error_hint(error, "give other rows another id");
+}
+
+static void forget_piece(struct feed *feed, size_t index)
+{
+    struct feed_piece *piece = &feed->pieces[index];
+
+    feed->answered_rows += piece->rows;
+    buffer_free(&piece->frame);
+    memmove(piece, piece + 1, (--feed->piece_count - index) * sizeof *piece);
+}
+
+/* A piece whose receipt cannot be taken stays unanswered, so that no wait for it succeeds. */
+static bool take_receipt(struct feed *feed, size_t index, Weir__Wire__Receipt wire, struct error *error)
+{
+    const struct feed_piece *piece = &feed->pieces[index];
     struct receipt alone = {0};
 
-    memmove(&feed->pieces[index], &feed->pieces[index + 1], (--feed->piece_count - index) * sizeof piece);
-    feed->answered_rows += piece.rows;
-    if (!receipt_add(&feed->sum, wire, piece.earlier_rows))
+    if (feed->checks_totals && !check_totals(piece, &wire, error))
         return false;
-    if (feed->on_receipt == NULL)
-        return true;
-    bool complete = receipt_add(&alone, wire, piece.earlier_rows);
-    if (complete)
-        feed->on_receipt(&alone.shown, NULL, feed->context);
+    if (wire.duplicate)
+        share_totals(feed, piece->rows, &wire);
+    bool taken = (feed->on_receipt == NULL || receipt_add(&alone, &wire, piece->earlier_rows)) &&
+                 receipt_add(&feed->sum, &wire, piece->earlier_rows);
+    if (taken) {
+        forget_piece(feed, index);
+        redial_settle(&feed->redial);
+        if (feed->on_receipt != NULL)
+            feed->on_receipt(&alone.shown, NULL, feed->context);
+    }
     receipt_free(&alone);
-    return complete;
+    return taken || error_no_memory(error);
 }
 
 static bool take_reply(struct feed *feed, const Weir__Wire__Reply *reply, struct error *error)
 {
-    if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR) {
-        report_from_wire(error, reply->error);
-        return false;
+    if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR && (feed->refused_id == 0 || reply->id < feed->refused_id)) {
+        feed->refused_id = reply->id;
+        report_from_wire(&feed->refusal, reply->error);
     }
-    if (reply->body_case == WEIR__WIRE__REPLY__BODY_DONE && reply->id == feed->opening_id)
-        feed->opening_id = 0;
+    if (reply->body_case == WEIR__WIRE__REPLY__BODY_DONE && reply->id == feed->opening.id) {
+        feed->opened = true;
+        if (feed->piece_count == 0)
+            redial_settle(&feed->redial);
+    }
     for (size_t i = 0; reply->body_case == WEIR__WIRE__REPLY__BODY_RECEIPT && i < feed->piece_count; i++) {
         if (feed->pieces[i].id == reply->id)
-            return take_receipt(feed, i, reply->receipt) || error_no_memory(error);
+            return take_receipt(feed, i, *reply->receipt, error);
     }
     return true;
+}
+
+/* A numbered piece is also refused for following one that failed, and only the first failure says what is wrong. */
+static bool is_refusal_due(const struct feed *feed)
+{
+    return feed->refused_id != 0 &&
+           (feed->piece_count == 0 || feed->pieces[0].rows == 0 || feed->pieces[0].id >= feed->refused_id);
 }
 
 static void on_reply(struct link *link, const Weir__Wire__Reply *reply)
@@ -80,43 +180,70 @@ static void on_reply(struct link *link, const Weir__Wire__Reply *reply)
 
     if (!take_reply(feed, reply, &error))
         member_fail(&feed->member, &error);
+    else if (feed->member.error.code == ERROR_NONE && is_refusal_due(feed))
+        take_failure(feed, &feed->refusal);
 }
 
-static void on_end(struct link *link)
-{
-    member_fail(&CONTAINER_OF(link, struct feed, link)->member, &link->error);
-}
+/* ---- Sending */
 
-void feed_init(struct feed *feed, const struct member_type *type, struct weir_client *client)
+void feed_init(struct feed *feed, const struct member_type *type, struct weir_client *client, int64_t retry_ms)
 {
     static const struct link_handler handler = {.replied = on_reply, .ended = on_end};
+    static const struct redial_handler redialing = {.found = on_found, .gave_up = on_gave_up};
 
     member_init(&feed->member, type, client);
     link_init(&feed->link, &client->settings, &handler);
+    redial_init(&feed->redial, &client->settings, &redialing);
+    feed->redial.patience_ms = retry_ms;
+    feed->member.reconnects = retry_ms > 0;
+}
+
+/* Gives the piece the request's id, and its frame if it may be sent again. */
+static bool transmit(struct feed *feed, Weir__Wire__Request *request, struct feed_piece *piece, struct error *error)
+{
+    struct link *link = &feed->link;
+
+    piece->id = link->last_id + 1;
+    if (!feed->member.reconnects)
+        return link_send(link, request, error);
+    request->id = ++link->last_id;
+    if (frame_append(&piece->frame, &request->base, error) &&
+        (link->state == LINK_ENDED || link_send_frame(link, buffer_text(&piece->frame), error)))
+        return true;
+    buffer_free(&piece->frame);
+    return false;
 }
 
 bool feed_open(struct feed *feed, Weir__Wire__Request *opening, struct error *error)
 {
-    const struct link *client_link = &feed->member.client->link;
+    const struct weir_client *client = feed->member.client;
+    bool can_return = feed->member.reconnects && weir_client_server(client) != NULL && !client->closed;
 
-    if (!link_check(client_link, error) || !link_send(&feed->link, opening, error))
+    if ((!can_return && !link_check(&client->link, error)) || !transmit(feed, opening, &feed->opening, error))
         return false;
-    feed->opening_id = opening->id;
-    if (client_link->state == LINK_OPEN)
+    if (client->link.state == LINK_OPEN) {
         feed_connect(&feed->member);
+    } else if (client->link.state == LINK_ENDED) {
+        adopt_server(feed);
+        take_failure(feed, &client->link.error);
+    }
     return true;
 }
 
-bool feed_send(struct feed *feed, Weir__Wire__Request *piece, uint64_t rows, struct error *error)
+bool feed_send(struct feed *feed, Weir__Wire__Request *request, uint64_t rows, struct error *error)
 {
+    struct feed_piece piece = {.earlier_rows = feed->sent_rows, .rows = rows};
+    bool was_asleep = feed->link.state == LINK_ENDED && feed_is_answered(feed);
     bool has_place = ARRAY_RESERVE(feed->pieces, feed->piece_capacity, feed->piece_count + 1) || error_no_memory(error);
 
-    if (!has_place || !link_send(&feed->link, piece, error)) {
+    if (!has_place || !member_check(&feed->member, error) || !transmit(feed, request, &piece, error)) {
         member_end(&feed->member, error);
         return false;
     }
-    feed->pieces[feed->piece_count++] = (struct feed_piece){piece->id, feed->sent_rows, rows};
+    feed->pieces[feed->piece_count++] = piece;
     feed->sent_rows += rows;
+    if (was_asleep)
+        redial_start(&feed->redial, &feed->link.error);
     return true;
 }
 
@@ -137,7 +264,7 @@ bool feed_has_room(const struct feed *feed)
 
 bool feed_is_answered(const struct feed *feed)
 {
-    return feed->opening_id == 0 && feed->piece_count == 0;
+    return feed->opened && feed->piece_count == 0;
 }
 
 bool feed_wait_for_room(struct feed *feed, struct error *error)

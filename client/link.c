@@ -171,20 +171,33 @@ static void write_output(struct link *link)
         shutdown(link->socket, SHUT_RDWR);
 }
 
+/* Follows an attempt to add a frame to `earlier_bytes` of queued output. */
+static bool send_added(struct link *link, size_t earlier_bytes, bool added)
+{
+    link->output.failed = false; /* the frames before this one are whole */
+    if (added && link->state == LINK_OPEN && earlier_bytes == 0)
+        write_output(link);
+    return added;
+}
+
 bool link_send(struct link *link, Weir__Wire__Request *request, struct error *error)
 {
-    bool waiting = link->state != LINK_OPEN || link_queued_bytes(link) > 0;
+    size_t earlier_bytes = link_queued_bytes(link);
 
     if (!link_check(link, error))
         return false;
     request->id = ++link->last_id;
-    if (!frame_append(&link->output, &request->base, error)) {
-        link->output.failed = false; /* the frames before this one are whole */
+    return send_added(link, earlier_bytes, frame_append(&link->output, &request->base, error));
+}
+
+bool link_send_frame(struct link *link, struct text frame, struct error *error)
+{
+    size_t earlier_bytes = link_queued_bytes(link);
+
+    if (!link_check(link, error))
         return false;
-    }
-    if (!waiting)
-        write_output(link);
-    return true;
+    buffer_append(&link->output, frame.bytes, frame.size);
+    return send_added(link, earlier_bytes, !link->output.failed || error_no_memory(error));
 }
 
 /* ---- Reading */
@@ -303,4 +316,13 @@ void link_init(struct link *link, const struct link_settings *settings, const st
 {
     *link = (struct link){
         .settings = settings, .handler = handler, .socket = -1, .watch.ready = on_ready, .last_id = HELLO_ID};
+}
+
+void link_reset(struct link *link)
+{
+    uint64_t last_id = link->last_id;
+
+    link_free(link);
+    link_init(link, link->settings, link->handler);
+    link->last_id = last_id;
 }

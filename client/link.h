@@ -48,11 +48,15 @@ void link_dial(struct link *link, const struct endpoint *endpoints, size_t count
 
 /* Gives the request its id and sends it, or queues it until the link is open and has room. */
 bool link_send(struct link *link, Weir__Wire__Request *request, struct error *error);
+/* The same for a request that has its id and is framed. */
+bool link_send_frame(struct link *link, struct text frame, struct error *error);
 size_t link_queued_bytes(const struct link *link);
 
 /* Fails once the link has ended, with the reason. */
 bool link_check(const struct link *link, struct error *error);
 /* Ends the link without telling its handler. Does nothing to one that has ended. */
 void link_close(struct link *link, const struct error *reason);
+/* Makes a link that has ended, or was never dialed, as new, except that its ids go on. Not from its own handler. */
+void link_reset(struct link *link);
 /* Of a link that has ended. */
 void link_free(struct link *link);

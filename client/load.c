@@ -145,7 +145,7 @@ struct weir_load *weir_load_open(struct weir_client *client, const struct weir_l
     }
     *load = (struct weir_load){
         .feed = {.window = WINDOW_PIECES, .on_receipt = options->on_receipt, .context = options->context}};
-    feed_init(&load->feed, &type, client);
+    feed_init(&load->feed, &type, client, 0);
     bool opened = CHECK_RESERVED(options, &failure) && report_check_name(options->into, "the target", &failure) &&
                   announce(load, options, &arena, &failure);
     arena_free(&arena);

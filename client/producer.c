@@ -6,16 +6,24 @@
 #include "client/values.h"
 #include "protocol/rows.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #define DEFAULT_BATCH_ROWS 1000
 #define DEFAULT_WINDOW_BATCHES 128
 #define DEFAULT_LINGER_MS 5
+#define DEFAULT_RETRY_MS 30000
+#define MAX_RETRY_MS (INT64_C(6) * 24 * 3600 * 1000) /* the server forgets a producer after a week */
 #define FULL_BATCH_BYTES MIB
+#define MAX_ID_BYTES 200
+#define RANDOM_ID_BYTES 33
 
 struct weir_producer {
     struct feed feed;
-    uint64_t definition;
+    uint64_t batch_count;
     struct batch *batch;
     uint32_t batch_rows;
     uint64_t added_rows;
@@ -24,6 +32,7 @@ struct weir_producer {
     /* A slow producer's rows go at once, and a fast one's wait for company until `quiet_ns`. */
     int64_t linger_ns, quiet_ns;
     struct watch linger;
+    bool ignores_clock; /* so that another run with the same id cuts the same batches */
 };
 
 static struct weir_producer *producer_of(const struct member *member)
@@ -48,7 +57,8 @@ static bool send_batch(struct weir_producer *producer, struct error *error)
         member_end(&producer->feed.member, error);
         return false;
     }
-    append.definition = producer->definition;
+    append.definition = producer->feed.opening.id;
+    append.number = ++producer->batch_count;
     append.rows = &rows;
     message.body_case = WEIR__WIRE__REQUEST__BODY_APPEND;
     message.append = &append;
@@ -101,6 +111,8 @@ static bool add_rows(struct weir_producer *producer, const struct weir_value *va
         if (is_full(producer) && !send_batch(producer, error))
             return false;
     }
+    if (producer->ignores_clock)
+        return true;
     if (was_quiet)
         return send_batch(producer, error);
     if (batch->row_count > 0)
@@ -140,6 +152,16 @@ bool weir_producer_flush(struct weir_producer *producer, struct weir_error *erro
     return feed_wait_for_answers(&producer->feed, &failure) || report_failure(error, &failure);
 }
 
+bool weir_producer_is_retrying(const struct weir_producer *producer, struct weir_error *reason)
+{
+    const struct feed *feed = &producer->feed;
+
+    if (feed->member.error.code != ERROR_NONE || feed->redial.trouble.code == ERROR_NONE)
+        return false;
+    report_copy(reason, &feed->redial.trouble);
+    return true;
+}
+
 uint64_t weir_producer_pending_rows(const struct weir_producer *producer)
 {
     return producer->added_rows - producer->feed.answered_rows;
@@ -162,6 +184,8 @@ static bool check_options(const struct weir_producer_options *options, struct er
 {
     if (!CHECK_RESERVED(options, error) || !report_check_name(options->into, "the target", error))
         return false;
+    if (options->id != NULL && (options->id[0] == '\0' || strlen(options->id) > MAX_ID_BYTES))
+        return error_set(error, ERROR_INVALID, "a producer's id must have from 1 to %d bytes", MAX_ID_BYTES);
     if (options->fields == NULL || options->field_count == 0)
         return error_set(error, ERROR_INVALID, "a producer needs at least one field");
     if (options->field_count > MAX_COLUMNS)
@@ -175,11 +199,22 @@ static bool check_options(const struct weir_producer_options *options, struct er
     return true;
 }
 
+static bool make_id(char id[RANDOM_ID_BYTES], struct error *error)
+{
+    uint64_t bits[2];
+
+    if (getentropy(bits, sizeof bits) != 0)
+        return error_set(error, ERROR_UNAVAILABLE, "cannot make a random id: %s", strerror(errno));
+    snprintf(id, RANDOM_ID_BYTES, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    return true;
+}
+
 static bool define(struct weir_producer *producer, const struct weir_producer_options *options, struct error *error)
 {
     Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
     Weir__Wire__Define definition = WEIR__WIRE__DEFINE__INIT;
     Weir__Wire__Column *fields = ARENA_NEW(&producer->scratch, Weir__Wire__Column, options->field_count);
+    char random_id[RANDOM_ID_BYTES];
 
     definition.fields = ARENA_NEW(&producer->scratch, Weir__Wire__Column *, options->field_count);
     producer->batch = batch_new((uint32_t)options->field_count);
@@ -191,14 +226,12 @@ static bool define(struct weir_producer *producer, const struct weir_producer_op
         fields[i].type = (Weir__Wire__Type)options->fields[i].type;
         definition.fields[definition.n_fields++] = &fields[i];
     }
+    definition.producer = options->id ? (char *)options->id : random_id;
     definition.into = (char *)options->into;
     definition.remove = options->delete_rows;
     message.body_case = WEIR__WIRE__REQUEST__BODY_DEFINE;
     message.define = &definition;
-    if (!feed_open(&producer->feed, &message, error))
-        return false;
-    producer->definition = message.id;
-    return true;
+    return (options->id != NULL || make_id(random_id, error)) && feed_open(&producer->feed, &message, error);
 }
 
 static void stop(struct member *member)
@@ -231,13 +264,16 @@ struct weir_producer *weir_producer_open(struct weir_client *client, const struc
     }
     *producer = (struct weir_producer){
         .feed.window = options->window_batches ? options->window_batches : DEFAULT_WINDOW_BATCHES,
+        .feed.checks_totals = options->id != NULL,
         .feed.on_receipt = options->on_receipt,
         .feed.context = options->context,
         .batch_rows = options->batch_rows ? options->batch_rows : DEFAULT_BATCH_ROWS,
         .linger_ns = (options->linger_ms ? options->linger_ms : DEFAULT_LINGER_MS) * NS_PER_MS,
         .linger.ready = on_lingered,
+        .ignores_clock = options->id != NULL,
     };
-    feed_init(&producer->feed, &type, client);
+    feed_init(&producer->feed, &type, client,
+              options->retry_ms ? MIN(options->retry_ms, MAX_RETRY_MS) : DEFAULT_RETRY_MS);
     if (check_options(options, &failure) && define(producer, options, &failure))
         return producer;
     weir_producer_close(producer);

@@ -1,8 +1,9 @@
-/* SQL and typed requests, from sending to the whole result. */
+/* SQL, typed requests and backups, from sending to the last reply. */
 #include "client/client.h"
 #include "client/result.h"
 #include "client/statement.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct weir_request {
@@ -11,6 +12,11 @@ struct weir_request {
     bool succeeded;
     void (*on_done)(struct weir_request *request, void *context);
     void *context;
+
+    weir_piece_fn *on_piece;
+    bool (*on_chunk)(const struct weir_chunk *chunk, void *context); /* set for a backup alone */
+    void *piece_context;                                             /* for either */
+    uint64_t chunk_bytes;
 };
 
 static struct weir_request *request_of(const struct member *member)
@@ -26,15 +32,53 @@ static void tell_done(struct member *member)
         request->on_done(request, request->context);
 }
 
+/* Follows the user's callback for a piece or a chunk, which may have freed the request or closed the client. */
+static bool take_verdict(struct weir_request *request, bool wanted, struct error *error)
+{
+    if (!member_check(&request->member, error))
+        return false;
+    if (wanted)
+        return true;
+    weir_request_cancel(request, NULL);
+    return error_set(error, ERROR_INTERRUPTED, "the callback refused the rest");
+}
+
+static bool take_piece(struct weir_request *request, const Weir__Wire__Result *piece, struct error *error)
+{
+    if (!result_add_piece(request->result, piece, error))
+        return false;
+    if (request->on_piece == NULL)
+        return true;
+    bool wanted = request->on_piece(request->result, !piece->more, request->piece_context);
+    result_drop_rows(request->result);
+    return take_verdict(request, wanted, error);
+}
+
+static bool take_chunk(struct weir_request *request, const Weir__Wire__Chunk *wire, struct error *error)
+{
+    const struct weir_chunk chunk = {wire->data.len > 0 ? (const char *)wire->data.data : "", wire->data.len,
+                                     wire->total_size};
+    Weir__Wire__Result summary = WEIR__WIRE__RESULT__INIT;
+
+    request->chunk_bytes += chunk.size;
+    if (!wire->more && request->chunk_bytes != chunk.total_size)
+        return error_set(error, ERROR_INVALID, "the server sent %" PRIu64 " bytes of a copy of %" PRIu64,
+                         request->chunk_bytes, chunk.total_size);
+    summary.seq = wire->seq;
+    return result_add_piece(request->result, &summary, error) &&
+           take_verdict(request, request->on_chunk(&chunk, request->piece_context), error);
+}
+
 static bool take_reply(struct member *member, const Weir__Wire__Reply *reply, struct error *error)
 {
     struct weir_request *request = request_of(member);
+    bool is_backup = request->on_chunk != NULL;
 
-    if (reply->body_case != WEIR__WIRE__REPLY__BODY_RESULT)
+    if (reply->body_case != (is_backup ? WEIR__WIRE__REPLY__BODY_CHUNK : WEIR__WIRE__REPLY__BODY_RESULT))
         return true;
-    if (!result_add_piece(request->result, reply->result, error))
+    if (is_backup ? !take_chunk(request, reply->chunk, error) : !take_piece(request, reply->result, error))
         return false;
-    if (!reply->result->more) {
+    if (is_backup ? !reply->chunk->more : !reply->result->more) {
         request->succeeded = member->independent = true;
         member_stop_awaiting(member);
         tell_done(member);
@@ -80,8 +124,14 @@ struct weir_request *weir_request_query(struct weir_client *client, const struct
 {
     struct statement statement;
     struct error failure;
+    struct weir_request *request =
+        start(client, &statement, statement_query(&statement, query, &failure), &failure, error);
 
-    return start(client, &statement, statement_query(&statement, query, &failure), &failure, error);
+    if (request != NULL) {
+        request->on_piece = query->on_piece;
+        request->piece_context = query->context;
+    }
+    return request;
 }
 
 struct weir_request *weir_request_insert(struct weir_client *client, const struct weir_insert *insert,
@@ -118,6 +168,30 @@ struct weir_request *weir_request_retrieve(struct weir_client *client, const str
     struct error failure;
 
     return start(client, &statement, statement_retrieve(&statement, retrieve, &failure), &failure, error);
+}
+
+static bool check_backup(const struct weir_backup *backup, struct error *error)
+{
+    return CHECK_RESERVED(backup, error) &&
+           (backup->on_chunk != NULL || error_set(error, ERROR_INVALID, "a backup needs on_chunk"));
+}
+
+struct weir_request *weir_request_backup(struct weir_client *client, const struct weir_backup *backup,
+                                         struct weir_error *error)
+{
+    Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
+    Weir__Wire__Backup body = WEIR__WIRE__BACKUP__INIT;
+    struct error failure;
+
+    message.body_case = WEIR__WIRE__REQUEST__BODY_BACKUP;
+    message.backup = &body;
+    message.timeout_ms = backup->timeout_ms;
+    struct weir_request *request = check_backup(backup, &failure) ? send_new(client, &message, &failure) : NULL;
+    if (request == NULL)
+        return report_null(error, &failure);
+    request->on_chunk = backup->on_chunk;
+    request->piece_context = backup->context;
+    return request;
 }
 
 void weir_request_on_done(struct weir_request *request, void (*on_done)(struct weir_request *request, void *context),
@@ -224,4 +298,10 @@ struct weir_result *weir_client_retrieve(struct weir_client *client, const struc
                                          struct weir_error *error)
 {
     return may_wait(client, error) ? finish(weir_request_retrieve(client, retrieve, error), error) : NULL;
+}
+
+struct weir_result *weir_client_backup(struct weir_client *client, const struct weir_backup *backup,
+                                       struct weir_error *error)
+{
+    return may_wait(client, error) ? finish(weir_request_backup(client, backup, error), error) : NULL;
 }

@@ -37,6 +37,12 @@ bool result_add_piece(struct weir_result *result, const Weir__Wire__Result *piec
     return true;
 }
 
+void result_drop_rows(struct weir_result *result)
+{
+    arena_reset(&result->arena);
+    result->row_count = 0;
+}
+
 const struct weir_columns *weir_result_columns(const struct weir_result *result)
 {
     return result->columns;

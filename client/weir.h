@@ -214,12 +214,18 @@ void weir_client_close(struct weir_client *client);
  * stands for all of the client's sockets and timers, producers and loads included, so there is no other event to watch,
  * and it stays the same until weir_client_close. Do not read or close it. */
 int weir_client_descriptor(const struct weir_client *client);
-/* Sends and receives what it can without waiting, and runs callbacks. Fails once the connection is lost. */
+/* Sends and receives what it can without waiting, and runs callbacks. Fails once the connection is lost, but not while
+ * the client has a producer that can connect again. */
 bool weir_client_process(struct weir_client *client, struct weir_error *error);
 /* Waits until there is work, a signal arrives or the time is up (-1: no limit), then does as above. Blocks. */
 bool weir_client_wait(struct weir_client *client, int timeout_ms, struct weir_error *error);
 
 /* ---- SQL and typed requests. Each is one transaction, and a write is on disk when its result comes. */
+
+/* Takes the next rows of a result, as a result that lasts until it returns. Every piece has the columns, and the last
+ * may have no rows. Nothing more is read from the server meanwhile. Returning false cancels the request, which then
+ * fails with WEIR_ERROR_INTERRUPTED. A request can also fail after some of its pieces. */
+typedef bool weir_piece_fn(const struct weir_result *piece, bool last, void *context);
 
 struct weir_query {
     const char *sql; /* one or more statements; the result is that of the last */
@@ -227,7 +233,11 @@ struct weir_query {
     size_t parameter_count;
     const char *const *parameter_names; /* one for each value, with or without its ':'. NULL binds by number */
     uint32_t timeout_ms;                /* default 30 s */
-    uint64_t reserved[6];
+    /* If set, it gets the rows, so that a result of any size needs the memory of one piece. The request's own result
+     * then has no rows. Collections do not use it. */
+    weir_piece_fn *on_piece;
+    void *context;
+    uint64_t reserved[4];
 };
 
 enum weir_comparison {
@@ -336,6 +346,30 @@ uint64_t weir_result_changes(const struct weir_result *result);
 uint64_t weir_result_seq(const struct weir_result *result);
 void weir_result_free(struct weir_result *result);
 
+/* ---- Backups */
+
+struct weir_chunk {
+    const char *bytes;
+    size_t size;
+    uint64_t total_size; /* of the whole copy */
+};
+
+struct weir_backup {
+    /* Takes the copy's next bytes, which last until it returns. Returning false cancels, as for a weir_piece_fn. */
+    bool (*on_chunk)(const struct weir_chunk *chunk, void *context);
+    void *context;
+    uint32_t timeout_ms; /* default: no limit */
+    uint64_t reserved[6];
+};
+
+/* Fetches a copy of the server's SQLite file as it is at one commit, with every write acknowledged so far. The copy is
+ * whole only if you get a result, for you to free, whose weir_result_seq is that commit. Blocks. */
+struct weir_result *weir_client_backup(struct weir_client *client, const struct weir_backup *backup,
+                                       struct weir_error *error);
+/* The same without waiting. */
+struct weir_request *weir_request_backup(struct weir_client *client, const struct weir_backup *backup,
+                                         struct weir_error *error);
+
 /* ---- Collections: a SELECT whose result is kept current */
 
 enum weir_operation { WEIR_INSERT = 1, WEIR_UPDATE = 2, WEIR_DELETE = 3 };
@@ -395,7 +429,11 @@ bool weir_collection_is_ordered(const struct weir_collection *collection);
 uint64_t weir_collection_seq(const struct weir_collection *collection);
 void weir_collection_close(struct weir_collection *collection);
 
-/* ---- Producers and loads. Each has a connection of its own to the data port, and stops at its first error. */
+/* ---- Producers and loads. Each has a connection of its own to the data port. A load stops at its first error.
+ *
+ * A producer stores each row exactly once. It keeps each batch until its receipt. After a lost connection, a restart of
+ * the server at the same address, or WEIR_ERROR_UNAVAILABLE or _CONFLICT from the server, it connects again and sends
+ * those batches again, and the server skips the ones that it has. Any other error stops it. */
 
 struct weir_rejection {
     uint64_t line; /* from 1: which of the producer's rows, or the line of the file */
@@ -431,10 +469,19 @@ struct weir_producer_options {
     uint32_t linger_ms;      /* the least time between partly filled batches. Default 5 ms */
     weir_receipt_fn *on_receipt;
     void *context;
-    uint64_t reserved[8];
+    /* How long it tries again without getting a receipt: 30 s by default, six days at most, or WEIR_NO_RETRY. */
+    int64_t retry_ms;
+    /* Up to 200 bytes; NULL for a random one. With an id, a program that is run again and makes the same calls with the
+     * same rows stores only what is missing. For that, batches go only when full, sent or flushed, never by the clock.
+     * Never use an id again for other rows: they would be taken for stored. */
+    const char *id;
+    uint64_t reserved[6];
 };
 
-/* Does not wait, so a refusal by the server shows in a later call. */
+#define WEIR_NO_RETRY (-1)
+
+/* Does not wait, so a refusal by the server shows in a later call. Unless it has WEIR_NO_RETRY, this works on a client
+ * that has lost its connection too. */
 struct weir_producer *weir_producer_open(struct weir_client *client, const struct weir_producer_options *options,
                                          struct weir_error *error);
 /* Takes `row_count` rows of a value for each field, row after row. Blocks first unless weir_producer_has_room.
@@ -448,9 +495,12 @@ bool weir_producer_has_room(const struct weir_producer *producer);
 bool weir_producer_send(struct weir_producer *producer, struct weir_error *error);
 /* Sends, and waits until every row is accepted or rejected. Rejections are no failure: read the receipt. Blocks. */
 bool weir_producer_flush(struct weir_producer *producer, struct weir_error *error);
+/* Whether it has met a failure and is trying again. If so, *reason, which may be NULL, gets the latest one. */
+bool weir_producer_is_retrying(const struct weir_producer *producer, struct weir_error *reason);
 /* The rows added that no receipt covers yet. */
 uint64_t weir_producer_pending_rows(const struct weir_producer *producer);
-/* The sum of the receipts so far. Its lists last until callbacks can next run. */
+/* The sum of the receipts so far. Its lists last until callbacks can next run. For batches whose first receipt was
+ * lost, rejected rows are counted, perhaps with an earlier one of those batches, but not listed. */
 const struct weir_receipt *weir_producer_receipt(const struct weir_producer *producer);
 /* Does not flush: pending rows may or may not be stored. */
 void weir_producer_close(struct weir_producer *producer);

@@ -48,6 +48,7 @@ bool feeder_open(struct feeder *feeder, const struct generator_type *type, const
     if (options->history_step_ns > 0)
         feeder->timeline = (struct timeline){options->history_start_ns, options->history_step_ns};
     feeder->row_limit = options->rows ? options->rows : UINT64_MAX;
+    feeder->retry_ms = options->retry_ms;
     feeder->counters.live = !timeline_in_history(&feeder->timeline, read_clock_ns(feeder));
     if (feeder->generator == NULL || feeder->target.name == NULL)
         return error_no_memory(error);
@@ -94,18 +95,22 @@ static void on_receipt(const struct weir_receipt *receipt, const struct weir_err
     note_rejection(feeder, &why);
 }
 
-bool feeder_flush(struct feeder *feeder, struct error *error)
+bool feeder_push(struct feeder *feeder, bool *pending, struct error *error)
 {
     struct weir_error cause;
 
-    return feeder->producer == NULL || weir_producer_flush(feeder->producer, &cause) || failure_take(error, &cause);
+    *pending = feeder->producer != NULL && weir_producer_pending_rows(feeder->producer) > 0;
+    return feeder->producer == NULL || weir_producer_send(feeder->producer, &cause) || failure_take(error, &cause);
 }
 
-/* Each run has a producer of its own. The one before is flushed first, which keeps the rows in order. */
+bool feeder_is_retrying(const struct feeder *feeder)
+{
+    return feeder->producer != NULL && weir_producer_is_retrying(feeder->producer, NULL);
+}
+
+/* Each run has a producer of its own. */
 static bool next_run(struct feeder *feeder, struct error *error)
 {
-    if (!feeder_flush(feeder, error))
-        return false;
     weir_producer_close(feeder->producer);
     feeder->producer = NULL;
     if (!feeder->type->next_run(feeder->generator, &feeder->run, error))
@@ -141,7 +146,8 @@ static bool produce(struct feeder *feeder, size_t row_count, struct error *error
                                                   .field_count = feeder->run.field_count,
                                                   .batch_rows = FEEDER_MAX_ROWS,
                                                   .on_receipt = on_receipt,
-                                                  .context = feeder};
+                                                  .context = feeder,
+                                                  .retry_ms = feeder->retry_ms};
     struct weir_error cause;
 
     if (feeder->producer == NULL)

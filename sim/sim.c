@@ -35,6 +35,7 @@ struct sim {
 /* Publishes the counters, and returns the rate that is wanted now. */
 static double exchange(struct sim *sim)
 {
+    sim->feeder.counters.retrying = feeder_is_retrying(&sim->feeder);
     pthread_mutex_lock(&sim->mutex);
     sim->counters = sim->feeder.counters;
     double rate = sim->rate;
@@ -42,18 +43,35 @@ static double exchange(struct sim *sim)
     return rate;
 }
 
-/* Sleeps until the server or a control has news, or the time is up, and takes that news. */
-static bool attend(struct sim *sim, int timeout_ms, struct error *error)
+/* Sleeps until the server or a control has news, or the time is up, and takes that news. Only the producer needs the
+ * server from here on, so a lost connection is left for it to mend or report. */
+static void attend(struct sim *sim, int timeout_ms)
 {
     struct pollfd watched[] = {{.fd = weir_client_descriptor(sim->client), .events = POLLIN},
                                {.fd = sim->wake, .events = POLLIN}};
-    struct weir_error cause;
     eventfd_t wakes = 0;
 
     poll(watched, COUNT_OF(watched), timeout_ms);
     if (watched[1].revents != 0)
         eventfd_read(sim->wake, &wakes);
-    return watched[0].revents == 0 || weir_client_process(sim->client, &cause) || failure_take(error, &cause);
+    if (watched[0].revents != 0)
+        weir_client_process(sim->client, NULL);
+}
+
+/* Waits until every row sent is acknowledged. A stop does not wait for a server that is away. */
+static bool drain(struct sim *sim, struct error *error)
+{
+    bool pending = false;
+
+    while (feeder_push(&sim->feeder, &pending, error)) {
+        if (!pending)
+            return true;
+        exchange(sim);
+        if (atomic_load(&sim->closing) || (atomic_load(&sim->stopping) && feeder_is_retrying(&sim->feeder)))
+            return error_set(error, ERROR_UNAVAILABLE, "stopped before the server acknowledged the last rows");
+        attend(sim, -1);
+    }
+    return false;
 }
 
 static bool feed(struct sim *sim, struct error *error)
@@ -64,9 +82,9 @@ static bool feed(struct sim *sim, struct error *error)
     while (!atomic_load(&sim->stopping)) {
         size_t ready = 0;
 
-        if (!feeder_prepare(feeder, &ready, error))
+        if ((feeder->run.row_count == 0 && !drain(sim, error)) || !feeder_prepare(feeder, &ready, error))
             return false;
-        if (ready == 0)
+        if (ready == 0 || atomic_load(&sim->stopping))
             break;
         double rate = exchange(sim);
         size_t due =
@@ -78,10 +96,9 @@ static bool feed(struct sim *sim, struct error *error)
             pace_spend(&pace, due);
             timeout_ms = 0;
         }
-        if (!attend(sim, timeout_ms, error))
-            return false;
+        attend(sim, timeout_ms);
     }
-    return feeder_flush(feeder, error);
+    return drain(sim, error);
 }
 
 static void *run_thread(void *argument)
@@ -165,7 +182,7 @@ static bool should_stop(void *context)
 {
     struct sim *sim = context;
 
-    return atomic_load(&sim->closing) || (sim->owner_should_stop != NULL && sim->owner_should_stop(sim->context));
+    return sim->owner_should_stop != NULL && sim->owner_should_stop(sim->context);
 }
 
 static bool set_up(struct sim *sim, const struct sim_options *options, struct error *error)

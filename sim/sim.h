@@ -21,6 +21,7 @@ struct sim_options {
     double rate;      /* rows a second, over all series together; 0 for the default */
     uint64_t rows;    /* end after this many, history included; 0 for no limit */
     uint64_t seed;    /* the same seed and the same stored prices give the same values, at any pace */
+    int64_t retry_ms; /* as for a producer */
 
     /* stocks: ticks(ts, symbol, price, size). A count, or names with commas between; NULL for 5. They take turns. */
     const char *symbols;
@@ -46,6 +47,7 @@ struct sim_counters {
     uint64_t accepted; /* on the server's disk */
     uint64_t rejected;
     bool live;                 /* no simulated history is left to send */
+    bool retrying;             /* the server is lost or cannot store rows, and is being tried again */
     char first_rejection[440]; /* where and why; empty when there is none */
     char ignored[200];         /* fields that the target lacks, with commas between */
 };
@@ -69,7 +71,8 @@ const char *sim_target(const struct sim *sim);
 bool sim_start(struct sim *sim, struct weir_error *error);
 /* Rows a second, or SIM_RATE_MAX. Takes effect at once; 0 pauses. */
 void sim_set_rate(struct sim *sim, double rate);
-/* Asks the thread to end once the rows already sent are acknowledged. Also safe in a signal handler. */
+/* Asks the thread to end once the rows already sent are acknowledged. While it is retrying, it fails at once instead.
+ * Also safe in a signal handler. */
 void sim_stop(struct sim *sim);
 
 enum sim_state {

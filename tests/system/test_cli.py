@@ -9,7 +9,7 @@ import socket
 
 import harness
 
-COMMANDS = ("demo", "serve", "sql", "watch", "load", "sim", "status")
+COMMANDS = ("demo", "serve", "sql", "watch", "load", "sim", "status", "backup")
 ENDLESS = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT max(n) FROM c"
 
 
@@ -148,5 +148,6 @@ class Sql(harness.ServerTest):
         text = self.weir("status", "--server", f"{self.dead_address},{self.server.address}").stdout
         self.assertRegex(text, rf"client +{self.server.address}\n data +\S+:{self.server.data_port}\n"
                                rf" http +\S+:{self.server.http_port}\n")
-        self.assertRegex(text, r"\n ticks +\| +1 \|.*2024-01-02 00:00\n")
+        self.assertRegex(text, r"\n name +\| rows \| unsaved \| rows/s \| memory +\| disk +\| oldest +\| newest\n")
+        self.assertRegex(text, r"\n ticks +\| +1 \| +0 \| +[\d.]+ (\| [\d.]+ KB +){2}(\| 2024-01-02 00:00\s){2}")
         self.assertRegex(text, r"\nTables\n.*\n.*\n quotes \| table\n\Z")

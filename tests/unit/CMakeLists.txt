@@ -36,3 +36,5 @@ endforeach()
 foreach(function malloc calloc realloc reallocarray strdup asprintf)
   target_link_options(faults_allocation_test PRIVATE LINKER:--wrap=${function})
 endforeach()
+target_link_options(client_allocation_test PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free)

@@ -91,10 +91,24 @@ static void progress_is_one_line(void)
         size_t width;
         const char *shown;
     } cases[] = {
-        {"half", {1536, 3072, 1, 0, false}, 48, "######------  50%  1.5 KB sent, 1 row accepted"},
-        {"a file that grew", {9, 3, 0, 0, true}, 56, "############## 100%  9 B sent, 0 rows accepted, storing"},
-        {"no total", {3 << 20, 0, 1234567, 1000, false}, 80, "3.0 MB sent, 1,234,567 rows accepted, 1,000 rejected"},
-        {"narrow", {1, 2, 0, 0, false}, 12, "#--  50% ..."},
+        {"half",
+         {.bytes = 1536, .total_bytes = 3072, .accepted = 1},
+         48,
+         "######------  50%  1.5 KB sent, 1 row accepted"},
+        {"a file that grew",
+         {.bytes = 9, .total_bytes = 3, .all_sent = true},
+         56,
+         "############## 100%  9 B sent, 0 rows accepted, storing"},
+        {"no total",
+         {.bytes = 3 << 20, .accepted = 1234567, .rejected = 1000},
+         80,
+         "3.0 MB sent, 1,234,567 rows accepted, 1,000 rejected"},
+        {"narrow", {.bytes = 1, .total_bytes = 2}, 12, "#--  50% ..."},
+        {"a lost server", {.accepted = 2, .retrying = true}, 80, "2 rows accepted, waiting for the server"},
+        {"a backup",
+         {.bytes = 1536, .total_bytes = 3072, .is_download = true},
+         48,
+         "######------  50%  1.5 KB received"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

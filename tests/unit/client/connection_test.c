@@ -305,7 +305,7 @@ static void bad_arguments_are_refused_unsent(void)
         {{.sql = "", .parameters = (struct weir_value[]){weir_blob("", SIZE_MAX)}, .parameter_count = 1}, "16 MiB"},
         {{.sql = "", .parameter_count = SIZE_MAX}, "64 MiB"},
         {{.sql = "", .parameter_count = 1, .parameter_names = (const char *[]){NULL}}, "name of a parameter"},
-        {{.sql = "", .reserved[5] = 1}, "does not know"},
+        {{.sql = "", .reserved[3] = 1}, "does not know"},
     };
     struct peer peer;
     struct weir_error error;
@@ -324,8 +324,51 @@ static void bad_arguments_are_refused_unsent(void)
     peer_close(&peer);
 }
 
-UNIT_MAIN(UNIT_TEST(addresses_are_parsed), UNIT_TEST(a_refusal_names_every_address),
-          UNIT_TEST(a_silent_server_times_out), UNIT_TEST(early_requests_go_to_the_first_that_answers),
-          UNIT_TEST(a_reply_cut_anywhere_is_whole_or_an_error), UNIT_TEST(bad_frames_fail_the_request),
-          UNIT_TEST(writing_to_a_vanished_server_raises_no_signal), UNIT_TEST(an_interrupted_request_is_cancelled),
+struct piece_taker {
+    struct weir_request *request;
+    int count;
+    bool frees;
+};
+
+static bool take_one_piece(const struct weir_result *piece, bool last, void *context)
+{
+    struct piece_taker *taker = context;
+
+    CU_ASSERT(weir_result_row_count(piece) == 0 && !last);
+    taker->count++;
+    if (taker->frees)
+        weir_request_free(taker->request);
+    return taker->frees;
+}
+
+static void a_piece_callback_may_refuse_the_rest_or_free_its_request(void)
+{
+    for (int frees = 0; frees < 2; frees++) {
+        Weir__Wire__Result piece = WEIR__WIRE__RESULT__INIT;
+        struct piece_taker taker = {.frees = frees};
+        const struct weir_query query = {.sql = "large", .on_piece = take_one_piece, .context = &taker};
+        struct weir_error error;
+        struct peer peer;
+
+        taker.request = weir_request_query(peer_connect(&peer, NULL), &query, NULL);
+        uint64_t id = peer_read(&peer, WEIR__WIRE__REQUEST__BODY_SQL)->id;
+        piece.more = true;
+        peer_reply(&peer, id, &piece.base);
+        peer_reply(&peer, id, &piece.base);
+        if (!frees) {
+            CU_ASSERT_EQUAL(peer_read(&peer, WEIR__WIRE__REQUEST__BODY_CANCEL)->cancel->request, id);
+            CU_ASSERT(weir_request_finish(taker.request, &error) == NULL && error.code == WEIR_ERROR_INTERRUPTED);
+        }
+        peer_settle(&peer);
+        CU_ASSERT_EQUAL(taker.count, 1);
+        weir_client_close(peer.client);
+        peer_close(&peer);
+    }
+}
+
+UNIT_MAIN(UNIT_TEST(a_piece_callback_may_refuse_the_rest_or_free_its_request), UNIT_TEST(addresses_are_parsed),
+          UNIT_TEST(a_refusal_names_every_address), UNIT_TEST(a_silent_server_times_out),
+          UNIT_TEST(early_requests_go_to_the_first_that_answers), UNIT_TEST(a_reply_cut_anywhere_is_whole_or_an_error),
+          UNIT_TEST(bad_frames_fail_the_request), UNIT_TEST(writing_to_a_vanished_server_raises_no_signal),
+          UNIT_TEST(an_interrupted_request_is_cancelled),
           UNIT_TEST(a_callback_may_close_the_client_under_a_blocked_call), UNIT_TEST(bad_arguments_are_refused_unsent))

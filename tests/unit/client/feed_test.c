@@ -3,6 +3,8 @@
 #include "tests/unit/client/support.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <sys/socket.h>
 
 #define HOUR_MS 3600000
 
@@ -12,6 +14,8 @@ struct fixture {
     struct weir_producer *producer;
     struct buffer log;
     bool stop;
+    char id[64];     /* the producer's */
+    uint64_t number; /* of the last batch read */
 };
 
 static bool should_stop(void *context)
@@ -46,7 +50,9 @@ static void open_producer(struct fixture *fixture, struct weir_producer_options 
     options.context = fixture;
     fixture->producer = weir_producer_open(fixture->client, &options, NULL);
     peer_accept_data(&fixture->peer, &fixture->data);
-    peer_reply_done(&fixture->data, peer_read(&fixture->data, WEIR__WIRE__REQUEST__BODY_DEFINE)->id);
+    const Weir__Wire__Request *request = peer_read(&fixture->data, WEIR__WIRE__REQUEST__BODY_DEFINE);
+    CU_ASSERT(snprintf(fixture->id, sizeof fixture->id, "%s", request->define->producer) > 0);
+    peer_reply_done(&fixture->data, request->id);
 }
 
 static void fixture_close(struct fixture *fixture)
@@ -76,6 +82,7 @@ static uint64_t expect_batch(struct fixture *fixture, int64_t first, int64_t las
 
     EXPECT(rows->n_integers == (size_t)(last - first + 1) && rows->integers[0] == first, "%zu rows from %" PRId64,
            rows->n_integers, rows->integers[0]);
+    fixture->number = request->append->number;
     return request->id;
 }
 
@@ -156,7 +163,7 @@ static void an_error_ends_the_producer_and_not_the_client(void)
         struct fixture fixture;
         struct weir_error error;
 
-        open_producer(&fixture, (struct weir_producer_options){0});
+        open_producer(&fixture, (struct weir_producer_options){.retry_ms = WEIR_NO_RETRY});
         CU_ASSERT(add(&fixture, 1, 1, NULL));
         uint64_t id = expect_batch(&fixture, 1, 1);
         if (hangs_up)
@@ -171,6 +178,114 @@ static void an_error_ends_the_producer_and_not_the_client(void)
         EXPECT_TEXT(buffer_string(&fixture.log), hangs_up ? "[disconnected]" : "[unavailable]");
         fixture_close(&fixture);
     }
+}
+
+/* Answers the producer's question for the data port, and its new definition. */
+static void accept_again(struct fixture *fixture)
+{
+    struct peer scout;
+
+    peer_close(&fixture->data);
+    peer_accept_data(&fixture->peer, &scout);
+    peer_accept_data(&fixture->peer, &fixture->data);
+    peer_close(&scout);
+    const Weir__Wire__Request *request = peer_read(&fixture->data, WEIR__WIRE__REQUEST__BODY_DEFINE);
+    EXPECT_TEXT(request->define->producer, fixture->id);
+    peer_reply_done(&fixture->data, request->id);
+}
+
+static void send_duplicate(struct fixture *fixture, uint64_t id, uint64_t total_accepted, uint64_t total_rejected)
+{
+    Weir__Wire__Receipt receipt = WEIR__WIRE__RECEIPT__INIT;
+
+    receipt.duplicate = true;
+    receipt.total_accepted = total_accepted;
+    receipt.total_rejected = total_rejected;
+    peer_reply(&fixture->data, id, &receipt.base);
+}
+
+static void batches_without_a_receipt_are_sent_again_and_counted_once(void)
+{
+    static const enum weir_code failures[] = {WEIR_ERROR_DISCONNECTED, WEIR_ERROR_UNAVAILABLE, WEIR_ERROR_CONFLICT};
+
+    for (size_t i = 0; i < COUNT_OF(failures); i++) {
+        struct fixture fixture;
+        struct weir_error reason;
+
+        open_producer(&fixture, (struct weir_producer_options){.batch_rows = 2, .linger_ms = HOUR_MS});
+        CU_ASSERT(add(&fixture, 1, 5, NULL));
+        send_receipt(&fixture, expect_batch(&fixture, 1, 1), 1, 0);
+        uint64_t second = expect_batch(&fixture, 2, 3);
+        expect_batch(&fixture, 4, 5);
+        peer_hang_up(&fixture.peer);
+        if (failures[i] == WEIR_ERROR_DISCONNECTED)
+            peer_hang_up(&fixture.data);
+        else
+            peer_reply_error(&fixture.data, second, (int)failures[i], "not now");
+        RUN_UNTIL(fixture.client, weir_producer_is_retrying(fixture.producer, &reason));
+        CU_ASSERT(reason.code == failures[i] && weir_client_process(fixture.client, NULL));
+        CU_ASSERT(add(&fixture, 6, 7, NULL));
+
+        accept_again(&fixture);
+        send_duplicate(&fixture, expect_batch(&fixture, 2, 3), 2, 3);
+        CU_ASSERT_EQUAL(fixture.number, 2);
+        send_duplicate(&fixture, expect_batch(&fixture, 4, 5), 2, 3);
+        send_receipt(&fixture, expect_batch(&fixture, 6, 7), 2, 0);
+        CU_ASSERT_EQUAL(fixture.number, 4);
+        CU_ASSERT(weir_producer_flush(fixture.producer, NULL) && !weir_producer_is_retrying(fixture.producer, NULL));
+        EXPECT_TEXT(buffer_string(&fixture.log), "[1 0][0 2][1 1][2 0]");
+        weir_producer_close(fixture.producer);
+        fixture.producer = NULL;
+        CU_ASSERT_FALSE(weir_client_wait(fixture.client, PATIENCE_MS, NULL));
+        fixture_close(&fixture);
+    }
+}
+
+static void the_first_batch_that_fails_gives_the_reason(void)
+{
+    struct fixture fixture;
+    struct weir_error error;
+
+    open_producer(&fixture, (struct weir_producer_options){.batch_rows = 1});
+    CU_ASSERT(add(&fixture, 1, 2, NULL));
+    uint64_t first = expect_batch(&fixture, 1, 1);
+    peer_reply_error(&fixture.data, expect_batch(&fixture, 2, 2), WEIR_ERROR_CONFLICT, "not the next");
+    peer_reply_error(&fixture.data, first, WEIR_ERROR_DENIED, "read only");
+    CU_ASSERT_FALSE(weir_producer_flush(fixture.producer, &error));
+    EXPECT_ERROR(error, WEIR_ERROR_DENIED, "read only");
+    fixture_close(&fixture);
+}
+
+static void a_producer_gives_up_when_its_time_is_over(void)
+{
+    struct fixture fixture;
+    struct weir_error error;
+
+    open_producer(&fixture, (struct weir_producer_options){.retry_ms = 50});
+    CU_ASSERT(weir_producer_flush(fixture.producer, NULL));
+    shutdown(fixture.peer.listener, SHUT_RDWR);
+    peer_hang_up(&fixture.data);
+    peer_settle(&fixture.peer);
+    CU_ASSERT_FALSE(weir_producer_is_retrying(fixture.producer, NULL));
+    CU_ASSERT(add(&fixture, 1, 1, NULL) && !weir_producer_flush(fixture.producer, &error));
+    EXPECT_ERROR(error, WEIR_ERROR_DISCONNECTED, "gave up after 50 ms: cannot connect");
+    EXPECT_TEXT(buffer_string(&fixture.log), "[disconnected]");
+    fixture_close(&fixture);
+}
+
+static void a_given_id_cuts_batches_without_the_clock_and_notices_other_rows(void)
+{
+    struct fixture fixture;
+    struct weir_error error;
+
+    open_producer(&fixture, (struct weir_producer_options){.id = "import-7", .batch_rows = 3});
+    EXPECT_TEXT(fixture.id, "import-7");
+    CU_ASSERT(add(&fixture, 1, 6, NULL));
+    send_duplicate(&fixture, expect_batch(&fixture, 1, 3), 4, 0);
+    send_duplicate(&fixture, expect_batch(&fixture, 4, 6), 4, 0);
+    CU_ASSERT_FALSE(weir_producer_flush(fixture.producer, &error));
+    EXPECT_ERROR(error, WEIR_ERROR_INVALID, "sent other batches");
+    fixture_close(&fixture);
 }
 
 static void a_producer_made_before_the_welcome_waits_for_it(void)
@@ -227,5 +342,8 @@ static void a_load_is_cut_into_pieces_that_keep_every_byte(void)
 UNIT_MAIN(UNIT_TEST(the_window_bounds_batches_and_receipts_add_up),
           UNIT_TEST(a_partly_filled_batch_wakes_the_event_loop), UNIT_TEST(a_bad_row_is_refused_with_its_whole_call),
           UNIT_TEST(an_error_ends_the_producer_and_not_the_client),
+          UNIT_TEST(batches_without_a_receipt_are_sent_again_and_counted_once),
+          UNIT_TEST(the_first_batch_that_fails_gives_the_reason), UNIT_TEST(a_producer_gives_up_when_its_time_is_over),
+          UNIT_TEST(a_given_id_cuts_batches_without_the_clock_and_notices_other_rows),
           UNIT_TEST(a_producer_made_before_the_welcome_waits_for_it),
           UNIT_TEST(a_load_is_cut_into_pieces_that_keep_every_byte))

@@ -85,7 +85,7 @@ struct weir_client *peer_connect(struct peer *peer, const struct weir_client_opt
 
 void peer_accept_data(const struct peer *peer, struct peer *data)
 {
-    *data = (struct peer){.listener = dup(peer->listener)};
+    *data = (struct peer){.listener = dup(peer->listener), .port = peer->port};
     peer_accept(data, peer->client);
     peer_welcome(data);
 }

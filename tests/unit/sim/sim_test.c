@@ -154,7 +154,7 @@ static void a_sim_is_re_paced_stopped_and_started_again(void)
     pthread_t thread;
 
     running_start(&running);
-    struct sim *sim = start(&running, (struct sim_options){.generator = "sensors", .rate = 0.0001});
+    struct sim *sim = start(&running, (struct sim_options){.generator = "sensors", .rate = 0.0001, .retry_ms = 20});
     CU_ASSERT_FALSE(sim_start(sim, NULL));
     wait_for_accepted(sim, 1);
     EXPECT_SQL(&running, "SELECT count(*) FROM readings", 1);
@@ -175,11 +175,13 @@ static void a_sim_is_re_paced_stopped_and_started_again(void)
                "humidity FROM unbroken)",
                (int64_t)after);
 
-    /* It fails when its server goes, even while paused. */
+    /* A pause outlasts its server, and the next row fails once the time for retries is over. */
     struct weir_error error;
     sim_set_rate(sim, 0);
     CU_ASSERT(sim_start(sim, NULL));
     running_stop(&running);
+    CU_ASSERT(sim_wait(sim, 100, NULL) == SIM_RUNNING);
+    sim_set_rate(sim, 1000);
     CU_ASSERT(sim_wait(sim, PATIENCE_MS, &error) == SIM_FAILED && error.code == WEIR_ERROR_DISCONNECTED);
     sim_close(sim);
 }
