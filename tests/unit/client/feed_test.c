@@ -267,7 +267,8 @@ static void a_producer_gives_up_when_its_time_is_over(void)
     peer_hang_up(&fixture.data);
     peer_settle(&fixture.peer);
     CU_ASSERT_FALSE(weir_producer_is_retrying(fixture.producer, NULL));
-    CU_ASSERT(add(&fixture, 1, 1, NULL) && !weir_producer_flush(fixture.producer, &error));
+    CU_ASSERT(add(&fixture, 1, 1, NULL));
+    CU_ASSERT_FALSE(weir_producer_flush(fixture.producer, &error));
     EXPECT_ERROR(error, WEIR_ERROR_DISCONNECTED, "gave up after 50 ms: cannot connect");
     EXPECT_TEXT(buffer_string(&fixture.log), "[disconnected]");
     fixture_close(&fixture);
