@@ -180,6 +180,7 @@ void db_roll_back(struct db *db)
 
     if (!sqlite3_get_autocommit(db->sqlite))
         db_exec_cached(db, "ROLLBACK", &ignored);
+    db->doomed = !sqlite3_get_autocommit(db->sqlite);
 }
 
 bool db_step(struct db *db, sqlite3_stmt *statement, bool *ok, struct error *error)

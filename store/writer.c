@@ -57,8 +57,10 @@ static bool begin(struct writer *writer, struct error *error)
     struct db *db = writer->session.db;
     int64_t version = 0;
 
+    if (db->doomed)
+        db_roll_back(db);
     if (!session_lost(&writer->session))
-        return true;
+        return !db->doomed || error_no_memory(error);
     if (!db_exec_cached(db, "BEGIN IMMEDIATE", error) ||
         !db_step_integer(db, db_cached(db, "PRAGMA data_version", error), &version, error)) {
         db_roll_back(writer->session.db);
@@ -85,6 +87,8 @@ static bool commit(struct writer *writer, uint64_t seq, struct error *error)
 {
     if (session_lost(&writer->session))
         return error_set(error, ERROR_UNAVAILABLE, "the transaction was rolled back");
+    if (writer->session.db->doomed)
+        return error_no_memory(error);
     return file_write_seq(writer->session.db, seq, error) && db_exec_cached(writer->session.db, "COMMIT", error);
 }
 
@@ -169,8 +173,6 @@ static void run_group(struct writer *writer, struct job *job)
         catalog_release(committed);
     } else {
         db_roll_back(writer->session.db);
-        if (!session_lost(session)) /* nothing may commit on top of what is left, and recovery begins by rolling back */
-            error_no_memory(&writer->divergence);
         group_fail(group, &error);
         catalog_release(session->catalog);
         session->catalog = committed;
