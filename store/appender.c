@@ -19,8 +19,7 @@ static sqlite3_stmt *prepare_insert(struct db *db, const struct table *table, ui
 {
     struct buffer sql = {0};
 
-    buffer_append_string(&sql, "INSERT OR FAIL INTO main.");
-    buffer_append_name(&sql, table->name);
+    buffer_printf(&sql, "INSERT OR FAIL INTO %s", table->qualified);
     for (uint32_t i = 0; with_rowid && i < table->column_count; i++) {
         buffer_append_string(&sql, i == 0 ? " (" : ", ");
         buffer_append_name(&sql, table->columns[i].name);
@@ -84,7 +83,7 @@ static bool is_next_rowid(struct db *db, struct append_statements *statements, i
     int64_t last = 0;
 
     if (statements->last_rowid == NULL)
-        statements->last_rowid = db_prepare(db, &ignored, "SELECT max(%s) FROM main.\"%w\"", table->rowid, table->name);
+        statements->last_rowid = db_prepare(db, &ignored, "SELECT max(%s) FROM %s", table->rowid, table->qualified);
     return db_step_integer(db, statements->last_rowid, &last, &ignored) && last == rowid - 1;
 }
 

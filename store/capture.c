@@ -103,7 +103,7 @@ static void note_update(void *context, sqlite3 *sqlite, int operation, const cha
     struct capture *capture = context;
 
     (void)sqlite;
-    if (strcmp(schema, "main") != 0 || capture->fault.code != ERROR_NONE)
+    if (!text_in(text_of(schema), "main " TRANSIENT_SCHEMA) || capture->fault.code != ERROR_NONE)
         return;
     struct touched *touched = capture_touch(capture, name);
     if (touched == NULL)

@@ -5,17 +5,20 @@
 #include <stdlib.h>
 
 static const char listing[] =
-    "WITH parts AS MATERIALIZED (SELECT lower(tbl_name) AS owner, max(type = 'trigger') AS triggered,"
+    "WITH objects AS MATERIALIZED (SELECT 'main' AS home, * FROM main.sqlite_schema UNION ALL"
+    "    SELECT '" TRANSIENT_SCHEMA "', * FROM " TRANSIENT_SCHEMA ".sqlite_schema WHERE tbl_name NOT GLOB 'sqlite_*'),"
+    "  parts AS MATERIALIZED (SELECT lower(tbl_name) AS owner, max(type = 'trigger') AS triggered,"
     "    group_concat(iif(type = 'index', sql, NULL), char(10) || ';') AS index_sql"
-    "    FROM main.sqlite_schema WHERE type IN ('index', 'trigger') GROUP BY 1),"
+    "    FROM objects WHERE type IN ('index', 'trigger') GROUP BY 1),"
     "  parents AS MATERIALIZED (SELECT DISTINCT lower(k.\"table\") AS parent"
-    "    FROM main.sqlite_schema AS s, pragma_foreign_key_list(s.name, 'main') AS k"
+    "    FROM objects AS s, pragma_foreign_key_list(s.name, s.home) AS k"
     "    WHERE s.type = 'table' AND s.sql LIKE '%references%'),"
-    "  listed AS MATERIALIZED (SELECT * FROM pragma_table_list WHERE schema = 'main')"
+    "  listed AS MATERIALIZED (SELECT * FROM pragma_table_list)"
     " SELECT s.name, listed.type, s.sql, index_sql, options, wr, strict, triggered, parent IS NOT NULL,"
-    "    json_array(listed.type, s.sql, index_sql, options, triggered, parent)"
-    "  FROM main.sqlite_schema AS s JOIN listed ON listed.name = s.name LEFT JOIN parts ON owner = lower(s.name)"
-    "    LEFT JOIN parents ON parent = lower(s.name) LEFT JOIN main.weir_stream_definitions AS d ON d.name = s.name"
+    "    json_array(listed.type, s.sql, index_sql, options, triggered, parent, home), home <> 'main'"
+    "  FROM objects AS s JOIN listed ON listed.name = s.name AND listed.schema = home"
+    "    LEFT JOIN parts ON owner = lower(s.name) LEFT JOIN parents ON parent = lower(s.name)"
+    "    LEFT JOIN main.weir_stream_definitions AS d ON d.name = s.name"
     "  WHERE s.type IN ('table', 'view') ORDER BY s.name";
 
 static bool has_name(const void *table, const void *name)
@@ -41,6 +44,7 @@ static struct table *load_listed(struct db *db, sqlite3_stmt *list, const struct
         .triggered = sqlite3_column_int(list, 7) != 0,
         .referenced = sqlite3_column_int(list, 8) != 0,
         .signature = db_column_string(list, 9),
+        .transient = sqlite3_column_int(list, 10) != 0,
     };
     struct table *known = previous ? catalog_find(previous, text_of(entry.name)) : NULL;
 
@@ -61,6 +65,8 @@ static bool add(struct catalog *catalog, struct table *table, struct error *erro
         return error_no_memory(error);
     }
     catalog->tables[catalog->count++] = table;
+    if (catalog_find(catalog, text_of(table->name)) != NULL) /* in the other database */
+        return error_set(error, ERROR_CONFLICT, "\"%s\" already exists", table->name);
     return hash_add(&catalog->by_name, table_hash_name(text_of(table->name)), table) || error_no_memory(error);
 }
 

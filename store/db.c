@@ -51,8 +51,8 @@ static bool connect_to(struct db *db, const char *path, struct error *error)
 
     if (!register_vfs(db))
         return error_no_memory(error);
-    if (sqlite3_open_v2(db->role == DB_MEMORY ? ":memory:" : path, &db->sqlite, access | SQLITE_OPEN_NOMUTEX,
-                        db->vfs_name) != SQLITE_OK)
+    if (sqlite3_open_v2(db->role == DB_MEMORY ? ":memory:" : path, &db->sqlite,
+                        access | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, db->vfs_name) != SQLITE_OK)
         return db_fail(db, error);
     sqlite3_extended_result_codes(db->sqlite, 1);
     sqlite3_busy_timeout(db->sqlite, BUSY_TIMEOUT_MS);

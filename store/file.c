@@ -1,11 +1,15 @@
 #include "store/file.h"
 
 #include "store/guard.h"
+#include "store/transient.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#define MAX_SNAPSHOT_TRIES 5000
+#define SNAPSHOT_PAUSE_US 100
 
 static const char first_tables[] =
     "CREATE TABLE weir_meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
@@ -24,7 +28,7 @@ static const char first_tables[] =
 /* Another program may have dropped a stream's table while no server ran. */
 static const char orphans[] =
     "DELETE FROM weir_stream_definitions WHERE name NOT IN"
-    " (SELECT name FROM sqlite_schema WHERE type = 'table');"
+    " (SELECT name FROM sqlite_schema WHERE type = 'table') AND options ->> 'persist' IS NOT 'false';"
     "DELETE FROM weir_stream_states WHERE name NOT IN (SELECT name FROM weir_stream_definitions)";
 
 int file_lock(const char *path, struct error *error)
@@ -113,7 +117,7 @@ static bool adopt(struct db *db, struct error *error)
 
     return db_exec(db, error, "BEGIN IMMEDIATE; %s INSERT INTO weir_meta VALUES ('format', %d), ('seq', 0)",
                    first_tables, FILE_FORMAT) &&
-           file_add_stream(db, DEAD_LETTERS, "ts", "{\"time\":\"ts\",\"keep_rows\":\"1000000\"}", error) &&
+           file_add_stream(db, "main", DEAD_LETTERS, "ts", "{\"time\":\"ts\",\"keep_rows\":\"1000000\"}", error) &&
            db_exec(db, error, "%s; COMMIT", dialect);
 }
 
@@ -145,8 +149,17 @@ bool file_read_seq(struct db *db, uint64_t *seq, struct error *error)
 
 bool file_begin_read(struct db *db, uint64_t *seq, struct error *error)
 {
-    db_roll_back(db); /* in case it failed last time, and left an old snapshot */
-    return db_exec_cached(db, "BEGIN", error) && file_read_seq(db, seq, error);
+    for (int tries = 0; tries < MAX_SNAPSHOT_TRIES; tries++) {
+        bool same = db->role == DB_WRITER;
+        db_roll_back(db); /* also in case that failed last time, and left an old snapshot */
+        if (!db_exec_cached(db, "BEGIN", error) || !file_read_seq(db, seq, error) ||
+            (!same && !transient_check_mark(db, *seq, &same, error)))
+            return false;
+        if (same)
+            return true;
+        usleep(SNAPSHOT_PAUSE_US);
+    }
+    return error_set(error, ERROR_UNAVAILABLE, "the streams in memory are out of step with the file");
 }
 
 bool file_write_seq(struct db *db, uint64_t seq, struct error *error)
@@ -154,22 +167,23 @@ bool file_write_seq(struct db *db, uint64_t seq, struct error *error)
     static const char sql[] = "UPDATE main.weir_meta SET value = ?1 WHERE key = 'seq'";
     sqlite3_stmt *update = db_cached(db, sql, error);
 
-    return update != NULL && db_bind(update, 1, value_integer((int64_t)seq)) && db_finish(db, update, error);
+    return update != NULL && db_bind(update, 1, value_integer((int64_t)seq)) && db_finish(db, update, error) &&
+           transient_mark(db, seq, error);
 }
 
-bool file_add_stream(struct db *db, const char *name, const char *time_column, const char *options_json,
-                     struct error *error)
+bool file_add_stream(struct db *db, const char *schema, const char *name, const char *time_column,
+                     const char *options_json, struct error *error)
 {
     return db_exec(db, error,
-                   "CREATE INDEX main.\"weir_time_%w\" ON \"%w\" (\"%w\");"
+                   "CREATE INDEX %s.\"weir_time_%w\" ON \"%w\" (\"%w\");"
                    "REPLACE INTO main.weir_stream_definitions VALUES (%Q, %Q)",
-                   name, name, time_column, name, options_json);
+                   schema, name, name, time_column, name, options_json);
 }
 
-bool file_drop_stream(struct db *db, const char *name, struct error *error)
+bool file_drop_stream(struct db *db, const char *schema, const char *name, struct error *error)
 {
     return db_exec(db, error,
-                   "DROP TABLE main.\"%w\"; DELETE FROM main.weir_stream_definitions WHERE name = %Q;"
+                   "DROP TABLE %s.\"%w\"; DELETE FROM main.weir_stream_definitions WHERE name = %Q;"
                    "DELETE FROM main.weir_stream_states WHERE name = %Q",
-                   name, name, name);
+                   schema, name, name, name);
 }

@@ -25,6 +25,6 @@ bool file_read_seq(struct db *db, uint64_t *seq, struct error *error);
 bool file_write_seq(struct db *db, uint64_t seq, struct error *error);
 
 /* Makes a new, empty table a stream. `options_json` is an object of texts, and names `time_column` too. */
-bool file_add_stream(struct db *db, const char *name, const char *time_column, const char *options_json,
-                     struct error *error);
-bool file_drop_stream(struct db *db, const char *name, struct error *error);
+bool file_add_stream(struct db *db, const char *schema, const char *name, const char *time_column,
+                     const char *options_json, struct error *error);
+bool file_drop_stream(struct db *db, const char *schema, const char *name, struct error *error);

@@ -66,8 +66,8 @@ bool growth_create(struct session *session, const char *name, const struct recor
     session->schema_touched = true;
     bool ok = ((buffer_string(&columns) != NULL && buffer_string(&options) != NULL) || error_no_memory(error)) &&
               db_exec(session->db, error, "CREATE TABLE main.\"%w\" (%s)", name, columns.bytes) &&
-              file_add_stream(session->db, name, time_name, options.bytes, error) && session_refresh(session, error) &&
-              session_find_stream(session, name, error) != NULL;
+              file_add_stream(session->db, "main", name, time_name, options.bytes, error) &&
+              session_refresh(session, error) && session_find_stream(session, name, error) != NULL;
     buffer_free(&columns);
     buffer_free(&options);
     return ok;
@@ -108,11 +108,11 @@ static bool retype(struct db *db, const struct table *stream, uint32_t index, en
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     bool ok = (buffer_string(&sql) != NULL || error_no_memory(error)) &&
-              db_query_integer(db, &version, error, "PRAGMA main.schema_version") &&
+              db_query_integer(db, &version, error, "PRAGMA %s.schema_version", stream->schema) &&
               db_exec(db, error,
-                      "UPDATE main.sqlite_schema SET sql = %Q WHERE type = 'table' AND name = %Q;"
-                      "PRAGMA main.schema_version = %lld; PRAGMA writable_schema = RESET",
-                      sql.bytes, stream->name, (long long)version + 1);
+                      "UPDATE %s.sqlite_schema SET sql = %Q WHERE type = 'table' AND name = %Q;"
+                      "PRAGMA %s.schema_version = %lld; PRAGMA writable_schema = RESET",
+                      stream->schema, sql.bytes, stream->name, stream->schema, (long long)version + 1);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     buffer_free(&sql);
@@ -128,8 +128,8 @@ static bool widen(struct session *session, const struct table *stream, uint32_t 
 
     if (type == column->type || column->generated)
         return true;
-    if (!db_query_integer(session->db, &obstacles, error, "SELECT 1 FROM main.\"%w\" WHERE \"%w\" %s LIMIT 1",
-                          stream->name, column->name,
+    if (!db_query_integer(session->db, &obstacles, error, "SELECT 1 FROM %s WHERE \"%w\" %s LIMIT 1", stream->qualified,
+                          column->name,
                           column->type == TYPE_ANY    ? "IS NOT NULL"
                           : column->type == TYPE_LONG ? "NOT BETWEEN -9007199254740992 AND 9007199254740992"
                                                       : "AND 0"))
@@ -155,7 +155,7 @@ bool growth_apply(struct session *session, struct table *stream, const struct re
         const struct field *field = &records->fields[i];
         ok = table_find_column(stream, text_of(field->name)) >= 0 ||
              (session_reshape(session, stream->name, error) &&
-              db_exec(session->db, error, "ALTER TABLE main.\"%w\" ADD COLUMN \"%w\" %s", stream->name, field->name,
+              db_exec(session->db, error, "ALTER TABLE %s ADD COLUMN \"%w\" %s", stream->qualified, field->name,
                       type_declaration(field->type)));
     }
     ok = ok && session_refresh(session, error) && session_find_stream(session, stream->name, error) != NULL;

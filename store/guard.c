@@ -78,6 +78,8 @@ static bool allow(const struct db *db, int action, const char *first, const char
                error_set(error, ERROR_DENIED, "%s() is not allowed: SQL cannot load code", second);
     case SQLITE_DELETE:
         return text_is(text_of(first), DEAD_LETTERS) || allow_name(first, error);
+    case SQLITE_ALTER_TABLE: /* `first` is the schema */
+        return allow_name(second, error);
     case SQLITE_UPDATE: /* `second` is a column */
         return allow_name(first, error);
     default:

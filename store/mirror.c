@@ -24,6 +24,7 @@ struct entry {
 struct mirror {
     pthread_mutex_t mutex;
     struct db *db;
+    struct heap_vfs *heap;
     size_t budget_bytes;
     size_t table_bytes;
     size_t stream_bytes;
@@ -82,7 +83,9 @@ static void remove_entry(struct mirror *mirror, struct entry *entry)
 
 static void keep_to_budget(struct mirror *mirror)
 {
-    while (mirror->stream_bytes > 0 && mirror->table_bytes + mirror->stream_bytes > mirror->budget_bytes) {
+    size_t fixed_bytes = mirror->table_bytes + heap_vfs_bytes(mirror->heap);
+
+    while (mirror->stream_bytes > 0 && fixed_bytes + mirror->stream_bytes > mirror->budget_bytes) {
         struct segments *largest = NULL;
         for (size_t i = 0; i < mirror->entries.capacity; i++) {
             struct entry *entry = mirror->entries.slots[i].item;
@@ -283,6 +286,11 @@ void mirror_append(struct mirror *mirror, const struct table *table, struct batc
     pthread_mutex_unlock(&mirror->mutex);
 }
 
+struct heap_vfs *mirror_heap(const struct mirror *mirror)
+{
+    return mirror->heap;
+}
+
 struct catalog *mirror_catalog(struct mirror *mirror)
 {
     pthread_mutex_lock(&mirror->mutex);
@@ -336,7 +344,7 @@ struct mirror *mirror_new(size_t budget_bytes, const struct clock *clock, struct
     mirror->budget_bytes = budget_bytes;
     mirror->db = db_open(NULL, DB_MEMORY, clock, error);
     /* The disk has judged every row already. Vacuuming hands the pages of a dropped table back. */
-    if (mirror->db != NULL &&
+    if (mirror->db != NULL && ((mirror->heap = heap_vfs_new()) != NULL || error_no_memory(error)) &&
         db_exec(mirror->db, error,
                 "PRAGMA page_size = %d; PRAGMA auto_vacuum = FULL; PRAGMA temp_store = MEMORY;"
                 "PRAGMA secure_delete = OFF; PRAGMA foreign_keys = OFF; PRAGMA ignore_check_constraints = ON",
@@ -362,6 +370,7 @@ void mirror_free(struct mirror *mirror)
     hash_free(&mirror->entries);
     catalog_release(mirror->catalog);
     db_close(mirror->db);
+    heap_vfs_free(mirror->heap);
     pthread_mutex_destroy(&mirror->mutex);
     free(mirror);
 }

@@ -4,12 +4,16 @@
 
 #include "store/catalog.h"
 #include "store/commit.h"
+#include "store/heap_vfs.h"
 #include "store/stream_state.h"
 
 struct mirror;
 
 struct mirror *mirror_new(size_t budget_bytes, const struct clock *clock, struct error *error);
 void mirror_free(struct mirror *mirror); /* Accepts NULL. */
+
+/* Where the streams that are in memory only live. It counts against the budget. */
+struct heap_vfs *mirror_heap(const struct mirror *mirror);
 
 /* Brings memory to a commit that `disk` has just made; `commit->rewound` loads everything anew. What cannot be held is
  * left to the disk, so this does not fail. */

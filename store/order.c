@@ -8,6 +8,8 @@
 #include "store/internal.h"
 
 #define MAX_QUEUED_BYTES (16 * MIB)
+/* Less than a slice of retention deletes, so that producers cannot outrun it. */
+#define MAX_QUEUED_BYTES_BEHIND (256 * KIB)
 #define MAX_GROUP_WRITES 512
 
 static struct write *write_of(struct list *link)
@@ -17,7 +19,7 @@ static struct write *write_of(struct list *link)
 
 bool store_is_full(const struct store *store)
 {
-    return store->queued_bytes >= MAX_QUEUED_BYTES;
+    return store->queued_bytes >= (store->retention.behind ? MAX_QUEUED_BYTES_BEHIND : MAX_QUEUED_BYTES);
 }
 
 void store_publish(struct store *store, const struct commit *commit)

@@ -2,6 +2,7 @@
 
 #include "store/file.h"
 #include "store/system_tables.h"
+#include "store/transient.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -40,7 +41,7 @@ struct db *readers_take(struct readers *readers, struct error *error)
     db = db_open(readers->path, DB_READER, readers->clock, error);
     /* So that PRAGMA foreign_keys tells what holds for writes. */
     if (db != NULL && db_exec(db, error, "PRAGMA foreign_keys = ON") && file_follow_dialect(db, error) &&
-        system_tables_add(db, readers->mirror, error))
+        transient_attach(db, mirror_heap(readers->mirror), error) && system_tables_add(db, readers->mirror, error))
         return db;
     db_close(db);
     return NULL;

@@ -10,22 +10,23 @@
 #define PAUSE_AFTER_FAILURE_NS (5 * NS_PER_SECOND)
 
 /* Whether the oldest row, which has this time, must go. */
-static bool exceeds(const struct table *stream, const struct stream_state *state, struct instant oldest,
-                    struct instant now)
+static bool exceeds(const struct retention *retention, const struct table *stream, const struct stream_state *state,
+                    struct instant oldest, struct instant now)
 {
     const struct stream_options *options = &stream->options;
 
-    if ((options->keep_rows != OPTION_OFF && state->rows > options->keep_rows) ||
+    if ((!options->persists && stream_state_stored_bytes(state, stream) > retention->transient_share_bytes) ||
+        (options->keep_rows != OPTION_OFF && state->rows > options->keep_rows) ||
         (options->keep_bytes != OPTION_OFF && state->bytes > options->keep_bytes))
         return true;
     return options->keep_ms != OPTION_OFF && instant_is_valid(oldest) &&
            instant_compare(instant_add_ms(oldest, options->keep_ms), watermark_at(&state->watermark, options, now)) < 0;
 }
 
-static bool count_expired(struct db *db, const struct table *stream, struct stream_state state, int64_t *count,
-                          struct error *error)
+static bool count_expired(struct retention *retention, struct db *db, const struct table *stream,
+                          struct stream_state state, struct error *error)
 {
-    sqlite3_stmt *select = db_prepare(db, error, "SELECT * FROM main.\"%w\" ORDER BY %u LIMIT %d", stream->name,
+    sqlite3_stmt *select = db_prepare(db, error, "SELECT * FROM %s ORDER BY %u LIMIT %d", stream->qualified,
                                       stream->time_column + 1, SLICE_ROWS);
     struct batch *row = batch_new(stream->column_count);
     struct instant now = db->clock->now(db->clock);
@@ -33,7 +34,7 @@ static bool count_expired(struct db *db, const struct table *stream, struct stre
     bool ok = row != NULL || error_no_memory(error);
 
     while (bytes < SLICE_BYTES && db_next(db, select, &ok, error) &&
-           exceeds(stream, &state, stream_time_of(db_column(select, (int)stream->time_column)), now)) {
+           exceeds(retention, stream, &state, stream_time_of(db_column(select, (int)stream->time_column)), now)) {
         batch_clear(row);
         db_copy_row(select, row, 0, -1);
         if (row->failed) {
@@ -42,8 +43,9 @@ static bool count_expired(struct db *db, const struct table *stream, struct stre
         }
         stream_state_count(&state, row);
         bytes += (int64_t)batch_bytes(row);
-        ++*count;
+        retention->deleted++;
     }
+    retention->slice_full = retention->deleted == SLICE_ROWS || bytes >= SLICE_BYTES;
     sqlite3_finalize(select);
     batch_release(row);
     return ok;
@@ -56,17 +58,17 @@ static bool run_slice(struct write *write, struct session *session, struct error
     struct stream_state state;
 
     retention->deleted = 0;
+    retention->slice_full = false;
     if (stream == NULL || stream->kind != TABLE_STREAM)
         return true;
     if (!stream_state_load(session->db, stream, &state, error) ||
-        !count_expired(session->db, stream, state, &retention->deleted, error))
+        !count_expired(retention, session->db, stream, state, error))
         return false;
     state.dropped_rows += retention->deleted;
     return session_save_state(session, stream, &state, error) &&
-           db_exec(session->db, error,
-                   "DELETE FROM main.\"%w\" WHERE %s IN (SELECT %s FROM main.\"%w\" ORDER BY \"%w\" LIMIT %lld)",
-                   stream->name, stream->rowid, stream->rowid, stream->name, stream->columns[stream->time_column].name,
-                   (long long)retention->deleted) &&
+           db_exec(session->db, error, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s ORDER BY \"%w\" LIMIT %lld)",
+                   stream->qualified, stream->rowid, stream->rowid, stream->qualified,
+                   stream->columns[stream->time_column].name, (long long)retention->deleted) &&
            stream_check(session, error);
 }
 
@@ -82,8 +84,19 @@ static void slice_done(struct write *write)
     table_release(retention->stream);
     retention->stream = NULL;
     store->unfinished--;
-    if (retention->deleted == SLICE_ROWS)
+    retention->behind = retention->slice_full && write->error.code == ERROR_NONE;
+    if (retention->behind)
         retention_check(store);
+}
+
+/* Streams that are in memory only share a quarter of the budget evenly, which is what tables leave. */
+static int64_t transient_share_bytes(const struct store *store)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < store->catalog->count; i++)
+        count += store->catalog->tables[i]->kind == TABLE_STREAM && !store->catalog->tables[i]->options.persists;
+    return (int64_t)(store->options.memory_bytes / 4 / MAX(count, 1));
 }
 
 void retention_check(struct store *store)
@@ -96,11 +109,12 @@ void retention_check(struct store *store)
     if (retention->due || retention->stream != NULL || store->draining ||
         clock_steady_ns() < retention->paused_until_ns)
         return;
+    retention->transient_share_bytes = transient_share_bytes(store);
     for (size_t i = 0; i < catalog->count; i++) {
         struct table *stream = catalog->tables[retention->next_table++ % catalog->count];
         if (stream->kind != TABLE_STREAM || stream_options_retain_all(&stream->options) ||
             !mirror_stream_state(store->mirror, stream, &state) ||
-            !exceeds(stream, &state, state.oldest, store->options.clock->now(store->options.clock)))
+            !exceeds(retention, stream, &state, state.oldest, store->options.clock->now(store->options.clock)))
             continue;
         /* Alone, since a stream's counts are brought up to date only at the end of a group. */
         retention->write = (struct write){.run = run_slice, .done = slice_done, .origin = retention, .alone = true};
@@ -109,4 +123,5 @@ void retention_check(struct store *store)
         store_queue_write(store, &retention->write);
         return;
     }
+    retention->behind = false;
 }

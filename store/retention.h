@@ -12,7 +12,10 @@ struct retention {
     struct table *stream; /* the one being trimmed, or NULL */
     size_t next_table;    /* streams take turns */
     bool due;             /* a check had to wait for a group */
-    int64_t deleted;
+    bool behind;          /* the last slice left more to delete */
+    int64_t transient_share_bytes;
+    int64_t deleted; /* by the running slice */
+    bool slice_full;
     int64_t paused_until_ns;
 };
 

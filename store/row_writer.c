@@ -22,8 +22,7 @@ static bool refuse_missing_key(const struct table *table, int column, struct err
 
 static void append_target(struct buffer *sql, const char *verb, const struct table *table)
 {
-    buffer_printf(sql, "%s main.", verb);
-    buffer_append_name(sql, table->name);
+    buffer_printf(sql, "%s %s", verb, table->qualified);
 }
 
 static void append_key_match(struct buffer *sql, const struct table *table)

@@ -31,6 +31,33 @@ static const struct table *object_of(const struct session *session, struct rewri
     return name ? catalog_find(session->catalog, token_unquote(name, &rewrite->arena)) : NULL;
 }
 
+static bool is_transient(const struct session *session, struct rewrite *rewrite, const struct token *name)
+{
+    const struct table *table = catalog_find(session->catalog, token_unquote(name, &rewrite->arena));
+
+    return token_is_name(name) && table != NULL && table->kind == TABLE_STREAM && !table->options.persists;
+}
+
+/* An index goes where its stream is. What is stored in the file cannot refer to another database at all. */
+static bool follow_transient(const struct session *session, struct rewrite *rewrite, struct error *error)
+{
+    const struct token *verb = rewrite->span.first;
+    const struct token *on = span_find(rewrite->span, "ON");
+
+    if (token_is(verb, "CREATE") && token_in(verb + 1, "INDEX UNIQUE") && on < rewrite->span.end &&
+        is_transient(session, rewrite, on + 1))
+        stream_place_transient(rewrite, on - 1);
+    if (!token_is(verb, "CREATE") || !token_in(verb + 1, "VIEW TRIGGER"))
+        return true;
+    for (const struct token *token = verb; token < rewrite->span.end; token++) {
+        if ((token_in(token, "FROM JOIN INTO UPDATE") || (token == on && token_is(verb + 1, "TRIGGER"))) &&
+            is_transient(session, rewrite, token + 1))
+            return error_set(error, ERROR_INVALID, "views and triggers cannot use %.*s, which has persist = false",
+                             TEXT_SHOWN(token[1].text));
+    }
+    return true;
+}
+
 static bool run_schema_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                               struct error *error)
 {
@@ -49,7 +76,7 @@ static bool run_schema_change(struct session *session, const struct execution *e
         !guard_check_name(token_unquote(last, &rewrite->arena), error))
         return false;
     session->schema_touched = true;
-    return execution_run(execution, rewrite, error) &&
+    return follow_transient(session, rewrite, error) && execution_run(execution, rewrite, error) &&
            (object == NULL || session_reshape(session, object->name, error)) && session_refresh(session, error);
 }
 
@@ -65,11 +92,13 @@ static bool run_setting(struct session *session, const struct execution *executi
     return ok;
 }
 
-/* A foreign key to one of the server's tables could make its own writes fail. */
-static bool check_parents(struct rewrite *rewrite, struct error *error)
+/* A foreign key to one of the server's tables could make its own writes fail, and its second database is its own too.
+ */
+static bool check_references(struct rewrite *rewrite, struct error *error)
 {
     for (const struct token *token = rewrite->span.first; token < rewrite->span.end; token++) {
-        if (token_is(token, "REFERENCES") && !guard_check_name(token_unquote(token + 1, &rewrite->arena), error))
+        if ((token_is(token, "REFERENCES") || token_spells(token + 1, text_of(TRANSIENT_SCHEMA))) &&
+            !guard_check_name(token_unquote(token + 1, &rewrite->arena), error))
             return false;
     }
     return true;
@@ -127,7 +156,7 @@ static bool run_statement(struct session *session, const struct execution *execu
     result_clear_rows(execution->result);
     execution->result->changes = 0;
     bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
-              (statement->kind < STATEMENT_SCHEMA || check_parents(&rewrite, error)) &&
+              (statement->kind < STATEMENT_SETTING || check_references(&rewrite, error)) &&
               run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
     rewrite_free(&rewrite);
     return ok;

@@ -32,8 +32,8 @@ static bool mend(const struct checker *checker, int64_t rowid, const char *colum
 
     if (stream->triggered)
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_stmt *update = db_prepare(db, checker->error, "UPDATE OR ABORT main.\"%w\" SET \"%w\" = ?1 WHERE %s = %lld",
-                                      stream->name, column, stream->rowid, (long long)rowid);
+    sqlite3_stmt *update = db_prepare(db, checker->error, "UPDATE OR ABORT %s SET \"%w\" = ?1 WHERE %s = %lld",
+                                      stream->qualified, column, stream->rowid, (long long)rowid);
     bool ok = update != NULL && db_bind(update, 1, value) && db_finish(db, update, checker->error);
     sqlite3_finalize(update);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);

@@ -63,14 +63,14 @@ static bool note_the_rest(struct segments *segments, struct db *disk, const stru
 {
     int64_t last_id = 0;
 
-    if (!db_query_integer(disk, &last_id, error, "SELECT max(%s) FROM main.\"%w\" WHERE %s < %lld", stream->rowid,
-                          stream->name, stream->rowid, (long long)first_id))
+    if (!db_query_integer(disk, &last_id, error, "SELECT max(%s) FROM %s WHERE %s < %lld", stream->rowid,
+                          stream->qualified, stream->rowid, (long long)first_id))
         return false;
     if (last_id == 0)
         return true;
     sqlite3_stmt *select =
-        db_prepare(disk, error, "SELECT \"%w\" FROM main.\"%w\" WHERE +%s <= %lld ORDER BY 1 DESC",
-                   stream->columns[stream->time_column].name, stream->name, stream->rowid, (long long)last_id);
+        db_prepare(disk, error, "SELECT \"%w\" FROM %s WHERE +%s <= %lld ORDER BY 1 DESC",
+                   stream->columns[stream->time_column].name, stream->qualified, stream->rowid, (long long)last_id);
     bool ok = true;
     if (db_next(disk, select, &ok, error))
         segments_note_evicted(segments, last_id, db_column(select, 0));

@@ -19,6 +19,14 @@ const struct token *statement_object(struct span statement)
     return name < statement.end && (token_is_name(name) || name->kind == TOKEN_STRING) ? name : NULL;
 }
 
+void stream_place_transient(struct rewrite *rewrite, const struct token *name)
+{
+    if (token_is(name - 1, "."))
+        rewrite_replace_token(rewrite, name - 2, TRANSIENT_SCHEMA);
+    else
+        rewrite_wrap(rewrite, (struct span){name, name + 1}, " " TRANSIENT_SCHEMA ".", "");
+}
+
 /* Sets *stream, which is NULL only for a missing one after IF EXISTS. Returns the token after the name, or NULL. */
 static const struct token *find_stream(const struct execution *execution, struct rewrite *rewrite,
                                        const struct table **stream, struct error *error)
@@ -130,8 +138,11 @@ bool stream_create(struct session *session, const struct execution *execution, s
                   existing->kind == TABLE_STREAM ? "" : ", and is not a stream");
         ok = script_blame(execution->script, token, error);
     } else if (ok && existing == NULL) {
+        if (!creation.options.persists)
+            stream_place_transient(rewrite, token);
         ok = execution_run(execution, rewrite, error) &&
-             file_add_stream(session->db, name, creation.time_column, creation.json.bytes, error) &&
+             file_add_stream(session->db, creation.options.persists ? "main" : TRANSIENT_SCHEMA, name,
+                             creation.time_column, creation.json.bytes, error) &&
              session_refresh(session, error) && session_find_stream(session, name, error) != NULL;
     }
     buffer_free(&creation.json);
@@ -150,7 +161,7 @@ bool stream_drop(struct session *session, const struct execution *execution, str
         return stream_syntax_expect(execution->script, rest, "the end", error);
     return stream == NULL ||
            (guard_check_name(text_of(stream->name), error) && session_reshape(session, stream->name, error) &&
-            file_drop_stream(session->db, stream->name, error) && session_refresh(session, error));
+            file_drop_stream(session->db, stream->schema, stream->name, error) && session_refresh(session, error));
 }
 
 static bool raise_watermark(struct session *session, const struct table *stream, struct instant time,
@@ -199,6 +210,8 @@ static bool set_options(struct session *session, const struct script *script, co
 
     if (ok && !text_is(text_of(options.time), stream->options.time))
         ok = error_set(error, ERROR_INVALID, "the time column of a stream cannot be changed");
+    if (ok && options.persists != stream->options.persists)
+        ok = error_set(error, ERROR_INVALID, "persist is set when a stream is made, and cannot be changed");
     /* How far an idle stream had come under the old options must not be lost under the new. */
     ok = ok && raise_watermark(session, stream, INSTANT_NEVER, error) &&
          db_exec(session->db, error,

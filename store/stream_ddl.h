@@ -17,3 +17,5 @@ bool stream_alter(struct session *session, const struct execution *execution, st
 
 /* The name after "VERB KIND [IF [NOT] EXISTS] [main.]", or NULL if there is none or its schema is another. */
 const struct token *statement_object(struct span statement);
+/* Edits the name of what a CREATE statement makes, so that it goes beside the streams that are in memory only. */
+void stream_place_transient(struct rewrite *rewrite, const struct token *name);

@@ -12,7 +12,8 @@ struct stream_options stream_options_default(void)
                                    .keep_rows = OPTION_OFF,
                                    .keep_bytes = OPTION_OFF,
                                    .watermark_ms = 2000,
-                                   .idle_ms = 5000};
+                                   .idle_ms = 5000,
+                                   .persists = true};
 }
 
 static bool parse_count(struct text text, int64_t *count, struct error *error)
@@ -35,19 +36,11 @@ static bool parse_flag(struct text text, bool *flag, struct error *error)
            error_set(error, ERROR_INVALID, "\"%.*s\" is neither true nor false", TEXT_SHOWN(text));
 }
 
-static bool check_persist(struct text text, struct error *error)
-{
-    bool persist = true;
-
-    return parse_flag(text, &persist, error) &&
-           (persist || error_set(error, ERROR_INVALID, "streams that live in memory only are not supported"));
-}
-
 static bool refuse_name(struct text name, struct error *error)
 {
     error_set(error, ERROR_INVALID, "streams have no option \"%.*s\"", TEXT_SHOWN(name));
-    return error_hint(error,
-                      "there are time, keep, keep_rows, keep_bytes, watermark, idle, grow, description and meta");
+    return error_hint(
+        error, "there are time, keep, keep_rows, keep_bytes, persist, watermark, idle, grow, description and meta");
 }
 
 bool stream_options_set(struct stream_options *options, struct text name, struct text value, struct arena *arena,
@@ -70,7 +63,7 @@ bool stream_options_set(struct stream_options *options, struct text name, struct
     else if (text_is(name, "grow"))
         ok = parse_flag(value, &options->grows, error);
     else if (text_is(name, "persist"))
-        ok = check_persist(value, error);
+        ok = parse_flag(value, &options->persists, error);
     else if (text_is(name, "meta"))
         ok = json_check(value, error);
     else if (!text_is(name, "description"))

@@ -13,6 +13,7 @@ struct stream_options {
     int64_t keep_bytes;
     int64_t watermark_ms; /* off is 'manual' */
     int64_t idle_ms;
+    bool persists;
     bool grows; /* it gains and widens columns as data demands */
 };
 
@@ -24,5 +25,6 @@ bool stream_options_set(struct stream_options *options, struct text name, struct
 
 static inline bool stream_options_retain_all(const struct stream_options *options)
 {
-    return options->keep_ms == OPTION_OFF && options->keep_rows == OPTION_OFF && options->keep_bytes == OPTION_OFF;
+    return options->persists && options->keep_ms == OPTION_OFF && options->keep_rows == OPTION_OFF &&
+           options->keep_bytes == OPTION_OFF;
 }

@@ -1,5 +1,7 @@
 #include "store/stream_state.h"
 
+#define STORED_ROW_BYTES 40 /* besides the values, and a byte of header for each */
+
 struct instant stream_time_of(struct value value)
 {
     struct instant time;
@@ -36,7 +38,7 @@ bool stream_state_load(struct db *db, const struct table *stream, struct stream_
 
 bool stream_state_recount(struct db *db, const struct table *stream, struct stream_state *state, struct error *error)
 {
-    sqlite3_stmt *select = db_prepare(db, error, "SELECT * FROM main.\"%w\"", stream->name);
+    sqlite3_stmt *select = db_prepare(db, error, "SELECT * FROM %s", stream->qualified);
     struct batch *row = batch_new(stream->column_count);
     bool ok = row != NULL || error_no_memory(error);
 
@@ -58,7 +60,7 @@ bool stream_state_reconcile(struct db *db, const struct table *stream, struct er
     int64_t highest = 0;
 
     if (!stream_state_load(db, stream, &state, error) ||
-        !db_query_integer(db, &highest, error, "SELECT max(%s) FROM main.\"%w\"", stream->rowid, stream->name))
+        !db_query_integer(db, &highest, error, "SELECT max(%s) FROM %s", stream->rowid, stream->qualified))
         return false;
     if (highest < state.next_rowid || highest == INT64_MAX)
         return true;
@@ -89,6 +91,11 @@ bool stream_state_save(struct db *db, const struct table *stream, const struct s
     return db_finish(db, replace, error);
 }
 
+int64_t stream_state_stored_bytes(const struct stream_state *state, const struct table *stream)
+{
+    return state->bytes + state->rows * (stream->column_count + STORED_ROW_BYTES);
+}
+
 void stream_state_count(struct stream_state *state, const struct batch *rows)
 {
     for (uint32_t row = 0; row < rows->row_count; row++) {
@@ -102,8 +109,8 @@ void stream_state_count(struct stream_state *state, const struct batch *rows)
 bool stream_time_bound(struct db *db, const struct table *stream, bool latest, struct instant *time,
                        struct error *error)
 {
-    sqlite3_stmt *select = db_prepare(db, error, "SELECT %s(\"%w\") FROM main.\"%w\"", latest ? "max" : "min",
-                                      stream->columns[stream->time_column].name, stream->name);
+    sqlite3_stmt *select = db_prepare(db, error, "SELECT %s(\"%w\") FROM %s", latest ? "max" : "min",
+                                      stream->columns[stream->time_column].name, stream->qualified);
     bool ok = true;
 
     *time = db_next(db, select, &ok, error) ? stream_time_of(db_column(select, 0)) : INSTANT_NEVER;

@@ -18,6 +18,9 @@ bool stream_state_load(struct db *db, const struct table *stream, struct stream_
 bool stream_state_save(struct db *db, const struct table *stream, const struct stream_state *state,
                        struct error *error);
 
+/* An estimate of the room that its table and time index take, since adding up their pages would mean reading them. */
+int64_t stream_state_stored_bytes(const struct stream_state *state, const struct table *stream);
+
 /* Adds to the rows and bytes, or takes from them, by the weights. */
 void stream_state_count(struct stream_state *state, const struct batch *rows);
 /* Sets them by reading every row. */

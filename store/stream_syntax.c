@@ -89,6 +89,8 @@ static bool read_option(const struct script *script, struct span item, struct st
         error->code = error->code == ERROR_SYNTAX ? ERROR_INVALID : error->code;
         return script_blame(script, item.first, error);
     }
+    if (strcmp(name, "persist") == 0) /* start-up finds such streams by this one spelling */
+        text = text_of(options->persists ? "true" : "false");
     buffer_printf(json, ",\"%s\":", name);
     json_append_string(json, text);
     return true;

@@ -11,10 +11,6 @@ static const char stream_columns[] =
     " description TEXT, meta JSON TEXT";
 #define STREAM_COLUMN_COUNT 16
 
-/* Adding up a table's pages means reading them all, so its size is estimated: the values, a header byte for each, and
- * this much for a row's place in the table and in the time index. */
-#define STORED_ROW_BYTES 40
-
 /* `definition` is on a row of: name, options, description, meta. */
 static bool add_stream(struct db *db, struct mirror *mirror, const struct table *stream, sqlite3_stmt *definition,
                        struct batch *rows, struct error *error)
@@ -27,14 +23,15 @@ static bool add_stream(struct db *db, struct mirror *mirror, const struct table 
     if (!stream_state_load(db, stream, &state, error) || !stream_time_bound(db, stream, false, &oldest, error) ||
         !stream_time_bound(db, stream, true, &newest, error))
         return false;
+    int64_t stored_bytes = stream_state_stored_bytes(&state, stream);
     const struct value values[STREAM_COLUMN_COUNT] = {
         value_text(text_of(stream->name)),
         value_text(text_of(stream->columns[stream->time_column].name)),
         value_integer(state.rows),
         value_integer(state.bytes),
-        value_integer(state.bytes + state.rows * (stream->column_count + STORED_ROW_BYTES)),
-        value_integer((int64_t)usage.rows),
-        value_integer((int64_t)usage.bytes),
+        value_integer(stream->options.persists ? stored_bytes : 0),
+        value_integer(stream->options.persists ? (int64_t)usage.rows : state.rows),
+        value_integer((int64_t)usage.bytes + (stream->options.persists ? 0 : stored_bytes)),
         value_integer(MAX(usage.next_rowid - state.next_rowid, 0)),
         value_real(round(usage.rows_per_second * 10) / 10),
         value_integer(state.dropped_rows),

@@ -85,8 +85,7 @@ void table_append_select(const struct table *table, struct buffer *sql)
     buffer_append_string(sql, "SELECT *");
     if (table->column_count < MAX_COLUMNS)
         buffer_printf(sql, ", %s", table->rowid ? table->rowid : "0");
-    buffer_append_string(sql, " FROM main.");
-    buffer_append_name(sql, table->name);
+    buffer_printf(sql, " FROM %s", table->qualified);
 }
 
 void table_append_identity(const struct table *table, struct buffer *sql)

@@ -7,6 +7,8 @@
 
 #include <stdatomic.h>
 
+#define TRANSIENT_SCHEMA "weir_transient" /* see transient.h */
+
 enum table_kind {
     TABLE_PLAIN,
     TABLE_STREAM,
@@ -38,6 +40,8 @@ struct table {
     atomic_uint references;
     struct arena arena;
     const char *name;
+    const char *schema;    /* "main" or TRANSIENT_SCHEMA */
+    const char *qualified; /* both, as SQL */
     enum table_kind kind;
     const char *sql;       /* its CREATE statement */
     const char *index_sql; /* those of its indexes */
@@ -74,7 +78,7 @@ bool table_parse_collation(struct text name, enum collation *collation);
 
 /* Appends definitions of columns that compare and sort as the table's do, without constraints. */
 void table_append_columns(const struct table *table, struct buffer *sql);
-/* Appends "SELECT every column, the rowid or 0 FROM main.table". With 2000 columns there is no room for the rowid,
+/* Appends "SELECT every column, the rowid or 0 FROM table". With 2000 columns there is no room for the rowid,
  * and it is left out. */
 void table_append_select(const struct table *table, struct buffer *sql);
 /* Appends " WHERE ..." for the one row whose rowid, or else primary key, is in the first parameters. */

@@ -97,8 +97,8 @@ static void read_column(const struct loader *loader, sqlite3_stmt *info, struct 
         column->default_value = evaluate_default(loader, db_column_string(info, INFO_DEFAULT), column->type);
     if (table->kind != TABLE_PLAIN && !stream)
         return;
-    if (sqlite3_table_column_metadata(loader->db->sqlite, "main", table->name, column->name, NULL, &collation, NULL,
-                                      NULL, NULL) != SQLITE_OK)
+    if (sqlite3_table_column_metadata(loader->db->sqlite, table->schema, table->name, column->name, NULL, &collation,
+                                      NULL, NULL, NULL) != SQLITE_OK)
         table->arena.failed = true;
     else if (!table_parse_collation(text_of(collation), &column->collation))
         table->kind = TABLE_OPAQUE;
@@ -107,7 +107,7 @@ static void read_column(const struct loader *loader, sqlite3_stmt *info, struct 
 static bool read_columns(const struct loader *loader)
 {
     struct table *table = loader->table;
-    sqlite3_stmt *info = db_prepare(loader->db, loader->error, "PRAGMA main.table_xinfo(%Q)", table->name);
+    sqlite3_stmt *info = db_prepare(loader->db, loader->error, "PRAGMA %s.table_xinfo(%Q)", table->schema, table->name);
     uint32_t count = 0;
     bool ok = true;
 
@@ -132,11 +132,12 @@ static bool read_columns(const struct loader *loader)
 
 static bool read_key(const struct loader *loader)
 {
-    static const char sql[] = "SELECT cid, coll FROM pragma_index_list(?1, 'main') AS list,"
-                              " pragma_index_xinfo(list.name, 'main') WHERE origin = 'pk' AND key ORDER BY seqno";
+    static const char sql[] = "SELECT cid, coll FROM pragma_index_list(?1, ?2) AS list,"
+                              " pragma_index_xinfo(list.name, ?2) WHERE origin = 'pk' AND key ORDER BY seqno";
     struct table *table = loader->table;
     sqlite3_stmt *select = db_cached(loader->db, sql, loader->error);
-    bool ok = select != NULL && db_bind(select, 1, value_text(text_of(table->name)));
+    bool ok = select != NULL && db_bind(select, 1, value_text(text_of(table->name))) &&
+              db_bind(select, 2, value_text(text_of(table->schema)));
     uint32_t count = 0;
 
     while (db_next(loader->db, select, &ok, loader->error)) {
@@ -206,9 +207,9 @@ static bool judge_memory_first(const struct loader *loader)
     int64_t fallible_indexes = 0;
 
     if (!db_query_integer(loader->db, &fallible_indexes, loader->error,
-                          "SELECT count(*) FROM pragma_index_list(%Q, 'main') AS list,"
-                          " pragma_index_xinfo(list.name, 'main') WHERE list.\"unique\" AND %d OR partial OR cid = -2",
-                          table->name, stream))
+                          "SELECT count(*) FROM pragma_index_list(%Q, %Q) AS list,"
+                          " pragma_index_xinfo(list.name, %Q) WHERE list.\"unique\" AND %d OR partial OR cid = -2",
+                          table->name, table->schema, table->schema, stream))
         return false;
     table->memory_first = table->kind <= TABLE_STREAM && fallible_indexes == 0 && !table->triggered &&
                           !loader->entry->referenced &&
@@ -239,8 +240,16 @@ static bool read_all(const struct loader *loader)
 {
     struct table *table = loader->table;
     const struct table_entry *entry = loader->entry;
+    struct buffer qualified = {0};
 
     table->name = keep(table, entry->name);
+    table->schema = entry->transient ? TRANSIENT_SCHEMA : "main";
+    buffer_printf(&qualified, "%s.", table->schema);
+    buffer_append_name(&qualified, entry->name);
+    table->qualified = buffer_string(&qualified) ? keep(table, qualified.bytes) : NULL;
+    buffer_free(&qualified);
+    if (table->qualified == NULL)
+        return error_no_memory(loader->error);
     table->kind = kind_of(entry);
     table->sql = keep(table, entry->sql);
     table->index_sql = keep(table, entry->index_sql);

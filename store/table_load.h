@@ -14,6 +14,7 @@ struct table_entry {
     const char *signature;
     bool without_rowid;
     bool strict;
+    bool transient;
     bool triggered;
     bool referenced; /* by a foreign key */
 };

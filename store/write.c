@@ -1,5 +1,7 @@
 #include "store/write.h"
 
+#include "store/transient.h"
+
 #include <stdlib.h>
 
 static struct write *write_of(struct list *link)
@@ -131,7 +133,9 @@ bool group_run(struct group *group, struct session *session, struct db *before, 
     capture_start(&session->capture, session->catalog);
     bool ok = run_writes(group, session, error);
     group->commit.schema_changed = session->schema_touched;
-    ok = ok && (group->commit.seq == first_seq || collect_changes(group, session, before, error));
+    ok = ok &&
+         (group->commit.seq == first_seq || (collect_changes(group, session, before, error) &&
+                                             (!session->schema_touched || transient_save_schema(session->db, error))));
     capture_stop(&session->capture);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include "store/file.h"
 #include "store/ledger.h"
 #include "store/system_tables.h"
+#include "store/transient.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #define MAX_COMMIT_BYTES (6 * MIB)
 #define OVERTAKEN_MESSAGE "another program has written the data file"
 #define CHECKPOINT_BYTES (32 * MIB)
+#define TRANSIENT_CHECKPOINT_BYTES MIB
 #define KEPT_LOG_BYTES (64 * MIB)
 
 struct writer {
@@ -21,9 +23,12 @@ struct writer {
     struct appender appender;
     struct mirror *mirror;
     struct workers *workers;
-    int64_t page_bytes;
-    _Atomic int64_t log_bytes;
-    bool log_grew;         /* since the last checkpoint */
+    struct log {
+        const char *schema;
+        int64_t page_bytes, checkpoint_bytes;
+        _Atomic int64_t bytes;
+        bool grew; /* since the last checkpoint */
+    } logs[2];
     int64_t data_version;  /* changes when another connection commits; 0 when it is not known */
     atomic_bool overtaken; /* one has */
     struct error divergence;
@@ -43,11 +48,11 @@ static struct job *job_of(struct list *link)
 
 static int note_log_size(void *context, sqlite3 *sqlite, const char *schema, int pages)
 {
-    struct writer *writer = context;
+    struct log *log = &((struct writer *)context)->logs[strcmp(schema, "main") != 0];
 
-    (void)sqlite, (void)schema;
-    writer->log_bytes = pages * writer->page_bytes;
-    writer->log_grew = true;
+    (void)sqlite;
+    log->bytes = pages * log->page_bytes;
+    log->grew = true;
     return SQLITE_OK;
 }
 
@@ -89,7 +94,12 @@ static bool commit(struct writer *writer, uint64_t seq, struct error *error)
         return error_set(error, ERROR_UNAVAILABLE, "the transaction was rolled back");
     if (writer->session.db->doomed)
         return error_no_memory(error);
-    return file_write_seq(writer->session.db, seq, error) && db_exec_cached(writer->session.db, "COMMIT", error);
+    if (!file_write_seq(writer->session.db, seq, error))
+        return false;
+    bool ok = db_exec_cached(writer->session.db, "COMMIT", error);
+    if (!ok && writer->session.db->has_transient) /* the first of the two databases may have committed */
+        writer->divergence = *error;
+    return ok;
 }
 
 static void finish(struct writer *writer, struct job *job, const struct error *error)
@@ -207,7 +217,7 @@ static bool load(struct writer *writer, struct commit *loaded, struct error *err
         const struct table *table = session->catalog->tables[i];
         ok = table->kind != TABLE_STREAM || stream_state_reconcile(session->db, table, error);
     }
-    if (!ok)
+    if (!ok || !transient_mark(session->db, stored_seq, error))
         return false;
     *loaded = (struct commit){.seq = MAX(loaded->seq, stored_seq), .schema_changed = true, .rewound = true};
     mirror_update(writer->mirror, session->db, session->catalog, loaded);
@@ -225,17 +235,22 @@ static void run_recovery(struct writer *writer, struct job *job)
     finish(writer, job, &error);
 }
 
-static void checkpoint(struct writer *writer)
+/* Of each log that is due, or of all. */
+static void checkpoint(struct writer *writer, bool all)
 {
-    int pages = 0;
-    int moved = 0;
-
-    db_roll_back(writer->session.db);
-    if (sqlite3_wal_checkpoint_v2(writer->session.db->sqlite, "main", SQLITE_CHECKPOINT_PASSIVE, &pages, &moved) ==
-            SQLITE_OK &&
-        moved == pages)
-        writer->log_bytes = 0;
-    writer->log_grew = false;
+    for (size_t i = 0; i < COUNT_OF(writer->logs); i++) {
+        struct log *log = &writer->logs[i];
+        int pages = 0;
+        int moved = 0;
+        if (!all && !(log->grew && log->bytes >= log->checkpoint_bytes))
+            continue;
+        db_roll_back(writer->session.db);
+        if (sqlite3_wal_checkpoint_v2(writer->session.db->sqlite, log->schema, SQLITE_CHECKPOINT_PASSIVE, &pages,
+                                      &moved) == SQLITE_OK &&
+            moved == pages)
+            log->bytes = 0;
+        log->grew = false;
+    }
 }
 
 /* Runs after the acknowledgements have gone. The log is reused from its start once no reader needs it. */
@@ -243,8 +258,7 @@ static void rest(struct writer *writer)
 {
     struct error ignored;
 
-    if (writer->log_grew && writer->log_bytes >= (int64_t)CHECKPOINT_BYTES)
-        checkpoint(writer);
+    checkpoint(writer, false);
     begin(writer, &ignored);
 }
 
@@ -270,7 +284,7 @@ static void *work(void *context)
         } else if (job->kind == JOB_RECOVER) {
             run_recovery(writer, job);
         } else {
-            checkpoint(writer);
+            checkpoint(writer, true);
             finish(writer, job, &(struct error){0});
         }
     }
@@ -284,7 +298,7 @@ bool writer_is_overtaken(struct writer *writer, struct error *error)
 
 int64_t writer_log_bytes(struct writer *writer)
 {
-    return writer->log_bytes;
+    return writer->logs[0].bytes + writer->logs[1].bytes;
 }
 
 void writer_submit(struct writer *writer, struct job *job)
@@ -298,14 +312,18 @@ void writer_submit(struct writer *writer, struct job *job)
 static bool connect_writer(struct writer *writer, const char *path, const struct clock *clock, struct error *error)
 {
     struct db *db = file_open_writer(path, clock, error);
+    const struct heap_vfs *heap = mirror_heap(writer->mirror);
 
     if (db == NULL || !session_init(&writer->session, db, error))
         return false;
     sqlite3_wal_hook(db->sqlite, note_log_size, writer); /* in place of SQLite's own checkpoints */
-    return db_exec(db, error, "PRAGMA journal_size_limit = %lld", (long long)KEPT_LOG_BYTES) &&
-           db_query_integer(db, &writer->page_bytes, error, "PRAGMA page_size") &&
+    return transient_restore(db, heap, error) && transient_attach(db, heap, error) &&
+           db_exec(db, error, "PRAGMA main.journal_size_limit = %lld", (long long)KEPT_LOG_BYTES) &&
+           db_query_integer(db, &writer->logs[0].page_bytes, error, "PRAGMA main.page_size") &&
+           db_query_integer(db, &writer->logs[1].page_bytes, error, "PRAGMA " TRANSIENT_SCHEMA ".page_size") &&
            system_tables_add(db, writer->mirror, error) &&
-           (writer->before = db_open(path, DB_READER, clock, error)) != NULL;
+           (writer->before = db_open(path, DB_READER, clock, error)) != NULL &&
+           transient_attach(writer->before, heap, error);
 }
 
 /* Loading leaves to the disk what it cannot read, but a file that is known to be damaged is not served at all. */
@@ -327,6 +345,8 @@ struct writer *writer_open(const char *path, const struct clock *clock, struct m
         error_no_memory(error);
         return NULL;
     }
+    writer->logs[0] = (struct log){"main", .checkpoint_bytes = CHECKPOINT_BYTES};
+    writer->logs[1] = (struct log){TRANSIENT_SCHEMA, .checkpoint_bytes = TRANSIENT_CHECKPOINT_BYTES};
     writer->mirror = mirror;
     writer->workers = workers;
     list_init(&writer->jobs);

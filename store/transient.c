@@ -1,0 +1,81 @@
+#include "store/transient.h"
+
+#include "store/table.h"
+
+#define KEPT_LOG_BYTES (2 << 20)
+
+/* 0 is the mark of a heap that has never held a stream. */
+static int64_t mark_of(uint64_t seq)
+{
+    return (int64_t)(seq % INT32_MAX) + 1;
+}
+
+bool transient_restore(struct db *writer, const struct heap_vfs *heap, struct error *error)
+{
+    static const char emptied[] =
+        "UPDATE main.weir_stream_states SET rows = 0, bytes = 0 WHERE rows > 0 AND name IN"
+        " (SELECT name FROM main.weir_stream_definitions WHERE options ->> 'persist' = 'false')";
+    char *uri = sqlite3_mprintf("file:" HEAP_DATABASE_NAME "?vfs=%s", heap_vfs_name(heap));
+    struct db *db = uri ? db_open(uri, DB_WRITER, writer->clock, error) : NULL;
+    sqlite3_stmt *saved =
+        db ? db_prepare(writer, error, "SELECT value FROM main.weir_meta WHERE key = 'transient_schema'") : NULL;
+    bool ok =
+        (uri != NULL || error_no_memory(error)) && saved != NULL && db_exec(db, error, "PRAGMA journal_mode = WAL");
+
+    while (db_next(writer, saved, &ok, error))
+        ok = db_exec(db, error, "%s", db_column_string(saved, 0));
+    sqlite3_finalize(saved);
+    db_close(db);
+    sqlite3_free(uri);
+    return ok && db_exec(writer, error, "%s", emptied);
+}
+
+bool transient_attach(struct db *db, const struct heap_vfs *heap, struct error *error)
+{
+    return db_exec(db, error,
+                   "ATTACH 'file:" HEAP_DATABASE_NAME "?vfs=%q' AS " TRANSIENT_SCHEMA ";"
+                   "PRAGMA " TRANSIENT_SCHEMA ".cache_size = -256; PRAGMA " TRANSIENT_SCHEMA ".secure_delete = OFF;"
+                   "PRAGMA " TRANSIENT_SCHEMA ".journal_size_limit = %d",
+                   heap_vfs_name(heap), KEPT_LOG_BYTES);
+}
+
+bool transient_save_schema(struct db *writer, struct error *error)
+{
+    return db_exec(writer, error, "%s",
+                   "DELETE FROM main.weir_meta WHERE key = 'transient_schema';"
+                   "INSERT INTO main.weir_meta SELECT 'transient_schema', group_concat(sql, char(10) || ';') FROM"
+                   " (SELECT sql FROM " TRANSIENT_SCHEMA
+                   ".sqlite_schema WHERE name NOT GLOB 'sqlite_*' ORDER BY type DESC)"
+                   " HAVING count(*) > 0");
+}
+
+static bool read_mark(struct db *db, int64_t *mark, struct error *error)
+{
+    return db_step_integer(db, db_cached(db, "PRAGMA " TRANSIENT_SCHEMA ".user_version", error), mark, error);
+}
+
+bool transient_mark(struct db *writer, uint64_t seq, struct error *error)
+{
+    int64_t tables = 0;
+    int64_t mark = 0;
+
+    if (!read_mark(writer, &mark, error) ||
+        (mark == 0 &&
+         !db_step_integer(writer, db_cached(writer, "SELECT count(*) FROM " TRANSIENT_SCHEMA ".sqlite_schema", error),
+                          &tables, error)))
+        return false;
+    writer->has_transient = mark != 0 || tables > 0;
+    return !writer->has_transient ||
+           db_exec(writer, error, "PRAGMA " TRANSIENT_SCHEMA ".user_version = %lld", (long long)mark_of(seq));
+}
+
+bool transient_check_mark(struct db *db, uint64_t seq, bool *same, struct error *error)
+{
+    int64_t mark = 0;
+    /* Reading its schema table also makes the connection notice a new schema there. */
+    bool ok = db_exec_cached(db, "SELECT 1 FROM " TRANSIENT_SCHEMA ".sqlite_schema LIMIT 1", error) &&
+              read_mark(db, &mark, error);
+
+    *same = mark == 0 || mark == mark_of(seq);
+    return ok;
+}
