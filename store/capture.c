@@ -142,7 +142,6 @@ void capture_stop(struct capture *capture)
 
 void capture_undo(struct capture *capture, uint64_t write)
 {
-    capture->fault.code = ERROR_NONE;
     for (size_t i = 0; i < capture->count; i++) {
         struct touched *touched = capture->tables[i];
         if (touched->reshaped_by == write)

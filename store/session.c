@@ -89,7 +89,10 @@ static void undo(struct session *session, enum savepoint savepoint)
 {
     struct error ignored;
 
-    capture_undo(&session->capture, savepoint == SAVEPOINT_WRITE ? session->write_number : 0);
+    /* The rows before an undone one may still await stream_check, which finds the undone one gone. */
+    session->capture.fault.code = ERROR_NONE;
+    if (savepoint != SAVEPOINT_ROW)
+        capture_undo(&session->capture, savepoint == SAVEPOINT_WRITE ? session->write_number : 0);
     if (session_lost(session))
         return;
     /* What cannot be undone alone takes the transaction with it. */

@@ -80,6 +80,19 @@ static void a_bad_row_is_rejected_alone_whatever_its_rule_does(void)
     }
 }
 
+static void a_rejected_last_row_leaves_the_earlier_ones_counted(void)
+{
+    struct fixture fixture;
+
+    fixture_open(&fixture, 64 * MIB);
+    SQL("CREATE STREAM s (ts TIMESTAMP, n LONG CHECK (n > 0))", "");
+    INGEST("s", "ts,n\n2024-01-01 10:00:02,1\n2024-01-01 11:00:00,0\n", "1/1");
+    WATERMARK("\"10:00:00\"");
+    INGEST("s", "n\n2\n3\n", "2/0");
+    SQL("SELECT n FROM s", "1;2;3");
+    fixture_close(&fixture);
+}
+
 static void a_stream_grows_with_its_data(void)
 {
     struct fixture fixture;
@@ -211,7 +224,8 @@ static void other_programs_write_the_file_only_while_it_is_not_served(void)
 }
 
 UNIT_MAIN(UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk), UNIT_TEST(so_are_upserts_and_deletes),
-          UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does), UNIT_TEST(a_stream_grows_with_its_data),
+          UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does),
+          UNIT_TEST(a_rejected_last_row_leaves_the_earlier_ones_counted), UNIT_TEST(a_stream_grows_with_its_data),
           UNIT_TEST(the_widest_stream_takes_rows_both_ways), UNIT_TEST(the_watermark_follows_rows_then_the_clock),
           UNIT_TEST(a_file_in_parts_moves_the_watermark_at_its_end),
           UNIT_TEST(retention_deletes_the_oldest_by_event_time),
