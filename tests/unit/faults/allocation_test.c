@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define TRIALS 200
+#define TRIALS 350
 
 static bool runs_out(void)
 {
@@ -44,12 +44,12 @@ int __wrap_asprintf(char **text, const char *format, ...)
 
 static void one_allocation_fails(void)
 {
-    sweep(FAULT_ALLOCATION, false, TRIALS);
+    sweep(FAULT_ALLOCATION, 1, TRIALS);
 }
 
 static void memory_runs_out_until_it_is_healed(void)
 {
-    sweep(FAULT_ALLOCATION, true, TRIALS / 2);
+    sweep(FAULT_ALLOCATION, UNTIL_HEALED, TRIALS / 4);
 }
 
 UNIT_MAIN(UNIT_TEST(one_allocation_fails), UNIT_TEST(memory_runs_out_until_it_is_healed))

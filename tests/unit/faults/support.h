@@ -3,14 +3,18 @@
 
 #include "tests/unit/store/support.h"
 
+#include <limits.h>
+
 /* support_fault.c: the one fault of the process. */
+
+#define UNTIL_HEALED LONG_MAX
 
 enum fault_kind { FAULT_NONE, FAULT_DISK, FAULT_ALLOCATION, FAULT_SQLITE_ALLOCATION };
 
 struct fault {
     enum fault_kind kind;
-    bool lasting; /* later operations fail too, until it is healed */
-    long at;      /* counts operations of its kind from 1 */
+    long at;     /* counts operations of its kind from 1 */
+    long length; /* how many fail in a row, or UNTIL_HEALED */
 };
 
 void fault_arm(struct fault fault);
@@ -76,6 +80,6 @@ bool workload_finish(struct workload *workload);
 
 /* support_sweep.c */
 
-/* Lives a store's whole life once for each operation of this kind, with that one failing. If there are more than
- * `trials` operations (or $WEIR_TRIALS), it takes that many, evenly spaced from a seeded start. */
-void sweep(enum fault_kind kind, bool lasting, long trials);
+/* Lives a store's whole life once for each operation of this kind, with `length` failing from that one on. If there are
+ * more than `trials` operations (or $WEIR_TRIALS), it takes that many, evenly spaced from a seeded start. */
+void sweep(enum fault_kind kind, long length, long trials);

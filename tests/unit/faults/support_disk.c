@@ -2,7 +2,6 @@
 #include "tests/unit/faults/support.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -13,7 +13,7 @@
 /* Global, since an allocator is given no context. */
 static struct {
     atomic_int kind;
-    atomic_bool lasting;
+    atomic_long length;
     atomic_long at;
     atomic_long count;
 } armed;
@@ -24,7 +24,7 @@ void fault_arm(struct fault fault)
 {
     armed.count = 0;
     armed.at = fault.at;
-    armed.lasting = fault.lasting;
+    armed.length = fault.length;
     armed.kind = (int)fault.kind;
 }
 
@@ -38,7 +38,7 @@ bool fault_strikes(enum fault_kind kind)
     if (armed.kind != (int)kind || is_exempt)
         return false;
     long count = ++armed.count;
-    return count == armed.at || (count > armed.at && armed.lasting);
+    return count >= armed.at && count - armed.at < armed.length;
 }
 
 long fault_count(void)

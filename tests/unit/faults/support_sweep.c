@@ -1,6 +1,5 @@
 #include "tests/unit/faults/support.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 #define MAX_FAILED_TRIALS 5
@@ -45,14 +44,14 @@ static long number_from(const char *variable, long otherwise)
     return number > 0 ? number : otherwise;
 }
 
-void sweep(enum fault_kind kind, bool lasting, long trials)
+void sweep(enum fault_kind kind, long length, long trials)
 {
     struct workload workload;
     int failures = 0;
 
     workload_init(&workload);
     trial_begin("no fault");
-    REQUIRE(live(&workload, (struct fault){kind, lasting, LONG_MAX}));
+    REQUIRE(live(&workload, (struct fault){kind, LONG_MAX, length}));
     long count = fault_count();
     REQUIRE(count > 0);
     EXPECT_TEXT(fixture_sql(&workload.fixture, "SELECT n FROM recent"), "6;7;8", "retention is part of the workload");
@@ -60,8 +59,9 @@ void sweep(enum fault_kind kind, bool lasting, long trials)
     long first = number_from("WEIR_FIRST", 1 + (long)(unit_seed() % (uint64_t)stride));
     printf("(1 in %ld of %ld operations) ", stride, count);
     for (long at = first; at <= count && failures < MAX_FAILED_TRIALS; at += stride) {
-        trial_begin("operation %ld fails%s", at, lasting ? ", and all after it" : "");
-        failures += !live(&workload, (struct fault){kind, lasting, at});
+        trial_begin(length == UNTIL_HEALED ? "all fail from operation %ld" : "from operation %ld, %ld fail", at,
+                    length);
+        failures += !live(&workload, (struct fault){kind, at, length});
         fault_heal();
     }
     workload_free(&workload);
