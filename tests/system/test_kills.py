@@ -1,16 +1,16 @@
 """kill -9 at seeded random moments, while rows stream in and SQL writes. $WEIR_KILLS sets how many."""
 
 import concurrent.futures
+import contextlib
 import http.client
 import itertools
 import os
-import threading
 import time
 
 import harness
 import wire
 
-KILLS = int(os.environ.get("WEIR_KILLS", "12"))
+KILLS = int(os.environ.get("WEIR_KILLS", "25"))
 SCHEMA = """
     CREATE STREAM ticks (batch INT, note TEXT);
     CREATE STREAM recent (batch INT) WITH (keep_rows = 100);
@@ -30,19 +30,20 @@ class Writer:
     def __init__(self):
         self.sent = self.acknowledged = self.seq = 0
 
-    def run(self, server, progress):
-        try:
-            self.write(server, progress)
-        except (OSError, http.client.HTTPException):
+    def take(self, server, count=None):
+        """Writes until `count` batches are acknowledged, and returns how many were."""
+        first = self.acknowledged
+        for self.acknowledged, self.seq in itertools.islice(self.write(server), count):
             pass
+        return self.acknowledged - first
 
-    def note(self, batch, seq, progress):
-        self.acknowledged, self.seq = batch, seq
-        progress.release()
+    def run_until_killed(self, server):
+        with contextlib.suppress(ConnectionError, http.client.HTTPException):
+            self.take(server)
 
 
 class Appender(Writer):
-    """Keeps several batches in flight on the data port."""
+    """Keeps several batches in flight on the data port. Some are large, so that a kill can fall inside a commit."""
 
     def __init__(self, random):
         super().__init__()
@@ -52,16 +53,17 @@ class Appender(Writer):
         self.connection = wire.Connection(server, server.data_port)
         self.definition = self.connection.define("ticks", batch="INT", note="TEXT")
 
-    def write(self, server, progress):
+    def write(self, server):
         while True:
             first = self.sent + 1
-            for self.sent in range(first, first + self.random.randint(1, 8)):
-                self.connection.send_rows(self.definition, *[[self.sent, "x" * self.random.randrange(300)]] * ROWS)
+            for self.sent in range(first, first + self.random.randint(1, 4)):
+                note = "x" * self.random.choice([0, 20_000])
+                self.connection.send_rows(self.definition, *[[self.sent, note]] * ROWS)
             for batch in range(first, self.sent + 1):
                 if (reply := self.connection.receive()) is None:
                     return
                 assert reply.receipt.accepted == ROWS, reply
-                self.note(batch, reply.receipt.seq, progress)
+                yield batch, reply.receipt.seq
 
 
 class Poster(Writer):
@@ -71,9 +73,9 @@ class Poster(Writer):
         super().__init__()
         self.post = post
 
-    def write(self, server, progress):
+    def write(self, server):
         for self.sent in itertools.count(self.sent + 1):
-            self.note(self.sent, self.post(server, self.sent)["seq"], progress)
+            yield self.sent, self.post(server, self.sent)["seq"]
 
 
 def transfer(server, batch):
@@ -94,13 +96,16 @@ def migrate(server, batch):
 
 class Kills(harness.ServerTest):
     def kill_under_load(self, writers, random):
-        progress = threading.Semaphore(0)
+        """The kill follows one writer's acknowledgement, at once or a moment later, wherever the others are."""
+        leader = writers[random.choice(["ticks", random.choice(list(writers))])]
+        count, delay = random.randint(1, 6), random.choice([0, 0, random.random() * 0.005])
         with concurrent.futures.ThreadPoolExecutor(len(writers)) as pool:
-            runs = [pool.submit(writer.run, self.server, progress) for writer in writers]
+            runs = [pool.submit(writer.run_until_killed, self.server) for writer in writers.values()
+                    if writer is not leader]
             try:
-                for _ in range(random.randrange(1, 150)):
-                    self.assertTrue(progress.acquire(timeout=harness.PATIENCE_S), "no write is acknowledged")
-                time.sleep(random.random() * 0.003)  # so that the kill does not always follow an acknowledgement
+                self.assertEqual(leader.take(self.server, count), count)
+                if delay:
+                    time.sleep(delay)
             finally:
                 self.server.kill()
         for run in runs:
@@ -129,11 +134,12 @@ class Kills(harness.ServerTest):
     def test_what_was_acknowledged_is_kept_and_nothing_is_half_there(self):
         random = harness.seeded_random()
         posts = {"ledger": transfer, "quotes": upsert, "recent": append_past_retention, "versions": migrate}
-        writers = {"ticks": Appender(harness.seeded_random("ticks")), **{name: Poster(post) for name, post in posts.items()}}
+        writers = {name: Poster(post) for name, post in posts.items()}
+        writers["ticks"] = Appender(harness.seeded_random("ticks"))
         self.server.sql(SCHEMA)
         for kill in range(KILLS):
             writers["ticks"].connect(self.server)
-            self.kill_under_load(writers.values(), random)
+            self.kill_under_load(writers, random)
             self.server.start()
             seq = self.server.sql("SELECT 1")["seq"]
             for name, stored in self.stored_batches().items():
