@@ -1,0 +1,66 @@
+"""A file of each released format, from tests/fixtures, is opened with all that it holds."""
+
+import contextlib
+import sqlite3
+
+import harness
+import wire
+
+# Replies and producers are forgotten with age, and the fixture only gets older.
+AS_OF_TODAY = "UPDATE weir_replies SET at = datetime('now'); UPDATE weir_producers SET seen = date('now')"
+TICKS = [[3, "2024-01-02 09:30:03", "B", 3.5, 3], [4, "2024-01-02 09:30:04.25", "A", 4.5, 4],
+         [6, "2024-01-02 09:30:06", "A", 6.5, 6]]
+CONTENTS = {
+    "SELECT rowid, * FROM ticks": TICKS,
+    "SELECT size FROM ticks WHERE ts > '2024-01-02T09:30:04Z'": [[4], [6]],
+    "SELECT at, flag + 0, small, hex(raw), doc ->> '$.a[0]', hex(samples) FROM kinds":
+        [["2024-01-02 00:00:00.123456789", 1, 3, "00FF", 1, "010000000200000003000000"]],
+    "SELECT * FROM quotes ORDER BY symbol": [["A", 7.5], ["B", 3.5], ["C", None], ["D", None]],
+    "SELECT * FROM volumes": [["A", 10], ["B", 3]],
+    "SELECT origin, payload FROM weir_dead_letters": [["ticks", "2024-01-02 09:30:08,A,dear,8"]],
+    "SELECT name, time_column, rows, dropped_rows, watermark, description FROM weir_streams"
+    " WHERE name NOT LIKE 'weir%' ORDER BY name": [["kinds", "at", 1, 0, "2024-01-03 00:00:00", None],
+                                                   ["readings", "ts", 1, 0, "2024-01-02 09:59:58", None],
+                                                   ["ticks", "ts", 3, 2, "2024-01-02 09:29:57", "Simulated trades"]],
+}
+
+
+class Format1(harness.SystemTest):
+    def setUp(self):
+        super().setUp()
+        with contextlib.closing(sqlite3.connect(self.folder / "weir.db")) as database:
+            database.executescript((harness.ROOT / "tests" / "fixtures" / "format-1.sql").read_text() + AS_OF_TODAY)
+        self.server = self.start_server()
+
+    def test_its_contents_are_read_at_each_start(self):
+        for _ in range(2):
+            for sql, rows in CONTENTS.items():
+                self.assert_rows(self.server.rows(sql), rows)
+            self.server.restart()
+        self.assertEqual(self.server.file_rows("PRAGMA integrity_check"), [["ok"]])
+
+    def test_seq_rowids_and_retention_go_on(self):
+        watch = self.server.watch("SELECT rowid, size FROM ticks")
+        receipt = self.server.ingest("ticks", [{"ts": f"2024-01-02 09:31:0{n}", "size": n} for n in range(3)])
+        self.assertGreater(receipt["seq"], 10)
+        watch.wait_for([[4, 4], [6, 6], [8, 0], [9, 1], [10, 2]])
+
+    def test_streams_keep_their_types_and_options(self):
+        receipt = self.server.ingest("kinds", [{"at": "2024-01-04", "flag": "perhaps"}, {"at": "2024-01-04"}])
+        self.assertEqual([error["line"] for error in receipt["errors"]], [1])
+        self.server.sql("ADVANCE STREAM kinds TO '2024-02-02'")
+        self.server.wait_for_rows("SELECT at, small FROM kinds", [["2024-01-04 00:00:00", 7]])
+        self.server.ingest("readings", [{"level": 4.5, "unit": "m"}])
+        self.assert_rows(self.server.rows("SELECT level, unit FROM readings"), [[4.0, None], [4.5, "m"]])
+
+    def test_a_write_that_it_holds_is_not_stored_again(self):
+        sql = "UPDATE quotes SET price = price + 1 WHERE symbol = 'A' RETURNING price"
+        self.assertEqual(self.server.http("POST", "/v1/sql", sql, {"Idempotency-Key": "raise-1"}).ok()["rows"], [[7.5]])
+        producer = wire.Connection(self.server, self.server.data_port)
+        fields = [wire.pb.Column(name="symbol", type="TEXT")]
+        definition = producer.send(define=wire.pb.Define(into="quotes", fields=fields, producer="gauge-1"))
+        for number, symbol, duplicate in [(2, "X", True), (3, "Y", False)]:
+            append = wire.pb.Append(definition=definition, rows=wire.pack([symbol]), number=number)
+            self.assertEqual(producer.call("receipt", append=append).duplicate, duplicate)
+        self.assertEqual(self.server.rows("SELECT * FROM quotes WHERE symbol IN ('A', 'X', 'Y') ORDER BY symbol"),
+                         [["A", 7.5], ["Y", None]])
