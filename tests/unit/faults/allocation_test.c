@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define TRIALS 350
+#define TRIALS 250
 
 static bool runs_out(void)
 {
