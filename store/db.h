@@ -34,6 +34,7 @@ struct db {
     bool read_clock;    /* some SQL has asked for the time since this was cleared */
     bool damaged;       /* it has met a page that makes no sense */
     bool doomed;        /* memory ran out for a ROLLBACK, so the open transaction must never commit */
+    bool utf16;         /* its text sorts and converts otherwise than in memory */
     bool has_transient; /* the writer's last commit was to two databases */
     struct error fault; /* why one of our callbacks failed the running statement */
 

@@ -134,6 +134,7 @@ bool store_describe(struct store *store, const struct script *script, struct des
         db->observe = NULL;
     }
     db_roll_back(db);
+    description->opaque = description->opaque || db->utf16; /* only the file can sort and evaluate its text */
     rewrite_free(&rewrite);
     return ok && add_all_joined(&observation, script, error);
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_SNAPSHOT_TRIES 5000
@@ -85,6 +86,21 @@ static bool configure(struct db *db, struct error *error)
     return ok;
 }
 
+/* SQLite reads the missing end of a page as zeros, and takes a file of one byte for an empty one. */
+static bool check_length(struct db *db, struct error *error)
+{
+    struct stat status;
+    int64_t page_bytes = 0;
+
+    if (!db_query_integer(db, &page_bytes, error, "PRAGMA page_size"))
+        return false;
+    if (stat(sqlite3_db_filename(db->sqlite, "main"), &status) != 0 || page_bytes == 0 ||
+        status.st_size % page_bytes == 0)
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "the file is damaged, or is not a database: it ends inside a page");
+    return error_hint(error, DAMAGE_HINT);
+}
+
 /* Reading the whole file at each start would take too long, but it is done before Weir first writes to one. */
 static bool check_whole(struct db *db, struct error *error)
 {
@@ -102,9 +118,12 @@ static bool check_whole(struct db *db, struct error *error)
 bool file_follow_dialect(struct db *db, struct error *error)
 {
     int64_t quoted_text = 0;
+    int64_t byte_count = 0;
 
-    if (!db_query_integer(db, &quoted_text, error, "SELECT value FROM main.weir_meta WHERE key = 'quoted_text'"))
+    if (!db_query_integer(db, &byte_count, error, "SELECT length(CAST('a' AS BLOB)) FROM main.weir_meta") ||
+        !db_query_integer(db, &quoted_text, error, "SELECT value FROM main.weir_meta WHERE key = 'quoted_text'"))
         return false;
+    db->utf16 = byte_count > 1;
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DML, (int)quoted_text, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, (int)quoted_text, NULL);
     return true;
@@ -131,7 +150,8 @@ struct db *file_open_writer(const char *path, const struct clock *clock, struct 
     /* Closing would fold a log that some other version left into a file that is then refused. */
     bool has_log = access(sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main")), F_OK) == 0;
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
-    if (read_format(db, &format, error) && (format != 0 || check_whole(db, error)) && configure(db, error) &&
+    if (read_format(db, &format, error) && (has_log || check_length(db, error)) &&
+        (format != 0 || check_whole(db, error)) && configure(db, error) &&
         (format == 0 ? adopt(db, error) : db_exec(db, error, "%s", orphans)) && file_follow_dialect(db, error)) {
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         return db;

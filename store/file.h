@@ -13,7 +13,8 @@ int file_lock(const char *path, struct error *error);
  * A file that is no database, or has a newer format, is refused untouched. NULL on failure. */
 struct db *file_open_writer(const char *path, const struct clock *clock, struct error *error);
 
-/* Lets "text" be a string if the file came with views or triggers that may rely on that. */
+/* Notes the file's encoding, and lets "text" be a string if the file came with views or triggers that may rely on that.
+ */
 bool file_follow_dialect(struct db *db, struct error *error);
 
 /* Starts a read transaction, gives its commit, and makes the connection notice a new schema. End it with

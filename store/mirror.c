@@ -31,7 +31,7 @@ struct mirror {
     uint64_t seq;
     struct catalog *catalog;
     struct hash_table entries; /* by name */
-    bool broken;               /* something could not be dropped, so memory would answer with old rows */
+    bool broken;               /* memory would answer wrongly: the file is UTF-16, or something could not be dropped */
 };
 
 static bool has_name(const void *entry, const void *name)
@@ -213,6 +213,7 @@ static void apply(struct mirror *mirror, struct entry *entry, const struct batch
 void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catalog, const struct commit *commit)
 {
     pthread_mutex_lock(&mirror->mutex);
+    mirror->broken = mirror->broken || disk->utf16;
     if (commit->rewound || catalog != mirror->catalog) {
         follow_catalog(mirror, commit->rewound ? NULL : catalog);
         catalog_release(mirror->catalog);

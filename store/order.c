@@ -9,7 +9,7 @@
 
 #define MAX_QUEUED_BYTES (16 * MIB)
 /* Less than a slice of retention deletes, so that producers cannot outrun it. */
-#define MAX_QUEUED_BYTES_BEHIND (256 * KIB)
+#define MAX_QUEUED_BYTES_BEHIND (768 * KIB)
 #define MAX_GROUP_WRITES 512
 
 static struct write *write_of(struct list *link)

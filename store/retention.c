@@ -64,12 +64,20 @@ static bool run_slice(struct write *write, struct session *session, struct error
     if (!stream_state_load(session->db, stream, &state, error) ||
         !count_expired(retention, session->db, stream, state, error))
         return false;
-    state.dropped_rows += retention->deleted;
-    return session_save_state(session, stream, &state, error) &&
-           db_exec(session->db, error, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s ORDER BY \"%w\" LIMIT %lld)",
-                   stream->qualified, stream->rowid, stream->rowid, stream->qualified,
-                   stream->columns[stream->time_column].name, (long long)retention->deleted) &&
-           stream_check(session, error);
+    if (!db_exec(session->db, error, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s ORDER BY \"%w\" LIMIT %lld)",
+                 stream->qualified, stream->rowid, stream->rowid, stream->qualified,
+                 stream->columns[stream->time_column].name, (long long)retention->deleted))
+        return false;
+    int64_t changes = sqlite3_changes64(session->db->sqlite);
+    if (changes == 0 && retention->deleted > 0)
+        return error_set(error, ERROR_CONSTRAINT, "a trigger keeps them");
+    state.dropped_rows += changes;
+    return session_save_state(session, stream, &state, error) && stream_check(session, error);
+}
+
+static int64_t *pause_of(struct retention *retention, const struct table *stream)
+{
+    return &retention->paused_until_ns[table_hash_name(text_of(stream->name)) % RETENTION_PAUSES];
 }
 
 static void slice_done(struct write *write)
@@ -79,7 +87,7 @@ static void slice_done(struct write *write)
 
     if (write->error.code != ERROR_NONE) {
         log_warning("cannot delete old rows of \"%s\": %s", retention->stream->name, write->error.message);
-        retention->paused_until_ns = clock_steady_ns() + PAUSE_AFTER_FAILURE_NS;
+        *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_AFTER_FAILURE_NS;
     }
     table_release(retention->stream);
     retention->stream = NULL;
@@ -106,14 +114,13 @@ void retention_check(struct store *store)
     struct stream_state state;
 
     retention->due = store->exclusive; /* memory's states are the writer's until the group is back */
-    if (retention->due || retention->stream != NULL || store->draining ||
-        clock_steady_ns() < retention->paused_until_ns)
+    if (retention->due || retention->stream != NULL || store->draining)
         return;
     retention->transient_share_bytes = transient_share_bytes(store);
     for (size_t i = 0; i < catalog->count; i++) {
         struct table *stream = catalog->tables[retention->next_table++ % catalog->count];
         if (stream->kind != TABLE_STREAM || stream_options_retain_all(&stream->options) ||
-            !mirror_stream_state(store->mirror, stream, &state) ||
+            clock_steady_ns() < *pause_of(retention, stream) || !mirror_stream_state(store->mirror, stream, &state) ||
             !exceeds(retention, stream, &state, state.oldest, store->options.clock->now(store->options.clock)))
             continue;
         /* Alone, since a stream's counts are brought up to date only at the end of a group. */

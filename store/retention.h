@@ -4,6 +4,8 @@
 
 #include "store/write.h"
 
+#define RETENTION_PAUSES 1024
+
 struct store;
 
 /* Starts zeroed. */
@@ -16,7 +18,7 @@ struct retention {
     int64_t transient_share_bytes;
     int64_t deleted; /* by the running slice */
     bool slice_full;
-    int64_t paused_until_ns;
+    int64_t paused_until_ns[RETENTION_PAUSES]; /* of streams whose slice failed, by the hash of their names */
 };
 
 /* Starts a slice if some stream needs one and none is running. Loop thread. */

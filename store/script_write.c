@@ -94,12 +94,14 @@ static bool run_setting(struct session *session, const struct execution *executi
 
 /* A foreign key to one of the server's tables could make its own writes fail, and its second database is its own too.
  */
-static bool check_references(struct rewrite *rewrite, struct error *error)
+static bool check_references(const struct session *session, struct rewrite *rewrite, struct error *error)
 {
     for (const struct token *token = rewrite->span.first; token < rewrite->span.end; token++) {
         if ((token_is(token, "REFERENCES") || token_spells(token + 1, text_of(TRANSIENT_SCHEMA))) &&
             !guard_check_name(token_unquote(token + 1, &rewrite->arena), error))
             return false;
+        if (token_is(token, "REFERENCES") && is_transient(session, rewrite, token + 1))
+            return error_set(error, ERROR_INVALID, "a foreign key cannot refer to a stream that has persist = false");
     }
     return true;
 }
@@ -156,7 +158,7 @@ static bool run_statement(struct session *session, const struct execution *execu
     result_clear_rows(execution->result);
     execution->result->changes = 0;
     bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
-              (statement->kind < STATEMENT_SETTING || check_references(&rewrite, error)) &&
+              (statement->kind < STATEMENT_SETTING || check_references(session, &rewrite, error)) &&
               run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
     rewrite_free(&rewrite);
     return ok;

@@ -105,6 +105,8 @@ static bool read_creation(struct creation *creation, const struct token *open, s
     if (!span_empty(rest) && !stream_syntax_options(creation->script, token_inside(rest.first + 1), &creation->options,
                                                     &rewrite->arena, &creation->json, error))
         return false;
+    if (!creation->options.persists && span_search(token_inside(open), "REFERENCES") != NULL)
+        return error_set(error, ERROR_INVALID, "a stream that has persist = false cannot have a foreign key");
     rewrite_replace_token(rewrite, rewrite->span.first + 1, "TABLE");
     rewrite_replace(rewrite, rest, "");
     if (!read_columns(creation, open, error))

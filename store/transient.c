@@ -10,6 +10,19 @@ static int64_t mark_of(uint64_t seq)
     return (int64_t)(seq % INT32_MAX) + 1;
 }
 
+/* Attached databases must have one encoding. Vacuuming hands back the memory of rows that are gone. */
+static bool configure(struct db *heap, struct db *writer, struct error *error)
+{
+    sqlite3_stmt *encoding = db_prepare(writer, error, "PRAGMA main.encoding");
+    bool ok = true;
+
+    if (db_next(writer, encoding, &ok, error))
+        ok = db_exec(heap, error, "PRAGMA encoding = %Q; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
+                     db_column_string(encoding, 0));
+    sqlite3_finalize(encoding);
+    return ok;
+}
+
 bool transient_restore(struct db *writer, const struct heap_vfs *heap, struct error *error)
 {
     static const char emptied[] =
@@ -19,8 +32,7 @@ bool transient_restore(struct db *writer, const struct heap_vfs *heap, struct er
     struct db *db = uri ? db_open(uri, DB_WRITER, writer->clock, error) : NULL;
     sqlite3_stmt *saved =
         db ? db_prepare(writer, error, "SELECT value FROM main.weir_meta WHERE key = 'transient_schema'") : NULL;
-    bool ok =
-        (uri != NULL || error_no_memory(error)) && saved != NULL && db_exec(db, error, "PRAGMA journal_mode = WAL");
+    bool ok = (uri != NULL || error_no_memory(error)) && saved != NULL && configure(db, writer, error);
 
     while (db_next(writer, saved, &ok, error))
         ok = db_exec(db, error, "%s", db_column_string(saved, 0));

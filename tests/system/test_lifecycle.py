@@ -30,7 +30,7 @@ class Stopping(harness.ServerTest):
         with self.server.connect(self.server.data_port) as connection:
             connection.sendall(harness.json_lines({"into": "st"[n % 2], "row": {"n": n}} for n in range(30_000)))
         self.server.stop()
-        self.assertEqual(self.server.file_rows("SELECT count(*) FROM s UNION ALL SELECT count(*) FROM t"), [[15_000]] * 2)
+        self.assertEqual(self.server.file_rows("SELECT count(*), (SELECT count(*) FROM t) FROM s"), [[15_000, 15_000]])
 
     def test_a_write_that_a_stop_cuts_short_is_told_so(self):
         self.server.sql("CREATE TABLE t (n)")
@@ -113,6 +113,25 @@ class Starting(harness.SystemTest):
     def test_a_path_that_cannot_be_a_file_is_named(self):
         for path in [self.folder, self.folder / "missing" / "weir.db"]:
             self.assertIn(str(path), self.refusal(path))
+
+    def test_a_file_that_ends_inside_a_page_is_refused_untouched(self):
+        change_file(self.folder / "cut.db", "CREATE TABLE t (n); INSERT INTO t VALUES (1.5)")
+        for contents in [(self.folder / "cut.db").read_bytes()[:-3], b"x"]:
+            path = self.write_file("cut.db", contents)
+            self.assertIn("inside a page", self.weir("serve", path, *harness.on_free_ports(()), status=1).stderr)
+            self.assertEqual(path.read_bytes(), contents)
+
+    def test_a_file_in_utf16_keeps_its_own_order(self):
+        change_file(self.folder / "wide.db", "PRAGMA encoding = 'UTF-16le'; CREATE TABLE t (a);"
+                                             "INSERT INTO t VALUES ('a'), ('z')")
+        server = self.start_server(file="wide.db")
+        server.sql("CREATE STREAM m (a TEXT) WITH (persist = false)")
+        server.restart()
+        watch = server.watch("SELECT a FROM t ORDER BY a")
+        server.ingest("m", "a\n\u0100\n".encode())
+        server.sql("INSERT INTO t SELECT a FROM m")
+        watch.wait_for([["\u0100"], ["a"], ["z"]])
+        self.assertEqual(server.rows("SELECT min(a) FROM t"), [["\u0100"]])
 
     def test_an_existing_database_is_served(self):
         change_file(self.folder / "my data?.db", "CREATE TABLE t (n); INSERT INTO t VALUES (1)")

@@ -19,6 +19,15 @@ class OnDisk(harness.ServerTest):
             pages.append(self.server.value("PRAGMA page_count"))
         self.assertLessEqual(pages[-1], pages[2] + 4, pages)
 
+    def test_rows_that_cannot_go_hold_up_no_other_stream(self):
+        self.server.sql("""CREATE STREAM a (n LONG) WITH (keep_rows = 0); CREATE STREAM b (n LONG) WITH (keep_rows = 0);
+            CREATE TRIGGER keep BEFORE DELETE ON a BEGIN SELECT RAISE(IGNORE); END; INSERT INTO a (n) VALUES (1)""")
+        for count in range(1, 4):
+            self.server.ingest("b", "n\n1\n")
+            self.server.wait_for_rows("SELECT rows, dropped_rows FROM weir_streams WHERE name IN ('a', 'b')",
+                                      [[1, 0], [0, count]])
+        self.assertIn('cannot delete old rows of "a"', self.server.stderr)
+
 
 class InMemory(harness.ServerTest):
     server_options = ("--memory", "8MB")
@@ -71,6 +80,8 @@ class InMemory(harness.ServerTest):
                           ("CREATE TRIGGER g AFTER INSERT ON m BEGIN SELECT 1; END", "invalid"),
                           ("CREATE TRIGGER g AFTER INSERT ON t BEGIN INSERT INTO m (n) VALUES (1); END", "invalid"),
                           ("ALTER STREAM m SET (persist = true)", "invalid"),
+                          ("CREATE TABLE c (n REFERENCES m (n))", "invalid"),
+                          ("CREATE STREAM c (n LONG REFERENCES t (n)) WITH (persist = false)", "invalid"),
                           ("CREATE TABLE m (n)", "conflict"),
                           ("ALTER TABLE t RENAME TO m", "conflict"),
                           ("CREATE TABLE weir_transient.x (n)", "denied"),
