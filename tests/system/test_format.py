@@ -21,6 +21,7 @@ CONTENTS = {
     "SELECT name, time_column, rows, dropped_rows, watermark, description FROM weir_streams"
     " WHERE name NOT LIKE 'weir%' ORDER BY name": [["kinds", "at", 1, 0, "2024-01-03 00:00:00", None],
                                                    ["readings", "ts", 1, 0, "2024-01-02 09:59:58", None],
+                                                   ["scratch", "ts", 0, 0, None, None],
                                                    ["ticks", "ts", 3, 2, "2024-01-02 09:29:57", "Simulated trades"]],
 }
 
