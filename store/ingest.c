@@ -61,7 +61,7 @@ static bool recall(struct ingest *ingest, struct db *db, struct error *error)
     buffer_clear(&ingest->reply);
     if (ingest->producer != NULL)
         return ledger_load(db, ingest->producer, &mark, error) && ledger_judge(ingest, &mark, error);
-    return ingest->once.key[0] == '\0' || once_recall(db, &ingest->once, &ingest->reply, error);
+    return !once_has_key(&ingest->once) || once_recall(db, &ingest->once, &ingest->reply, error);
 }
 
 static bool record(struct ingest *ingest, struct db *db, uint64_t seq, struct error *error)
@@ -70,7 +70,7 @@ static bool record(struct ingest *ingest, struct db *db, uint64_t seq, struct er
         ledger_advance(ingest);
         return ledger_save(db, ingest->producer, &ingest->mark, error);
     }
-    if (ingest->once.key[0] == '\0')
+    if (!once_has_key(&ingest->once))
         return true;
     /* Sorting would mix this try's rejections with the decoder's, which another try must tell apart. So it is done on a
      * copy. */
@@ -159,7 +159,7 @@ bool store_try_append(struct store *store, struct write *write)
 
     *job = (struct job){.task.done = append_done, .kind = JOB_APPEND, .seq = store->seq};
     /* One that the writer has tried may hold rejections from that try. */
-    if (store->degraded || ingestion->attempts.tried || ingest->once.key[0] != '\0')
+    if (store->degraded || ingestion->attempts.tried || once_has_key(&ingest->once))
         return false;
     if (ingest->producer != NULL &&
         ((mark = ledger_find(&store->ledger, store->describer, ingest->producer, &job->error)) == NULL ||

@@ -19,6 +19,11 @@ struct once {
     bool quote_integers; /* for `render` */
 };
 
+static inline bool once_has_key(const struct once *once)
+{
+    return once->key[0] != '\0';
+}
+
 /* Fills the empty *reply if the key has one. */
 bool once_recall(struct db *db, const struct once *once, struct buffer *reply, struct error *error);
 /* Renders the outcome into the empty *reply, and stores it. */

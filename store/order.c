@@ -12,11 +12,6 @@
 #define MAX_QUEUED_BYTES_BEHIND (768 * KIB)
 #define MAX_GROUP_WRITES 512
 
-static struct write *write_of(struct list *link)
-{
-    return CONTAINER_OF(link, struct write, link);
-}
-
 bool store_is_full(const struct store *store)
 {
     return store->queued_bytes >= (store->retention.behind ? MAX_QUEUED_BYTES_BEHIND : MAX_QUEUED_BYTES);

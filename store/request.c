@@ -64,7 +64,7 @@ static struct execution execution_of(struct request *request, struct db *db, con
         .parameters = request->parameters,
         .deadline = &request->deadline,
         .max_result_bytes = request->store->options.result_bytes,
-        .spool_beside = request->read.published || request->once.key[0] != '\0' ? NULL : request->store->options.path,
+        .spool_beside = request->read.published || once_has_key(&request->once) ? NULL : request->store->options.path,
         .max_prepare_bytes = MAX_PREPARE_BYTES,
         .last_column_is_id = request->last_column_is_id,
         .result = &request->result,
@@ -76,7 +76,7 @@ static bool run_write(struct write *write, struct session *session, struct error
     struct request *request = CONTAINER_OF(write, struct request, write);
     struct execution execution = execution_of(request, session->db, session->catalog);
     struct result *result = &request->result;
-    bool keyed = request->once.key[0] != '\0';
+    bool keyed = once_has_key(&request->once);
 
     result->seq = write->seq;
     if (keyed && !once_recall(session->db, &request->once, &result->reply, error))

@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-static struct write *write_of(struct list *link)
-{
-    return CONTAINER_OF(link, struct write, link);
-}
-
 /* Foreign keys can be switched, and the file vacuumed, only outside a transaction. */
 static bool prepare_alone(const struct write *write, struct session *session, struct error *error)
 {

@@ -23,6 +23,11 @@ struct write {
     uint64_t seq;       /* known to `run` already */
 };
 
+static inline struct write *write_of(struct list *link)
+{
+    return CONTAINER_OF(link, struct write, link);
+}
+
 /* Starts zeroed but for its lists. */
 struct group {
     struct list writes;

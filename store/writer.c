@@ -189,10 +189,10 @@ static void run_group(struct writer *writer, struct job *job)
     }
     /* After an I/O error SQLite drops its cache, which changes the version just as another program's commit would. */
     LIST_EACH(link, &group->writes) {
-        if (CONTAINER_OF(link, struct write, link)->error.code == ERROR_UNAVAILABLE)
+        if (write_of(link)->error.code == ERROR_UNAVAILABLE)
             writer->data_version = 0;
     }
-    if (CONTAINER_OF(group->writes.next, struct write, link)->alone &&
+    if (write_of(group->writes.next)->alone &&
         !db_exec(session->db, &writer->divergence,
                  "PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = OFF; PRAGMA recursive_triggers = OFF"))
         error = writer->divergence;
