@@ -17,8 +17,8 @@ struct piece {
     uint64_t tag; /* of the collection */
     uint64_t seq;
 
-    bool reset; /* the client first empties its copy */
-    const struct field *columns;
+    bool reset;                  /* the client first empties its copy */
+    const struct field *columns; /* with a reset, and in the first changes after a resume */
     uint32_t column_count;
     bool ordered;
 
@@ -53,8 +53,19 @@ int64_t notify_due_ns(const struct notify *notify);
 struct subscriber *subscriber_new(struct notify *notify, void (*ready)(void *context), void *context);
 void subscriber_free(struct subscriber *subscriber); /* Closes its collections. Accepts NULL. */
 
-/* Opens a collection under a tag that none of the subscriber's has. Fails for SQL that is no deterministic SELECT. */
-bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct query *query, struct error *error);
+struct watch_options {
+    const char *resume; /* the token of the last whole push that the client applied; NULL or empty for none */
+    bool durable;       /* hold each push until its commit is on disk */
+    int64_t every_ms;   /* merge pushes to this pace */
+};
+
+/* Opens a collection under a tag that none of the subscriber's has. Fails for SQL that is no deterministic SELECT.
+ * `options` may be NULL. If the token is honoured, the pushes that were missed come first, and then a progress. */
+bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct query *query,
+                     const struct watch_options *options, struct error *error);
+/* Asks for a progress, or the end of a push, at commit `seq` or later. 0 is the latest commit. Does nothing for an
+ * unknown tag. */
+void subscriber_await(struct subscriber *subscriber, uint64_t tag, uint64_t seq);
 void subscriber_close(struct subscriber *subscriber, uint64_t tag); /* Does nothing for an unknown tag. */
 bool subscriber_has(const struct subscriber *subscriber, uint64_t tag);
 /* False when there is nothing to send. */
@@ -63,6 +74,7 @@ bool subscriber_next(struct subscriber *subscriber, struct piece *piece);
 struct collection_status {
     bool incremental; /* it is not kept by running its query again */
     bool current;     /* every commit so far is in a push */
+    uint64_t reruns;  /* times that its query ran again, not counting snapshots for subscribers that joined */
 };
 /* Of a collection that the subscriber has. */
 struct collection_status subscriber_inspect(const struct subscriber *subscriber, uint64_t tag);

@@ -160,8 +160,11 @@ bool subscriber_next(struct subscriber *subscriber, struct piece *piece)
     return false;
 }
 
-bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct query *query, struct error *error)
+bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct query *query,
+                     const struct watch_options *options, struct error *error)
 {
+    if (options != NULL && (options->durable || options->every_ms != 0))
+        return error_set(error, ERROR_INVALID, "durable and every are not supported");
     if (subscriber->by_tag.count == MAX_COLLECTIONS)
         return error_set(error, ERROR_LIMIT, "a connection may have at most %d collections", MAX_COLLECTIONS);
     struct collection *collection = collection_new(subscriber, tag, query, error);
@@ -171,6 +174,17 @@ bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct q
         return true;
     collection_free(collection);
     return error_no_memory(error);
+}
+
+void subscriber_await(struct subscriber *subscriber, uint64_t tag, uint64_t seq)
+{
+    struct collection *collection = find(subscriber, tag);
+
+    (void)seq;
+    if (collection == NULL)
+        return;
+    collection->owes_progress = true;
+    subscriber_wake(collection);
 }
 
 void subscriber_close(struct subscriber *subscriber, uint64_t tag)
@@ -192,8 +206,8 @@ struct collection_status subscriber_inspect(const struct subscriber *subscriber,
 {
     const struct collection *collection = find(subscriber, tag);
 
-    return (struct collection_status){collection->plan != NULL && collection->plan->table != NULL,
-                                      is_current(collection)};
+    return (struct collection_status){.incremental = collection->plan != NULL && collection->plan->table != NULL,
+                                      .current = is_current(collection)};
 }
 
 struct subscriber *subscriber_new(struct notify *notify, void (*ready)(void *context), void *context)

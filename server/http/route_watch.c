@@ -69,7 +69,7 @@ static bool start(struct exchange *exchange, struct error *error)
         return false;
     struct sql_json given = {.sql = text_of(http_request_parameter(&exchange->request, "sql"))};
     bool ok = json_rows_read_query(&exchange->request, &given, &query, error) &&
-              subscriber_open(watch->subscriber, ONLY_TAG, &query, error);
+              subscriber_open(watch->subscriber, ONLY_TAG, &query, NULL, error);
     watch->events.quote_integers = given.quote_integers;
     sql_json_free(&given);
     if (ok)

@@ -100,7 +100,7 @@ static void open_or_close(struct client *client, const Weir__Wire__Request *requ
         subscriber_close(client->subscriber, request->close->collection);
         peer_send_done(&client->peer, request->id);
     } else if (!wire_query_read(request, &read, &error) ||
-               !subscriber_open(client->subscriber, request->id, &read.query, &error)) {
+               !subscriber_open(client->subscriber, request->id, &read.query, NULL, &error)) {
         peer_send_error(&client->peer, request->id, &error);
     }
     wire_query_free(&read);

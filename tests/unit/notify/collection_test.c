@@ -57,8 +57,8 @@ static void open_collection(struct watching *watching, uint64_t tag, const char 
 {
     struct error error = {0};
 
-    EXPECT(subscriber_open(watching->subscriber, tag, &(struct query){.sql = text_of(sql)}, &error), "%s: %s", sql,
-           error.message);
+    EXPECT(subscriber_open(watching->subscriber, tag, &(struct query){.sql = text_of(sql)}, NULL, &error), "%s: %s",
+           sql, error.message);
 }
 
 static size_t place_of(const struct copy *copy, uint64_t id)
