@@ -1,167 +1,6 @@
 #include "base/bounds.h"
 #include "base/random.h"
-#include "notify/notify.h"
-#include "tests/unit/store/support.h"
-
-#include <stdio.h>
-
-#define MAX_ROWS 200
-
-/* A client's copy of one collection. */
-struct copy {
-    struct {
-        uint64_t id;
-        char text[120];
-    } rows[MAX_ROWS];
-    size_t count;
-    bool ordered;
-    int pushes;
-    struct buffer events; /* a letter for each reset, insert, update, delete and error */
-};
-
-struct watching {
-    struct fixture fixture;
-    struct notify *notify;
-    struct subscriber *subscriber;
-    struct copy copies[40];
-};
-
-static void ignore(void *context)
-{
-    (void)context;
-}
-
-static struct watching *start(const char *schema)
-{
-    struct watching *watching = calloc(1, sizeof *watching);
-
-    REQUIRE(watching != NULL);
-    fixture_open(&watching->fixture, 64 * MIB);
-    EXPECT_TEXT(fixture_sql(&watching->fixture, "%s", schema), "", schema);
-    watching->notify = notify_new(watching->fixture.store, 1);
-    watching->subscriber = subscriber_new(watching->notify, ignore, NULL);
-    return watching;
-}
-
-static void stop(struct watching *watching)
-{
-    subscriber_free(watching->subscriber);
-    notify_free(watching->notify);
-    fixture_close(&watching->fixture);
-    for (size_t i = 0; i < COUNT_OF(watching->copies); i++)
-        buffer_free(&watching->copies[i].events);
-    free(watching);
-}
-
-static void open_collection(struct watching *watching, uint64_t tag, const char *sql)
-{
-    struct error error = {0};
-
-    EXPECT(subscriber_open(watching->subscriber, tag, &(struct query){.sql = text_of(sql)}, NULL, &error), "%s: %s",
-           sql, error.message);
-}
-
-static size_t place_of(const struct copy *copy, uint64_t id)
-{
-    size_t at = 0;
-
-    while (at < copy->count && copy->rows[at].id != id)
-        at++;
-    return at;
-}
-
-static void put_row(struct copy *copy, const struct piece *piece, uint64_t id, uint32_t row)
-{
-    size_t at = !copy->ordered ? copy->count : piece->after[row] == 0 ? 0 : place_of(copy, piece->after[row]) + 1;
-    struct buffer text = {0};
-
-    REQUIRE(at <= copy->count && copy->count < MAX_ROWS);
-    memmove(&copy->rows[at + 1], &copy->rows[at], (copy->count++ - at) * sizeof copy->rows[0]);
-    fixture_append_row(&text, piece->rows, piece->first_row + row);
-    copy->rows[at].id = id;
-    snprintf(copy->rows[at].text, sizeof copy->rows[at].text, "%s", buffer_string(&text));
-    buffer_free(&text);
-}
-
-static void apply(struct copy *copy, const struct piece *piece)
-{
-    uint32_t row = 0;
-
-    buffer_append_string(&copy->events, piece->kind == PIECE_ERROR ? "E" : piece->reset ? "R" : "");
-    if (piece->reset) {
-        copy->count = 0;
-        copy->ordered = piece->ordered;
-    }
-    for (size_t i = 0; i < piece->change_count; i++) {
-        size_t at = place_of(copy, piece->ids[i]);
-        REQUIRE((at == copy->count) == (piece->operations[i] == OPERATION_INSERT));
-        buffer_append_byte(&copy->events, " iud"[piece->operations[i]]);
-        if (piece->operations[i] != OPERATION_INSERT)
-            memmove(&copy->rows[at], &copy->rows[at + 1], (--copy->count - at) * sizeof copy->rows[0]);
-        if (piece->operations[i] != OPERATION_DELETE)
-            put_row(copy, piece, piece->ids[i], row++);
-    }
-    copy->pushes += piece->kind == PIECE_CHANGES && !piece->more;
-}
-
-static bool all_current(const struct watching *watching)
-{
-    for (size_t tag = 0; tag < COUNT_OF(watching->copies); tag++) {
-        if (subscriber_has(watching->subscriber, tag) && !subscriber_inspect(watching->subscriber, tag).current)
-            return false;
-    }
-    return true;
-}
-
-static void settle(struct watching *watching)
-{
-    struct piece piece;
-
-    for (;;) {
-        notify_flush(watching->notify);
-        while (subscriber_next(watching->subscriber, &piece))
-            apply(&watching->copies[piece.tag], &piece);
-        if (workers_busy(watching->fixture.workers))
-            workers_wait(watching->fixture.workers);
-        else if (all_current(watching))
-            return;
-    }
-}
-
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Takes rows separated by semicolons, and gives them again, sorted unless their order matters. */
-static char *canonical(const char *rows, bool ordered)
-{
-    char *items[MAX_ROWS];
-    char *copy = strdup(rows);
-    char *rest = NULL;
-    size_t count = 0;
-    struct buffer out = {0};
-
-    for (char *item = strtok_r(copy, ";", &rest); item != NULL; item = strtok_r(NULL, ";", &rest))
-        items[count++] = item;
-    if (!ordered && count > 0)
-        qsort(items, count, sizeof *items, compare_strings);
-    for (size_t i = 0; i < count; i++)
-        buffer_printf(&out, "%s;", items[i]);
-    free(copy);
-    return (char *)buffer_string(&out);
-}
-
-static char *show(const struct copy *copy)
-{
-    struct buffer rows = {0};
-
-    for (size_t i = 0; i < copy->count; i++)
-        buffer_printf(&rows, "%s;", copy->rows[i].text);
-    char *text = canonical(buffer_string(&rows), copy->ordered);
-    buffer_free(&rows);
-    return text;
-}
+#include "tests/unit/notify/support.h"
 
 static const struct {
     const char *sql;
@@ -215,14 +54,15 @@ static void write_randomly(struct fixture *fixture, struct random *random)
 static void each_plan_follows_sqlite_and_is_silent_without_a_change(void)
 {
     struct random random = {unit_seed()};
-    struct watching *watching =
-        start("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, g INTEGER, s TEXT COLLATE NOCASE, x TEXT, m);"
-              "CREATE TABLE k (name TEXT PRIMARY KEY, v); CREATE TABLE one (g); CREATE STREAM s (ts TIMESTAMP, n LONG);"
-              "CREATE VIEW seen AS SELECT id, m FROM t NATURAL JOIN one");
+    struct watching *watching = watching_start(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, g INTEGER, s TEXT COLLATE NOCASE, x TEXT, m);"
+        "CREATE TABLE k (name TEXT PRIMARY KEY, v); CREATE TABLE one (g); CREATE STREAM s (ts TIMESTAMP, n LONG);"
+        "CREATE VIEW seen AS SELECT id, m FROM t NATURAL JOIN one",
+        64 * MIB);
     char *before[COUNT_OF(queries)] = {0};
 
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        open_collection(watching, i, queries[i].sql);
+        watching_open(watching, i, queries[i].sql);
         EXPECT(subscriber_inspect(watching->subscriber, i).incremental == queries[i].incremental, "the plan of %s",
                queries[i].sql);
     }
@@ -230,11 +70,11 @@ static void each_plan_follows_sqlite_and_is_silent_without_a_change(void)
         /* Commits between two flushes become one push. */
         for (uint64_t left = 1 + random_below(&random, 3); left > 0; left--)
             write_randomly(&watching->fixture, &random);
-        settle(watching);
+        watching_settle(watching);
         for (size_t i = 0; i < COUNT_OF(queries); i++) {
             struct copy *copy = &watching->copies[i];
-            char *got = show(copy);
-            char *wanted = canonical(fixture_read_file(&watching->fixture, queries[i].sql), copy->ordered);
+            char *got = copy_show(copy);
+            char *wanted = copy_canonical(fixture_read_file(&watching->fixture, queries[i].sql), copy->ordered);
             REQUIRE(EXPECT_TEXT(got, wanted, queries[i].sql));
             EXPECT(before[i] == NULL || strcmp(before[i], got) != 0 || copy->pushes == 0, "%s: a push of nothing",
                    queries[i].sql);
@@ -249,7 +89,7 @@ static void each_plan_follows_sqlite_and_is_silent_without_a_change(void)
                "%s was reset", queries[i].sql);
         free(before[i]);
     }
-    stop(watching);
+    watching_stop(watching);
 }
 
 static void a_write_gives_the_fewest_events(void)
@@ -277,32 +117,33 @@ static void a_write_gives_the_fewest_events(void)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct watching *watching =
-            start("CREATE TABLE t (k TEXT PRIMARY KEY, v, g); CREATE VIEW w AS SELECT k, v FROM t;"
-                  "INSERT INTO t VALUES ('a', 1, 'x'), ('b', 2, 'x'), ('c', 3, 'y')");
-        open_collection(watching, 0, cases[i].query);
-        settle(watching);
+            watching_start("CREATE TABLE t (k TEXT PRIMARY KEY, v, g); CREATE VIEW w AS SELECT k, v FROM t;"
+                           "INSERT INTO t VALUES ('a', 1, 'x'), ('b', 2, 'x'), ('c', 3, 'y')",
+                           64 * MIB);
+        watching_open(watching, 0, cases[i].query);
+        watching_settle(watching);
         buffer_clear(&watching->copies[0].events);
         EXPECT_TEXT(fixture_sql(&watching->fixture, "%s", cases[i].write), "", cases[i].name);
-        settle(watching);
+        watching_settle(watching);
         EXPECT_TEXT(buffer_string(&watching->copies[0].events), cases[i].events, cases[i].name);
-        stop(watching);
+        watching_stop(watching);
     }
 }
 
 static void a_query_that_hides_its_clock_still_follows_it(void)
 {
-    struct watching *watching = start("CREATE STREAM s (n LONG)");
+    struct watching *watching = watching_start("CREATE STREAM s (n LONG)", 64 * MIB);
     struct copy *copy = &watching->copies[0];
 
-    open_collection(watching, 0, "SELECT n FROM s WHERE unixepoch(ts) > unixepoch() - 60");
-    settle(watching);
+    watching_open(watching, 0, "SELECT n FROM s WHERE unixepoch(ts) > unixepoch() - 60");
+    watching_settle(watching);
     EXPECT_TEXT(fixture_ingest(&watching->fixture, "s", "n\n1\n"), "1/0", "ingest");
-    settle(watching);
+    watching_settle(watching);
     EXPECT(copy->count == 1 && !subscriber_inspect(watching->subscriber, 0).incremental, "%zu rows", copy->count);
     watching->fixture.now_s += 60;
     while (copy->count > 0)
-        settle(watching);
-    stop(watching);
+        watching_settle(watching);
+    watching_stop(watching);
 }
 
 UNIT_MAIN(UNIT_TEST(each_plan_follows_sqlite_and_is_silent_without_a_change),

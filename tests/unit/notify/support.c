@@ -1,0 +1,71 @@
+#include "tests/unit/notify/support.h"
+
+static void ignore(void *context)
+{
+    (void)context;
+}
+
+struct watching *watching_start(const char *schema, size_t memory_bytes)
+{
+    struct watching *watching = calloc(1, sizeof *watching);
+
+    REQUIRE(watching != NULL);
+    fixture_open(&watching->fixture, memory_bytes);
+    EXPECT_TEXT(fixture_sql(&watching->fixture, "%s", schema), "", schema);
+    watching->notify = notify_new(watching->fixture.store, 1);
+    watching->subscriber = subscriber_new(watching->notify, ignore, NULL);
+    return watching;
+}
+
+void watching_stop(struct watching *watching)
+{
+    subscriber_free(watching->subscriber);
+    notify_free(watching->notify);
+    fixture_close(&watching->fixture);
+    for (size_t tag = 0; tag < MAX_COPIES; tag++)
+        copy_free(&watching->copies[tag]);
+    free(watching);
+}
+
+void watching_open(struct watching *watching, uint64_t tag, const char *sql)
+{
+    struct error error = {0};
+
+    EXPECT(subscriber_open(watching->subscriber, tag, &(struct query){.sql = text_of(sql)}, NULL, &error), "%s: %s",
+           sql, error.message);
+}
+
+void watching_flush(struct watching *watching)
+{
+    struct piece piece;
+
+    notify_flush(watching->notify);
+    while (subscriber_next(watching->subscriber, &piece)) {
+        struct copy *copy = &watching->copies[piece.tag];
+        copy_apply(copy, &piece);
+        if (watching->pushed == NULL)
+            REQUIRE(EXPECT(copy->fault == NULL, "%s", copy->fault));
+        else if (piece.kind == PIECE_CHANGES && !piece.more)
+            watching->pushed(watching->context, piece.tag);
+    }
+}
+
+static bool all_current(const struct watching *watching)
+{
+    for (size_t tag = 0; tag < MAX_COPIES; tag++) {
+        if (subscriber_has(watching->subscriber, tag) && !subscriber_inspect(watching->subscriber, tag).current)
+            return false;
+    }
+    return true;
+}
+
+void watching_settle(struct watching *watching)
+{
+    for (;;) {
+        watching_flush(watching);
+        if (workers_busy(watching->fixture.workers))
+            workers_wait(watching->fixture.workers);
+        else if (all_current(watching))
+            return;
+    }
+}
