@@ -38,3 +38,4 @@ foreach(function malloc calloc realloc reallocarray strdup asprintf)
 endforeach()
 target_link_options(client_allocation_test PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free)
+target_link_options(base_exact_sum_test PRIVATE LINKER:--wrap=malloc)
