@@ -127,11 +127,11 @@ bool collection_plan(struct collection *collection, struct error *error)
     const struct description *description = &plan->description;
     if (description->opaque)
         list_append(&notify->opaque, &collection->opaque_link);
-    if ((collection->routes = ARENA_NEW(&plan->arena, struct route, description->table_count)) == NULL)
+    if ((collection->routes = ARENA_NEW(&plan->arena, struct route *, description->table_count)) == NULL)
         return error_no_memory(error);
     for (size_t i = 0; i < description->table_count; i++) {
-        if (!router_add(&notify->router, &collection->routes[i], description->tables[i]->name, &plan->condition,
-                        collection))
+        collection->routes[i] = router_add(&notify->router, description->tables[i]->name, &plan->condition, collection);
+        if (collection->routes[i] == NULL)
             return error_no_memory(error);
     }
     return true;
@@ -141,7 +141,7 @@ void collection_stop(struct collection *collection)
 {
     refresh_abandon(collection);
     for (size_t i = 0; collection->routes != NULL && i < collection->plan->description.table_count; i++)
-        router_remove(&collection->notify->router, &collection->routes[i]);
+        router_remove(&collection->notify->router, collection->routes[i]);
     list_remove(&collection->opaque_link);
     list_remove(&collection->changed_link);
     list_remove(&collection->waiting_link);

@@ -78,7 +78,7 @@ struct collection {
     struct batch *parameters;
     int64_t timeout_ms;
     enum plan_limit limit;
-    struct route *routes; /* one for each table of the plan's description */
+    struct route **routes; /* one for each table of the plan's description */
     struct list all_link;
     struct list opaque_link;
 };

@@ -27,6 +27,7 @@ struct plan {
     /* An incremental plan maps each changed row of one table to at most one row of the result. */
     struct table *table; /* NULL for a rerun */
     struct condition condition;
+    struct text key;
     struct evaluator *evaluator; /* for the rest of WHERE, and expressions. NULL if there is nothing to evaluate: */
     uint32_t *sources;           /* then each column of the shape is this one of the table */
     bool holds_rows;

@@ -226,7 +226,7 @@ static bool index_equality(struct filter *filter, struct span column, struct spa
     bool ok = evaluator_append_constant(filter->planning->store, buffer_string(&sql), filter->planning->parameters,
                                         &filter->table->columns[source], key);
     if (ok)
-        condition->columns[condition->column_count++] =
+        ((struct key_part *)condition->columns)[condition->column_count++] =
             (struct key_part){source, filter->table->columns[source].collation};
     buffer_free(&sql);
     return ok;
@@ -254,8 +254,10 @@ static bool read_where(struct filter *filter)
     size_t size = condition->column_count * sizeof *condition->columns;
     void *kept = arena_take(&filter->plan->arena, size);
     condition->columns = kept ? memcpy(kept, condition->columns, size) : NULL;
-    condition->key.size = key.size;
-    condition->key.bytes = plan_keep(filter->plan, &key);
+    condition->keys = &filter->plan->key;
+    condition->key_count = 1;
+    filter->plan->key.size = key.size;
+    filter->plan->key.bytes = plan_keep(filter->plan, &key);
     return !filter->plan->arena.failed;
 }
 

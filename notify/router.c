@@ -1,37 +1,21 @@
 #include "notify/router.h"
 
+#include "base/bounds.h"
+#include "notify/route_index.h"
+
 #include <stdlib.h>
+
+#define MAX_KEPT_KEY_BYTES (64 * KIB)
 
 struct routed_table {
     struct list indexes;
+    struct hash_table by_columns; /* the same indexes */
     char name[];
-};
-
-struct index {
-    struct list link;
-    struct routed_table *table;
-    struct hash_table buckets;
-    uint32_t column_count;
-    struct key_part columns[];
-};
-
-struct bucket {
-    struct list routes;
-    struct index *index;
-    size_t key_size;
-    char key[];
 };
 
 static bool has_name(const void *table, const void *name)
 {
     return text_is(text_of(name), ((const struct routed_table *)table)->name);
-}
-
-static bool has_key(const void *item, const void *key)
-{
-    const struct bucket *bucket = item;
-
-    return text_equal((struct text){bucket->key, bucket->key_size}, *(const struct text *)key);
 }
 
 static struct routed_table *table_for(struct router *router, const char *name)
@@ -41,7 +25,7 @@ static struct routed_table *table_for(struct router *router, const char *name)
 
     if (table != NULL)
         return table;
-    table = malloc(sizeof *table + strlen(name) + 1);
+    table = calloc(1, sizeof *table + strlen(name) + 1);
     if (table == NULL || !hash_add(&router->tables, hash, table)) {
         free(table);
         return NULL;
@@ -51,119 +35,86 @@ static struct routed_table *table_for(struct router *router, const char *name)
     return table;
 }
 
-static struct index *index_for(struct routed_table *table, const struct condition *condition)
+static uint64_t hash_part(uint64_t hash, struct key_part part)
 {
+    return hash_integer(hash + ((uint64_t)part.collation << 32 | part.column) + 1);
+}
+
+static uint64_t hash_columns(const struct condition *condition)
+{
+    uint64_t hash = condition->column_count;
+
+    for (uint32_t i = 0; i < condition->column_count; i++)
+        hash = hash_part(hash, condition->columns[i]);
+    return condition->range ? hash_part(hash, condition->range->column) : hash;
+}
+
+static bool has_columns(const void *item, const void *key)
+{
+    const struct route_index *index = item;
+    const struct condition *condition = key;
     size_t size = condition->column_count * sizeof(struct key_part);
 
-    LIST_EACH(link, &table->indexes) {
-        struct index *index = CONTAINER_OF(link, struct index, link);
-        if (index->column_count == condition->column_count &&
-            (size == 0 || memcmp(index->columns, condition->columns, size) == 0))
-            return index;
-    }
-    struct index *index = malloc(sizeof *index + size);
-    if (index == NULL)
+    return index->column_count == condition->column_count && index->has_ranges == (condition->range != NULL) &&
+           (size == 0 || memcmp(index->columns, condition->columns, size) == 0) &&
+           (!index->has_ranges || memcmp(&index->ranged, &condition->range->column, sizeof index->ranged) == 0);
+}
+
+static struct route_index *index_for(struct routed_table *table, const struct condition *condition)
+{
+    uint64_t hash = hash_columns(condition);
+    struct route_index *index = hash_find(&table->by_columns, hash, has_columns, condition);
+
+    if (index != NULL)
+        return index;
+    index = route_index_new(condition);
+    if (index == NULL || !hash_add(&table->by_columns, hash, index)) {
+        route_index_free(index);
         return NULL;
-    *index = (struct index){.table = table, .column_count = condition->column_count};
-    for (uint32_t i = 0; i < condition->column_count; i++)
-        index->columns[i] = condition->columns[i];
+    }
+    index->table = table;
+    index->hash = hash;
     list_append(&table->indexes, &index->link);
     return index;
 }
 
-static struct bucket *bucket_for(struct index *index, struct text key)
+/* Frees what has no routes left. Without a table there is no index; either may be NULL. */
+static void prune(struct router *router, struct routed_table *table, struct route_index *index)
 {
-    struct bucket *bucket = hash_find(&index->buckets, hash_text(key), has_key, &key);
-
-    if (bucket != NULL)
-        return bucket;
-    bucket = malloc(sizeof *bucket + key.size);
-    if (bucket == NULL || !hash_add(&index->buckets, hash_text(key), bucket)) {
-        free(bucket);
-        return NULL;
-    }
-    *bucket = (struct bucket){.index = index, .key_size = key.size};
-    list_init(&bucket->routes);
-    if (key.size > 0)
-        memcpy(bucket->key, key.bytes, key.size);
-    return bucket;
-}
-
-/* Frees what has no routes left. Either may be NULL. */
-static void prune(struct router *router, struct routed_table *table, struct index *index)
-{
-    if (index != NULL && index->buckets.count == 0) {
+    if (index != NULL && list_empty(&index->routes)) {
         list_remove(&index->link);
-        hash_free(&index->buckets);
-        free(index);
+        hash_remove(&table->by_columns, index->hash, index);
+        route_index_free(index);
     }
     if (table != NULL && list_empty(&table->indexes)) {
         hash_remove(&router->tables, table_hash_name(text_of(table->name)), table);
+        hash_free(&table->by_columns);
         free(table);
     }
     if (router->tables.count == 0) {
         hash_free(&router->tables);
-        buffer_free(&router->key);
+        buffer_free(&router->keys);
     }
 }
 
-bool router_add(struct router *router, struct route *route, const char *table, const struct condition *condition,
-                void *owner)
+struct route *router_add(struct router *router, const char *table, const struct condition *condition, void *owner)
 {
     struct routed_table *routed = table_for(router, table);
-    struct index *index = routed ? index_for(routed, condition) : NULL;
+    struct route_index *index = routed ? index_for(routed, condition) : NULL;
+    struct route *route = index ? route_index_add(index, condition, owner) : NULL;
 
-    route->owner = owner;
-    route->bucket = index ? bucket_for(index, condition->key) : NULL;
-    if (route->bucket == NULL) {
+    if (route == NULL)
         prune(router, routed, index);
-        return false;
-    }
-    list_append(&route->bucket->routes, &route->link);
-    return true;
+    return route;
 }
 
 void router_remove(struct router *router, struct route *route)
 {
-    struct bucket *bucket = route->bucket;
-
-    list_remove(&route->link);
-    route->bucket = NULL;
-    if (bucket == NULL || !list_empty(&bucket->routes))
+    if (route == NULL)
         return;
-    struct index *index = bucket->index;
-    hash_remove(&index->buckets, hash_text((struct text){bucket->key, bucket->key_size}), bucket);
-    free(bucket);
+    struct route_index *index = route->index;
+    route_index_remove(route);
     prune(router, index->table, index);
-}
-
-static void send_to(const struct bucket *bucket, const struct batch *rows, uint32_t first, uint32_t end, route_fn *take)
-{
-    if (bucket == NULL)
-        return;
-    LIST_EACH(link, &bucket->routes)
-        take(CONTAINER_OF(link, struct route, link)->owner, rows, first, end);
-}
-
-static void send_to_all(const struct index *index, const struct batch *rows, route_fn *take)
-{
-    for (size_t i = 0; i < index->buckets.capacity; i++)
-        send_to(index->buckets.slots[i].item, rows, 0, rows ? rows->row_count : 0, take);
-}
-
-/* False when memory runs out. No key holds a NULL, so a row with one finds nothing. */
-static bool send_by_key(struct buffer *key, const struct index *index, const struct batch *rows, route_fn *take)
-{
-    for (uint32_t row = 0; row < rows->row_count; row++) {
-        buffer_clear(key);
-        for (uint32_t i = 0; i < index->column_count; i++)
-            value_append_key(key, batch_get(rows, row, index->columns[i].column), index->columns[i].collation);
-        if (key->failed)
-            return false;
-        struct text text = buffer_text(key);
-        send_to(hash_find(&index->buckets, hash_text(text), has_key, &text), rows, row, row + 1, take);
-    }
-    return true;
 }
 
 void router_send(struct router *router, const struct change *change, route_fn *take)
@@ -173,11 +124,8 @@ void router_send(struct router *router, const struct change *change, route_fn *t
 
     if (table == NULL || (change->rows != NULL && change->rows->row_count == 0))
         return;
-    LIST_EACH(link, &table->indexes) {
-        const struct index *index = CONTAINER_OF(link, struct index, link);
-        if (index->column_count == 0 || change->rows == NULL)
-            send_to_all(index, change->rows, take);
-        else if (!send_by_key(&router->key, index, change->rows, take))
-            send_to_all(index, NULL, take);
-    }
+    LIST_EACH(link, &table->indexes)
+        route_index_send(CONTAINER_OF(link, struct route_index, link), change->rows, &router->keys, take);
+    if (router->keys.capacity > MAX_KEPT_KEY_BYTES)
+        buffer_free(&router->keys);
 }

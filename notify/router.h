@@ -1,37 +1,28 @@
-/* Finds the collections that a changed row can affect. Those with `column = constant` conditions are indexed by their
- * constants, so a row costs one lookup for each set of such columns, however many collections there are. */
+/* The predicate index: finds the routes whose conditions a changed row meets. Conditions on the same columns, in the
+ * same order, share an index (route_index.h), so a row costs one lookup for each index, however many routes there are.
+ */
 #pragma once
 
 #include "base/hash.h"
-#include "base/list.h"
+#include "notify/condition.h"
 #include "store/commit.h"
 
 /* Starts zeroed, and holds no memory once every route is removed. */
 struct router {
     struct hash_table tables;
-    struct buffer key;
+    struct buffer keys; /* of the rows that are being looked up */
 };
 
-/* Lives inside its owner, zeroed while it is not added. */
-struct route {
-    struct list link;
-    struct bucket *bucket;
-    void *owner;
-};
+struct route;
 
-/* A row meets it if value_append_key of these columns gives `key`. With no columns, every row does. */
-struct condition {
-    struct key_part *columns;
-    uint32_t column_count;
-    struct text key;
-};
-
-/* Copies the name and the condition. False when memory runs out. */
-bool router_add(struct router *router, struct route *route, const char *table, const struct condition *condition,
-                void *owner);
-void router_remove(struct router *router, struct route *route);
+/* Copies what it needs of the name and the condition. NULL when memory runs out. */
+struct route *router_add(struct router *router, const char *table, const struct condition *condition, void *owner);
+void router_remove(struct router *router, struct route *route); /* Accepts NULL. */
 
 /* Gets rows `first` up to `end`; or NULL rows, when the rows are not known. It may not add or remove routes. */
 typedef void route_fn(void *owner, const struct batch *rows, uint32_t first, uint32_t end);
 
+/* Each route gets the rows that meet its condition once, in order, with neighbours as one run. Routes take turns in
+ * no fixed order. A change without rows reaches every route of the table once. If memory runs out, a route may get NULL
+ * rows after some of its rows. */
 void router_send(struct router *router, const struct change *change, route_fn *take);

@@ -39,3 +39,4 @@ endforeach()
 target_link_options(client_allocation_test PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free)
 target_link_options(base_exact_sum_test PRIVATE LINKER:--wrap=malloc)
+target_link_options(notify_router_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
