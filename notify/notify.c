@@ -1,4 +1,5 @@
 #include "base/bounds.h"
+#include "notify/inspect.h"
 #include "notify/internal.h"
 
 #include <assert.h>
@@ -93,6 +94,7 @@ struct notify *notify_new(struct store *store, uint64_t run_id)
     list_init(&notify->changed);
     list_init(&notify->waiting);
     store_listen(store, (struct store_listener){take_commit, notify});
+    store_inspect(store, inspect_hooks(notify));
     return notify;
 }
 
@@ -102,5 +104,6 @@ void notify_free(struct notify *notify)
         return;
     assert(list_empty(&notify->collections));
     store_listen(notify->store, (struct store_listener){0});
+    store_inspect(notify->store, (struct store_inspector){0});
     free(notify);
 }

@@ -52,6 +52,10 @@ void plan_release(struct plan *plan); /* Accepts NULL. */
 bool plan_map(const struct plan *plan, const struct batch *rows, uint32_t first, uint32_t end, struct batch *output,
               size_t max_bytes);
 
+/* explain.c: the hook of that name in store/inspector.h. */
+bool plan_explain(struct store *store, const struct script *script, struct span select, struct batch *parameters,
+                  struct result *result, struct error *error);
+
 /* plan_filter.c: an incremental plan for a filter and projection of one table, with or without ORDER BY.
  * False, with the plan left for plan_rerun, for any other query. */
 bool plan_filter(struct planning *planning);

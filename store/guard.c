@@ -168,6 +168,8 @@ void guard_leave(struct db *db)
 {
     db->guarded = false;
     db->deadline = NULL;
+    batch_release(db->census_rows);
+    db->census_rows = NULL;
     db->fault.code = ERROR_NONE;
     sqlite3_progress_handler(db->sqlite, 0, NULL, NULL);
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, INT_MAX);

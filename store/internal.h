@@ -11,6 +11,8 @@
 struct store {
     struct store_options options;
     struct store_listener listener;
+    struct store_inspector inspector;
+    struct census *census;
     int lock_fd;
     struct mirror *mirror;
     struct writer *writer;

@@ -13,12 +13,14 @@ struct readers {
     const char *path;
     const struct clock *clock;
     struct mirror *mirror;
+    struct census *census;
     pthread_mutex_t mutex; /* guards the rest */
     struct db *idle[MAX_IDLE_READERS];
     size_t idle_count;
 };
 
-struct readers *readers_new(const char *path, const struct clock *clock, struct mirror *mirror, struct error *error)
+struct readers *readers_new(const char *path, const struct clock *clock, struct mirror *mirror, struct census *census,
+                            struct error *error)
 {
     struct readers *readers = calloc(1, sizeof *readers);
 
@@ -26,7 +28,7 @@ struct readers *readers_new(const char *path, const struct clock *clock, struct 
         error_no_memory(error);
         return NULL;
     }
-    *readers = (struct readers){.path = path, .clock = clock, .mirror = mirror};
+    *readers = (struct readers){.path = path, .clock = clock, .mirror = mirror, .census = census};
     pthread_mutex_init(&readers->mutex, NULL);
     return readers;
 }
@@ -41,7 +43,8 @@ struct db *readers_take(struct readers *readers, struct error *error)
     db = db_open(readers->path, DB_READER, readers->clock, error);
     /* So that PRAGMA foreign_keys tells what holds for writes. */
     if (db != NULL && db_exec(db, error, "PRAGMA foreign_keys = ON") && file_follow_dialect(db, error) &&
-        transient_attach(db, mirror_heap(readers->mirror), error) && system_tables_add(db, readers->mirror, error))
+        transient_attach(db, mirror_heap(readers->mirror), error) &&
+        system_tables_add(db, readers->mirror, readers->census, error))
         return db;
     db_close(db);
     return NULL;

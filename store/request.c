@@ -151,6 +151,23 @@ static bool read_memory(struct request *request)
     return ok;
 }
 
+/* Returns whether the request is an EXPLAIN WATCH, which then has its result or error. */
+static bool explain_watch(struct request *request)
+{
+    struct store *store = request->store;
+    struct statement select;
+    struct error error = {ERROR_UNAVAILABLE, .message = "this store serves no collections"};
+
+    if (request->script.statements[0].kind != STATEMENT_EXPLAIN_WATCH)
+        return false;
+    struct script script = script_explained(&request->script, &select);
+    if (store->inspector.explain == NULL ||
+        !store->inspector.explain(store, &script, select.span, request->parameters, &request->result, &error))
+        request->read.error = error;
+    request->read.seq = store->seq;
+    return true;
+}
+
 void request_start(struct request *request, request_done_fn *done, void *context)
 {
     struct store *store = request->store;
@@ -177,7 +194,7 @@ void request_start(struct request *request, request_done_fn *done, void *context
     request->read.run = run_read;
     request->read.done = read_done;
     request->read.deadline = &request->deadline;
-    if (!request->read.backup && read_memory(request))
+    if (!request->read.backup && (explain_watch(request) || read_memory(request)))
         reads_skip(store, &request->read);
     else
         reads_start(store, &request->read);

@@ -12,13 +12,14 @@ static bool open_parts(struct store *store, struct error *error)
     const struct store_options *options = &store->options;
 
     if ((store->lock_fd = file_lock(options->path, error)) < 0 ||
-        (store->mirror = mirror_new(options->memory_bytes, options->clock, error)) == NULL)
+        (store->mirror = mirror_new(options->memory_bytes, options->clock, error)) == NULL ||
+        (store->census = census_new(options->workers, &store->inspector, error)) == NULL)
         return false;
-    store->writer = writer_open(options->path, options->clock, store->mirror, options->workers, &store->catalog,
-                                &store->seq, error);
+    store->writer = writer_open(options->path, options->clock, store->mirror, store->census, options->workers,
+                                &store->catalog, &store->seq, error);
     store->durable_seq = store->seq;
     return store->writer != NULL &&
-           (store->readers = readers_new(options->path, options->clock, store->mirror, error)) != NULL &&
+           (store->readers = readers_new(options->path, options->clock, store->mirror, store->census, error)) != NULL &&
            (store->describer = readers_take(store->readers, error)) != NULL;
 }
 
@@ -47,6 +48,11 @@ struct store *store_open(const struct store_options *options, struct error *erro
 void store_listen(struct store *store, struct store_listener listener)
 {
     store->listener = listener;
+}
+
+void store_inspect(struct store *store, struct store_inspector inspector)
+{
+    store->inspector = inspector;
 }
 
 uint64_t store_seq(const struct store *store)
@@ -103,6 +109,7 @@ void store_close(struct store *store)
     db_close(store->describer);
     readers_free(store->readers);
     writer_close(store->writer);
+    census_free(store->census);
     mirror_free(store->mirror);
     catalog_release(store->catalog);
     if (store->lock_fd >= 0)

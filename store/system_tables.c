@@ -70,8 +70,25 @@ static bool scan_streams(struct db *db, void *mirror, const struct scan_request 
     return ok && (scan_add(scan, scan->owned, 0, scan->owned->row_count) || error_no_memory(error));
 }
 
-bool system_tables_add(struct db *db, struct mirror *mirror, struct error *error)
+/* A join scans its inner table once for each outer row, so a statement keeps the rows that it got first. */
+static bool scan_collections(struct db *db, void *census, const struct scan_request *request, struct scan *scan,
+                             struct error *error)
 {
-    return batch_table_add(db, "weir_streams", &(struct batch_source){stream_columns, -1, scan_streams, mirror, NULL},
-                           error);
+    (void)request;
+    db->read_clock = true; /* the rows change without a commit */
+    scan->owned = db->census_rows ? batch_retain(db->census_rows) : census_take(census, db->deadline, error);
+    if (scan->owned == NULL)
+        return false;
+    if (db->guarded && db->census_rows == NULL)
+        db->census_rows = batch_retain(scan->owned);
+    return scan_add(scan, scan->owned, 0, scan->owned->row_count) || error_no_memory(error);
+}
+
+bool system_tables_add(struct db *db, struct mirror *mirror, struct census *census, struct error *error)
+{
+    const struct batch_source streams = {stream_columns, -1, scan_streams, mirror, NULL};
+    const struct batch_source collections = {CENSUS_COLUMNS, -1, scan_collections, census, NULL};
+
+    return batch_table_add(db, "weir_streams", &streams, error) &&
+           batch_table_add(db, "weir_collections", &collections, error);
 }

@@ -1,7 +1,8 @@
 /* The tables in which the server describes itself. They are worked out when read, and exist in no file. */
 #pragma once
 
+#include "store/census.h"
 #include "store/mirror.h"
 
-/* Gives a connection to the file the table weir_streams. Borrows `mirror`. */
-bool system_tables_add(struct db *db, struct mirror *mirror, struct error *error);
+/* Gives a connection to the file the tables weir_streams and weir_collections. Borrows `mirror` and `census`. */
+bool system_tables_add(struct db *db, struct mirror *mirror, struct census *census, struct error *error);

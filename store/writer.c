@@ -309,7 +309,8 @@ void writer_submit(struct writer *writer, struct job *job)
     pthread_mutex_unlock(&writer->mutex);
 }
 
-static bool connect_writer(struct writer *writer, const char *path, const struct clock *clock, struct error *error)
+static bool connect_writer(struct writer *writer, const char *path, const struct clock *clock, struct census *census,
+                           struct error *error)
 {
     struct db *db = file_open_writer(path, clock, error);
     const struct heap_vfs *heap = mirror_heap(writer->mirror);
@@ -321,7 +322,7 @@ static bool connect_writer(struct writer *writer, const char *path, const struct
            db_exec(db, error, "PRAGMA main.journal_size_limit = %lld", (long long)KEPT_LOG_BYTES) &&
            db_query_integer(db, &writer->logs[0].page_bytes, error, "PRAGMA main.page_size") &&
            db_query_integer(db, &writer->logs[1].page_bytes, error, "PRAGMA " TRANSIENT_SCHEMA ".page_size") &&
-           system_tables_add(db, writer->mirror, error) &&
+           system_tables_add(db, writer->mirror, census, error) &&
            (writer->before = db_open(path, DB_READER, clock, error)) != NULL &&
            transient_attach(writer->before, heap, error);
 }
@@ -335,8 +336,8 @@ static bool check_undamaged(const struct writer *writer, struct error *error)
     return error_hint(error, DAMAGE_HINT);
 }
 
-struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct workers *workers,
-                           struct catalog **catalog, uint64_t *seq, struct error *error)
+struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct census *census,
+                           struct workers *workers, struct catalog **catalog, uint64_t *seq, struct error *error)
 {
     struct writer *writer = calloc(1, sizeof *writer);
     struct commit loaded = {0};
@@ -352,8 +353,8 @@ struct writer *writer_open(const char *path, const struct clock *clock, struct m
     list_init(&writer->jobs);
     pthread_mutex_init(&writer->mutex, NULL);
     pthread_cond_init(&writer->job_arrived, NULL);
-    if (connect_writer(writer, path, clock, error) && load(writer, &loaded, error) && check_undamaged(writer, error) &&
-        begin(writer, error)) {
+    if (connect_writer(writer, path, clock, census, error) && load(writer, &loaded, error) &&
+        check_undamaged(writer, error) && begin(writer, error)) {
         *seq = loaded.seq;
         *catalog = catalog_retain(writer->session.catalog);
         writer->started = pthread_create(&writer->thread, NULL, work, writer) == 0;

@@ -7,6 +7,7 @@
 #include "store/mirror.h"
 #include "store/write.h"
 
+struct census;
 struct producer_mark;
 
 enum job_kind {
@@ -41,8 +42,8 @@ struct job {
 struct writer;
 
 /* Opens the file, loads `mirror` from it, and gives its catalog and seq. Borrows the first four. NULL on failure. */
-struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct workers *workers,
-                           struct catalog **catalog, uint64_t *seq, struct error *error);
+struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct census *census,
+                           struct workers *workers, struct catalog **catalog, uint64_t *seq, struct error *error);
 /* Whether another program got a write in between two commits, so that a JOB_RECOVER is needed. Fills *error if so. */
 bool writer_is_overtaken(struct writer *writer, struct error *error);
 /* How much of the log is in use. 0 once all of it is in the file too. */

@@ -43,6 +43,7 @@ static enum statement_kind kind_of(struct span span)
     } kinds[] = {
         {"SELECT VALUES", NULL, STATEMENT_SELECT},
         {"INSERT REPLACE UPDATE DELETE", NULL, STATEMENT_CHANGE},
+        {"EXPLAIN", "WATCH", STATEMENT_EXPLAIN_WATCH},
         {"ASSERT", NULL, STATEMENT_ASSERT},
         {"BEGIN", NULL, STATEMENT_BEGIN},
         {"COMMIT END", NULL, STATEMENT_COMMIT},
@@ -171,6 +172,31 @@ static bool check_vacuum(const struct script *script, struct span span, struct e
     return script_blame(script, span.first, error);
 }
 
+struct script script_explained(const struct script *script, struct statement *statement)
+{
+    struct script explained = *script;
+
+    statement->span = (struct span){script->statements[0].span.first + 2, script->statements[0].span.end};
+    statement->kind = kind_of(statement->span);
+    explained.arena = (struct arena){0};
+    explained.statements = statement;
+    return explained;
+}
+
+/* Plans are made on the loop, which cannot see what other statements of a transaction have done. */
+static bool check_explain_watch(const struct script *script, struct span span, struct error *error)
+{
+    if (script->statement_count > 1) {
+        error_set(error, ERROR_INVALID, "EXPLAIN WATCH must be all that a request holds");
+        return script_blame(script, span.first, error);
+    }
+    if (token_in(span.first + 2, "SELECT VALUES WITH") &&
+        kind_of((struct span){span.first + 2, span.end}) <= STATEMENT_OTHER)
+        return true;
+    error_set(error, ERROR_SYNTAX, "syntax error: write EXPLAIN WATCH SELECT ...");
+    return script_blame(script, span.first + 2, error);
+}
+
 static bool classify(struct script *script, struct error *error)
 {
     for (size_t i = 0; i < script->statement_count; i++) {
@@ -178,6 +204,8 @@ static bool classify(struct script *script, struct error *error)
         if (kind == STATEMENT_FOREIGN_KEYS && !check_foreign_keys(script, i, error))
             return false;
         if (kind == STATEMENT_VACUUM && !check_vacuum(script, script->statements[i].span, error))
+            return false;
+        if (kind == STATEMENT_EXPLAIN_WATCH && !check_explain_watch(script, script->statements[i].span, error))
             return false;
         script->writes = script->writes || kind >= STATEMENT_CHANGE;
         script->alone = script->alone || kind == STATEMENT_SETTING || kind == STATEMENT_VACUUM;

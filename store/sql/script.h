@@ -12,6 +12,8 @@ enum statement_kind {
     STATEMENT_BEGIN,
     STATEMENT_COMMIT,
     STATEMENT_ROLLBACK,
+    /* This is answered on the loop. */
+    STATEMENT_EXPLAIN_WATCH,
     /* These need the writer. */
     STATEMENT_CHANGE,    /* INSERT, UPDATE or DELETE */
     STATEMENT_SAVEPOINT, /* also RELEASE and ROLLBACK TO */
@@ -45,6 +47,10 @@ struct script {
 /* Fills a zeroed script. Call script_free whether or not this fails. */
 bool script_parse(struct script *script, struct text sql, struct error *error);
 void script_free(struct script *script);
+
+/* For a script that is an EXPLAIN WATCH: the script of what follows those words, with the same text and parameters.
+ * It borrows from `script` and keeps its statement in *statement, so it is not freed. */
+struct script script_explained(const struct script *script, struct statement *statement);
 
 /* Returns a batch with a column for each parameter by number, or NULL on failure. `given` may be NULL for none.
  * `names` is NULL, or names each column of `given`. Times become text. */

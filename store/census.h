@@ -1,0 +1,23 @@
+/* Brings the rows of weir_collections from the loop to the threads that run SQL.
+ *
+ * A thread asks, and waits for a round that starts after that; threads that ask together share one. The loop lists a
+ * slice of the collections in each turn. It never waits for a thread that runs SQL without polling the workers, so this
+ * cannot deadlock. Between rounds there is no work and no rows are kept. */
+#pragma once
+
+#include "base/workers.h"
+#include "store/db.h"
+#include "store/inspector.h"
+
+#define CENSUS_COLUMNS                                                                                          \
+    "id LONG, sql TEXT, subscribers LONG, rows LONG, memory_bytes LONG, plan TEXT, fallback TEXT, pushes LONG," \
+    " reruns LONG, cost_ms DOUBLE"
+
+struct census;
+
+/* Borrows both. The inspector may change at any time on the loop. NULL on failure. */
+struct census *census_new(struct workers *workers, const struct store_inspector *inspector, struct error *error);
+/* Any thread but the loop's. Gives a reference to the rows, or NULL on failure. `deadline` may be NULL. */
+struct batch *census_take(struct census *census, struct deadline *deadline, struct error *error);
+/* Loop thread, once no thread waits. Polls the workers until the last round is over. Accepts NULL. */
+void census_free(struct census *census);
