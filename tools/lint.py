@@ -8,6 +8,9 @@ from pathlib import Path
 from jobs import ROOT, Job, run_jobs
 
 SHELL_SCRIPTS = ("run", ".sh")
+NODE_MODULES = ["env", "NODE_PATH=/usr/share/nodejs"]  # where only Debian's own build of Node.js looks by itself
+TSC_OPTIONS = ["--allowJs", "--checkJs", "--noEmit", "--strict", "--target", "es2022", "--module", "es2022",
+               "--lib", "es2022,dom"]
 
 
 def project_files() -> Iterator[Path]:
@@ -25,12 +28,15 @@ def files_under(paths: Sequence[Path]) -> list[str]:
 def lint_jobs(files: Sequence[str]) -> list[Job]:
     c_files = [name for name in files if name.endswith((".c", ".h"))]
     python_files = [name for name in files if name.endswith(".py")]
+    scripts = [name for name in files if name.endswith(".js")]
     linters: list[tuple[str, list[str | Path], list[str]]] = [
         ("clang-format", ["clang-format", "--dry-run", "--Werror"], c_files),
         ("layers", [sys.executable, "tools/layers.py", ROOT], c_files),
         ("flake8", [sys.executable, "-m", "flake8"], python_files),
         ("mypy", [sys.executable, "-m", "mypy", "--strict", "--cache-dir=build/lint/mypy"],
          [name for name in python_files if not name.startswith("tests/")]),
+        ("eslint", [*NODE_MODULES, "eslint", "--format=unix", "--max-warnings=0"], scripts),
+        ("tsc", ["tsc", *TSC_OPTIONS], [name for name in scripts if not name.startswith("tests/")]),
         ("shellcheck", ["shellcheck"], [name for name in files if name.endswith(SHELL_SCRIPTS)]),
     ]
     linters += [(f"clang-tidy {name}", ["clang-tidy", "--quiet", "-p", "build/lint"], [name])

@@ -3,7 +3,6 @@
 #include "base/base64.h"
 #include "base/number.h"
 #include "base/quantity.h"
-#include "protocol/formats/json_reader.h"
 
 #define MAX_PARAMETERS 32766 /* SQLite's own default */
 #define MAX_REQUEST_MEMBERS 16
@@ -143,6 +142,13 @@ static bool take_member(const struct json_item *item, bool seen[], struct sql_js
     }
     error_fill(error, ERROR_INVALID, "the request has an unknown member \"%.*s\"", TEXT_SHOWN(item->key));
     return error_hint(error, "its members are \"sql\", \"params\", \"timeout\" and \"int64\"");
+}
+
+bool sql_json_read_member(const struct json_item *item, struct sql_json *request, struct error *error)
+{
+    bool seen[COUNT_OF(members)] = {false};
+
+    return take_member(item, seen, request, error);
 }
 
 static bool take_request(const struct json_reader *reader, struct sql_json *request, struct error *error)

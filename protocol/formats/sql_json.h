@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/batch.h"
 #include "base/error.h"
+#include "protocol/formats/json_reader.h"
 
 /* Starts zeroed. Text lives in `arena`. */
 struct sql_json {
@@ -20,4 +21,6 @@ struct sql_json {
 bool sql_json_read_request(struct text json, struct sql_json *request, struct error *error);
 /* Reads just the array or object of parameters. */
 bool sql_json_read_parameters(struct text json, struct sql_json *request, struct error *error);
+/* Reads one of those four members, for a message that has others too. */
+bool sql_json_read_member(const struct json_item *item, struct sql_json *request, struct error *error);
 void sql_json_free(struct sql_json *request);

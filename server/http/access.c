@@ -17,12 +17,10 @@ static bool is_own_host(const char *host)
 static bool is_listed(const char *origin, const char *allowed)
 {
     while (allowed != NULL && *allowed != '\0') {
-        const char *end = strchrnul(allowed, ',');
-        struct text item = text_trim((struct text){allowed, (size_t)(end - allowed)});
+        struct text item = http_list_next(&allowed);
         item.size -= item.size > 0 && item.bytes[item.size - 1] == '/';
         if (item.size > 0 && (text_is(item, origin) || text_is(item, "*")))
             return true;
-        allowed = end + (*end == ',');
     }
     return false;
 }

@@ -30,13 +30,31 @@ static void mark_answered(struct exchange *exchange)
     connection_wake(exchange->connection);
 }
 
-void exchange_reply(struct exchange *exchange, int status, const char *headers)
+static void reply(struct exchange *exchange, int status, const char *content_type, const char *headers)
 {
-    append_head(exchange, status, "application/json");
+    append_head(exchange, status, content_type);
     buffer_printf(&exchange->connection->output, "%sContent-Length: %zu\r\n\r\n", headers, exchange->text.size);
     if (exchange->request.method != NULL && strcmp(exchange->request.method, "HEAD") == 0)
         exchange->text.size = 0;
     append_text(exchange);
+    mark_answered(exchange);
+}
+
+void exchange_reply(struct exchange *exchange, int status, const char *headers)
+{
+    reply(exchange, status, "application/json", headers);
+}
+
+void exchange_reply_as(struct exchange *exchange, const char *content_type)
+{
+    reply(exchange, HTTP_STATUS_OK, content_type, "");
+}
+
+void exchange_upgrade(struct exchange *exchange, const char *headers, const struct protocol *successor)
+{
+    buffer_printf(&exchange->connection->output, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n%s\r\n",
+                  headers);
+    exchange->successor = successor;
     mark_answered(exchange);
 }
 

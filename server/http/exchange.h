@@ -28,16 +28,21 @@ struct exchange {
     void *state;        /* the route's */
     struct buffer text; /* for the route to build a body or a chunk in; emptied when it is sent */
 
-    const char *origin; /* a foreign one that is allowed, or NULL */
+    const char *origin;               /* a foreign one that is allowed, or NULL */
+    const struct protocol *successor; /* what the connection speaks after the reply, or NULL for HTTP */
     bool started, answered, in_grace, cancelled;
 };
 
-extern const struct route route_sql, route_ingest, route_watch, route_health;
+extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_health;
 
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);
+void exchange_reply_as(struct exchange *exchange, const char *content_type); /* with status 200 */
 void exchange_fail(struct exchange *exchange, const struct error *error);
 void exchange_fail_with(struct exchange *exchange, int status, const char *headers, const struct error *error);
+
+/* Ends the reply with status 101, after which the connection speaks `successor`. */
+void exchange_upgrade(struct exchange *exchange, const char *headers, const struct protocol *successor);
 
 /* A reply of status 200 whose length is not known. Each chunk is `text`. */
 void exchange_begin(struct exchange *exchange, const char *content_type);

@@ -64,3 +64,12 @@ void json_rows_append_row(struct buffer *out, const struct field *columns, const
     }
     buffer_append_byte(out, ']');
 }
+
+void json_rows_append_piece(struct buffer *out, const struct result *result, const struct result_piece *piece,
+                            bool quote_integers)
+{
+    for (uint32_t row = 0; row < piece->count; row++) {
+        buffer_append_string(out, row > 0 ? "," : "");
+        json_rows_append_row(out, result->columns, piece->rows, piece->first + row, quote_integers);
+    }
+}

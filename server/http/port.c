@@ -8,7 +8,8 @@
 
 #define SILENCE_MS 60000 /* allowed before and inside a request */
 
-static const struct route *const routes[] = {&route_sql, &route_ingest, &route_watch, &route_health};
+static const struct route *const routes[] = {&route_sql,    &route_ingest, &route_watch,
+                                             &route_socket, &route_script, &route_health};
 
 static bool allow_preflight(struct exchange *exchange, struct error *error)
 {
@@ -33,6 +34,12 @@ static const struct route *find_route(struct exchange *exchange)
     return NULL;
 }
 
+static bool takes_method(const struct route *route, const char *method)
+{
+    return strcmp(method, route->method) == 0 ||
+           (strcmp(method, "HEAD") == 0 && strcmp(route->method, "GET") == 0 && !route->endless);
+}
+
 /* Runs once the head is read, so that a refusal need not wait for the body. It answers if it refuses. */
 static void admit(struct exchange *exchange)
 {
@@ -48,12 +55,13 @@ static void admit(struct exchange *exchange)
         exchange_fail(exchange, &error);
     } else if (route == NULL) {
         error_set(&error, ERROR_NOT_FOUND, "there is nothing at %.80s", request->path);
-        error_hint(&error, "there are POST /v1/sql, POST /v1/ingest/NAME, GET /v1/watch?sql=... and GET /healthz");
+        error_hint(
+            &error,
+            "there are POST /v1/sql and /v1/ingest/NAME, and GET /v1/watch?sql=..., /v1/ws, /weir.js and /healthz");
         exchange_fail(exchange, &error);
     } else if (strcmp(request->method, "OPTIONS") == 0) {
         exchange->route = &preflight;
-    } else if (strcmp(request->method, route->method) != 0 &&
-               (route != &route_health || strcmp(request->method, "HEAD") != 0)) {
+    } else if (!takes_method(route, request->method)) {
         error_set(&error, ERROR_INVALID, "%s takes %s, not %s", route->path, route->method, request->method);
         snprintf(allow, sizeof allow, "Allow: %s\r\n", route->method);
         exchange_fail_with(exchange, HTTP_STATUS_METHOD_NOT_ALLOWED, allow, &error);
@@ -123,7 +131,9 @@ static void serve(struct connection *connection)
         read_request(exchange);
     if (exchange->request.stage == HTTP_COMPLETE && !exchange->answered)
         answer(exchange);
-    if (exchange->answered) {
+    if (exchange->successor != NULL) {
+        connection_switch(connection, exchange->successor);
+    } else if (exchange->answered) {
         bool keep_alive = exchange->request.keep_alive;
         release(exchange);
         connection_set_alarm(connection, SILENCE_MS);

@@ -229,3 +229,12 @@ const char *http_request_parameter(const struct http_request *request, const cha
     }
     return NULL;
 }
+
+struct text http_list_next(const char **list)
+{
+    const char *start = *list;
+    const char *end = strchrnul(start, ',');
+
+    *list = end + (*end == ',');
+    return text_trim((struct text){start, (size_t)(end - start)});
+}

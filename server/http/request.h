@@ -43,3 +43,6 @@ bool http_request_read(struct http_request *request, struct text input, size_t *
 /* The first of that name, or NULL. A header's name matches in any letter case. */
 const char *http_request_header(const struct http_request *request, const char *name);
 const char *http_request_parameter(const struct http_request *request, const char *name);
+
+/* Takes the first item, trimmed, off a list with commas. */
+struct text http_list_next(const char **list);

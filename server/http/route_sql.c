@@ -1,12 +1,9 @@
 /* POST /v1/sql */
-#include "base/bounds.h"
 #include "server/http/exchange.h"
 #include "server/http/json_rows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-#define CHUNK_BYTES (128 * KIB)
 
 struct sql_call {
     struct request *request; /* while it runs */
@@ -25,10 +22,8 @@ static void append_opening(struct buffer *out, const struct result *result)
 static void append_rows(struct buffer *out, const struct result *result, const struct result_piece *piece,
                         bool after_rows, bool quote_integers)
 {
-    for (uint32_t row = 0; row < piece->count; row++) {
-        buffer_append_string(out, after_rows || row > 0 ? "," : "");
-        json_rows_append_row(out, result->columns, piece->rows, piece->first + row, quote_integers);
-    }
+    buffer_append_string(out, after_rows && piece->count > 0 ? "," : "");
+    json_rows_append_piece(out, result, piece, quote_integers);
     if (!piece->more)
         buffer_printf(out, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 "}\n", result->changes, result->seq);
 }
@@ -99,7 +94,7 @@ static void advance(struct exchange *exchange)
     struct error error;
 
     while (call->request == NULL && piece.more && connection_has_room(exchange->connection)) {
-        if (!result_next(&call->result, CHUNK_BYTES, &piece, &error)) {
+        if (!result_next(&call->result, JSON_PIECE_BYTES, &piece, &error)) {
             if (call->chunked) /* it is too late for a status, and a body that is cut off shows as one */
                 connection_abort(exchange->connection);
             else

@@ -53,7 +53,7 @@ struct calls {
     bool in_grace, cancelled;
 };
 
-/* False when memory runs out; there is then nothing to free. The connection's alarm is this module's from now on. */
+/* False when memory runs out; calls_free may still be called. The connection's alarm is this module's from now on. */
 bool calls_init(struct calls *calls, struct connection *connection, const struct dialect *dialect);
 void calls_free(struct calls *calls);
 

@@ -14,3 +14,5 @@ extern const struct protocol http_port;
 /* What the data port becomes once its first bytes have shown which it is. */
 extern const struct protocol data_frames;
 extern const struct protocol data_lines;
+/* What an HTTP connection becomes at /v1/ws. */
+extern const struct protocol socket_port;

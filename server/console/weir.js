@@ -1,0 +1,109 @@
+/**
+ * Weir's client for browsers: SQL and any number of live collections on one WebSocket. docs/browser.md is its manual.
+ *
+ *     import { connect } from "/weir.js";
+ *
+ *     const prices = connect().watch("SELECT symbol, price FROM quotes ORDER BY symbol");
+ *     prices.addEventListener("change", () => draw(prices.rows));
+ *
+ * @license MIT
+ */
+import { Collection } from "./weir/collection.js";
+import { WeirError, invalid, unavailable } from "./weir/error.js";
+import { encodeDuration, encodeQuery, isPlainObject } from "./weir/json.js";
+import { Session } from "./weir/session.js";
+import { runSql } from "./weir/sql.js";
+/** @typedef {import("./weir/json.js").Duration} Duration */
+/** @typedef {import("./weir/json.js").Params} Params */
+
+export { WeirError };
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const MIN_HEARTBEAT_MS = 100;
+
+/** A connection that comes back by itself. Its event "status" says that `connected` has changed. */
+class Client extends EventTarget {
+    #session;
+    #waitMs;
+
+    /**
+     * @param {string} url
+     * @param {number} heartbeatMs
+     * @param {number} waitMs
+     */
+    constructor(url, heartbeatMs, waitMs) {
+        super();
+        this.#session = new Session(url, heartbeatMs, () => this.dispatchEvent(new Event("status")));
+        this.#waitMs = waitMs;
+    }
+
+    get connected() {
+        return this.#session.connected;
+    }
+
+    /**
+     * Runs SQL as one transaction, after all that this client was given before. It is sent once at most.
+     *
+     * @param {string} sql
+     * @param {Params} params
+     * @param {{timeout?: Duration, signal?: AbortSignal}} options
+     */
+    async sql(sql, params = null, { timeout, signal, ...unknown } = {}) {
+        refuseOptions(unknown);
+        this.#session.checkRoom();
+        if (signal?.aborted) {
+            throw unavailable("the request was cancelled: the SQL was not sent");
+        }
+        const members = encodeQuery({ op: "sql", sql, timeout: encodeDuration(timeout) }, params);
+        return runSql(this.#session, members, this.#waitMs, signal);
+    }
+
+    /**
+     * @param {string} sql A SELECT.
+     * @param {Params} params
+     * @param {{timeout?: Duration, every?: Duration, durable?: boolean}} options
+     */
+    watch(sql, params = null, { timeout, every, durable, ...unknown } = {}) {
+        refuseOptions(unknown);
+        this.#session.checkRoom();
+        const members = { op: "watch", sql, timeout: encodeDuration(timeout), every: encodeDuration(every), durable };
+        return new Collection(this.#session, encodeQuery(members, params));
+    }
+
+    /** Closes every collection, and rejects the SQL that has no reply yet. */
+    close() {
+        this.#session.close();
+    }
+}
+
+/** @param {object} unknown */
+function refuseOptions(unknown) {
+    const [name] = Object.keys(unknown);
+    if (name !== undefined) {
+        throw invalid(`there is no option "${name}"`);
+    }
+}
+
+/**
+ * Returns at once, and connects in the background.
+ *
+ * @param {object} [options]
+ * @param {string | URL} [options.server] Such as "http://127.0.0.1:7413". By default, where this module came from.
+ * @param {number} [options.heartbeatMs] A connection that is silent for three of these is taken for dead.
+ * @param {number} [options.waitMs] How long SQL waits for a connection.
+ */
+export function connect(options = {}) {
+    if (!isPlainObject(options)) {
+        throw invalid('connect takes an object, such as {server: "http://127.0.0.1:7413"}');
+    }
+    const { server = import.meta.url, heartbeatMs = 5000, waitMs = 30_000, ...unknown } = options;
+    refuseOptions(unknown);
+    if (!/^(http|ws)s?:\/\//.test(String(server))) {
+        throw invalid(`the server "${server}" is not a URL such as "http://127.0.0.1:7413"`);
+    }
+    if (!(heartbeatMs >= MIN_HEARTBEAT_MS && heartbeatMs <= MAX_TIMER_MS && waitMs >= 0)) {
+        throw invalid(`heartbeatMs must be a number from ${MIN_HEARTBEAT_MS}, and waitMs one from 0`);
+    }
+    const url = new URL("v1/ws", server).href.replace(/^http/, "ws");
+    return new Client(url, heartbeatMs, Math.min(waitMs, MAX_TIMER_MS));
+}

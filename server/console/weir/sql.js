@@ -1,0 +1,65 @@
+// One request of SQL, which is sent once at most.
+import { WeirError } from "./error.js";
+/** @typedef {import("./json.js").Row} Row */
+/** @typedef {import("./session.js").Session} Session */
+
+/** @typedef {{columns: string[], rows: Row[], changes: number, seq: number}} Result */
+
+/**
+ * @param {Session} session
+ * @param {string} members
+ * @param {number} waitMs For a connection.
+ * @param {AbortSignal | undefined} signal
+ * @returns {Promise<Result>}
+ */
+export function runSql(session, members, waitMs, signal) {
+    return new Promise((resolve, reject) => {
+        /** @type {Row[]} */
+        const rows = [];
+        /** @type {string[]} */
+        let columns = [];
+        let timer = 0;
+
+        const end = () => {
+            clearTimeout(timer);
+            signal?.removeEventListener("abort", cancel);
+            session.remove(id);
+        };
+        /** @param {string} why */
+        const giveUp = (why, hint = "") => {
+            const outcomeUnknown = session.wasSent(id);
+            const message = `${why}: ${outcomeUnknown ? "outcome unknown" : "the SQL was not sent"}`;
+            end();
+            reject(new WeirError({ code: "unavailable", message, hint, outcomeUnknown }));
+        };
+        const cancel = () =>
+            session.wasSent(id) ? session.tell({ op: "cancel", request: id }) : giveUp("the request was cancelled");
+
+        const id = session.add({
+            members() {
+                clearTimeout(timer);
+                return members;
+            },
+            receive(reply) {
+                if (reply.event === "error") {
+                    end();
+                    reject(new WeirError(reply.error));
+                } else if (reply.event === "result") {
+                    columns = reply.columns ?? columns;
+                    reply.rows.forEach((row) => rows.push(row));
+                    if (!reply.more) {
+                        end();
+                        resolve({ columns, rows, changes: reply.changes, seq: reply.seq });
+                    }
+                }
+            },
+            lost: () => giveUp("the connection was lost", "see whether a write was done before you send it again"),
+            closed: () => giveUp("the client was closed"),
+        });
+        signal?.addEventListener("abort", cancel);
+        if (!session.wasSent(id)) {
+            const hint = "see that the server runs, and that --allow-origin names this page's origin";
+            timer = setTimeout(() => giveUp(`there is no connection to ${session.url}`, hint), waitMs);
+        }
+    });
+}
