@@ -105,6 +105,17 @@ const char *arguments_text(const struct arguments *arguments, const char *name, 
     return fallback;
 }
 
+bool arguments_switch(const struct arguments *arguments, const char *name, bool *on, struct error *error)
+{
+    const char *value = arguments_text(arguments, name, NULL);
+
+    if (value == NULL)
+        return true;
+    *on = strcmp(value, "true") == 0;
+    return *on || strcmp(value, "false") == 0 ||
+           error_set(error, ERROR_INVALID, "--%s takes true or false, not \"%.80s\"", name, value);
+}
+
 bool arguments_integer(const struct arguments *arguments, const char *name, int64_t least, int64_t most,
                        int64_t *integer, struct error *error)
 {

@@ -38,6 +38,7 @@ void arguments_free(struct arguments *arguments);
 const char *arguments_text(const struct arguments *arguments, const char *name, const char *fallback);
 
 /* These leave the result as it is when the flag is absent, and fail for a bad value. */
+bool arguments_switch(const struct arguments *arguments, const char *name, bool *on, struct error *error);
 bool arguments_integer(const struct arguments *arguments, const char *name, int64_t least, int64_t most,
                        int64_t *integer, struct error *error);
 /* From 1 ms to `most_ms`. */

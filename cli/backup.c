@@ -64,16 +64,17 @@ static bool fetch(struct download *download, uint32_t timeout_ms, struct error *
 static enum exit_status run(const struct arguments *arguments, struct error *error)
 {
     struct download download = {.progress = progress_start(), .figures.is_download = true};
-    const char *force = arguments_text(arguments, "force", "false");
+    bool force = false;
     int64_t timeout_ms = 0;
 
-    if (!arguments_duration(arguments, "timeout", UINT32_MAX, &timeout_ms, error))
+    if (!arguments_duration(arguments, "timeout", UINT32_MAX, &timeout_ms, error) ||
+        !arguments_switch(arguments, "force", &force, error))
         return EXIT_USAGE;
     /* A limit on file sizes then fails a write, and the partial file is removed. */
     signal(SIGXFSZ, SIG_IGN);
     enum exit_status status = connection_open(&download.connection, connection_servers(arguments), error);
     if (status == EXIT_DONE) {
-        if (!staged_file_open(&download.file, arguments->operands[0], strcmp(force, "true") == 0, error) ||
+        if (!staged_file_open(&download.file, arguments->operands[0], force, error) ||
             !fetch(&download, (uint32_t)timeout_ms, error))
             status = EXIT_FAILED;
         staged_file_close(&download.file);

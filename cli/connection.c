@@ -20,6 +20,14 @@ const char *connection_servers(const struct arguments *arguments)
     return arguments_text(arguments, "server", variable != NULL ? variable : "");
 }
 
+bool connection_read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error)
+{
+    if (strcmp(arguments_text(arguments, "retry", ""), "off") != 0)
+        return arguments_duration(arguments, "retry", UINT32_MAX, retry_ms, error);
+    *retry_ms = WEIR_NO_RETRY;
+    return true;
+}
+
 bool connection_should_stop(void *unused)
 {
     (void)unused;
@@ -47,7 +55,8 @@ static bool may_be_starting(const char *servers, const struct weir_error *cause)
 
 static enum exit_status dial(struct connection *connection, struct error *error)
 {
-    const struct weir_client_options options = {.name = "weir " WEIR_VERSION, .should_stop = connection_should_stop};
+    const struct weir_client_options options = {
+        .name = "weir " WEIR_VERSION, .should_stop = connection_should_stop, .retry_ms = connection->retry_ms};
     int64_t deadline_ns = clock_steady_ns() + START_PATIENCE_MS * NS_PER_MS;
     struct weir_error cause;
 
@@ -62,10 +71,17 @@ static enum exit_status dial(struct connection *connection, struct error *error)
     return cause.code == WEIR_ERROR_INVALID ? EXIT_USAGE : EXIT_FAILED;
 }
 
+enum exit_status connection_open_retrying(struct connection *connection, const char *servers, int64_t retry_ms,
+                                          struct error *error)
+{
+    *connection =
+        (struct connection){.servers = servers, .retry_ms = retry_ms, .stop_fd = signals_open(SIGNALS_STOP, error)};
+    return connection->stop_fd < 0 ? EXIT_FAILED : dial(connection, error);
+}
+
 enum exit_status connection_open(struct connection *connection, const char *servers, struct error *error)
 {
-    *connection = (struct connection){.servers = servers, .stop_fd = signals_open(SIGNALS_STOP, error)};
-    return connection->stop_fd < 0 ? EXIT_FAILED : dial(connection, error);
+    return connection_open_retrying(connection, servers, 0, error);
 }
 
 bool connection_renew(struct connection *connection, struct error *error)

@@ -14,6 +14,7 @@
 
 struct connection {
     const char *servers;
+    int64_t retry_ms;
     struct weir_client *client;
     int stop_fd;      /* of SIGNALS_STOP */
     bool interrupted; /* the last query took a stop signal */
@@ -21,16 +22,21 @@ struct connection {
 
 /* From --server or WEIR_SERVER. Empty for the default. */
 const char *connection_servers(const struct arguments *arguments);
+/* From --retry DURATION|off, as the library's `retry_ms`. Leaves it as it is when the flag is absent. */
+bool connection_read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error);
 
 /* Blocks the stop signals and connects, giving a server on this machine a moment to start. Borrows `servers`. A
  * malformed address is EXIT_USAGE. Close the connection whatever the outcome. */
 enum exit_status connection_open(struct connection *connection, const char *servers, struct error *error);
+/* The same, with the client's `retry_ms`. */
+enum exit_status connection_open_retrying(struct connection *connection, const char *servers, int64_t retry_ms,
+                                          struct error *error);
 /* Connects again if the connection has been lost. */
 bool connection_renew(struct connection *connection, struct error *error);
 void connection_close(struct connection *connection);
 
 /* Waits for the server, a stop signal, one of `others` or the time limit (-1 for none), then runs the library's
- * callbacks. A signal is left pending. Fails once the connection is lost. */
+ * callbacks. A signal is left pending. Fails as weir_client_process does. */
 bool connection_wait(struct connection *connection, struct pollfd *others, size_t other_count, int timeout_ms,
                      struct error *error);
 

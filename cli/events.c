@@ -96,6 +96,27 @@ static void on_progress(struct weir_collection *collection, uint64_t seq, void *
     send_line(events);
 }
 
+/* These two are no events of a collection, so they stay out of the output. */
+static void on_stale(struct weir_collection *collection, const struct weir_error *reason, void *context)
+{
+    struct buffer out = {0};
+
+    (void)collection, (void)context;
+    buffer_append_string(&out, "stale: ");
+    display_append(&out, text_of(reason->message));
+    buffer_append_string(&out, "; connecting again\n");
+    terminal_notify(STDERR_FILENO, &out);
+}
+
+static void on_current(struct weir_collection *collection, void *context)
+{
+    struct buffer out = {0};
+
+    (void)context;
+    buffer_printf(&out, "current again, at commit %" PRIu64 "\n", weir_collection_seq(collection));
+    terminal_notify(STDERR_FILENO, &out);
+}
+
 static void send_error(struct events *events, const struct error *error)
 {
     buffer_append_string(&events->line, "{\"event\":\"error\",\"error\":");
@@ -123,12 +144,18 @@ static bool relay(struct events *events, struct connection *connection, const st
     return error->code == ERROR_NONE;
 }
 
-bool events_run(struct connection *connection, const struct weir_query *query, struct error *error)
+bool events_run(struct connection *connection, const struct weir_query *query, struct weir_collection_options options,
+                struct error *error)
 {
     struct events events = {.escapes = isatty(STDOUT_FILENO)};
-    const struct weir_collection_options options = {
-        .on_push = on_push, .on_progress = on_progress, .context = &events, .discard_rows = true};
     struct weir_error cause;
+
+    options.on_push = on_push;
+    options.on_progress = on_progress;
+    options.on_stale = on_stale;
+    options.on_current = on_current;
+    options.context = &events;
+    options.discard_rows = true;
     struct weir_collection *collection = weir_collection_open(connection->client, query, &options, &cause);
     bool ended_well = collection != NULL ? relay(&events, connection, collection, error)
                                          : signals_stop_is_pending() || connection_error(error, &cause);

@@ -3,5 +3,6 @@
 
 #include "cli/connection.h"
 
-/* Succeeds on a stop signal, and when the reader has gone away. */
-bool events_run(struct connection *connection, const struct weir_query *query, struct error *error);
+/* Of `options`, it uses `durable` and `every_ms`. Succeeds on a stop signal, and when the reader has gone away. */
+bool events_run(struct connection *connection, const struct weir_query *query, struct weir_collection_options options,
+                struct error *error);

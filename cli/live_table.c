@@ -13,11 +13,12 @@
 
 struct live_table {
     struct view view;
+    const struct weir_client *client;
     struct weir_collection *collection;
     struct buffer title;
     struct table table;
     struct viewport viewport;
-    time_t changed_at;
+    time_t changed_at, stale_at;
 };
 
 /* Turns to the end at which rows are arriving, if that is not the one in sight. */
@@ -53,6 +54,43 @@ static void on_push(struct weir_collection *collection, const struct weir_push *
     live->view.changed = true;
 }
 
+static void on_stale(struct weir_collection *collection, const struct weir_error *reason, void *context)
+{
+    (void)collection, (void)reason;
+    ((struct live_table *)context)->stale_at = time(NULL);
+}
+
+static void on_current(struct weir_collection *collection, void *context)
+{
+    (void)collection;
+    ((struct live_table *)context)->view.changed = true;
+}
+
+static void append_time(struct buffer *out, time_t time)
+{
+    struct tm local = {0};
+
+    localtime_r(&time, &local);
+    buffer_printf(out, "%02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
+}
+
+static void append_staleness(const struct live_table *live, const struct screen *screen, struct buffer *out)
+{
+    struct weir_error reason;
+    struct buffer line = {0};
+
+    buffer_append_string(&line, "STALE since ");
+    append_time(&line, live->stale_at);
+    if (weir_client_is_retrying(live->client, &reason))
+        buffer_printf(&line, ", reconnecting: %s", reason.message);
+    else
+        buffer_append_string(&line, ", catching up");
+    display_ink(out, screen->style, INK_RED);
+    display_append_clipped(out, buffer_text(&line), screen->size.columns, screen->style);
+    display_ink(out, screen->style, INK_PLAIN);
+    buffer_free(&line);
+}
+
 static void append_footer(const struct live_table *live, const struct screen *screen, struct buffer *out)
 {
     const struct viewport *sight = &live->viewport;
@@ -60,7 +98,6 @@ static void append_footer(const struct live_table *live, const struct screen *sc
     size_t hidden = live->table.column_count - live->table.shown_count;
     char digits[2][DISPLAY_COUNT_BYTES];
     struct buffer line = {0};
-    struct tm local = {0};
 
     if (sight->count < sight->row_count)
         buffer_printf(&line, "%s-%s of ", display_count(sight->first + 1, digits[0]),
@@ -68,8 +105,8 @@ static void append_footer(const struct live_table *live, const struct screen *sc
     display_append_rows(&line, sight->row_count);
     if (hidden > 0)
         buffer_printf(&line, "%s%zu more column%s", between, hidden, hidden == 1 ? "" : "s");
-    localtime_r(&live->changed_at, &local);
-    buffer_printf(&line, "%supdated %02d:%02d:%02d", between, local.tm_hour, local.tm_min, local.tm_sec);
+    buffer_printf(&line, "%supdated ", between);
+    append_time(&line, live->changed_at);
     if (sight->count < sight->row_count)
         buffer_printf(&line, "%sarrows scroll", between);
     buffer_printf(&line, "%sq quits", between);
@@ -94,6 +131,8 @@ static bool draw(struct view *view, const struct screen *screen, struct buffer *
     if (measured) {
         table_fit(&live->table, screen->size.columns);
         display_append_line(out, "watching ", buffer_text(&live->title), screen->size.columns, screen->style);
+        if (weir_collection_is_stale(live->collection))
+            append_staleness(live, screen, out);
         buffer_append_byte(out, '\n');
         table_append_header(&live->table, &grid, out);
         for (size_t row = sight->first; row < sight->first + sight->count; row++)
@@ -107,10 +146,11 @@ static bool draw(struct view *view, const struct screen *screen, struct buffer *
 
 static bool check(struct view *view, struct error *error)
 {
+    const struct weir_collection *collection = CONTAINER_OF(view, struct live_table, view)->collection;
     struct weir_error cause;
 
-    return weir_collection_check(CONTAINER_OF(view, struct live_table, view)->collection, &cause) ||
-           connection_error(error, &cause);
+    view->changed = view->changed || weir_collection_is_stale(collection); /* the reason may be new */
+    return weir_collection_check(collection, &cause) || connection_error(error, &cause);
 }
 
 static void on_key(struct view *view, enum screen_key key)
@@ -128,16 +168,21 @@ static void append_on_one_line(struct buffer *out, struct text sql)
     }
 }
 
-bool live_table_run(struct connection *connection, const struct weir_query *query, struct error *error)
+bool live_table_run(struct connection *connection, const struct weir_query *query,
+                    struct weir_collection_options options, struct error *error)
 {
     /* Until rows arrive, the newest or the largest are the best guess at what the user is after. */
     struct live_table live = {
         .view = {.draw = draw, .check = check, .on_key = on_key},
+        .client = connection->client,
         .viewport.anchor = script_orders_descending(text_of(query->sql)) ? ANCHOR_START : ANCHOR_END,
     };
-    const struct weir_collection_options options = {.on_push = on_push, .context = &live};
     struct weir_error cause;
 
+    options.on_push = on_push;
+    options.on_stale = on_stale;
+    options.on_current = on_current;
+    options.context = &live;
     live.collection = weir_collection_open(connection->client, query, &options, &cause);
     if (live.collection == NULL)
         return signals_stop_is_pending() || connection_error(error, &cause);

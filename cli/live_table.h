@@ -3,5 +3,6 @@
 
 #include "cli/connection.h"
 
-/* Succeeds when the user ends it. */
-bool live_table_run(struct connection *connection, const struct weir_query *query, struct error *error);
+/* Of `options`, it uses `durable` and `every_ms`. Succeeds when the user ends it. */
+bool live_table_run(struct connection *connection, const struct weir_query *query,
+                    struct weir_collection_options options, struct error *error);

@@ -36,14 +36,6 @@ static bool read_rate(const struct arguments *arguments, double *rate, struct er
     return true;
 }
 
-static bool read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error)
-{
-    if (strcmp(arguments_text(arguments, "retry", ""), "off") != 0)
-        return arguments_duration(arguments, "retry", UINT32_MAX, retry_ms, error);
-    *retry_ms = WEIR_NO_RETRY;
-    return true;
-}
-
 static bool read_options(const struct arguments *arguments, struct arena *arena, struct sim_options *options,
                          struct error *error)
 {
@@ -55,8 +47,8 @@ static bool read_options(const struct arguments *arguments, struct arena *arena,
     double rate = 0;
 
     if (!read_rate(arguments, &rate, error) || !arguments_integer(arguments, "rows", 1, INT64_MAX, &rows, error) ||
-        !arguments_integer(arguments, "seed", 0, INT64_MAX, &seed, error) || !read_retry(arguments, &retry_ms, error) ||
-        !input_read_flags(arguments, arena, &input, error))
+        !arguments_integer(arguments, "seed", 0, INT64_MAX, &seed, error) ||
+        !connection_read_retry(arguments, &retry_ms, error) || !input_read_flags(arguments, arena, &input, error))
         return false;
     *options = (struct sim_options){
         .generator = arguments->operands[0],

@@ -1,6 +1,7 @@
 #include "client/client.h"
 
 #include "base/bounds.h"
+#include "base/clock.h"
 #include "client/push.h"
 
 #include <stdio.h>
@@ -57,6 +58,8 @@ void member_end(struct member *member, const struct error *reason)
     if (member->type->stop != NULL)
         member->type->stop(member);
     member_stop_awaiting(member);
+    outbox_leave(&member->client->reconnect.outbox, member, false);
+    list_remove(&member->queue);
 }
 
 void member_fail(struct member *member, const struct error *reason)
@@ -68,6 +71,34 @@ void member_fail(struct member *member, const struct error *reason)
         member->type->failed(member);
 }
 
+void member_fail_later(struct member *member, const struct error *reason)
+{
+    struct weir_client *client = member->client;
+
+    if (member->error.code != ERROR_NONE)
+        return;
+    member_end(member, reason);
+    if (client->closed)
+        return;
+    list_append(&client->untold, &member->queue);
+    poller_schedule(&client->poller, &client->telling, clock_steady_ns());
+}
+
+static void tell_failures(struct watch *watch, uint32_t events)
+{
+    struct weir_client *client = CONTAINER_OF(watch, struct weir_client, telling);
+    struct list due; /* apart from what the callbacks may add */
+
+    (void)events;
+    list_init(&due);
+    list_splice(&due, &client->untold);
+    for (struct list *first = NULL; (first = list_shift(&due)) != NULL;) {
+        struct member *member = CONTAINER_OF(first, struct member, queue);
+        if (!client->closed)
+            member->type->failed(member);
+    }
+}
+
 void member_release(struct member *member)
 {
     static const struct error closed = {.code = ERROR_INVALID,
@@ -76,6 +107,7 @@ void member_release(struct member *member)
 
     client_enter(client);
     member_end(member, &closed);
+    list_remove(&member->queue);
     if (!list_linked(&member->released))
         list_append(&client->released, &member->released);
     client_leave(client);
@@ -93,26 +125,46 @@ void weir_client_close(struct weir_client *client)
     link_close(&client->link, &closed);
     LIST_EACH(link, &client->members)
         member_end(CONTAINER_OF(link, struct member, link), &closed);
+    reconnect_stop(client, &closed);
     poller_close(&client->poller);
     client_leave(client);
 }
 
 /* ---- Requests and replies */
 
-bool member_ask(struct member *member, Weir__Wire__Request *request, struct error *error)
+/* It comes before the sending, so that a request that is reported as failed was never sent. */
+static bool await_next_id(struct member *member, struct error *error)
 {
     struct weir_client *client = member->client;
+    size_t queued_bytes = client->link.state == LINK_OPEN ? link_queued_bytes(&client->link) : 0;
     uint64_t id = client->link.last_id + 1;
 
-    if (link_queued_bytes(&client->link) > MAX_QUEUED_BYTES) {
+    if (queued_bytes + client->reconnect.outbox.bytes > MAX_QUEUED_BYTES) {
         error_fill(error, ERROR_LIMIT, "over %zu MiB of requests are waiting to be sent", MAX_QUEUED_BYTES / MIB);
         return error_hint(error, "let some finish first");
     }
-    /* In this order, a request that is reported as failed was never sent. */
     if (!hash_add(&client->awaiting, hash_integer(id), member))
         return error_no_memory(error);
     member->id = id;
-    if (link_send(&client->link, request, error))
+    return true;
+}
+
+bool member_send(struct member *member, Weir__Wire__Request *request, struct error *error)
+{
+    if (await_next_id(member, error) && link_send(&member->client->link, request, error))
+        return true;
+    member_stop_awaiting(member);
+    return false;
+}
+
+bool member_ask(struct member *member, Weir__Wire__Request *request, struct error *error)
+{
+    if (reconnect_is_ready(member->client))
+        return member_send(member, request, error);
+    if (!await_next_id(member, error))
+        return false;
+    request->id = ++member->client->link.last_id;
+    if (reconnect_hold(member, request, error))
         return true;
     member_stop_awaiting(member);
     return false;
@@ -136,6 +188,8 @@ static void on_reply(struct link *link, const Weir__Wire__Reply *reply)
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR) {
         report_from_wire(&error, reply->error);
         member_stop_awaiting(member);
+        if (member->type->refused != NULL && member->type->refused(member, &error))
+            return;
     } else if (member->type->reply(member, reply, &error)) {
         return;
     }
@@ -156,22 +210,13 @@ static void on_welcome(struct link *link, const Weir__Wire__Welcome *welcome)
         .http_port = (uint16_t)welcome->http_port,
         .seq = welcome->seq,
     };
-    LIST_EACH(item, &client->members) {
-        struct member *member = CONTAINER_OF(item, struct member, link);
-        if (member->type->connected != NULL && member->error.code == ERROR_NONE)
-            member->type->connected(member);
-    }
+    client->endpoint = link->endpoint;
+    reconnect_welcomed(client);
 }
 
 static void on_end(struct link *link)
 {
-    struct weir_client *client = CONTAINER_OF(link, struct weir_client, link);
-
-    LIST_EACH(item, &client->members) {
-        struct member *member = CONTAINER_OF(item, struct member, link);
-        if (!member->independent)
-            member_fail(member, &link->error);
-    }
+    reconnect_link_ended(CONTAINER_OF(link, struct weir_client, link));
 }
 
 /* ---- Running */
@@ -192,17 +237,10 @@ bool client_check_may_wait(const struct weir_client *client, struct error *error
            error_set(error, ERROR_INTERRUPTED, "interrupted");
 }
 
-/* Fails once the connection is lost, unless a member goes on without it. */
+/* Fails while there is no connection, unless something waits for one or goes on without it. */
 static bool check_running(const struct weir_client *client, struct error *error)
 {
-    if (client->link.state != LINK_ENDED)
-        return true;
-    LIST_EACH(item, &client->members) {
-        const struct member *member = CONTAINER_OF(item, struct member, link);
-        if (member->reconnects && member->error.code == ERROR_NONE)
-            return true;
-    }
-    return link_check(&client->link, error);
+    return client->retrying_feed_count > 0 || reconnect_check(client, error);
 }
 
 /* False if the time ran out with nothing to do. The client must be entered. */
@@ -281,7 +319,10 @@ static void configure(struct weir_client *client, const struct weir_client_optio
     client->context = options->context;
     list_init(&client->members);
     list_init(&client->released);
+    list_init(&client->untold);
+    client->telling.ready = tell_failures;
     link_init(&client->link, settings, &handler);
+    reconnect_init(client, options->retry_ms, options->silence_ms);
 }
 
 struct weir_client *weir_client_start(const char *servers, const struct weir_client_options *options,
@@ -314,7 +355,7 @@ struct weir_client *weir_client_connect(const char *servers, const struct weir_c
 
     /* With no members there are no callbacks, so nothing can close the client meanwhile. */
     while (client != NULL && weir_client_server(client) == NULL) {
-        if (!link_check(&client->link, &failure) || !wait_once(client, -1, &failure)) {
+        if (!reconnect_check(client, &failure) || !wait_once(client, -1, &failure)) {
             weir_client_close(client);
             return report_null(error, &failure);
         }
@@ -324,7 +365,7 @@ struct weir_client *weir_client_connect(const char *servers, const struct weir_c
 
 const struct weir_server_info *weir_client_server(const struct weir_client *client)
 {
-    return client->server.address ? &client->server : NULL;
+    return client->endpoint ? &client->server : NULL;
 }
 
 int weir_client_descriptor(const struct weir_client *client)

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "base/hash.h"
-#include "client/link.h"
+#include "base/list.h"
+#include "client/reconnect.h"
 #include "client/report.h"
 
 struct member;
@@ -14,8 +15,13 @@ struct member;
 struct member_type {
     /* Takes a reply with the member's id, other than an Error. Returning false makes the member fail. */
     bool (*reply)(struct member *member, const Weir__Wire__Reply *reply, struct error *error);
-    /* A server has answered the client. */
-    void (*connected)(struct member *member);
+    /* Takes an Error with the member's id. Returning false makes the member fail with it. */
+    bool (*refused)(struct member *member, const struct error *reason);
+    /* The connection that the member waited for is open. Returning false makes the member fail. */
+    bool (*connected)(struct member *member, struct error *error);
+    /* Its request is lost with a connection, or got none in time, and the client tries for another. Returning false
+     * makes the member fail. */
+    bool (*lost)(struct member *member, const struct error *reason);
     /* Lets go of what the network holds for the member, when it ends for any reason. */
     void (*stop)(struct member *member);
     /* Tells the user that it has failed. */
@@ -27,10 +33,10 @@ struct member {
     const struct member_type *type;
     struct weir_client *client;
     struct list link, released;
-    uint64_t id;        /* under which it awaits replies on the client's link, or 0 */
-    bool independent;   /* it no longer needs the client's link, and outlasts it */
-    bool reconnects;    /* it makes new connections by itself, so the client must be kept running for it */
-    struct error error; /* why it ended; ERROR_NONE until then */
+    struct list queue;     /* while its `connected` is due; once it has ended, while its `failed` is */
+    struct parcel *parcel; /* while it is in the outbox */
+    uint64_t id;           /* under which it awaits replies on the client's link, or 0 */
+    struct error error;    /* why it ended; ERROR_NONE until then */
 };
 
 struct weir_client {
@@ -38,13 +44,18 @@ struct weir_client {
     struct endpoint_list endpoints;
     struct link_settings settings;
     struct link link;
+    struct reconnect reconnect;
     bool (*should_stop)(void *context);
     void *context;
 
-    struct weir_server_info server; /* its address is NULL until a server has answered */
+    const struct endpoint *endpoint; /* the one that answered last, or NULL */
+    struct weir_server_info server;
     char server_version[64];
 
     struct list members, released;
+    size_t collection_count, retrying_feed_count; /* of those that have not ended */
+    struct list untold;                           /* members of member_fail_later */
+    struct watch telling;
     struct hash_table awaiting; /* members by id */
     struct push *spare_push;    /* most pushes come in one piece, so all collections can share their memory */
     unsigned depth;
@@ -59,7 +70,9 @@ bool client_check_may_wait(const struct weir_client *client, struct error *error
 
 /* The client owns the member until member_release. */
 void member_init(struct member *member, const struct member_type *type, struct weir_client *client);
-/* Sends the request whose replies the member awaits. */
+/* Sends the request whose replies the member awaits, on an open link. */
+bool member_send(struct member *member, Weir__Wire__Request *request, struct error *error);
+/* The same, but without a connection the request waits for the next one. */
 bool member_ask(struct member *member, Weir__Wire__Request *request, struct error *error);
 void member_stop_awaiting(struct member *member);
 /* Fails once it has ended, with the reason. */
@@ -68,8 +81,10 @@ bool member_check(const struct member *member, struct error *error);
  * A caller that uses the member afterwards must have entered the client. */
 bool member_wait(struct member *member, bool (*done)(const struct member *member), struct error *error);
 
-/* Both do nothing to a member that has ended. Only member_fail tells the user, so only a handler may call it. */
+/* These do nothing to a member that has ended. Only member_fail tells the user, so only a handler may call it. */
 void member_end(struct member *member, const struct error *reason);
 void member_fail(struct member *member, const struct error *reason);
+/* Ends it now, and tells the user when callbacks next run. */
+void member_fail_later(struct member *member, const struct error *reason);
 /* Ends it, and destroys it as soon as that is safe. */
 void member_release(struct member *member);

@@ -1,26 +1,16 @@
 /* A collection: its pushes, applied whole to its copy and shown to its callbacks. */
-#include "client/client.h"
-#include "client/push.h"
-#include "client/statement.h"
+#include "client/collection.h"
+
+#include "client/awaiter.h"
 
 #include <stdlib.h>
-
-struct weir_collection {
-    struct member member;
-    struct weir_collection_options options;
-    bool opening; /* weir_collection_open is waiting, and reports a failure itself */
-
-    struct weir_columns *columns; /* NULL until the snapshot is in */
-    bool ordered;
-    uint64_t seq;
-    struct copy copy;
-    struct push *push; /* the one that is coming in, or NULL */
-};
 
 static struct weir_collection *collection_of(const struct member *member)
 {
     return CONTAINER_OF(member, struct weir_collection, member);
 }
+
+/* ---- Pushes */
 
 static bool begin_push(struct weir_collection *collection, struct error *error)
 {
@@ -65,6 +55,33 @@ static bool apply_push(struct weir_collection *collection, struct error *error)
     return true;
 }
 
+static bool has_ended(const struct weir_collection *collection)
+{
+    return collection->member.error.code != ERROR_NONE;
+}
+
+/* Tells the user of the copy's new seq, which came with `push` or else as progress. Missed pushes come before the
+ * first progress, so only that or a reset makes a stale copy current. Any callback may close the collection. */
+static void announce(struct weir_collection *collection, const struct weir_push *push)
+{
+    const struct weir_collection_options *options = &collection->options;
+    bool is_first_news = !collection->current && (push == NULL || push->reset);
+    bool was_stale = is_first_news && collection->told_stale;
+
+    if (is_first_news) {
+        collection->current = true;
+        collection->told_stale = false;
+        awaiter_ask_all(collection);
+    }
+    if (push != NULL && options->on_push != NULL)
+        options->on_push(collection, push, options->context);
+    if (push == NULL && options->on_progress != NULL)
+        options->on_progress(collection, collection->seq, options->context);
+    if (was_stale && options->on_current != NULL && !has_ended(collection))
+        options->on_current(collection, options->context);
+    awaiter_complete_due(collection);
+}
+
 static bool take_piece(struct weir_collection *collection, const Weir__Wire__Push *piece, struct error *error)
 {
     if (collection->push == NULL && !begin_push(collection, error))
@@ -73,8 +90,10 @@ static bool take_piece(struct weir_collection *collection, const Weir__Wire__Pus
     if (taken && piece->more)
         return true;
     bool applied = taken && apply_push(collection, error);
-    if (applied && collection->options.on_push != NULL)
-        collection->options.on_push(collection, &collection->push->shown, collection->options.context);
+    if (applied) {
+        bookmark_move(&collection->bookmark, piece->token);
+        announce(collection, &collection->push->shown);
+    }
     end_push(collection);
     return applied;
 }
@@ -88,8 +107,50 @@ static bool take_reply(struct member *member, const Weir__Wire__Reply *reply, st
     if (reply->body_case != WEIR__WIRE__REPLY__BODY_PROGRESS || collection->columns == NULL || collection->push != NULL)
         return true;
     collection->seq = reply->progress->seq;
-    if (collection->options.on_progress != NULL)
-        collection->options.on_progress(collection, collection->seq, collection->options.context);
+    announce(collection, NULL);
+    return true;
+}
+
+/* ---- Connections */
+
+static bool send_open(struct member *member, struct error *error)
+{
+    heartbeat_start(&member->client->reconnect.heartbeat);
+    return bookmark_send(&collection_of(member)->bookmark, member, error);
+}
+
+static void drop_unfinished_push(struct weir_collection *collection)
+{
+    push_free(collection->push);
+    collection->push = NULL;
+}
+
+static bool outlast_loss(struct member *member, const struct error *reason)
+{
+    struct weir_collection *collection = collection_of(member);
+    bool is_news = !collection->told_stale;
+    struct weir_error shown;
+
+    if (collection->opening)
+        return false;
+    drop_unfinished_push(collection);
+    collection->current = false;
+    collection->told_stale = true;
+    reconnect_resume(member);
+    if (is_news && collection->options.on_stale != NULL) {
+        report_copy(&shown, reason);
+        collection->options.on_stale(collection, &shown, collection->options.context);
+    }
+    return true;
+}
+
+/* A server that is on its way down, or short of memory, may take the collection back later. */
+static bool outlast_refusal(struct member *member, const struct error *reason)
+{
+    if (!collection_of(member)->told_stale || reason->code != ERROR_UNAVAILABLE)
+        return false;
+    drop_unfinished_push(collection_of(member));
+    reconnect_postpone(member);
     return true;
 }
 
@@ -107,6 +168,16 @@ static void send_close(struct member *member)
         link_send(&member->client->link, &message, &ignored);
 }
 
+/* ---- Lifetime */
+
+static void stop(struct member *member)
+{
+    send_close(member);
+    awaiter_fail_all(collection_of(member), &member->error);
+    if (--member->client->collection_count == 0)
+        heartbeat_stop(&member->client->reconnect.heartbeat);
+}
+
 static void tell_failure(struct member *member)
 {
     struct weir_collection *collection = collection_of(member);
@@ -122,6 +193,7 @@ static void destroy(struct member *member)
     struct weir_collection *collection = collection_of(member);
 
     push_free(collection->push);
+    bookmark_free(&collection->bookmark);
     copy_clear(&collection->copy);
     free(collection->columns);
     free(collection);
@@ -130,23 +202,27 @@ static void destroy(struct member *member)
 struct weir_collection *weir_collection_start(struct weir_client *client, const struct weir_query *query,
                                               const struct weir_collection_options *options, struct weir_error *error)
 {
-    static const struct member_type type = {
-        .reply = take_reply, .stop = send_close, .failed = tell_failure, .destroy = destroy};
+    static const struct member_type type = {.reply = take_reply,
+                                            .refused = outlast_refusal,
+                                            .connected = send_open,
+                                            .lost = outlast_loss,
+                                            .stop = stop,
+                                            .failed = tell_failure,
+                                            .destroy = destroy};
     struct weir_collection *collection = calloc(1, sizeof *collection);
-    struct statement statement;
     struct error failure;
 
     if (collection == NULL) {
         error_no_memory(&failure);
         return report_null(error, &failure);
     }
-    member_init(&collection->member, &type, client);
+    struct member *member = &collection->member;
+    member_init(member, &type, client);
+    client->collection_count++;
     if (options != NULL)
         collection->options = *options;
-    bool sent = statement_open(&statement, query, &failure) && CHECK_RESERVED(&collection->options, &failure) &&
-                member_ask(&collection->member, &statement.request, &failure);
-    statement_free(&statement);
-    if (sent)
+    if (bookmark_init(&collection->bookmark, query, &collection->options, &failure) &&
+        (reconnect_is_ready(client) ? send_open(member, &failure) : reconnect_hold(member, NULL, &failure)))
         return collection;
     weir_collection_close(collection);
     return report_null(error, &failure);
@@ -174,9 +250,17 @@ struct weir_collection *weir_collection_open(struct weir_client *client, const s
     return opened ? collection : report_null(error, &failure);
 }
 
+/* ---- Reading */
+
 bool weir_collection_is_ready(const struct weir_collection *collection)
 {
     return collection->columns != NULL;
+}
+
+bool weir_collection_is_stale(const struct weir_collection *collection)
+{
+    /* The last is for callbacks that run at a loss, before this collection has heard of it. */
+    return !collection->current || has_ended(collection) || collection->member.client->link.state != LINK_OPEN;
 }
 
 bool weir_collection_check(const struct weir_collection *collection, struct weir_error *error)
@@ -218,6 +302,10 @@ uint64_t weir_collection_seq(const struct weir_collection *collection)
 
 void weir_collection_close(struct weir_collection *collection)
 {
-    if (collection != NULL)
-        member_release(&collection->member);
+    static const struct error closed = {.code = ERROR_INVALID, .message = "the collection was closed"};
+
+    if (collection == NULL)
+        return;
+    awaiter_fail_all(collection, &closed);
+    member_release(&collection->member);
 }

@@ -7,6 +7,11 @@ static struct feed *feed_of(const struct member *member)
     return CONTAINER_OF(member, struct feed, member);
 }
 
+static bool retries(const struct feed *feed)
+{
+    return feed->redial.backoff.patience_ms > 0;
+}
+
 static void dial(struct feed *feed, uint16_t data_port)
 {
     feed->endpoint = *feed->redial.server;
@@ -14,20 +19,17 @@ static void dial(struct feed *feed, uint16_t data_port)
     link_dial(&feed->link, &feed->endpoint, 1);
 }
 
-static void adopt_server(struct feed *feed)
+bool feed_connect(struct member *member, struct error *error)
 {
-    feed->redial.server = feed->member.client->link.endpoint;
-    feed->member.independent = true;
-}
-
-void feed_connect(struct member *member)
-{
-    adopt_server(feed_of(member));
+    (void)error;
+    feed_of(member)->redial.server = member->client->endpoint;
     dial(feed_of(member), member->client->server.data_port);
+    return true;
 }
 
 void feed_stop(struct member *member)
 {
+    member->client->retrying_feed_count -= retries(feed_of(member));
     link_close(&feed_of(member)->link, &member->error);
     redial_stop(&feed_of(member)->redial, &member->error);
 }
@@ -65,7 +67,7 @@ static void take_failure(struct feed *feed, const struct error *failure)
     link_close(&feed->link, failure);
     feed->refused_id = 0;
     if (!feed_is_answered(feed))
-        redial_start(&feed->redial, failure);
+        backoff_start(&feed->redial.backoff, failure);
 }
 
 static void on_found(struct redial *redial, uint16_t data_port)
@@ -140,7 +142,7 @@ static bool take_receipt(struct feed *feed, size_t index, Weir__Wire__Receipt wi
                  receipt_add(&feed->sum, &wire, piece->earlier_rows);
     if (taken) {
         forget_piece(feed, index);
-        redial_settle(&feed->redial);
+        backoff_settle(&feed->redial.backoff);
         if (feed->on_receipt != NULL)
             feed->on_receipt(&alone.shown, NULL, feed->context);
     }
@@ -157,7 +159,7 @@ static bool take_reply(struct feed *feed, const Weir__Wire__Reply *reply, struct
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_DONE && reply->id == feed->opening.id) {
         feed->opened = true;
         if (feed->piece_count == 0)
-            redial_settle(&feed->redial);
+            backoff_settle(&feed->redial.backoff);
     }
     for (size_t i = 0; reply->body_case == WEIR__WIRE__REPLY__BODY_RECEIPT && i < feed->piece_count; i++) {
         if (feed->pieces[i].id == reply->id)
@@ -194,8 +196,8 @@ void feed_init(struct feed *feed, const struct member_type *type, struct weir_cl
     member_init(&feed->member, type, client);
     link_init(&feed->link, &client->settings, &handler);
     redial_init(&feed->redial, &client->settings, &redialing);
-    feed->redial.patience_ms = retry_ms;
-    feed->member.reconnects = retry_ms > 0;
+    feed->redial.backoff.patience_ms = retry_ms;
+    client->retrying_feed_count += retries(feed);
 }
 
 /* Gives the piece the request's id, and its frame if it may be sent again. */
@@ -204,7 +206,7 @@ static bool transmit(struct feed *feed, Weir__Wire__Request *request, struct fee
     struct link *link = &feed->link;
 
     piece->id = link->last_id + 1;
-    if (!feed->member.reconnects)
+    if (!retries(feed))
         return link_send(link, request, error);
     request->id = ++link->last_id;
     if (frame_append(&piece->frame, &request->base, error) &&
@@ -217,16 +219,17 @@ static bool transmit(struct feed *feed, Weir__Wire__Request *request, struct fee
 bool feed_open(struct feed *feed, Weir__Wire__Request *opening, struct error *error)
 {
     const struct weir_client *client = feed->member.client;
-    bool can_return = feed->member.reconnects && weir_client_server(client) != NULL && !client->closed;
+    bool is_open = client->reconnect.state == RECONNECT_OPEN;
+    bool can_return = retries(feed) && client->endpoint != NULL && !client->closed;
 
-    if ((!can_return && !link_check(&client->link, error)) || !transmit(feed, opening, &feed->opening, error))
+    if (!transmit(feed, opening, &feed->opening, error))
         return false;
-    if (client->link.state == LINK_OPEN) {
-        feed_connect(&feed->member);
-    } else if (client->link.state == LINK_ENDED) {
-        adopt_server(feed);
-        take_failure(feed, &client->link.error);
-    }
+    if (can_return ? is_open : reconnect_is_ready(client))
+        return feed_connect(&feed->member, error);
+    if (!can_return)
+        return reconnect_hold(&feed->member, NULL, error);
+    feed->redial.server = client->endpoint;
+    take_failure(feed, &client->reconnect.trouble);
     return true;
 }
 
@@ -243,7 +246,7 @@ bool feed_send(struct feed *feed, Weir__Wire__Request *request, uint64_t rows, s
     feed->pieces[feed->piece_count++] = piece;
     feed->sent_rows += rows;
     if (was_asleep)
-        redial_start(&feed->redial, &feed->link.error);
+        backoff_start(&feed->redial.backoff, &feed->link.error);
     return true;
 }
 

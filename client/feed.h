@@ -39,7 +39,7 @@ struct feed {
 };
 
 /* The parts of a feed's member_type. */
-void feed_connect(struct member *member);
+bool feed_connect(struct member *member, struct error *error);
 void feed_stop(struct member *member);
 void feed_tell_failure(struct member *member);
 /* Frees what the feed holds, for `destroy`. */

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define HELLO_ID 1
@@ -43,6 +44,11 @@ bool link_check(const struct link *link, struct error *error)
         return true;
     *error = link->error;
     return false;
+}
+
+bool link_is_hung_up(const struct link *link)
+{
+    return poll(&(struct pollfd){.fd = link->socket, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 void link_free(struct link *link)
@@ -200,6 +206,17 @@ bool link_send_frame(struct link *link, struct text frame, struct error *error)
     return send_added(link, earlier_bytes, !link->output.failed || error_no_memory(error));
 }
 
+bool link_send_cancel(struct link *link, uint64_t id, struct error *error)
+{
+    Weir__Wire__Request request = WEIR__WIRE__REQUEST__INIT;
+    Weir__Wire__Cancel cancel = WEIR__WIRE__CANCEL__INIT;
+
+    cancel.request = id;
+    request.body_case = WEIR__WIRE__REQUEST__BODY_CANCEL;
+    request.cancel = &cancel;
+    return link_send(link, &request, error);
+}
+
 /* ---- Reading */
 
 static bool not_weir(struct error *error)
@@ -218,7 +235,10 @@ static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct
         link->handler->replied(link, reply);
         return true;
     }
-    if (reply->body_case != WEIR__WIRE__REPLY__BODY_WELCOME)
+    /* A socket that keeps dialing a free local port may be given that very port, and then reads its own Hello. That
+     * parses as a Welcome without ports. */
+    if (reply->body_case != WEIR__WIRE__REPLY__BODY_WELCOME ||
+        (reply->welcome->client_port == 0 && reply->welcome->data_port == 0))
         return not_weir(error);
     link->state = LINK_OPEN;
     poller_unschedule(&link->watch);
@@ -267,6 +287,7 @@ static bool read_input(struct link *link, struct error *error)
     if (size == 0)
         return error_set(error, ERROR_DISCONNECTED, "the server closed it");
     link->input.size += (size_t)size;
+    link->heard = true;
     return take_frames(link, error);
 }
 
@@ -289,6 +310,15 @@ static void end(struct link *link, const struct error *reason)
     link->handler->ended(link);
 }
 
+void link_drop(struct link *link, const struct error *cause)
+{
+    struct error error = *cause;
+
+    error.code = ERROR_DISCONNECTED;
+    error_fill_context(&error, "lost the connection to %s", link->endpoint->label);
+    end(link, &error);
+}
+
 static void on_ready(struct watch *watch, uint32_t events)
 {
     struct link *link = CONTAINER_OF(watch, struct link, watch);
@@ -303,13 +333,10 @@ static void on_ready(struct watch *watch, uint32_t events)
     }
     if (advance(link, events, &error))
         return;
-    if (link->state != LINK_OPEN) {
+    if (link->state == LINK_OPEN)
+        link_drop(link, &error);
+    else
         give_up_endpoint(link, &error);
-        return;
-    }
-    error.code = ERROR_DISCONNECTED;
-    error_fill_context(&error, "lost the connection to %s", link->endpoint->label);
-    end(link, &error);
 }
 
 void link_init(struct link *link, const struct link_settings *settings, const struct link_handler *handler)

@@ -39,6 +39,7 @@ struct link {
     struct buffer input, output;
     size_t written; /* of the output */
     struct arena frame;
+    bool heard; /* set whenever bytes come */
 };
 
 /* Borrows both. The link must not move. */
@@ -50,10 +51,16 @@ void link_dial(struct link *link, const struct endpoint *endpoints, size_t count
 bool link_send(struct link *link, Weir__Wire__Request *request, struct error *error);
 /* The same for a request that has its id and is framed. */
 bool link_send_frame(struct link *link, struct text frame, struct error *error);
+/* Asks the server to stop the request with this id. */
+bool link_send_cancel(struct link *link, uint64_t id, struct error *error);
 size_t link_queued_bytes(const struct link *link);
 
 /* Fails once the link has ended, with the reason. */
 bool link_check(const struct link *link, struct error *error);
+/* Whether the server has closed an open link, which has yet to read as far as that. */
+bool link_is_hung_up(const struct link *link);
+/* Ends an open link as lost, and tells its handler. Only inside poller_run, and not from that handler. */
+void link_drop(struct link *link, const struct error *cause);
 /* Ends the link without telling its handler. Does nothing to one that has ended. */
 void link_close(struct link *link, const struct error *reason);
 /* Makes a link that has ended, or was never dialed, as new, except that its ids go on. Not from its own handler. */

@@ -14,7 +14,6 @@ bool poller_open(struct poller *poller, struct error *error)
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = NULL};
 
     *poller = (struct poller){.descriptor = epoll_create1(EPOLL_CLOEXEC), .timer = -1, .armed_ns = UNARMED};
-    list_init(&poller->timed);
     if (poller->descriptor >= 0)
         poller->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     if (poller->timer < 0 || epoll_ctl(poller->descriptor, EPOLL_CTL_ADD, poller->timer, &event) != 0)
@@ -55,29 +54,40 @@ static void arm(struct poller *poller, int64_t due_ns)
     poller->armed_ns = due_ns;
 }
 
+static int compare_times(const struct sequence_node *a, const struct sequence_node *b, const void *context)
+{
+    int64_t a_ns = CONTAINER_OF(a, struct watch, timed)->due_ns, b_ns = CONTAINER_OF(b, struct watch, timed)->due_ns;
+
+    (void)context;
+    return a_ns < b_ns ? -1 : a_ns > b_ns;
+}
+
 void poller_schedule(struct poller *poller, struct watch *watch, int64_t due_ns)
 {
-    if (!list_linked(&watch->timed))
-        list_append(&poller->timed, &watch->timed);
+    poller_unschedule(watch);
+    watch->scheduler = poller;
     watch->due_ns = due_ns;
+    sequence_insert_sorted(&poller->timed, &watch->timed, compare_times, NULL);
     arm(poller, due_ns);
 }
 
 void poller_unschedule(struct watch *watch)
 {
-    list_remove(&watch->timed);
+    if (watch->scheduler != NULL)
+        sequence_remove(&watch->scheduler->timed, &watch->timed);
+    watch->scheduler = NULL;
 }
 
-static struct watch *first_due(struct poller *poller)
+bool poller_is_scheduled(const struct watch *watch)
 {
-    struct watch *first = NULL;
+    return watch->scheduler != NULL;
+}
 
-    LIST_EACH(link, &poller->timed) {
-        struct watch *watch = CONTAINER_OF(link, struct watch, timed);
-        if (first == NULL || watch->due_ns < first->due_ns)
-            first = watch;
-    }
-    return first;
+static struct watch *first_due(const struct poller *poller)
+{
+    struct sequence_node *first = sequence_at(&poller->timed, 0);
+
+    return first ? CONTAINER_OF(first, struct watch, timed) : NULL;
 }
 
 static void run_timers(struct poller *poller)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/sequence.h"
 
 #include <sys/epoll.h>
 
@@ -10,16 +10,17 @@
 struct watch {
     /* `events` are epoll's, or 0 when the time has come. */
     void (*ready)(struct watch *watch, uint32_t events);
-    uint32_t events; /* those asked for */
-    struct list timed;
+    uint32_t events;          /* those asked for */
+    struct poller *scheduler; /* NULL unless it waits for a time */
+    struct sequence_node timed;
     int64_t due_ns; /* by the steady clock */
 };
 
 struct poller {
     int descriptor;
     int timer;
-    int64_t armed_ns; /* when the timer fires, which is never after the first watch is due */
-    struct list timed;
+    int64_t armed_ns;      /* when the timer fires, which is never after the first watch is due */
+    struct sequence timed; /* the earliest first */
 };
 
 /* The poller must not move. It needs poller_close after a failure too. */
@@ -32,6 +33,7 @@ bool poller_watch(struct poller *poller, struct watch *watch, int socket, uint32
 /* Replaces the time at which `watch` is called once. */
 void poller_schedule(struct poller *poller, struct watch *watch, int64_t due_ns);
 void poller_unschedule(struct watch *watch);
+bool poller_is_scheduled(const struct watch *watch);
 
 /* Calls the watches that are ready, which must stay allocated until it returns. False if the time ran out with none
  * ready and no signal. */

@@ -156,9 +156,9 @@ bool weir_producer_is_retrying(const struct weir_producer *producer, struct weir
 {
     const struct feed *feed = &producer->feed;
 
-    if (feed->member.error.code != ERROR_NONE || feed->redial.trouble.code == ERROR_NONE)
+    if (feed->member.error.code != ERROR_NONE || feed->redial.backoff.trouble.code == ERROR_NONE)
         return false;
-    report_copy(reason, &feed->redial.trouble);
+    report_copy(reason, &feed->redial.backoff.trouble);
     return true;
 }
 

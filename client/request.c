@@ -1,35 +1,30 @@
 /* SQL, typed requests and backups, from sending to the last reply. */
-#include "client/client.h"
+#include "client/request.h"
+
 #include "client/result.h"
 #include "client/statement.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct weir_request {
-    struct member member;
-    struct weir_result *result;
-    bool succeeded;
-    void (*on_done)(struct weir_request *request, void *context);
-    void *context;
-
-    weir_piece_fn *on_piece;
-    bool (*on_chunk)(const struct weir_chunk *chunk, void *context); /* set for a backup alone */
-    void *piece_context;                                             /* for either */
-    uint64_t chunk_bytes;
-};
-
 static struct weir_request *request_of(const struct member *member)
 {
     return CONTAINER_OF(member, struct weir_request, member);
 }
 
-static void tell_done(struct member *member)
+void client_request_tell_done(struct member *member)
 {
     struct weir_request *request = request_of(member);
 
     if (request->on_done != NULL)
         request->on_done(request, request->context);
+}
+
+void client_request_succeed(struct weir_request *request)
+{
+    request->succeeded = true;
+    member_stop_awaiting(&request->member);
+    client_request_tell_done(&request->member);
 }
 
 /* Follows the user's callback for a piece or a chunk, which may have freed the request or closed the client. */
@@ -78,32 +73,38 @@ static bool take_reply(struct member *member, const Weir__Wire__Reply *reply, st
         return true;
     if (is_backup ? !take_chunk(request, reply->chunk, error) : !take_piece(request, reply->result, error))
         return false;
-    if (is_backup ? !reply->chunk->more : !reply->result->more) {
-        request->succeeded = member->independent = true;
-        member_stop_awaiting(member);
-        tell_done(member);
-    }
+    if (is_backup ? !reply->chunk->more : !reply->result->more)
+        client_request_succeed(request);
     return true;
 }
 
-static void destroy(struct member *member)
+void client_request_destroy(struct member *member)
 {
     weir_result_free(request_of(member)->result);
     free(request_of(member));
 }
 
-static struct weir_request *send_new(struct weir_client *client, Weir__Wire__Request *message, struct error *error)
+struct weir_request *client_request_new(struct weir_client *client, const struct member_type *type, size_t size,
+                                        struct error *error)
 {
-    static const struct member_type type = {.reply = take_reply, .failed = tell_done, .destroy = destroy};
-    struct weir_request *request = calloc(1, sizeof *request);
+    struct weir_request *request = calloc(1, size);
 
-    if (request == NULL) {
+    if (request == NULL || (request->result = result_new()) == NULL) {
+        free(request);
         error_no_memory(error);
         return NULL;
     }
-    member_init(&request->member, &type, client);
-    request->result = result_new();
-    if (request->result != NULL ? member_ask(&request->member, message, error) : error_no_memory(error))
+    member_init(&request->member, type, client);
+    return request;
+}
+
+static struct weir_request *send_new(struct weir_client *client, Weir__Wire__Request *message, struct error *error)
+{
+    static const struct member_type type = {
+        .reply = take_reply, .failed = client_request_tell_done, .destroy = client_request_destroy};
+    struct weir_request *request = client_request_new(client, &type, sizeof *request, error);
+
+    if (request == NULL || member_ask(&request->member, message, error))
         return request;
     weir_request_free(request);
     return NULL;
@@ -203,20 +204,22 @@ void weir_request_on_done(struct weir_request *request, void (*on_done)(struct w
 
 bool weir_request_is_done(const struct weir_request *request)
 {
-    return request->member.id == 0;
+    return request->succeeded || request->member.error.code != ERROR_NONE;
 }
 
 bool weir_request_cancel(struct weir_request *request, struct weir_error *error)
 {
-    Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
-    Weir__Wire__Cancel cancel = WEIR__WIRE__CANCEL__INIT;
+    static const struct error cancelled = {.code = ERROR_UNAVAILABLE, .message = "the request was cancelled"};
+    struct member *member = &request->member;
     struct error failure;
 
-    cancel.request = request->member.id;
-    message.body_case = WEIR__WIRE__REQUEST__BODY_CANCEL;
-    message.cancel = &cancel;
-    return weir_request_is_done(request) || link_send(&request->member.client->link, &message, &failure) ||
-           report_failure(error, &failure);
+    if (weir_request_is_done(request))
+        return true;
+    if (member->parcel == NULL && !request->local)
+        return link_send_cancel(&member->client->link, member->id, &failure) || report_failure(error, &failure);
+    outbox_leave(&member->client->reconnect.outbox, member, true);
+    member_fail_later(member, &cancelled);
+    return true;
 }
 
 static bool has_succeeded(const struct member *member)

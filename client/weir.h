@@ -178,7 +178,16 @@ double weir_row_real(const struct weir_row *row, const char *name);
 /* "" unless the value is text. */
 const char *weir_row_text(const struct weir_row *row, const char *name);
 
-/* ---- Clients */
+/* ---- Clients
+ *
+ * A client that has had a connection and loses it connects again by itself, to the first of its addresses that answers:
+ * at once if it has collections, which then resume, and otherwise when it is next given work.
+ *
+ * A request that was under way at the loss fails with WEIR_ERROR_DISCONNECTED, and is never sent again. One that is
+ * made without a connection waits for the next. If `connect_timeout_ms` passes and no address answers, it fails unsent,
+ * with the same code; so do a load and weir_collection_open. */
+
+#define WEIR_NO_RETRY (-1)
 
 struct weir_client_options {
     const char *name;            /* free text that tells the server who this is */
@@ -187,7 +196,12 @@ struct weir_client_options {
      * WEIR_ERROR_INTERRUPTED and cancels the request that it waits for. It must not call the library. */
     bool (*should_stop)(void *context);
     void *context;
-    uint64_t reserved[16];
+    /* How long it tries to mend a lost connection before its collections end: no limit by default. With WEIR_NO_RETRY,
+     * the first loss ends the client. */
+    int64_t retry_ms;
+    /* While a collection is open, a server that sends nothing for this long, though asked, is lost. Default 30 s */
+    uint32_t silence_ms;
+    uint64_t reserved[14];
 };
 
 struct weir_server_info {
@@ -205,8 +219,11 @@ struct weir_client *weir_client_connect(const char *servers, const struct weir_c
 /* The same, but waits only to look up host names. The client takes work at once, and sends it when a server answers. */
 struct weir_client *weir_client_start(const char *servers, const struct weir_client_options *options,
                                       struct weir_error *error);
-/* NULL until a server has answered. Lasts as long as the client. */
+/* NULL until a server has answered. Lasts as long as the client, and each new connection rewrites it. */
 const struct weir_server_info *weir_client_server(const struct weir_client *client);
+/* Whether it has lost its connection and is trying for another. If so, *reason, which may be NULL, gets the latest
+ * failure. */
+bool weir_client_is_retrying(const struct weir_client *client, struct weir_error *reason);
 /* Drops the connections without waiting. The client's other objects end, with no callback, and must still be freed. */
 void weir_client_close(struct weir_client *client);
 
@@ -214,8 +231,8 @@ void weir_client_close(struct weir_client *client);
  * stands for all of the client's sockets and timers, producers and loads included, so there is no other event to watch,
  * and it stays the same until weir_client_close. Do not read or close it. */
 int weir_client_descriptor(const struct weir_client *client);
-/* Sends and receives what it can without waiting, and runs callbacks. Fails once the connection is lost, but not while
- * the client has a producer that can connect again. */
+/* Sends and receives what it can without waiting, and runs callbacks. Fails while the connection is lost and
+ * there is nothing to wait for: no collection, no unsent request, and no producer that can connect again. */
 bool weir_client_process(struct weir_client *client, struct weir_error *error);
 /* Waits until there is work, a signal arrives or the time is up (-1: no limit), then does as above. Blocks. */
 bool weir_client_wait(struct weir_client *client, int timeout_ms, struct weir_error *error);
@@ -329,7 +346,8 @@ struct weir_request *weir_request_retrieve(struct weir_client *client, const str
 void weir_request_on_done(struct weir_request *request, void (*on_done)(struct weir_request *request, void *context),
                           void *context);
 bool weir_request_is_done(const struct weir_request *request);
-/* Asks the server to stop. The request then fails with WEIR_ERROR_UNAVAILABLE, or ends as usual if it was too late. */
+/* Asks the server to stop. The request then fails with WEIR_ERROR_UNAVAILABLE, or ends as usual if it was too late.
+ * One that is waiting for a connection is never sent. */
 bool weir_request_cancel(struct weir_request *request, struct weir_error *error);
 /* Gives the result, and frees the request whatever the outcome. Blocks unless the request is done. */
 struct weir_result *weir_request_finish(struct weir_request *request, struct weir_error *error);
@@ -395,13 +413,19 @@ const struct weir_change *weir_push_change(const struct weir_push *push, size_t 
 struct weir_collection_options {
     /* Runs after each whole push has been applied to the copy, starting with the snapshot. */
     void (*on_push)(struct weir_collection *collection, const struct weir_push *push, void *context);
-    /* Runs once if the server or a lost connection ends the collection. *error lasts until it returns. */
+    /* Runs once if the server ends the collection, or the client gives up connecting. *error lasts until it returns. */
     void (*on_error)(struct weir_collection *collection, const struct weir_error *error, void *context);
     /* Runs when the server says that the copy, though unchanged, is current up to `seq`: at least every 15 s. */
     void (*on_progress)(struct weir_collection *collection, uint64_t seq, void *context);
     void *context;
     bool discard_rows; /* keep no copy, so that an endless stream takes no memory: rows are seen in on_push alone */
-    uint64_t reserved[8];
+    /* Runs when the connection is lost, so that the copy may fall behind. *reason lasts until it returns. */
+    void (*on_stale)(struct weir_collection *collection, const struct weir_error *reason, void *context);
+    /* Runs once after each on_stale, when on_push has had the pushes that were missed or else a reset. */
+    void (*on_current)(struct weir_collection *collection, void *context);
+    uint32_t every_ms; /* merge pushes, so that at most one comes in this time */
+    bool durable;      /* hold each push until its commit is on disk, so that no crash takes a row back */
+    uint64_t reserved[5];
 };
 
 /* Returns once the snapshot is in. A failure before that goes to *error, not to on_error. `options` may be NULL.
@@ -413,6 +437,9 @@ struct weir_collection *weir_collection_start(struct weir_client *client, const 
                                               const struct weir_collection_options *options, struct weir_error *error);
 /* Whether the snapshot is in. */
 bool weir_collection_is_ready(const struct weir_collection *collection);
+/* Whether the copy is not being kept current: before the snapshot, from on_stale to on_current, and after the end. A
+ * stale copy stays readable, and is as the last whole push left it. */
+bool weir_collection_is_stale(const struct weir_collection *collection);
 /* Fails once the collection has ended, with the reason. The copy then stays as the last whole push left it, or is empty
  * if a push could not be applied. */
 bool weir_collection_check(const struct weir_collection *collection, struct weir_error *error);
@@ -428,6 +455,16 @@ bool weir_collection_is_ordered(const struct weir_collection *collection);
 /* The commit up to which the copy is known to be current. */
 uint64_t weir_collection_seq(const struct weir_collection *collection);
 void weir_collection_close(struct weir_collection *collection);
+
+/* Waits until the copy is not stale and shows commit `seq`, such as the weir_result_seq of your write or the `seq` of a
+ * receipt. 0 means the server's latest commit, after every request made so far. The wait outlasts a lost connection.
+ * It fails if the collection ends, or with WEIR_ERROR_LIMIT after `timeout_ms` (0 for 30 s). Blocks. */
+bool weir_collection_await(struct weir_collection *collection, uint64_t seq, uint32_t timeout_ms,
+                           struct weir_error *error);
+/* The same without waiting. It is done after the on_push that brought the commit. Its result has no rows, and its
+ * weir_result_seq is that of the copy. */
+struct weir_request *weir_request_await(struct weir_collection *collection, uint64_t seq, uint32_t timeout_ms,
+                                        struct weir_error *error);
 
 /* ---- Producers and loads. Each has a connection of its own to the data port. A load stops at its first error.
  *
@@ -477,8 +514,6 @@ struct weir_producer_options {
     const char *id;
     uint64_t reserved[6];
 };
-
-#define WEIR_NO_RETRY (-1)
 
 /* Does not wait, so a refusal by the server shows in a later call. Unless it has WEIR_NO_RETRY, this works on a client
  * that has lost its connection too. */

@@ -13,7 +13,7 @@ struct chat {
     struct weir_producer *producer;
     char line[1000];
     size_t line_size;
-    bool input_ended;
+    bool input_ended, has_history;
     struct weir_error error; /* the first failure, from a call or a callback */
 };
 
@@ -31,7 +31,9 @@ static void on_receipt(const struct weir_receipt *receipt, const struct weir_err
 static void on_push(struct weir_collection *lines, const struct weir_push *push, void *context)
 {
     (void)lines;
-    (void)context;
+    if (push->reset && ((struct chat *)context)->has_history)
+        puts("The connection was lost. The chat from its start:");
+    ((struct chat *)context)->has_history = true;
     for (size_t i = 0; i < push->change_count; i++) {
         const struct weir_change *change = weir_push_change(push, i);
         if (change->operation == WEIR_INSERT)
@@ -45,7 +47,7 @@ static bool start(struct chat *chat)
 {
     const struct weir_query create = {.sql = "CREATE STREAM IF NOT EXISTS chat (ts TIMESTAMP, line TEXT)"};
     const struct weir_query select = {.sql = "SELECT line FROM chat ORDER BY ts"};
-    const struct weir_collection_options watching = {.on_push = on_push, .discard_rows = true};
+    const struct weir_collection_options watching = {.on_push = on_push, .context = chat, .discard_rows = true};
     const struct weir_field field = {"line", WEIR_TYPE_TEXT};
     const struct weir_producer_options producing = {
         .into = "chat", .fields = &field, .field_count = 1, .on_receipt = on_receipt, .context = chat};

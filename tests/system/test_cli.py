@@ -21,6 +21,13 @@ def finish(process):
     return status, stderr
 
 
+def restart_in_place(server):
+    """Kills the server if it runs, and starts it again on the same client port."""
+    server.kill()
+    server.options = ("--port", server.client_port)
+    server.start()
+
+
 class Usage(harness.SystemTest):
     def test_help_has_examples_and_fits_a_window(self):
         overview = self.weir("--help").stdout
@@ -50,6 +57,9 @@ class Usage(harness.SystemTest):
             (["status", "--server", "127.0.0.1:port"], "127.0.0.1:port"),
             (["watch"], "weir watch SELECT"),
             (["watch", "SELECT", "1"], "in quotes"),
+            (["watch", "SELECT 1", "--every", "5"], "--every"),
+            (["watch", "SELECT 1", "--durable=yes"], "true or false"),
+            (["watch", "SELECT 1", "--retry", "never"], "--retry"),
             (["load", "a.csv"], "--into"),
             (["load", "a.csv", "--into", "t", "--set", "x"], "COLUMN=VALUE"),
             (["sim", "stock"], "stocks"),

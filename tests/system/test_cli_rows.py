@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import harness
-from test_cli import finish
+from test_cli import finish, restart_in_place
 
 PRICES = 'Date,Close,Volume\n03/14/2024,$5.68,"11,099,860"\n03/15/2024,$5.70,"9,000"\n'
 
@@ -154,6 +154,19 @@ class Watch(harness.ServerTest):
         watch.terminate()
         self.assertEqual(finish(watch), (0, b""))
 
+    def test_it_outlasts_a_restart_and_says_so_beside_the_events(self):
+        watch = self.start("SELECT id FROM t ORDER BY id", "--durable")
+        reset, _ = self.next_event(watch), self.next_event(watch)
+        restart_in_place(self.server)
+        self.assertEqual(self.next_event(watch), reset)
+        self.assertEqual([change["row"] for change in self.next_event(watch)["changes"]], [[1], [3]])
+        self.server.sql("INSERT INTO t VALUES (2, 0)")
+        self.assertEqual([change["row"] for change in self.next_event(watch)["changes"]], [[2]])
+        watch.terminate()
+        status, stderr = finish(watch)
+        self.assertEqual(status, 0)
+        self.assertRegex(stderr.decode(), r"\Astale: lost the connection.*\ncurrent again, at commit \d+\n\Z")
+
     def test_a_bad_query_prints_no_event(self):
         done = self.server.weir("watch", "SELECT nothing_here FROM t", status=1)
         self.assertEqual(done.stdout, "")
@@ -164,7 +177,7 @@ class Watch(harness.ServerTest):
                  ("SELECT 1", self.server.kill, "unavailable")]
         for sql, end, code in cases:
             with self.subTest(code):
-                watch = self.start(sql)
+                watch = self.start(sql, "--retry", "50ms")
                 self.next_event(watch), self.next_event(watch)
                 end()
                 event = self.next_event(watch)

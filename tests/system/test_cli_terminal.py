@@ -11,7 +11,7 @@ import termios
 from pathlib import Path
 
 import harness
-from test_cli import ENDLESS
+from test_cli import ENDLESS, restart_in_place
 
 COLOR = re.compile(r"\x1b\[[\d;]*m")
 LINE_START = re.compile(r"\x1b\[\d+;1H\x1b\[K")
@@ -177,8 +177,9 @@ class LiveTable(harness.ServerTest):
         self.server.sql("CREATE TABLE t (n INTEGER PRIMARY KEY, note);"
                         f"INSERT INTO t SELECT n, printf('%.100c', 'x') FROM {harness.numbers(100)}")
 
-    def watch(self, order="n"):
-        return Terminal(self, "watch", f"SELECT * FROM t\n  ORDER BY {order}", server=self.server, size=(10, 60))
+    def watch(self, order="n", *flags):
+        sql = f"SELECT * FROM t\n  ORDER BY {order}"
+        return Terminal(self, "watch", sql, *flags, server=self.server, size=(10, 60))
 
     def test_it_follows_the_changing_end_and_the_window(self):
         watch = self.watch()
@@ -213,8 +214,19 @@ class LiveTable(harness.ServerTest):
         watch.process.send_signal(signal.SIGCONT)
         watch.expect("100 rows")
 
-    def test_a_lost_server_is_told_on_the_normal_screen(self):
+    def test_it_is_marked_stale_until_the_server_is_back(self):
         watch = self.watch()
+        watch.frame("100 rows")
+        self.server.kill()
+        self.assertIn("96-100 of 100 rows", watch.frame(r"\nSTALE since [\d:]{8}, reconnecting: cannot connect")[-1])
+        restart_in_place(self.server)
+        self.server.sql("DELETE FROM t WHERE n > 50")
+        self.assertEqual(watch.frame("46-50 of 50 rows")[1], "")
+        watch.type("q")
+        watch.ends()
+
+    def test_without_retries_a_lost_server_is_told_on_the_normal_screen(self):
+        watch = self.watch("n", "--retry", "off")
         watch.frame("100 rows")
         self.server.kill()
         watch.ends(1)

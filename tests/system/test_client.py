@@ -8,6 +8,7 @@ import subprocess
 import unittest
 
 import harness
+from test_cli import restart_in_place
 
 BUILD = harness.BINARY.parent
 LIBRARIES = BUILD / "client"
@@ -41,16 +42,19 @@ class Examples(harness.ServerTest):
         self.server.restart(kill=True)
         self.assertEqual(self.server.rows("SELECT count(*), sum(level) FROM levels"), [[10000, 495000.0]])
 
-    def test_watch_prints_each_new_answer_until_the_server_stops(self):
+    def test_watch_prints_each_new_answer_and_outlasts_a_restart(self):
         self.assertIn("quotes", self.run_example("watch", status=1).stderr)
         self.run_example("query")
         watch = self.spawn_example("watch")
-        self.assertEqual(read_line(watch), "at first: IBM 185.50 KODK 4.15")
+        self.assertEqual(read_line(watch), "afresh: IBM 185.50 KODK 4.15")
         self.server.sql("INSERT INTO quotes VALUES ('A', 10), ('B', 200)")
         self.assertEqual(read_line(watch), "now: B 200.00 IBM 185.50 A 10.00")
         self.server.send_lines({"into": "quotes", "row": {"symbol": "KODK", "price": 300}})
         self.assertEqual(read_line(watch), "now: KODK 300.00 B 200.00 IBM 185.50")
-        self.server.stop()
+        restart_in_place(self.server)
+        self.assertRegex(read_line(watch), "^stale: lost the connection")
+        self.assertEqual(read_line(watch), "afresh: KODK 300.00 B 200.00 IBM 185.50")
+        self.server.sql("DROP TABLE quotes")
         self.assertEqual(watch.wait(harness.PATIENCE_S), 1)
 
     def test_event_loop_serves_its_input_and_the_server_in_turn(self):

@@ -1,5 +1,6 @@
 /* Fails the Nth allocation of the client library, for every N, against a real server. The linker sends this program's
  * allocations through the wrappers below, which count only on the test's thread, so the server is not touched. */
+#include "client/client.h"
 #include "tests/unit/client/running.h"
 
 #define ROW_COUNT 40
@@ -141,6 +142,22 @@ static bool use_a_collection(struct attempt *attempt)
     return going;
 }
 
+static bool use_a_lost_connection(struct attempt *attempt)
+{
+    const struct weir_query query = {
+        .sql = "SELECT n FROM t WHERE run = ?", .parameters = &attempt->run, .parameter_count = 1};
+    struct weir_collection *collection = weir_collection_open(attempt->client, &query, NULL, &attempt->error);
+    bool going =
+        collection != NULL && shutdown(attempt->client->link.socket, SHUT_RDWR) == 0 &&
+        take(weir_client_sql(attempt->client, "INSERT INTO t VALUES (?, 8)", &attempt->run, 1, &attempt->error), 1) &&
+        weir_collection_await(collection, 0, 0, &attempt->error);
+
+    if (going)
+        CU_ASSERT_EQUAL(weir_collection_row_count(collection), 1);
+    weir_collection_close(collection);
+    return going;
+}
+
 static void count_receipt(const struct weir_receipt *receipt, const struct weir_error *error, void *context)
 {
     if (error == NULL)
@@ -220,7 +237,7 @@ static bool try_use(const struct use *use, const char *address, int64_t run)
 
     fault.count = fault.live = 0;
     fault.armed = true;
-    attempt.client = weir_client_connect(address, NULL, &attempt.error);
+    attempt.client = weir_client_connect(address, &(struct weir_client_options){.retry_ms = 30}, &attempt.error);
     bool succeeded = attempt.client != NULL && use->run(&attempt);
     weir_client_close(attempt.client);
     fault.armed = false;
@@ -238,6 +255,7 @@ static void sweep(bool lasting)
         {"typed requests", use_typed_requests},
         {"large results", use_large_results},
         {"collection", use_a_collection},
+        {"lost connection", use_a_lost_connection},
         {"producer", use_a_producer},
         {"load", use_a_load},
         {"backup", use_a_backup},

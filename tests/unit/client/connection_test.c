@@ -75,6 +75,27 @@ static void a_silent_server_times_out(void)
     peer_close(&silent);
 }
 
+static void its_own_hello_is_no_welcome(void)
+{
+    Weir__Wire__Request echo = WEIR__WIRE__REQUEST__INIT;
+    struct buffer frame = {0};
+    struct weir_error error;
+    struct peer peer;
+
+    peer_listen(&peer);
+    peer_accept(&peer, weir_client_start(peer.address, NULL, NULL));
+    echo.id = 1;
+    echo.body_case = WEIR__WIRE__REQUEST__BODY_HELLO;
+    echo.hello = &(Weir__Wire__Hello){PROTOBUF_C_MESSAGE_INIT(&weir__wire__hello__descriptor), PROTOCOL_VERSION, "me"};
+    REQUIRE(frame_append(&frame, &echo.base, &(struct error){0}));
+    peer_write(&peer, buffer_text(&frame));
+    RUN_UNTIL(peer.client, !weir_client_process(peer.client, &error));
+    EXPECT_ERROR(error, WEIR_ERROR_DISCONNECTED, "not in Weir's protocol");
+    buffer_free(&frame);
+    weir_client_close(peer.client);
+    peer_close(&peer);
+}
+
 static void early_requests_go_to_the_first_that_answers(void)
 {
     struct peer refusing, foreign, declining, good;
@@ -212,7 +233,7 @@ static void writing_to_a_vanished_server_raises_no_signal(void)
 {
     struct peer peer;
     struct weir_error error;
-    struct weir_client *client = peer_connect(&peer, NULL);
+    struct weir_client *client = peer_connect(&peer, &(struct weir_client_options){.retry_ms = WEIR_NO_RETRY});
 
     peer_close(&peer);
     for (int i = 0; i < 10; i++)
@@ -368,7 +389,7 @@ static void a_piece_callback_may_refuse_the_rest_or_free_its_request(void)
 
 UNIT_MAIN(UNIT_TEST(a_piece_callback_may_refuse_the_rest_or_free_its_request), UNIT_TEST(addresses_are_parsed),
           UNIT_TEST(a_refusal_names_every_address), UNIT_TEST(a_silent_server_times_out),
-          UNIT_TEST(early_requests_go_to_the_first_that_answers), UNIT_TEST(a_reply_cut_anywhere_is_whole_or_an_error),
-          UNIT_TEST(bad_frames_fail_the_request), UNIT_TEST(writing_to_a_vanished_server_raises_no_signal),
-          UNIT_TEST(an_interrupted_request_is_cancelled),
+          UNIT_TEST(its_own_hello_is_no_welcome), UNIT_TEST(early_requests_go_to_the_first_that_answers),
+          UNIT_TEST(a_reply_cut_anywhere_is_whole_or_an_error), UNIT_TEST(bad_frames_fail_the_request),
+          UNIT_TEST(writing_to_a_vanished_server_raises_no_signal), UNIT_TEST(an_interrupted_request_is_cancelled),
           UNIT_TEST(a_callback_may_close_the_client_under_a_blocked_call), UNIT_TEST(bad_arguments_are_refused_unsent))

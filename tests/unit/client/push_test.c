@@ -1,125 +1,5 @@
 /* How a collection takes pushes, right and wrong, from a scripted peer. */
-#include "tests/unit/client/support.h"
-
-#include <inttypes.h>
-
-#define MAX_CHANGES 8
-
-/* Rows have one text column of one letter. */
-struct piece {
-    const char *operations;  /* 'i', 'u' or 'd' for each change */
-    const char *ids, *after; /* a digit for each */
-    const char *letters;
-    bool reset, ordered, more;
-};
-
-struct watcher {
-    struct peer peer;
-    struct weir_collection *collection;
-    uint64_t id, seq;
-    struct buffer log, shown; /* each callback's words */
-    bool closes;
-};
-
-static void log_push(struct weir_collection *collection, const struct weir_push *push, void *context)
-{
-    struct watcher *watcher = context;
-
-    if (watcher->closes)
-        weir_collection_close(collection);
-    buffer_append_string(&watcher->log, push->reset ? "[reset" : "[");
-    for (size_t i = 0; i < push->change_count; i++) {
-        const struct weir_change *change = weir_push_change(push, i);
-        buffer_printf(&watcher->log, " %" PRIu64 ":%s>%s", change->id, weir_row_text(change->old_row, "letter"),
-                      weir_row_text(change->row, "letter"));
-    }
-    CU_ASSERT_PTR_NULL(weir_push_change(push, push->change_count));
-    buffer_append_byte(&watcher->log, ']');
-}
-
-static void log_error(struct weir_collection *collection, const struct weir_error *error, void *context)
-{
-    CU_ASSERT_FALSE(weir_collection_check(collection, NULL));
-    buffer_printf(&((struct watcher *)context)->log, "[%s]", weir_code_name(error->code));
-}
-
-static void log_progress(struct weir_collection *collection, uint64_t seq, void *context)
-{
-    CU_ASSERT_EQUAL(weir_collection_seq(collection), seq);
-    buffer_printf(&((struct watcher *)context)->log, "[progress %" PRIu64 "]", seq);
-}
-
-static void watcher_open(struct watcher *watcher, bool discard_rows)
-{
-    const struct weir_collection_options options = {.on_push = log_push,
-                                                    .on_error = log_error,
-                                                    .on_progress = log_progress,
-                                                    .context = watcher,
-                                                    .discard_rows = discard_rows};
-
-    *watcher = (struct watcher){0};
-    watcher->collection = weir_collection_start(peer_connect(&watcher->peer, NULL),
-                                                &(struct weir_query){.sql = "SELECT"}, &options, NULL);
-    watcher->id = peer_read(&watcher->peer, WEIR__WIRE__REQUEST__BODY_OPEN)->id;
-}
-
-/* The client goes first, which its collection must outlive. */
-static void watcher_close(struct watcher *watcher)
-{
-    weir_client_close(watcher->peer.client);
-    weir_collection_close(watcher->closes ? NULL : watcher->collection);
-    peer_close(&watcher->peer);
-    buffer_free(&watcher->log);
-    buffer_free(&watcher->shown);
-}
-
-static size_t read_digits(const char *digits, uint64_t *numbers)
-{
-    size_t count = 0;
-
-    for (; digits != NULL && digits[count] != '\0'; count++)
-        numbers[count] = (uint64_t)(digits[count] - '0');
-    return count;
-}
-
-static void send_piece(struct watcher *watcher, struct piece piece)
-{
-    Weir__Wire__Column column = WEIR__WIRE__COLUMN__INIT, *columns = &column;
-    Weir__Wire__Rows rows = WEIR__WIRE__ROWS__INIT;
-    Weir__Wire__Push push = WEIR__WIRE__PUSH__INIT;
-    uint64_t ids[MAX_CHANGES], after[MAX_CHANGES];
-    uint32_t sizes[MAX_CHANGES] = {1, 1, 1, 1, 1, 1, 1, 1};
-    uint8_t operations[MAX_CHANGES];
-
-    for (const char *known = "?iud", *at = piece.operations; *at != '\0'; at++)
-        operations[push.operations.len++] = (uint8_t)(strchr(known, *at) - known);
-    push.operations.data = operations;
-    column.name = "letter";
-    rows.column_count = 1;
-    rows.n_sizes = strlen(piece.letters);
-    rows.sizes = sizes;
-    rows.kinds = (ProtobufCBinaryData){rows.n_sizes, (uint8_t *)"\3\3\3\3\3\3\3\3"};
-    rows.data = (ProtobufCBinaryData){rows.n_sizes, (uint8_t *)piece.letters};
-    push.rows = &rows;
-    push.n_columns = push.reset = piece.reset;
-    push.columns = &columns;
-    push.ordered = piece.ordered;
-    push.n_ids = read_digits(piece.ids, push.ids = ids);
-    push.n_after = read_digits(piece.after, push.after = after);
-    push.more = piece.more;
-    push.seq = ++watcher->seq;
-    peer_reply(&watcher->peer, watcher->id, &push.base);
-}
-
-/* The copy and the log, once all that was sent is handled. */
-static const char *settled(struct watcher *watcher)
-{
-    peer_settle(&watcher->peer);
-    show_collection(&watcher->shown, watcher->collection);
-    buffer_printf(&watcher->shown, " %s", buffer_string(&watcher->log));
-    buffer_clear(&watcher->log);
-    return buffer_string(&watcher->shown);
-}
+#include "tests/unit/client/support_watcher.h"
 
 static const struct piece ordered_abc = {"iii", "123", "012", "abc", .reset = true, .ordered = true};
 
@@ -159,7 +39,6 @@ static void an_unordered_copy_keeps_arrival_order(void)
 static void a_push_in_pieces_is_never_seen_half_applied(void)
 {
     struct watcher watcher;
-    Weir__Wire__Progress progress = WEIR__WIRE__PROGRESS__INIT;
 
     watcher_open(&watcher, false);
     send_piece(&watcher, ordered_abc);
@@ -175,14 +54,13 @@ static void a_push_in_pieces_is_never_seen_half_applied(void)
     send_piece(&watcher, (struct piece){"i", "2", NULL, "x", .reset = true, .more = true});
     EXPECT_TEXT(settled(&watcher), "b c d ");
     send_piece(&watcher, (struct piece){"i", "3", NULL, "y", .more = false});
-    progress.seq = 50;
-    peer_reply(&watcher.peer, watcher.id, &progress.base);
+    send_progress(&watcher, 50);
     EXPECT_TEXT(settled(&watcher), "x y [reset 2:>x 3:>y][progress 50]");
 
     send_piece(&watcher, (struct piece){"di", "24", NULL, "z", .more = true});
     peer_hang_up(&watcher.peer);
     RUN_UNTIL(watcher.peer.client, watcher.log.size > 0);
-    EXPECT_TEXT(buffer_string(&watcher.log), "[disconnected]");
+    EXPECT_TEXT(buffer_string(&watcher.log), "[stale]");
     EXPECT_TEXT(show_collection(&watcher.shown, watcher.collection), "x y");
     watcher_close(&watcher);
 }
@@ -260,7 +138,7 @@ static void a_callback_may_close_its_collection(void)
     EXPECT_TEXT(buffer_string(&watcher.log), "[reset 1:>a 2:>b 3:>c]");
 
     /* Also under the call that opens it, whose request is the next but two after the first one. */
-    const struct weir_collection_options options = {.on_push = log_push, .context = &watcher};
+    const struct weir_collection_options options = watcher_options(&watcher);
     struct weir_error error;
     watcher.id += 3;
     send_piece(&watcher, ordered_abc);

@@ -25,7 +25,8 @@ static inline void *running_serve(void *server)
     return server_run(server, &error) ? server : NULL;
 }
 
-static inline void running_start(struct running *running)
+/* Starts the server on new ports, and the client. */
+static inline void running_bring_up(struct running *running)
 {
     const struct server_options options = {.file = running->file,
                                            .bind = "127.0.0.1",
@@ -33,9 +34,6 @@ static inline void running_start(struct running *running)
                                            .result_bytes = SERVER_DEFAULT_RESULT_BYTES};
     struct error error;
 
-    *running = (struct running){.folder = "/tmp/weir-test-XXXXXX"};
-    REQUIRE(mkdtemp(running->folder) != NULL);
-    snprintf(running->file, sizeof running->file, "%s/weir.db", running->folder);
     running->server = server_open(&options, &error);
     REQUIRE(EXPECT(running->server != NULL, "%s", error.message));
     snprintf(running->address, sizeof running->address, "127.0.0.1:%u", server_addresses(running->server)->client_port);
@@ -44,7 +42,16 @@ static inline void running_start(struct running *running)
     REQUIRE(running->client != NULL);
 }
 
-static inline void running_stop(struct running *running)
+static inline void running_start(struct running *running)
+{
+    *running = (struct running){.folder = "/tmp/weir-test-XXXXXX"};
+    REQUIRE(mkdtemp(running->folder) != NULL);
+    snprintf(running->file, sizeof running->file, "%s/weir.db", running->folder);
+    running_bring_up(running);
+}
+
+/* Stops both, and keeps the file. */
+static inline void running_bring_down(struct running *running)
 {
     void *outcome = NULL;
 
@@ -53,6 +60,11 @@ static inline void running_stop(struct running *running)
     pthread_join(running->thread, &outcome);
     CU_ASSERT_PTR_NOT_NULL(outcome);
     server_close(running->server);
+}
+
+static inline void running_stop(struct running *running)
+{
+    running_bring_down(running);
 
     DIR *entries = opendir(running->folder);
     REQUIRE(entries != NULL);

@@ -33,12 +33,20 @@ static void await(const struct peer *peer, int descriptor, short events)
         continue;
 }
 
+static int new_listener(void)
+{
+    int listener = socket(AF_INET, SOCK_STREAM, 0), on = 1;
+
+    REQUIRE(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0);
+    return listener;
+}
+
 void peer_bind(struct peer *peer)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
 
-    *peer = (struct peer){.listener = socket(AF_INET, SOCK_STREAM, 0), .socket = -1};
+    *peer = (struct peer){.listener = new_listener(), .socket = -1};
     REQUIRE(bind(peer->listener, (struct sockaddr *)&address, size) == 0);
     REQUIRE(getsockname(peer->listener, (struct sockaddr *)&address, &size) == 0);
     peer->port = ntohs(address.sin_port);
@@ -95,6 +103,26 @@ void peer_hang_up(struct peer *peer)
     if (peer->socket >= 0)
         close(peer->socket);
     peer->socket = -1;
+}
+
+void peer_accept_again(struct peer *peer)
+{
+    peer_hang_up(peer);
+    buffer_clear(&peer->input);
+    peer_accept(peer, peer->client);
+    peer_welcome(peer);
+}
+
+void peer_go_down(struct peer *peer)
+{
+    struct sockaddr_in address;
+    socklen_t size = sizeof address;
+
+    REQUIRE(getsockname(peer->listener, (struct sockaddr *)&address, &size) == 0);
+    close(peer->listener);
+    peer->listener = new_listener();
+    REQUIRE(bind(peer->listener, (struct sockaddr *)&address, size) == 0);
+    peer_hang_up(peer);
 }
 
 void peer_close(struct peer *peer)

@@ -36,7 +36,11 @@ void peer_welcome(struct peer *peer);
 struct weir_client *peer_connect(struct peer *peer, const struct weir_client_options *options);
 /* Takes and welcomes the client's next connection, as `data`. */
 void peer_accept_data(const struct peer *peer, struct peer *data);
+/* Drops the connection, then takes and welcomes the client's next one. */
+void peer_accept_again(struct peer *peer);
 void peer_hang_up(struct peer *peer);
+/* Hangs up and refuses connections, but keeps the port until peer_close. */
+void peer_go_down(struct peer *peer);
 void peer_close(struct peer *peer);
 
 /* The next request, which must have this body. It lasts until the next call. */

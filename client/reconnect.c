@@ -1,0 +1,241 @@
+#include "client/reconnect.h"
+
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "client/client.h"
+
+#define DEFAULT_SILENCE_MS 30000
+#define ENDLESS_RETRY_MS (INT64_C(100) * 365 * 24 * 3600 * 1000)
+#define STEADY_NS NS_PER_SECOND /* a connection that lasts less does not shorten the pauses again */
+#define POSTPONE_NS NS_PER_SECOND
+
+/* So that resuming very many collections neither holds up the caller's loop nor fills the link's queue. */
+#define MAX_RESUMES_PER_TURN 256
+#define MAX_RESUME_QUEUE_BYTES (64 * KIB)
+#define FULL_QUEUE_PAUSE_NS (5 * NS_PER_MS)
+
+static bool is_needed(const struct weir_client *client)
+{
+    return client->collection_count > 0 || !list_empty(&client->reconnect.outbox.parcels);
+}
+
+/* ---- With a connection */
+
+static void schedule_resuming(struct weir_client *client, int64_t pause_ns)
+{
+    if (client->reconnect.state == RECONNECT_OPEN && !list_empty(&client->reconnect.resuming))
+        poller_schedule(&client->poller, &client->reconnect.resume_turn, clock_steady_ns() + MAX(pause_ns, 1));
+}
+
+static bool has_room(const struct weir_client *client)
+{
+    return link_queued_bytes(&client->link) < MAX_RESUME_QUEUE_BYTES;
+}
+
+static void on_resume_turn(struct watch *watch, uint32_t events)
+{
+    struct weir_client *client = CONTAINER_OF(watch, struct weir_client, reconnect.resume_turn);
+    struct list *resuming = &client->reconnect.resuming;
+    struct error error;
+
+    (void)events;
+    for (int count = 0; count < MAX_RESUMES_PER_TURN && !list_empty(resuming) && has_room(client); count++) {
+        struct member *member = CONTAINER_OF(list_shift(resuming), struct member, queue);
+        if (!member->type->connected(member, &error))
+            member_fail(member, &error);
+    }
+    schedule_resuming(client, has_room(client) ? 0 : FULL_QUEUE_PAUSE_NS);
+}
+
+static void on_postponement(struct watch *watch, uint32_t events)
+{
+    struct weir_client *client = CONTAINER_OF(watch, struct weir_client, reconnect.postponement);
+
+    (void)events;
+    list_splice(&client->reconnect.resuming, &client->reconnect.postponed);
+    schedule_resuming(client, 0);
+}
+
+void reconnect_welcomed(struct weir_client *client)
+{
+    struct reconnect *reconnect = &client->reconnect;
+
+    reconnect->state = RECONNECT_OPEN;
+    reconnect->opened_ns = clock_steady_ns();
+    outbox_send(&reconnect->outbox, &client->link);
+    schedule_resuming(client, 0);
+}
+
+void reconnect_resume(struct member *member)
+{
+    list_append(&member->client->reconnect.resuming, &member->queue);
+}
+
+void reconnect_postpone(struct member *member)
+{
+    struct reconnect *reconnect = &member->client->reconnect;
+
+    list_append(&reconnect->postponed, &member->queue);
+    if (!poller_is_scheduled(&reconnect->postponement))
+        poller_schedule(&member->client->poller, &reconnect->postponement, clock_steady_ns() + POSTPONE_NS);
+}
+
+void reconnect_hasten(struct member *member)
+{
+    if (!list_linked(&member->queue))
+        return;
+    list_remove(&member->queue);
+    list_prepend(&member->client->reconnect.resuming, &member->queue);
+}
+
+/* ---- Without one */
+
+static void lose(struct member *member, const struct error *reason)
+{
+    member_stop_awaiting(member);
+    if (member->client->reconnect.state == RECONNECT_ENDED || member->type->lost == NULL ||
+        !member->type->lost(member, reason))
+        member_fail(member, reason);
+}
+
+/* Tells the members that were awaiting replies on the link. */
+static void tell_loss(struct weir_client *client, const struct error *reason)
+{
+    struct error unknown = *reason;
+
+    error_fill_context(&unknown, "the request's outcome is unknown");
+    error_fill_hint(&unknown, "it is not sent again, so check whether a write was stored before you repeat it");
+    LIST_EACH(item, &client->members) {
+        struct member *member = CONTAINER_OF(item, struct member, link);
+        if (member->id != 0 && member->parcel == NULL)
+            lose(member, member->type->lost == NULL ? &unknown : reason);
+    }
+}
+
+/* Fails all that waits for a connection. What the callbacks ask for starts anew, unless the client has ended. */
+static void give_up(struct weir_client *client, struct error reason)
+{
+    struct reconnect *reconnect = &client->reconnect;
+
+    outbox_expire(&reconnect->outbox, INT64_MAX, &reason, member_fail);
+    list_splice(&reconnect->resuming, &reconnect->postponed);
+    for (struct list *first = NULL; (first = list_shift(&reconnect->resuming)) != NULL;)
+        member_fail(CONTAINER_OF(first, struct member, queue), &reason);
+}
+
+static void on_paused(struct watch *watch, uint32_t events)
+{
+    struct weir_client *client = CONTAINER_OF(watch, struct weir_client, reconnect.backoff.pause);
+    struct reconnect *reconnect = &client->reconnect;
+
+    (void)events;
+    if (!is_needed(client) || !backoff_check(&reconnect->backoff, &reconnect->trouble)) {
+        reconnect->state = RECONNECT_ASLEEP;
+        give_up(client, reconnect->trouble);
+        return;
+    }
+    link_reset(&client->link);
+    link_dial(&client->link, client->endpoints.items, client->endpoints.count);
+}
+
+static void take_loss(struct weir_client *client)
+{
+    struct reconnect *reconnect = &client->reconnect;
+
+    heartbeat_stop(&reconnect->heartbeat);
+    poller_unschedule(&reconnect->resume_turn);
+    if (clock_steady_ns() - reconnect->opened_ns >= STEADY_NS)
+        backoff_settle(&reconnect->backoff);
+    backoff_extend(&reconnect->backoff);
+    tell_loss(client, &client->link.error);
+}
+
+void reconnect_link_ended(struct weir_client *client)
+{
+    struct reconnect *reconnect = &client->reconnect;
+    bool was_open = reconnect->state == RECONNECT_OPEN;
+    bool may_retry = client->endpoint != NULL && reconnect->backoff.patience_ms > 0;
+    int64_t hold_ns = client->settings.connect_timeout_ms * NS_PER_MS;
+
+    reconnect->trouble = client->link.error;
+    reconnect->state = may_retry ? RECONNECT_DIALING : RECONNECT_ENDED;
+    if (was_open)
+        take_loss(client);
+    else if (may_retry)
+        outbox_expire(&reconnect->outbox, clock_steady_ns() - hold_ns, &client->link.error, lose);
+    if (reconnect->state == RECONNECT_ENDED)
+        give_up(client, reconnect->trouble);
+    else if (is_needed(client))
+        backoff_start(&reconnect->backoff, &reconnect->trouble);
+    else
+        reconnect->state = RECONNECT_ASLEEP;
+}
+
+bool reconnect_is_ready(const struct weir_client *client)
+{
+    const struct reconnect *reconnect = &client->reconnect;
+
+    /* A program that only makes blocking calls has not seen the server leave between two of them. */
+    return reconnect->state == RECONNECT_OPEN && list_empty(&reconnect->outbox.parcels) &&
+           (reconnect->backoff.patience_ms == 0 || !link_is_hung_up(&client->link));
+}
+
+bool reconnect_hold(struct member *member, const Weir__Wire__Request *request, struct error *error)
+{
+    struct reconnect *reconnect = &member->client->reconnect;
+
+    if (reconnect->state == RECONNECT_ENDED)
+        return reconnect_check(member->client, error);
+    if (!outbox_add(&reconnect->outbox, member, request, error))
+        return false;
+    if (reconnect->state == RECONNECT_ASLEEP) {
+        reconnect->state = RECONNECT_DIALING;
+        backoff_settle(&reconnect->backoff);
+        backoff_start(&reconnect->backoff, &reconnect->trouble);
+    }
+    return true;
+}
+
+bool reconnect_check(const struct weir_client *client, struct error *error)
+{
+    if (client->reconnect.state == RECONNECT_DIALING || client->reconnect.state == RECONNECT_OPEN)
+        return true;
+    *error = client->reconnect.trouble;
+    return false;
+}
+
+bool weir_client_is_retrying(const struct weir_client *client, struct weir_error *reason)
+{
+    if (client->reconnect.state != RECONNECT_DIALING || client->endpoint == NULL)
+        return false;
+    report_copy(reason, &client->reconnect.trouble);
+    return true;
+}
+
+/* ---- Lifetime */
+
+void reconnect_init(struct weir_client *client, int64_t retry_ms, uint32_t silence_ms)
+{
+    struct reconnect *reconnect = &client->reconnect;
+
+    *reconnect = (struct reconnect){.resume_turn.ready = on_resume_turn, .postponement.ready = on_postponement};
+    list_init(&reconnect->outbox.parcels);
+    list_init(&reconnect->resuming);
+    list_init(&reconnect->postponed);
+    backoff_init(&reconnect->backoff, &client->poller, on_paused);
+    reconnect->backoff.patience_ms = retry_ms == 0 ? ENDLESS_RETRY_MS : MIN(MAX(retry_ms, 0), ENDLESS_RETRY_MS);
+    heartbeat_init(&reconnect->heartbeat, &client->link, silence_ms ? silence_ms : DEFAULT_SILENCE_MS);
+}
+
+void reconnect_stop(struct weir_client *client, const struct error *reason)
+{
+    struct reconnect *reconnect = &client->reconnect;
+
+    reconnect->state = RECONNECT_ENDED;
+    reconnect->trouble = *reason;
+    backoff_stop(&reconnect->backoff);
+    heartbeat_stop(&reconnect->heartbeat);
+    poller_unschedule(&reconnect->resume_turn);
+    poller_unschedule(&reconnect->postponement);
+    outbox_free(&reconnect->outbox);
+}

@@ -1,0 +1,55 @@
+/* Keeps a client's own link: what a loss means for its members, dialing again, and giving them the new connection.
+ *
+ *            a loss, with collections open
+ *   OPEN  ---------------------------------->  DIALING  <--.  every address failed: a pause
+ *    |    <----------------------------------   |  ^  `----'
+ *    |              a Welcome                   |  | new work
+ *    |                        nothing waits, or |  |
+ *    |  a loss, with none     the time is up    v  |
+ *    `---------------------------------------> ASLEEP
+ *
+ * A client starts in DIALING. It is ENDED for good once it is closed, if its first round of addresses fails, or at a
+ * loss with WEIR_NO_RETRY. */
+#pragma once
+
+#include "client/backoff.h"
+#include "client/heartbeat.h"
+#include "client/outbox.h"
+
+struct weir_client;
+
+enum reconnect_state { RECONNECT_DIALING, RECONNECT_OPEN, RECONNECT_ASLEEP, RECONNECT_ENDED };
+
+struct reconnect {
+    enum reconnect_state state;
+    struct error trouble; /* why it is not open; ERROR_NONE before the first failure */
+    int64_t opened_ns;
+    struct backoff backoff;
+    struct heartbeat heartbeat;
+    struct outbox outbox;
+
+    /* Members whose `connected` is due, a few in each turn; and those that join them after a pause. */
+    struct list resuming, postponed;
+    struct watch resume_turn, postponement;
+};
+
+/* The arguments are those of weir_client_options. */
+void reconnect_init(struct weir_client *client, int64_t retry_ms, uint32_t silence_ms);
+/* For the link's handler. */
+void reconnect_welcomed(struct weir_client *client);
+void reconnect_link_ended(struct weir_client *client);
+/* Every member must have ended. */
+void reconnect_stop(struct weir_client *client, const struct error *reason);
+
+/* Whether new work can be sent straight away. If not, it goes to reconnect_hold. */
+bool reconnect_is_ready(const struct weir_client *client);
+/* As outbox_add, and sees to it that a connection is made. Fails once the client has ended. */
+bool reconnect_hold(struct member *member, const Weir__Wire__Request *request, struct error *error);
+/* Runs the member's `connected` on the next connection. */
+void reconnect_resume(struct member *member);
+/* Runs it after a pause. */
+void reconnect_postpone(struct member *member);
+/* Puts a member that is waiting for either before the others. */
+void reconnect_hasten(struct member *member);
+/* Fails, with the reason, while there is no connection and nothing waits for one. */
+bool reconnect_check(const struct weir_client *client, struct error *error);
