@@ -180,13 +180,16 @@ static void take_requests(struct calls *calls)
     connection_wake(calls->connection);
 }
 
-static void send_result(struct calls *calls, struct call *call)
+static void send_result(struct calls *calls)
 {
+    struct call *call = CONTAINER_OF(list_shift(&calls->answering), struct call, queue_link);
     bool more = calls->dialect->send_result(calls->connection->state, call);
 
     call->answer_begun = true;
-    if (more)
+    if (more) {
+        list_prepend(&calls->answering, &call->queue_link);
         return;
+    }
     call_free(call);
     if (!list_empty(&calls->held) || has_input(calls))
         connection_wake(calls->connection);
@@ -203,7 +206,7 @@ static void send_replies(struct calls *calls)
         if (sent)
             calls->dialect->send_piece(connection->state, &piece);
         if (!list_empty(&calls->answering)) {
-            send_result(calls, CONTAINER_OF(calls->answering.next, struct call, queue_link));
+            send_result(calls);
             sent = true;
         }
     }
