@@ -76,6 +76,20 @@ size_t answer_bytes(const struct answer *answer)
     return answer->bytes + answer->by_key.capacity * sizeof(struct hash_slot);
 }
 
+struct push *answer_snapshot(const struct answer *answer)
+{
+    struct push *push = push_new(answer->shape.visible, answer->shape.ordered);
+    uint64_t previous_id = 0;
+
+    if (push == NULL || !batch_reserve(push->rows, answer_row_count(answer), 0))
+        return push;
+    for (struct sequence_node *node = sequence_at(&answer->order, 0); node != NULL; node = sequence_next(node)) {
+        push_add(push, OPERATION_INSERT, row_of(node)->id, row_of(node)->values, previous_id);
+        previous_id = row_of(node)->id;
+    }
+    return push;
+}
+
 /* Adds the row to `made`, which then owns it. NULL on failure. */
 static struct row *make_row(struct answer *answer, const struct batch *rows, uint32_t index, struct row_list *made)
 {

@@ -17,6 +17,10 @@ bool answer_replace(struct answer *answer, const struct batch *rows, struct push
 /* These rows leave and enter, in this order. The shape's key must be unique. */
 bool answer_apply(struct answer *answer, const struct batch *changes, struct push *push);
 
+/* The whole result as inserts, under the ids that earlier pushes gave. NULL, or a push that has failed, when memory
+ * runs out; the answer is unharmed. */
+struct push *answer_snapshot(const struct answer *answer);
+
 const struct shape *answer_shape(const struct answer *answer);
 size_t answer_row_count(const struct answer *answer);
 size_t answer_bytes(const struct answer *answer);

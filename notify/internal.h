@@ -1,116 +1,155 @@
-/* What the files of this layer share. */
+/* Delivery: what the files between collections and their clients share.
+ *
+ *   collection --channel.h--> channel, with its log --> subscription --> subscriber --notify.h--> a transport
+ *                             one for equal queries     one for each tag  one for each client
+ */
 #pragma once
 
-#include "notify/answer.h"
-#include "notify/notify.h"
-#include "notify/passthrough.h"
-#include "notify/plan.h"
+#include "notify/channel.h"
+#include "notify/collection.h"
+#include "notify/push_log.h"
 
 struct notify {
     struct store *store;
-    uint64_t run_id;
-    size_t max_pending_bytes; /* of a collection, beyond the size of the change itself */
-    struct router router;
-    struct list collections;
-    struct list opaque;  /* collections that any commit may change */
-    struct list changed; /* collections with rows to push, or work to do, at the next flush */
-    struct list waiting; /* subscribers with collections that wait for a refresh */
-    int64_t refresh_due_ns;
+    struct collections collections;
+    struct push_logs logs;
+    struct hash_table channels; /* by key, but for those that have ended */
+    struct list listed;         /* the same ones, by id */
+    struct list *listing;       /* the next of them to report */
+    uint64_t last_channel_id;
+    uint64_t history_seed;
+
+    struct list subscribers;
+    struct agenda for_commit, for_disk; /* subscriptions that wait for a seq */
     int64_t heartbeat_due_ns;
+    int64_t sweep_due_ns;
+
+    struct list lingering; /* channels without subscriptions, the oldest first */
+    struct list expired;   /* those that the next flush frees */
+    size_t lingering_count, lingering_bytes;
+};
+
+struct channel {
+    struct collection collection;
+    struct notify *notify;
+    struct list following; /* subscriptions that get each push */
+    struct push_log log;
+    /* Tokens name a position in a history. Each time the collection is void, a new history starts, with a name that no
+     * other of any run has. 0 until its first snapshot. */
+    uint64_t history;
+    struct push *snapshot; /* while it is being read, and no push has followed it */
+    uint32_t subscription_count;
+    bool awaited; /* a subscription waits for collection_seq to grow */
+    bool lingers;
+
+    struct list joining; /* subscriptions that need a snapshot */
+    struct query_key *key;
+    uint64_t id;
+    struct list listed_link;
+    int64_t resumable_ns;     /* until when a client that lost its connection may come back */
+    uint64_t linger_position; /* no such client has a later token */
+    size_t linger_bytes;
+    struct list linger_link;
 };
 
 struct subscriber {
     struct notify *notify;
     void (*ready)(void *context);
     void *context;
+    struct list sendable; /* subscriptions that may have a piece */
+    struct list unasked;  /* those that wait for their turn to ask for a snapshot */
+    size_t backlog_bytes; /* of the pushes that are queued behind another */
+    uint32_t snapshots;   /* asked for, and not yet sent */
+    uint32_t silent_sweeps;
+    uint32_t evictions; /* that it has come back from */
+    bool evicted;
     struct hash_table by_tag;
-    struct list sendable;     /* collections with something for the client */
-    struct list waiting;      /* collections that need a refresh */
-    struct list waiting_link; /* in the notify's list */
-    size_t refreshing;
-    size_t change_bytes;   /* queued */
-    size_t snapshot_bytes; /* queued */
-    struct push *lent;     /* the last piece came from it */
+    struct lane *lane;
+    struct list link;
     struct error last_error;
 };
 
-/* Which rows of `pending` a commit added: those before `end`. */
-struct mark {
-    uint64_t seq;
-    uint32_t end;
-};
+enum subscription_state { SUBSCRIPTION_UNASKED, SUBSCRIPTION_ASKED, SUBSCRIPTION_FOLLOWING, SUBSCRIPTION_FAILED };
 
-/* A collection starts by recording changes, takes a snapshot at some commit, and then applies the changes after that.
- * The same step, a refresh, also serves every change that its plan cannot apply row by row. */
-struct collection {
-    /* What each changed row touches comes first. */
-    struct plan *plan;     /* NULL until it is next refreshed */
-    struct batch *pending; /* rows of the shape, since the last push or the start of the refresh */
-    struct refresh *refresh;
-    struct notify *notify;
-    struct list changed_link;
-    bool stale;          /* some change is in neither the result nor `pending` */
-    bool unevaluated;    /* the plan failed on a row */
-    uint32_t usual_rows; /* of a push, to size the next */
-    uint32_t usual_heap_bytes;
-
+struct subscription {
+    struct list channel_link;
+    struct list subscriber_link;
     struct subscriber *subscriber;
-    struct list pushes;
-    struct list sendable_link;
-    bool pushed; /* since the last heartbeat */
-    bool owes_progress;
-    bool stalled; /* it starts again when its subscriber next asks for a piece */
-    bool ended;
-    struct error *error; /* why; NULL for want of memory */
+    struct channel *channel;
+    struct push *sending; /* a snapshot, or a push that it has started on */
+    struct push *queue;   /* the next push of the log, or NULL when it has them all */
     uint64_t tag;
+    uint64_t seq; /* the last that the client was told */
+    struct push_cursor cursor;
+    uint8_t state;
+    uint8_t silent_beats;
+    bool durable : 1;
+    bool owes_columns : 1;
+    bool resuming : 1;       /* it owes a progress at `joined_seq` */
+    bool awaiting : 1;       /* it owes word of each commit from `awaited_seq` to `last_awaited_seq` */
+    bool holds_progress : 1; /* at wait.due, until the disk has that */
+    bool waits_for_disk : 1;
 
-    struct answer *answer; /* if the plan holds rows; a refresh takes it while it compares */
-    struct passthrough passthrough;
-    bool needs_reset;
-    uint64_t synced_seq; /* of the last push or refresh */
-    uint64_t stale_seq;  /* the latest commit that made it stale */
-    struct buffer marks; /* while it is refreshed */
-    int64_t rested_ns;   /* when it may be refreshed again */
-    int64_t due_ns;      /* when it will be, while it waits */
-    struct list waiting_link;
-
-    struct script script;
-    struct batch *parameters;
-    int64_t timeout_ms;
-    enum plan_limit limit;
-    struct route **routes; /* one for each table of the plan's description */
-    struct list all_link;
-    struct list opaque_link;
+    uint64_t joined_seq; /* the latest commit when it resumed, or asked for its snapshot */
+    uint64_t awaited_seq, last_awaited_seq;
+    struct agenda_entry wait;
+    struct error *error; /* why it failed; NULL for want of memory */
 };
 
-/* collection.c: following commits. */
-struct collection *collection_new(struct subscriber *subscriber, uint64_t tag, const struct query *query,
-                                  struct error *error);
-void collection_free(struct collection *collection);
-bool collection_plan(struct collection *collection, struct error *error);
-void collection_take(void *context, const struct batch *rows, uint32_t first, uint32_t end);
-/* Takes over the changes, and applies them to the answer if there is one. Any thread. NULL when memory runs out. */
-struct push *collection_apply(struct answer *answer, struct passthrough *passthrough, struct batch *changes);
-void collection_flush(struct collection *collection);
-void collection_make_stale(struct collection *collection);
-/* Drops the plan and the result. Restarting then plans again and sends a reset; ending sends the error. */
-void collection_stop(struct collection *collection);
-void collection_restart(struct collection *collection);
-void collection_end(struct collection *collection, const struct error *error);
-/* Queues the push if it says anything. NULL, for a push that could not be made, ends the collection. */
-void collection_deliver(struct collection *collection, struct push *push, uint64_t seq);
+/* channel.c: sharing. */
 
-/* refresh.c: snapshots and reruns. */
-void refresh_request(struct collection *collection, int64_t due_ns);
-/* Takes over changes that are too many for the loop, to apply on a worker. False for fewer. */
-bool refresh_with_changes(struct collection *collection, struct batch *changes);
-void refresh_start_due(struct notify *notify);
-void refresh_abandon(struct collection *collection);
+/* Finds or makes the query's channel, and counts the subscription in. False on failure. */
+bool channel_join(struct subscription *subscription, const struct query *query, int64_t every_ms, struct error *error);
+/* Counts it out. `lost` says that its client may come back. */
+void channel_leave(struct subscription *subscription, bool lost);
+void channel_free(struct channel *channel);
+/* Has subscription_take_snapshot or subscription_fail called, maybe at once. */
+void channel_ask(struct subscription *subscription);
+void channel_report(const struct channel *channel, struct collection_report *report);
 
-/* subscriber.c: what waits for the client. */
-void subscriber_queue(struct collection *collection, struct push *push);
-void subscriber_wake(struct collection *collection);
-/* If the subscriber is too far behind, stops the collection until it has read on, and returns true. */
-bool subscriber_stall_if_behind(struct collection *collection);
-/* Frees the collection's pushes, but for one that is half sent unless `all`. */
-void subscriber_drop_pushes(struct collection *collection, bool all);
+/* linger.c: channels that wait for a client to resume. */
+
+/* For a channel whose last subscription has left. It may free any lingering channel, this one too. */
+void linger_start(struct channel *channel);
+void linger_stop(struct channel *channel);
+/* After a push, or once no token of it holds. Frees nothing. */
+void linger_review(struct channel *channel);
+/* Frees those whose time is over at `now_ns`, and those that are past the bounds. */
+void linger_reap(struct notify *notify, int64_t now_ns);
+
+/* subscription.c: one client's place in a channel. */
+
+/* Starts after the token if that can be honoured, and otherwise with a snapshot. Accepts NULL for the token. */
+void subscription_start(struct subscription *subscription, const char *token);
+void subscription_free(struct subscription *subscription, bool lost);
+void subscription_take_snapshot(struct subscription *subscription, struct push *snapshot);
+void subscription_take_push(struct subscription *subscription, struct push *push);
+/* Drops its pushes, and makes it start again with a snapshot. It first sends the rest of one that it has started on,
+ * unless `at_once`. */
+void subscription_reset(struct subscription *subscription, bool at_once);
+void subscription_fail(struct subscription *subscription, const struct error *error);
+/* False if it has no piece after all. A piece with an error frees it. */
+bool subscription_next(struct subscription *subscription, struct piece *piece);
+
+/* progress.c: how far a client's copy is current. */
+
+void progress_await(struct subscription *subscription, uint64_t seq);
+/* Call for each subscription at every heartbeat. */
+void progress_beat(struct subscription *subscription);
+/* Whether a piece at this commit may be sent. If not, the subscription is woken when it may. */
+bool progress_allows(struct subscription *subscription, uint64_t seq);
+/* Between pushes: fills the piece if a progress is due. If one is still to come, the subscription is woken for it. */
+bool progress_next(struct subscription *subscription, struct piece *piece);
+/* The client has been told that its copy is at this commit. */
+void progress_note(struct subscription *subscription, uint64_t seq);
+void progress_stop_waiting(struct subscription *subscription);
+/* Wakes the subscriptions whose commit has come, or has reached the disk. */
+void progress_release(struct notify *notify);
+bool progress_is_due(const struct notify *notify);
+
+/* subscriber.c: one client. */
+
+void subscriber_wake(struct subscription *subscription);
+/* A snapshot that it asked for has been sent, or will not be. */
+void subscriber_end_snapshot(struct subscriber *subscriber);
+void subscriber_each(struct subscriber *subscriber, void (*visit)(struct subscription *subscription));

@@ -5,94 +5,108 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#define MIN_PENDING_BYTES (32 * MIB) /* holds the commits of one turn of the loop */
-/* A collection with no push in one whole period gets a progress event, so none is silent for two. */
 #define HEARTBEAT_NS (6 * NS_PER_SECOND)
 
-static bool plan_holds(const struct collection *collection, const struct commit *commit)
-{
-    const struct description *description = &collection->plan->description;
-    const struct catalog *catalog = store_catalog(collection->notify->store);
-
-    /* The file may have had this commit already when the plan was made, while the catalog did not. */
-    if (commit->rewound || description->result.seq >= commit->seq)
-        return false;
-    for (size_t i = 0; i < description->table_count; i++) {
-        const struct table *now = catalog_find(catalog, text_of(description->tables[i]->name));
-        if (now == NULL || now->kind != description->tables[i]->kind ||
-            strcmp(now->sql, description->tables[i]->sql) != 0)
-            return false;
-    }
-    return true;
-}
-
-static void follow_schema(struct notify *notify, const struct commit *commit)
-{
-    LIST_EACH(link, &notify->collections) {
-        struct collection *collection = CONTAINER_OF(link, struct collection, all_link);
-        if (collection->plan != NULL && !plan_holds(collection, commit))
-            collection_restart(collection);
-    }
-}
+/* Past this many bytes that wait for all clients together, those that do not read lose theirs. */
+#define MAX_UNREAD_BYTES (128 * MIB)
+#define SWEEP_NS (100 * NS_PER_MS)
+#define PATIENT_SWEEPS 20U
+#define IMPATIENT_SWEEPS 3U /* past twice the bound */
+#define MAX_PATIENCE_DOUBLINGS 5U
 
 static void take_commit(void *context, const struct commit *commit)
 {
     struct notify *notify = context;
 
-    if (commit->rewound)
-        notify->run_id = hash_integer(notify->run_id + 1); /* no earlier token names a state that still holds */
-    if (commit->schema_changed)
-        follow_schema(notify, commit);
-    for (size_t i = 0; i < commit->change_count; i++)
-        router_send(&notify->router, &commit->changes[i], collection_take);
-    LIST_EACH(link, &notify->opaque)
-        collection_make_stale(CONTAINER_OF(link, struct collection, opaque_link));
+    collections_take_commit(&notify->collections, commit);
 }
 
-static void beat(struct notify *notify)
+static void evict(struct subscription *subscription)
 {
-    LIST_EACH(link, &notify->collections) {
-        struct collection *collection = CONTAINER_OF(link, struct collection, all_link);
-        if (!collection->pushed) {
-            collection->owes_progress = true;
-            subscriber_wake(collection);
-        }
-        collection->pushed = false;
+    if (subscription->sending != NULL || subscription->queue != NULL)
+        subscription_reset(subscription, true);
+}
+
+/* Silence is counted in sweeps, so a stall of the loop is held against nobody. A client that comes back is given twice
+ * as long the next time, or a slow one might never get through a large snapshot. */
+static void sweep(struct notify *notify)
+{
+    LIST_EACH(link, &notify->subscribers) {
+        struct subscriber *subscriber = CONTAINER_OF(link, struct subscriber, link);
+        size_t bytes = notify->logs.unread_bytes;
+        uint32_t patience = bytes > 2 * MAX_UNREAD_BYTES ? IMPATIENT_SWEEPS : PATIENT_SWEEPS;
+        if (list_empty(&subscriber->sendable) || bytes <= MAX_UNREAD_BYTES)
+            continue;
+        subscriber->evictions += subscriber->evicted && subscriber->silent_sweeps == 0;
+        subscriber->evicted = subscriber->evicted && subscriber->silent_sweeps > 0;
+        if (++subscriber->silent_sweeps <= patience << MIN(subscriber->evictions, MAX_PATIENCE_DOUBLINGS))
+            continue;
+        subscriber_each(subscriber, evict);
+        subscriber->evicted = true;
+        subscriber->silent_sweeps = 1;
     }
+}
+
+static int64_t sweep_due_ns(const struct notify *notify)
+{
+    return notify->logs.unread_bytes > MAX_UNREAD_BYTES ? notify->sweep_due_ns : INT64_MAX;
 }
 
 void notify_flush(struct notify *notify)
 {
-    for (struct list *link; (link = list_shift(&notify->changed)) != NULL;)
-        collection_flush(CONTAINER_OF(link, struct collection, changed_link));
-    refresh_start_due(notify);
+    push_logs_lend(&notify->logs, NULL);
+    push_logs_trim(&notify->logs);
+    collections_flush(&notify->collections);
+    progress_release(notify);
     int64_t now_ns = clock_steady_ns();
-    if (now_ns >= notify->heartbeat_due_ns) {
-        notify->heartbeat_due_ns = now_ns + HEARTBEAT_NS;
-        beat(notify);
+    linger_reap(notify, now_ns);
+    if (now_ns >= sweep_due_ns(notify)) {
+        notify->sweep_due_ns = now_ns + SWEEP_NS;
+        sweep(notify);
     }
+    if (now_ns < notify->heartbeat_due_ns)
+        return;
+    notify->heartbeat_due_ns = now_ns + HEARTBEAT_NS;
+    LIST_EACH(link, &notify->subscribers)
+        subscriber_each(CONTAINER_OF(link, struct subscriber, link), progress_beat);
 }
 
 int64_t notify_due_ns(const struct notify *notify)
 {
-    return list_empty(&notify->changed) ? MIN(notify->refresh_due_ns, notify->heartbeat_due_ns) : 0;
+    int64_t due_ns = MIN(notify->heartbeat_due_ns, sweep_due_ns(notify));
+
+    return progress_is_due(notify) ? 0 : MIN(due_ns, collections_due_ns(&notify->collections));
+}
+
+void notify_start_listing(struct notify *notify)
+{
+    notify->listing = notify->listed.previous;
+}
+
+bool notify_list_next(struct notify *notify, struct collection_report *report)
+{
+    if (notify->listing == &notify->listed)
+        return false;
+    channel_report(CONTAINER_OF(notify->listing, struct channel, listed_link), report);
+    notify->listing = notify->listing->previous;
+    return true;
 }
 
 struct notify *notify_new(struct store *store, uint64_t run_id)
 {
-    struct notify *notify = calloc(1, sizeof *notify);
+    struct notify *notify = malloc(sizeof *notify);
 
     if (notify == NULL)
         return NULL;
-    *notify = (struct notify){.store = store,
-                              .run_id = run_id,
-                              .max_pending_bytes = MAX(store_options(store)->result_bytes, MIN_PENDING_BYTES),
-                              .refresh_due_ns = INT64_MAX,
-                              .heartbeat_due_ns = clock_steady_ns() + HEARTBEAT_NS};
-    list_init(&notify->collections);
-    list_init(&notify->opaque);
-    list_init(&notify->changed);
-    list_init(&notify->waiting);
+    *notify = (struct notify){
+        .store = store, .history_seed = hash_integer(run_id), .heartbeat_due_ns = clock_steady_ns() + HEARTBEAT_NS};
+    collections_init(&notify->collections, store);
+    push_logs_init(&notify->logs);
+    list_init(&notify->listed);
+    notify_start_listing(notify);
+    list_init(&notify->subscribers);
+    list_init(&notify->lingering);
+    list_init(&notify->expired);
     store_listen(store, (struct store_listener){take_commit, notify});
     store_inspect(store, inspect_hooks(notify));
     return notify;
@@ -102,7 +116,11 @@ void notify_free(struct notify *notify)
 {
     if (notify == NULL)
         return;
-    assert(list_empty(&notify->collections));
+    assert(list_empty(&notify->subscribers));
+    linger_reap(notify, INT64_MAX);
+    push_logs_lend(&notify->logs, NULL);
+    assert(notify->channels.count == 0 && notify->logs.unread_bytes == 0 && notify->logs.kept_bytes == 0);
+    hash_free(&notify->channels);
     store_listen(notify->store, (struct store_listener){0});
     store_inspect(notify->store, (struct store_inspector){0});
     free(notify);

@@ -5,6 +5,7 @@
 #include "store/request.h"
 
 #define TOKEN_TEXT_BYTES 64
+#define MAX_EVERY_MS 86400000 /* a day */
 
 /* The numbers are those of Push.operations in weir.proto. */
 enum operation { OPERATION_INSERT = 1, OPERATION_UPDATE = 2, OPERATION_DELETE = 3 };
@@ -17,7 +18,7 @@ struct piece {
     uint64_t tag; /* of the collection */
     uint64_t seq;
 
-    bool reset;                  /* the client first empties its copy */
+    bool reset;                  /* the client first empties its copy, even if the last piece had `more` */
     const struct field *columns; /* with a reset, and in the first changes after a resume */
     uint32_t column_count;
     bool ordered;
@@ -33,9 +34,22 @@ struct piece {
     char token[TOKEN_TEXT_BYTES]; /* unless `more` */
 
     const struct error *error; /* the collection has ended, and is gone */
+
+    /* The rest is this layer's. */
+    struct push_logs *logs;
+    uint32_t number;
 };
 
+enum piece_format { PIECE_FORMAT_PROTOBUF, PIECE_FORMAT_JSON, PIECE_FORMAT_JSON_QUOTED, PIECE_FORMAT_COUNT };
+
+/* Subscribers to one collection get the same pieces of changes, but for `tag` and a resume's `columns`. So a transport
+ * recalls a piece's encoding, and if that is empty makes it and has it remembered, which costs nothing unless another
+ * subscriber has yet to get it. Neither call ends the loan of the piece, and the text is lent with it. */
+struct text piece_recall(const struct piece *piece, enum piece_format format);
+void piece_remember(const struct piece *piece, enum piece_format format, struct text encoded);
+
 struct notify;
+struct plan;
 struct subscriber;
 
 /* Becomes the store's listener. `run_id` must differ between runs of the server. NULL when memory runs out. */
@@ -48,10 +62,32 @@ void notify_flush(struct notify *notify);
 /* When notify_flush has work again even without a commit, on the steady clock. */
 int64_t notify_due_ns(const struct notify *notify);
 
+struct collection_report {
+    uint64_t id; /* no other of this run has it */
+    struct text sql;
+    int64_t every_ms;
+    size_t subscribers;   /* 0 while it waits for a client to resume */
+    size_t rows;          /* that it holds */
+    size_t bytes;         /* of memory, without its log */
+    size_t log_bytes;     /* of pushes that are unread, or kept for a resume */
+    uint64_t pushes;      /* without snapshots */
+    uint64_t reruns;      /* times that its query ran again, not counting snapshots for subscribers that joined */
+    int64_t processor_ns; /* spent on working out its changes */
+    bool incremental;
+    const struct plan *plan; /* NULL while it waits to be planned again */
+};
+
+/* A listing reports each collection that lasts throughout it once, the newest first, and then gives false. Equal
+ * queries are one collection. It may span turns of the loop, and there is one at a time. A report is lent like a piece.
+ */
+void notify_start_listing(struct notify *notify);
+bool notify_list_next(struct notify *notify, struct collection_report *report);
+
 /* The collections of one client. `ready` is called when it has pieces again, and may not call into this layer.
  * A subscriber that falls far behind loses its queued pushes, and gets a reset once it reads on. */
 struct subscriber *subscriber_new(struct notify *notify, void (*ready)(void *context), void *context);
-void subscriber_free(struct subscriber *subscriber); /* Closes its collections. Accepts NULL. */
+/* Its collections go on for a while, in case the client resumes them. Accepts NULL. */
+void subscriber_free(struct subscriber *subscriber);
 
 struct watch_options {
     const char *resume; /* the token of the last whole push that the client applied; NULL or empty for none */
@@ -72,9 +108,10 @@ bool subscriber_has(const struct subscriber *subscriber, uint64_t tag);
 bool subscriber_next(struct subscriber *subscriber, struct piece *piece);
 
 struct collection_status {
-    bool incremental; /* it is not kept by running its query again */
-    bool current;     /* every commit so far is in a push */
-    uint64_t reruns;  /* times that its query ran again, not counting snapshots for subscribers that joined */
+    bool incremental;        /* it is not kept by running its query again */
+    bool current;            /* every commit so far is in a push */
+    uint64_t reruns;         /* times that its query ran again, not counting snapshots for subscribers that joined */
+    const struct plan *plan; /* may be NULL */
 };
 /* Of a collection that the subscriber has. */
 struct collection_status subscriber_inspect(const struct subscriber *subscriber, uint64_t tag);

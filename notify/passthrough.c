@@ -122,14 +122,24 @@ static void emit(const struct row_list *leaving, const struct row_list *entering
     }
 }
 
+void passthrough_rename(const struct passthrough *passthrough, struct batch *rows)
+{
+    for (uint32_t row = 0; passthrough->swapped.count > 0 && row < rows->row_count; row++)
+        rows->ids[row] = (int64_t)id_of(passthrough, rows->ids[row]);
+}
+
+size_t passthrough_bytes(const struct passthrough *passthrough)
+{
+    return passthrough->swapped.capacity * sizeof(struct hash_slot) + passthrough->swapped.count * sizeof(uint64_t);
+}
+
 struct push *passthrough_push(struct passthrough *passthrough, struct batch *changes)
 {
     struct row_list leaving = {0};
     struct row_list entering = {0};
 
     if (memchr(changes->weights, -1, changes->row_count) == NULL) {
-        for (uint32_t row = 0; passthrough->swapped.count > 0 && row < changes->row_count; row++)
-            changes->ids[row] = (int64_t)id_of(passthrough, changes->ids[row]);
+        passthrough_rename(passthrough, changes);
         return push_of_inserts(changes);
     }
     struct push *push = push_new(changes->column_count, false);

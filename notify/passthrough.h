@@ -14,5 +14,8 @@ struct passthrough {
 
 /* Takes over `changes`, which are rows that leave and enter, in this order. NULL when memory runs out. */
 struct push *passthrough_push(struct passthrough *passthrough, struct batch *changes);
+/* Turns the rowids of these rows into the ids that clients know them by. */
+void passthrough_rename(const struct passthrough *passthrough, struct batch *rows);
+size_t passthrough_bytes(const struct passthrough *passthrough);
 /* Forgets the swaps, as a reset must. */
 void passthrough_clear(struct passthrough *passthrough);

@@ -17,7 +17,7 @@ struct push *push_of_inserts(struct batch *rows)
     if (push == NULL)
         batch_release(rows);
     else
-        *push = (struct push){.rows = rows};
+        *push = (struct push){.rows = rows, .references = 1};
     return push;
 }
 
@@ -30,15 +30,20 @@ struct push *push_new(uint32_t column_count, bool ordered)
     return push;
 }
 
+struct push *push_retain(struct push *push)
+{
+    push->references++;
+    return push;
+}
+
 void push_release(struct push *push)
 {
-    if (push == NULL)
+    if (push == NULL || --push->references > 0)
         return;
     batch_release(push->rows);
     buffer_free(&push->operations);
     buffer_free(&push->ids);
     buffer_free(&push->after);
-    arena_free(&push->arena);
     free(push);
 }
 
@@ -55,18 +60,9 @@ void push_add(struct push *push, enum operation operation, uint64_t id, const st
         buffer_append(&push->after, &after, sizeof after);
 }
 
-void push_make_reset(struct push *push, const struct field *columns)
-{
-    push->reset = true;
-    push->columns = ARENA_NEW(&push->arena, struct field, push->rows->column_count);
-    for (uint32_t i = 0; push->columns != NULL && i < push->rows->column_count; i++)
-        push->columns[i] = (struct field){arena_copy(&push->arena, text_of(columns[i].name)), columns[i].type};
-}
-
 bool push_failed(const struct push *push)
 {
-    return push->rows->failed || push->operations.failed || push->ids.failed || push->after.failed ||
-           push->arena.failed;
+    return push->rows->failed || push->operations.failed || push->ids.failed || push->after.failed;
 }
 
 size_t push_change_count(const struct push *push)
@@ -76,38 +72,42 @@ size_t push_change_count(const struct push *push)
 
 size_t push_bytes(const struct push *push)
 {
-    return sizeof *push + batch_bytes(push->rows) + push->operations.size + push->ids.size + push->after.size;
+    const struct batch *rows = push->rows;
+    size_t spare_cells = (size_t)(rows->row_capacity - rows->row_count) * (rows->column_count + 1);
+
+    return sizeof *push + batch_bytes(rows) + spare_cells * (sizeof *rows->slots + sizeof *rows->kinds) +
+           (rows->heap.capacity - rows->heap.size) + push->operations.capacity + push->ids.capacity +
+           push->after.capacity;
 }
 
-void push_next_piece(struct push *push, struct piece *piece)
+void push_next_piece(const struct push *push, struct push_cursor *cursor, struct piece *piece)
 {
     const struct batch *rows = push->rows;
     bool listed = push->operations.size > 0;
-    size_t left = push_change_count(push) - push->sent_changes;
+    size_t left = push_change_count(push) - cursor->changes;
     bool whole = left <= MAX_PIECE_CHANGES && batch_bytes(rows) <= MAX_PIECE_BYTES;
 
     piece->seq = push->seq;
-    piece->reset = push->reset && !push->started;
-    piece->columns = push->columns;
+    piece->number = cursor->pieces++;
+    piece->reset = push->reset && piece->number == 0;
     piece->column_count = rows->column_count;
     piece->ordered = push->ordered;
     piece->rows = rows;
-    piece->first_row = push->sent_rows;
+    piece->first_row = cursor->rows;
     if (left > 0) {
         piece->operations =
-            (listed ? (const uint8_t *)push->operations.bytes : (const uint8_t *)rows->weights) + push->sent_changes;
+            (listed ? (const uint8_t *)push->operations.bytes : (const uint8_t *)rows->weights) + cursor->changes;
         piece->ids =
-            (listed ? (const uint64_t *)(void *)push->ids.bytes : (const uint64_t *)rows->ids) + push->sent_changes;
-        piece->after = push->after.size > 0 ? (const uint64_t *)(void *)push->after.bytes + push->sent_rows : NULL;
+            (listed ? (const uint64_t *)(void *)push->ids.bytes : (const uint64_t *)rows->ids) + cursor->changes;
+        piece->after = push->after.size > 0 ? (const uint64_t *)(void *)push->after.bytes + cursor->rows : NULL;
     }
     piece->change_count = whole ? left : 0;
-    piece->row_count = whole ? rows->row_count - push->sent_rows : 0;
+    piece->row_count = whole ? rows->row_count - cursor->rows : 0;
     for (size_t bytes = 0; piece->change_count < MIN(left, MAX_PIECE_CHANGES) && bytes < MAX_PIECE_BYTES;) {
         if (piece->operations[piece->change_count++] != OPERATION_DELETE)
             bytes += rows->column_count + batch_row_bytes(rows, piece->first_row + piece->row_count++);
     }
-    push->started = true;
-    push->sent_changes += piece->change_count;
-    push->sent_rows += piece->row_count;
+    cursor->changes += (uint32_t)piece->change_count;
+    cursor->rows += piece->row_count;
     piece->more = piece->change_count < left;
 }

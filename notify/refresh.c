@@ -1,29 +1,38 @@
 /* Runs a collection's query and compares the rows with what it holds. A collection has one refresh at a time, and rests
- * afterwards for as long as that took. */
-#include "notify/internal.h"
+ * afterwards for as long as that took. Work on its result that is too much for the loop is a refresh too. */
+#include "notify/channel.h"
+#include "notify/collection.h"
 
 #include <stdlib.h>
 
-#define MAX_REFRESHES_PER_SUBSCRIBER 4
-#define MAX_STARTS_PER_TURN 32
 #define MAX_ROWS_COMPARED_ON_LOOP 5000
 #define MAX_ROWS_APPLIED_ON_LOOP 2000
+#define MAX_ROWS_COPIED_ON_LOOP 10000
 #define CLOCK_PERIOD_NS (200 * NS_PER_MS)
+
+/* Which of the pending rows a commit added: those before `end`. */
+struct mark {
+    uint64_t seq;
+    uint32_t end;
+};
 
 struct refresh {
     struct collection *collection; /* NULL once abandoned */
     struct request *request;       /* while the query runs */
+    struct lane *lane;             /* if it has a query */
+    enum delivery delivery;
     int64_t started_ns;
+    struct buffer marks;
     struct result result;
-    struct task comparison;
+    struct task work;
     struct answer *answer;
     struct passthrough passthrough;
     struct push *push;
-    bool compared;
 };
 
 static void refresh_free(struct refresh *refresh)
 {
+    buffer_free(&refresh->marks);
     result_free(&refresh->result);
     answer_free(refresh->answer);
     passthrough_clear(&refresh->passthrough);
@@ -31,13 +40,23 @@ static void refresh_free(struct refresh *refresh)
     free(refresh);
 }
 
+/* NULL when memory runs out. */
+static struct refresh *attach(struct collection *collection, enum delivery delivery)
+{
+    struct refresh *refresh = malloc(sizeof *refresh);
+
+    if (refresh == NULL)
+        return NULL;
+    *refresh = (struct refresh){.collection = collection, .delivery = delivery, .started_ns = clock_steady_ns()};
+    list_remove(&collection->lane_link);
+    return collection->refresh = refresh;
+}
+
 static void detach(struct collection *collection)
 {
+    lane_leave(collection->refresh->lane);
     collection->refresh->collection = NULL;
     collection->refresh = NULL;
-    collection->subscriber->refreshing--;
-    if (!list_empty(&collection->subscriber->waiting))
-        collection->notify->refresh_due_ns = 0;
 }
 
 void refresh_abandon(struct collection *collection)
@@ -53,19 +72,38 @@ void refresh_abandon(struct collection *collection)
     }
 }
 
-/* Leaves in `pending` the changes that the snapshot does not have. */
-static void drop_included(struct collection *collection, uint64_t seq)
+bool refresh_mark(struct collection *collection)
 {
-    const struct mark *marks = (const struct mark *)(void *)collection->marks.bytes;
+    struct store *store = collection->shared->store;
+    struct mark mark = {store_seq(store), collection->pending->row_count};
+    struct buffer *marks = &collection->refresh->marks;
+    struct mark last = {0};
+
+    if (marks->size > 0)
+        memcpy(&last, marks->bytes + marks->size - sizeof last, sizeof last);
+    if (marks->size > 0 && last.seq == mark.seq)
+        marks->size -= sizeof last;
+    buffer_append(marks, &mark, sizeof mark);
+    return !marks->failed && batch_bytes(collection->pending) <= store_options(store)->result_bytes;
+}
+
+void refresh_forget_marks(struct collection *collection)
+{
+    if (collection->refresh != NULL)
+        buffer_free(&collection->refresh->marks);
+}
+
+/* Leaves in `pending` the changes that the snapshot does not have. */
+static void drop_included(struct collection *collection, const struct refresh *refresh)
+{
+    const struct mark *marks = (const struct mark *)(void *)refresh->marks.bytes;
     struct batch *all = collection->pending;
     uint32_t included = 0;
 
-    for (size_t i = 0; i < collection->marks.size / sizeof *marks && marks[i].seq <= seq; i++)
+    for (size_t i = 0; i < refresh->marks.size / sizeof *marks && marks[i].seq <= refresh->result.seq; i++)
         included = marks[i].end;
-    buffer_free(&collection->marks);
-    if (all == NULL)
+    if (included == 0)
         return;
-    collection->pending = NULL;
     struct batch *later = batch_new(all->column_count);
     for (uint32_t row = included; later != NULL && row < all->row_count; row++)
         batch_copy_row(later, all, row);
@@ -73,220 +111,213 @@ static void drop_included(struct collection *collection, uint64_t seq)
     collection->pending = later;
     if (later == NULL || later->failed)
         collection_make_stale(collection);
-    else if (!list_linked(&collection->changed_link))
-        list_append(&collection->notify->changed, &collection->changed_link);
 }
 
-static void finish(struct refresh *refresh)
+static void finish(struct task *task)
 {
+    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
     struct collection *collection = refresh->collection;
-    struct push *push = refresh->compared ? refresh->push : NULL;
-    uint64_t seq = refresh->result.seq;
     int64_t now_ns = clock_steady_ns();
 
+    if (collection == NULL) {
+        refresh_free(refresh);
+        return;
+    }
     detach(collection);
     collection->answer = refresh->answer;
-    refresh->answer = NULL;
     collection->passthrough = refresh->passthrough;
-    refresh->passthrough = (struct passthrough){0};
-    refresh->push = push ? NULL : refresh->push;
-    collection->rested_ns = now_ns + (now_ns - refresh->started_ns);
-    collection->stale = false;
-    if (collection->stale_seq > seq)
-        collection_make_stale(collection);
-    else
-        drop_included(collection, seq);
-    if (refresh->result.read_clock && !collection->stale)
-        refresh_request(collection, MAX(collection->rested_ns, now_ns + CLOCK_PERIOD_NS));
+    collection->busy_ns += now_ns - refresh->started_ns;
+    if (refresh->lane != NULL) {
+        collection->rested_ns = now_ns + (now_ns - refresh->started_ns);
+        collection->clock_ns = refresh->result.read_clock ? MAX(collection->rested_ns, now_ns + CLOCK_PERIOD_NS) : 0;
+        collection->stale = collection->overdue = false;
+        if (collection->stale_seq > refresh->result.seq)
+            collection_make_stale(collection);
+        else
+            drop_included(collection, refresh);
+    }
+    collection_wake(collection);
+    collection_deliver(collection, refresh->push, refresh->result.seq, refresh->delivery);
+    *refresh = (struct refresh){.marks = refresh->marks, .result = refresh->result};
     refresh_free(refresh);
-    collection_deliver(collection, push, seq);
+}
+
+/* Hands the collection's result to `run`, which leaves a push, or NULL when memory runs out. */
+static void work(struct refresh *refresh, void (*run)(struct task *task), bool on_worker)
+{
+    struct collection *collection = refresh->collection;
+
+    refresh->answer = collection->answer;
+    refresh->passthrough = collection->passthrough;
+    collection->answer = NULL;
+    collection->passthrough = (struct passthrough){0};
+    refresh->work = (struct task){.run = run, .done = finish};
+    if (on_worker) {
+        workers_submit(store_options(collection->shared->store)->workers, &refresh->work);
+        return;
+    }
+    run(&refresh->work);
+    finish(&refresh->work);
 }
 
 static void compare(struct task *task)
 {
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, comparison);
+    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
+    const struct shape *shape = refresh->answer ? answer_shape(refresh->answer) : NULL;
 
-    refresh->compared = refresh->answer != NULL && refresh->push != NULL &&
-                        answer_replace(refresh->answer, refresh->result.rows, refresh->push);
+    refresh->push = shape ? push_new(shape->visible, shape->ordered) : NULL;
+    if (refresh->push != NULL && !answer_replace(refresh->answer, refresh->result.rows, refresh->push)) {
+        push_release(refresh->push);
+        refresh->push = NULL;
+    }
     batch_release(refresh->result.rows);
     refresh->result.rows = NULL;
 }
 
-static void comparison_done(struct task *task)
-{
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, comparison);
-
-    if (refresh->collection != NULL)
-        finish(refresh);
-    else
-        refresh_free(refresh);
-}
-
 static void apply(struct task *task)
 {
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, comparison);
+    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
 
     refresh->push = collection_apply(refresh->answer, &refresh->passthrough, refresh->result.rows);
     refresh->result.rows = NULL;
-    refresh->compared = true;
+}
+
+static void copy(struct task *task)
+{
+    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
+
+    refresh->push = answer_snapshot(refresh->answer);
 }
 
 bool refresh_with_changes(struct collection *collection, struct batch *changes)
 {
-    struct store *store = collection->notify->store;
-    bool trivial = collection->answer == NULL && memchr(changes->weights, -1, changes->row_count) == NULL;
-    struct refresh *refresh =
-        changes->row_count > MAX_ROWS_APPLIED_ON_LOOP && !trivial ? malloc(sizeof *refresh) : NULL;
+    bool large = changes->row_count > MAX_ROWS_APPLIED_ON_LOOP &&
+                 (collection->answer != NULL || memchr(changes->weights, -1, changes->row_count) != NULL);
+    struct refresh *refresh = large ? attach(collection, DELIVER_CHANGES) : NULL;
 
     if (refresh == NULL)
         return false;
-    *refresh = (struct refresh){
-        .collection = collection,
-        .started_ns = clock_steady_ns(),
-        .result = {.rows = changes, .seq = store_seq(store)},
-        .comparison = {.run = apply, .done = comparison_done},
-        .answer = collection->answer,
-        .passthrough = collection->passthrough,
-    };
-    collection->answer = NULL;
-    collection->passthrough = (struct passthrough){0};
-    collection->refresh = refresh;
-    collection->subscriber->refreshing++;
-    workers_submit(store_options(store)->workers, &refresh->comparison);
+    refresh->result = (struct result){.rows = changes, .seq = store_seq(collection->shared->store)};
+    work(refresh, apply, true);
     return true;
 }
 
-static void take_rows(struct refresh *refresh)
+bool refresh_with_snapshot(struct collection *collection)
 {
-    struct collection *collection = refresh->collection;
-    const struct plan *plan = collection->plan;
+    collection->synced_seq = collection_seq(collection);
+    struct refresh *refresh = answer_row_count(collection->answer) > MAX_ROWS_COPIED_ON_LOOP
+                                  ? attach(collection, DELIVER_LATER_SNAPSHOT)
+                                  : NULL;
+    if (refresh == NULL)
+        return false;
+    refresh->result.seq = collection->synced_seq;
+    work(refresh, copy, true);
+    return true;
+}
 
-    if (!plan->holds_rows) {
-        passthrough_clear(&collection->passthrough);
-        collection->needs_reset = true;
-        refresh->push = push_of_inserts(refresh->result.rows);
-        refresh->result.rows = NULL;
-        refresh->compared = true;
-        finish(refresh);
-        return;
-    }
-    refresh->answer = collection->answer ? collection->answer : answer_new(&plan->shape);
-    collection->answer = NULL;
-    refresh->push = push_new(plan->shape.visible, plan->shape.ordered);
-    refresh->comparison = (struct task){.run = compare, .done = comparison_done};
-    if (refresh->answer != NULL &&
-        answer_row_count(refresh->answer) + refresh->result.rows->row_count > MAX_ROWS_COMPARED_ON_LOOP) {
-        workers_submit(store_options(collection->notify->store)->workers, &refresh->comparison);
-        return;
-    }
-    compare(&refresh->comparison);
-    finish(refresh);
+/* Restarts the collection, and returns false, if the result shows that its plan was wrong. */
+static bool fits_plan(struct collection *collection, const struct result *result)
+{
+    bool needs_rerun = result->read_clock && collection->plan->table != NULL;
+
+    if (!needs_rerun && result->column_count == collection->plan->shape.width)
+        return true;
+    collection->limit = needs_rerun ? PLAN_RERUN_ONLY : collection->limit;
+    collection_restart(collection);
+    return false;
+}
+
+static struct error without_position(struct error error)
+{
+    error.position = 0; /* it is a place in the plan's SQL */
+    return error;
 }
 
 static void query_done(void *context, struct result *result, const struct error *error)
 {
     struct refresh *refresh = context;
     struct collection *collection = refresh->collection;
-    bool needs_rerun = error == NULL && result->read_clock && collection->plan->table != NULL;
 
-    if (error == NULL && !needs_rerun && result->column_count == collection->plan->shape.width) {
-        refresh->request = NULL;
-        refresh->result = *result;
-        *result = (struct result){0};
-        take_rows(refresh);
-        return;
-    }
-    detach(collection);
-    refresh_free(refresh);
     if (error != NULL) {
-        struct error reason = *error;
-        reason.position = 0; /* it is a place in the plan's SQL */
+        struct error reason = without_position(*error);
         collection_end(collection, &reason);
         return;
     }
-    collection->limit = needs_rerun ? PLAN_RERUN_ONLY : collection->limit;
-    collection_restart(collection);
+    if (!fits_plan(collection, result))
+        return;
+    refresh->request = NULL;
+    refresh->result = *result;
+    *result = (struct result){0};
+    if (collection->answer == NULL)
+        collection->answer = answer_new(&collection->plan->shape);
+    work(refresh, compare, collection->held_rows + refresh->result.rows->row_count > MAX_ROWS_COMPARED_ON_LOOP);
 }
 
-static bool start(struct collection *collection, struct error *error)
+static void filter_query_done(void *context, struct result *result, const struct error *error)
 {
-    if (collection->plan == NULL && !collection_plan(collection, error))
-        return false;
+    struct collection *collection = context;
+    struct filter_snapshot *snapshot = collection->snapshot;
+
+    collection->busy_ns += clock_steady_ns() - snapshot->started_ns;
+    if (error != NULL) {
+        struct error reason = without_position(*error);
+        filter_snapshot_free(snapshot);
+        collection->snapshot = NULL;
+        collection->wants_snapshot = false;
+        channel_refuse(collection, &reason);
+    } else if (fits_plan(collection, result)) {
+        filter_snapshot_take_rows(snapshot, result);
+        collection->needed_seq = MAX(collection->needed_seq, result->seq);
+        collection_wake(collection);
+    }
+}
+
+static struct request *new_request(const struct collection *collection, struct error *error)
+{
     struct query query = {
         .sql = text_of(collection->plan->snapshot_sql),
-        .parameters = collection->parameters,
-        .timeout_ms = collection->timeout_ms,
+        .parameters = query_key_parameters(collection->key),
+        .timeout_ms = collection->key->timeout_ms,
         .snapshot = true,
         .last_column_is_id = collection->plan->table != NULL,
     };
-    struct refresh *refresh = calloc(1, sizeof *refresh);
-    if (refresh == NULL)
-        return error_no_memory(error);
-    *refresh = (struct refresh){collection, request_new(collection->notify->store, &query, error),
-                                .started_ns = clock_steady_ns()};
-    if (refresh->request == NULL) {
-        free(refresh);
-        return false;
+    struct request *request = query.parameters != NULL || error_no_memory(error)
+                                  ? request_new(collection->shared->store, &query, error)
+                                  : NULL;
+
+    batch_release(query.parameters);
+    return request;
+}
+
+static bool start(struct collection *collection, struct request *request)
+{
+    collection->synced_seq = collection_seq(collection);
+    if (!collection->plan->holds_rows) {
+        if ((collection->snapshot = filter_snapshot_new(request, collection->lane)) == NULL)
+            return false;
+        request_start(request, filter_query_done, collection);
+    } else {
+        struct refresh *refresh = attach(collection, collection->active ? DELIVER_CHANGES : DELIVER_FIRST_SNAPSHOT);
+        if (refresh == NULL)
+            return false;
+        collection->reruns += collection->active;
+        refresh->request = request;
+        refresh->lane = lane_enter(collection->lane);
+        request_start(request, query_done, refresh);
     }
-    collection->refresh = refresh;
-    collection->subscriber->refreshing++;
-    request_start(refresh->request, query_done, refresh);
-    return true;
+    return collection->active = true;
 }
 
-void refresh_request(struct collection *collection, int64_t due_ns)
+void refresh_start(struct collection *collection)
 {
-    struct subscriber *subscriber = collection->subscriber;
-    struct notify *notify = collection->notify;
-
-    collection->due_ns = due_ns;
-    notify->refresh_due_ns = MIN(notify->refresh_due_ns, due_ns);
-    if (!list_linked(&collection->waiting_link))
-        list_append(&subscriber->waiting, &collection->waiting_link);
-    if (!list_linked(&subscriber->waiting_link))
-        list_append(&notify->waiting, &subscriber->waiting_link);
-}
-
-/* Returns how many it started. */
-static size_t start_for(struct subscriber *subscriber, int64_t now_ns)
-{
-    struct notify *notify = subscriber->notify;
     struct error error;
-    size_t started = 0;
+    struct request *request = collection_prepare(collection, &error) ? new_request(collection, &error) : NULL;
 
-    LIST_EACH(link, &subscriber->waiting) {
-        struct collection *collection = CONTAINER_OF(link, struct collection, waiting_link);
-        if (subscriber->refreshing >= MAX_REFRESHES_PER_SUBSCRIBER)
-            break; /* the end of one brings us back */
-        if (collection->due_ns > now_ns) {
-            notify->refresh_due_ns = MIN(notify->refresh_due_ns, collection->due_ns);
-            continue;
-        }
-        list_remove(link);
-        if (!subscriber_stall_if_behind(collection) && !start(collection, &error))
-            collection_end(collection, &error);
-        started++;
-    }
-    return started;
-}
-
-void refresh_start_due(struct notify *notify)
-{
-    int64_t now_ns = clock_steady_ns();
-    struct list served;
-    size_t started = 0;
-
-    if (notify->refresh_due_ns > now_ns)
+    if (request != NULL && start(collection, request))
         return;
-    notify->refresh_due_ns = INT64_MAX;
-    list_init(&served);
-    for (struct list *link; started < MAX_STARTS_PER_TURN && (link = list_shift(&notify->waiting)) != NULL;) {
-        struct subscriber *subscriber = CONTAINER_OF(link, struct subscriber, waiting_link);
-        started += start_for(subscriber, now_ns);
-        if (!list_empty(&subscriber->waiting))
-            list_append(&served, link);
+    if (request != NULL) {
+        request_abandon(request);
+        error_no_memory(&error);
     }
-    if (!list_empty(&notify->waiting))
-        notify->refresh_due_ns = 0;
-    list_splice(&notify->waiting, &served);
+    collection_end(collection, &error);
 }

@@ -1,200 +1,114 @@
-#include "base/bounds.h"
-#include "base/number.h"
+/* One client's subscriptions, which take turns to send. notify.h has the contract. */
 #include "notify/internal.h"
 
 #include <stdlib.h>
 
-/* For queued changes, and again for queued snapshots. One push may take a subscriber past it. */
-#define MAX_QUEUED_BYTES (32 * MIB)
 #define MAX_COLLECTIONS 1000000
+#define MAX_SNAPSHOTS 8 /* asked for, and not yet sent */
 
-static struct collection *find(const struct subscriber *subscriber, uint64_t tag)
+static struct subscription *find(const struct subscriber *subscriber, uint64_t tag)
 {
     return hash_find(&subscriber->by_tag, hash_integer(tag), NULL, NULL);
 }
 
-static size_t *count_for(struct subscriber *subscriber, const struct push *push)
+static struct subscription *shift(struct list *subscriptions)
 {
-    return push->reset ? &subscriber->snapshot_bytes : &subscriber->change_bytes;
+    struct list *link = list_shift(subscriptions);
+
+    return link ? CONTAINER_OF(link, struct subscription, subscriber_link) : NULL;
 }
 
-static void unqueue(struct subscriber *subscriber, struct push *push)
+void subscriber_wake(struct subscription *subscription)
 {
-    *count_for(subscriber, push) -= push->counted_bytes;
-    list_remove(&push->link);
-}
-
-void subscriber_drop_pushes(struct collection *collection, bool all)
-{
-    LIST_EACH(link, &collection->pushes) {
-        struct push *push = CONTAINER_OF(link, struct push, link);
-        if (push->started && !all)
-            continue;
-        unqueue(collection->subscriber, push);
-        push_release(push);
-    }
-}
-
-void subscriber_wake(struct collection *collection)
-{
-    struct subscriber *subscriber = collection->subscriber;
+    struct subscriber *subscriber = subscription->subscriber;
     bool was_idle = list_empty(&subscriber->sendable);
 
-    if (!list_linked(&collection->sendable_link))
-        list_append(&subscriber->sendable, &collection->sendable_link);
+    if (list_linked(&subscription->subscriber_link))
+        return;
+    list_append(&subscriber->sendable, &subscription->subscriber_link);
     if (was_idle)
         subscriber->ready(subscriber->context);
 }
 
-static void stall(struct collection *collection)
+void subscriber_end_snapshot(struct subscriber *subscriber)
 {
-    collection_stop(collection);
-    subscriber_drop_pushes(collection, false);
-    collection->stalled = true;
-    subscriber_wake(collection);
+    subscriber->snapshots--;
+    if (!list_empty(&subscriber->unasked))
+        subscriber->ready(subscriber->context);
 }
 
-bool subscriber_stall_if_behind(struct collection *collection)
+/* Only a client that reads gets here, so one that has stalled makes no more of them. */
+static void ask_for_snapshots(struct subscriber *subscriber)
 {
-    bool behind = collection->needs_reset && collection->subscriber->snapshot_bytes > MAX_QUEUED_BYTES;
-
-    if (behind)
-        stall(collection);
-    return behind;
-}
-
-void subscriber_queue(struct collection *collection, struct push *push)
-{
-    struct subscriber *subscriber = collection->subscriber;
-    bool says_nothing = !push->reset && push_change_count(push) == 0;
-
-    /* A collection with nothing queued is not the one that is behind, and adds just this one push. */
-    if (says_nothing ||
-        (subscriber->change_bytes > MAX_QUEUED_BYTES && !push->reset && !list_empty(&collection->pushes))) {
-        push_release(push);
-        if (!says_nothing)
-            stall(collection);
-        return;
+    while (subscriber->snapshots < MAX_SNAPSHOTS && !list_empty(&subscriber->unasked)) {
+        struct subscription *subscription = shift(&subscriber->unasked);
+        subscriber->snapshots++;
+        subscription->state = SUBSCRIPTION_ASKED;
+        subscription->joined_seq = store_seq(subscriber->notify->store);
+        channel_ask(subscription);
     }
-    if (push->reset)
-        subscriber_drop_pushes(collection, false);
-    push->counted_bytes = push_bytes(push);
-    *count_for(subscriber, push) += push->counted_bytes;
-    list_append(&collection->pushes, &push->link);
-    collection->pushed = true;
-    subscriber_wake(collection);
-}
-
-static void write_token(const struct notify *notify, struct piece *piece)
-{
-    size_t size = number_format_integer((int64_t)(notify->run_id & INT64_MAX), piece->token);
-
-    piece->token[size++] = '.';
-    number_format_integer((int64_t)piece->seq, piece->token + size);
-}
-
-static void next_of_push(struct collection *collection, struct piece *piece)
-{
-    struct push *push = CONTAINER_OF(collection->pushes.next, struct push, link);
-
-    push_next_piece(push, piece);
-    if (piece->more)
-        return;
-    write_token(collection->notify, piece);
-    unqueue(collection->subscriber, push);
-    collection->subscriber->lent = push;
-}
-
-static void give_error(struct collection *collection, struct piece *piece)
-{
-    struct subscriber *subscriber = collection->subscriber;
-
-    if (collection->error != NULL)
-        subscriber->last_error = *collection->error;
-    else
-        error_no_memory(&subscriber->last_error);
-    piece->kind = PIECE_ERROR;
-    piece->error = &subscriber->last_error;
-    subscriber_close(subscriber, collection->tag);
-}
-
-static bool is_current(const struct collection *collection)
-{
-    return !collection->stale && collection->refresh == NULL && !list_linked(&collection->changed_link);
-}
-
-/* False if the collection has no piece after all. */
-static bool next_of(struct collection *collection, struct piece *piece)
-{
-    *piece = (struct piece){.tag = collection->tag};
-    if (!list_empty(&collection->pushes)) {
-        next_of_push(collection, piece);
-        collection->owes_progress = false;
-        if (!list_empty(&collection->pushes) || collection->ended || collection->stalled)
-            list_append(&collection->subscriber->sendable, &collection->sendable_link);
-        return true;
-    }
-    if (collection->ended) {
-        give_error(collection, piece);
-        return true;
-    }
-    if (collection->stalled) {
-        collection->stalled = false;
-        collection_restart(collection);
-    }
-    bool owed = collection->owes_progress && !collection->needs_reset;
-    collection->owes_progress = false;
-    piece->kind = PIECE_PROGRESS;
-    piece->seq = is_current(collection) ? store_seq(collection->notify->store) : collection->synced_seq;
-    return owed;
 }
 
 bool subscriber_next(struct subscriber *subscriber, struct piece *piece)
 {
-    push_release(subscriber->lent);
-    subscriber->lent = NULL;
-    for (struct list *link; (link = list_shift(&subscriber->sendable)) != NULL;) {
-        if (next_of(CONTAINER_OF(link, struct collection, sendable_link), piece))
+    subscriber->silent_sweeps = 0;
+    for (;;) {
+        ask_for_snapshots(subscriber);
+        struct subscription *subscription = shift(&subscriber->sendable);
+        if (subscription == NULL)
+            return false;
+        if (subscription_next(subscription, piece))
             return true;
     }
-    return false;
+}
+
+static bool check_open(const struct subscriber *subscriber, const struct watch_options *options, struct error *error)
+{
+    if (subscriber->by_tag.count == MAX_COLLECTIONS)
+        return error_set(error, ERROR_LIMIT, "a connection may have at most %d collections", MAX_COLLECTIONS);
+    if (options->every_ms < 0 || options->every_ms > MAX_EVERY_MS)
+        return error_set(error, ERROR_INVALID, "every must be from 0 to 24 hours");
+    return true;
 }
 
 bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct query *query,
                      const struct watch_options *options, struct error *error)
 {
-    if (options != NULL && (options->durable || options->every_ms != 0))
-        return error_set(error, ERROR_INVALID, "durable and every are not supported");
-    if (subscriber->by_tag.count == MAX_COLLECTIONS)
-        return error_set(error, ERROR_LIMIT, "a connection may have at most %d collections", MAX_COLLECTIONS);
-    struct collection *collection = collection_new(subscriber, tag, query, error);
-    if (collection == NULL)
+    struct watch_options chosen = options ? *options : (struct watch_options){0};
+
+    if (!check_open(subscriber, &chosen, error))
         return false;
-    if (hash_add(&subscriber->by_tag, hash_integer(tag), collection))
+    struct subscription *subscription = malloc(sizeof *subscription);
+    if (subscription == NULL || !hash_add(&subscriber->by_tag, hash_integer(tag), subscription)) {
+        free(subscription);
+        return error_no_memory(error);
+    }
+    *subscription = (struct subscription){.subscriber = subscriber, .tag = tag, .durable = chosen.durable};
+    if (channel_join(subscription, query, chosen.every_ms, error)) {
+        subscription_start(subscription, chosen.resume);
         return true;
-    collection_free(collection);
-    return error_no_memory(error);
+    }
+    hash_remove(&subscriber->by_tag, hash_integer(tag), subscription);
+    free(subscription);
+    return false;
 }
 
 void subscriber_await(struct subscriber *subscriber, uint64_t tag, uint64_t seq)
 {
-    struct collection *collection = find(subscriber, tag);
+    struct subscription *subscription = find(subscriber, tag);
 
-    (void)seq;
-    if (collection == NULL)
-        return;
-    collection->owes_progress = true;
-    subscriber_wake(collection);
+    if (subscription != NULL)
+        progress_await(subscription, seq);
 }
 
 void subscriber_close(struct subscriber *subscriber, uint64_t tag)
 {
-    struct collection *collection = find(subscriber, tag);
+    struct subscription *subscription = find(subscriber, tag);
 
-    if (collection == NULL)
+    if (subscription == NULL)
         return;
-    hash_remove(&subscriber->by_tag, hash_integer(tag), collection);
-    collection_free(collection);
+    hash_remove(&subscriber->by_tag, hash_integer(tag), subscription);
+    subscription_free(subscription, false);
 }
 
 bool subscriber_has(const struct subscriber *subscriber, uint64_t tag)
@@ -204,34 +118,57 @@ bool subscriber_has(const struct subscriber *subscriber, uint64_t tag)
 
 struct collection_status subscriber_inspect(const struct subscriber *subscriber, uint64_t tag)
 {
-    const struct collection *collection = find(subscriber, tag);
+    const struct subscription *subscription = find(subscriber, tag);
+    struct collection_report report;
 
-    return (struct collection_status){.incremental = collection->plan != NULL && collection->plan->table != NULL,
-                                      .current = is_current(collection)};
+    channel_report(subscription->channel, &report);
+    return (struct collection_status){
+        .incremental = report.incremental,
+        .current = subscription->state == SUBSCRIPTION_FOLLOWING &&
+                   collection_seq(&subscription->channel->collection) == store_seq(subscriber->notify->store),
+        .reruns = report.reruns,
+        .plan = report.plan,
+    };
+}
+
+void subscriber_each(struct subscriber *subscriber, void (*visit)(struct subscription *subscription))
+{
+    for (size_t i = 0; i < subscriber->by_tag.capacity; i++) {
+        if (subscriber->by_tag.slots[i].item != NULL)
+            visit(subscriber->by_tag.slots[i].item);
+    }
 }
 
 struct subscriber *subscriber_new(struct notify *notify, void (*ready)(void *context), void *context)
 {
-    struct subscriber *subscriber = calloc(1, sizeof *subscriber);
+    struct subscriber *subscriber = malloc(sizeof *subscriber);
+    struct lane *lane = subscriber ? lane_new(&notify->collections.lanes) : NULL;
 
-    if (subscriber == NULL)
+    if (lane == NULL) {
+        free(subscriber);
         return NULL;
-    *subscriber = (struct subscriber){.notify = notify, .ready = ready, .context = context};
+    }
+    *subscriber = (struct subscriber){.notify = notify, .ready = ready, .context = context, .lane = lane};
     list_init(&subscriber->sendable);
-    list_init(&subscriber->waiting);
+    list_init(&subscriber->unasked);
+    list_append(&notify->subscribers, &subscriber->link);
     return subscriber;
+}
+
+static void lose(struct subscription *subscription)
+{
+    subscription_free(subscription, true);
 }
 
 void subscriber_free(struct subscriber *subscriber)
 {
     if (subscriber == NULL)
         return;
-    for (size_t i = 0; i < subscriber->by_tag.capacity; i++) {
-        if (subscriber->by_tag.slots[i].item != NULL)
-            collection_free(subscriber->by_tag.slots[i].item);
-    }
+    while (shift(&subscriber->unasked) != NULL)
+        continue; /* so that `ready` is not called for them */
+    subscriber_each(subscriber, lose);
     hash_free(&subscriber->by_tag);
-    list_remove(&subscriber->waiting_link);
-    push_release(subscriber->lent);
+    list_remove(&subscriber->link);
+    lane_release(subscriber->lane);
     free(subscriber);
 }

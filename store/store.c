@@ -60,6 +60,11 @@ uint64_t store_seq(const struct store *store)
     return store->seq;
 }
 
+uint64_t store_durable_seq(const struct store *store)
+{
+    return store->durable_seq;
+}
+
 struct catalog *store_catalog(const struct store *store)
 {
     return store->catalog;

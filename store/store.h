@@ -31,6 +31,9 @@ void store_listen(struct store *store, struct store_listener listener);
 /* The latest commit, and the definitions at it. The catalog is lent until the loop goes on. */
 uint64_t store_seq(const struct store *store);
 struct catalog *store_catalog(const struct store *store);
+/* The latest commit that is synced to disk. Commits that are taken back are never covered by it before the commit that
+ * says `rewound`. */
+uint64_t store_durable_seq(const struct store *store);
 const struct store_options *store_options(const struct store *store);
 
 /* While this holds the disk is behind, and callers should take no more rows from producers. */

@@ -56,7 +56,7 @@ static void append_id(struct buffer *out, uint64_t id)
     buffer_append_byte(out, '"');
 }
 
-static void append_changes(const struct json_events *events, const struct piece *piece, struct buffer *out)
+static void encode_changes(const struct json_events *events, const struct piece *piece, struct buffer *out)
 {
     static const char *const names[] = {
         [OPERATION_INSERT] = "insert", [OPERATION_UPDATE] = "update", [OPERATION_DELETE] = "delete"};
@@ -79,6 +79,21 @@ static void append_changes(const struct json_events *events, const struct piece 
         row++;
     }
     buffer_append_string(out, piece->change_count > 0 ? "}]" : "]");
+}
+
+static void append_changes(const struct json_events *events, const struct piece *piece, struct buffer *out)
+{
+    enum piece_format format = events->quote_integers ? PIECE_FORMAT_JSON_QUOTED : PIECE_FORMAT_JSON;
+    struct text shared = piece_recall(piece, format);
+    size_t start = out->size;
+
+    if (shared.size > 0) {
+        buffer_append(out, shared.bytes, shared.size);
+        return;
+    }
+    encode_changes(events, piece, out);
+    if (!out->failed)
+        piece_remember(piece, format, (struct text){out->bytes + start, out->size - start});
 }
 
 void json_events_append(const struct json_events *events, enum json_event event, const struct piece *piece,

@@ -1,4 +1,5 @@
 /* GET /v1/watch: one collection as server-sent events. */
+#include "base/quantity.h"
 #include "server/http/exchange.h"
 #include "server/http/json_events.h"
 #include "server/http/json_rows.h"
@@ -6,6 +7,9 @@
 #include <stdlib.h>
 
 #define ONLY_TAG 1
+/* An EventSource sends the last id that it saw when it reconnects. In the middle of a push no token describes its copy,
+ * so it gets an id that is never honoured. An empty one would bring back the URL's own `resume`. */
+#define NO_TOKEN "none"
 
 struct watch {
     struct subscriber *subscriber;
@@ -18,8 +22,8 @@ static void append_event(const struct watch *watch, enum json_event event, const
     const char *token = json_event_token(event, piece);
 
     buffer_printf(out, "event: %s\n", json_event_name(event));
-    if (token != NULL)
-        buffer_printf(out, "id: %s\n", token);
+    if (piece->kind == PIECE_CHANGES)
+        buffer_printf(out, "id: %s\n", token ? token : NO_TOKEN);
     buffer_append_string(out, "data: {");
     json_events_append(&watch->events, event, piece, out);
     buffer_append_string(out, "}\n\n");
@@ -44,32 +48,38 @@ static void advance(struct exchange *exchange)
     }
 }
 
-static bool check_parameters(const struct http_request *request, struct error *error)
+static bool read_options(const struct http_request *request, struct watch_options *options, struct error *error)
 {
+    const char *last_id = http_request_header(request, "Last-Event-ID");
     const char *durable = http_request_parameter(request, "durable");
+    const char *every = http_request_parameter(request, "every");
 
     if (http_request_parameter(request, "sql") == NULL) {
         error_set(error, ERROR_INVALID, "the URL has no sql");
         return error_hint(error, "write /v1/watch?sql=SELECT...");
     }
-    if (http_request_parameter(request, "every") != NULL || (durable != NULL && !text_is(text_of(durable), "false")))
-        return error_set(error, ERROR_INVALID, "durable and every are not supported");
-    return true;
+    if (durable != NULL && !text_in(text_of(durable), "true false"))
+        return error_set(error, ERROR_INVALID, "durable must be true or false");
+    options->durable = durable != NULL && text_is(text_of(durable), "true");
+    options->resume = last_id != NULL && last_id[0] != '\0' ? last_id : http_request_parameter(request, "resume");
+    return every == NULL || quantity_parse_duration(text_of(every), &options->every_ms, error) ||
+           error_context(error, "every");
 }
 
 static bool start(struct exchange *exchange, struct error *error)
 {
     struct connection *connection = exchange->connection;
     struct watch *watch = exchange->state = calloc(1, sizeof *watch);
+    struct watch_options options = {0};
     struct query query;
 
     if (watch == NULL || (watch->subscriber = connection_subscribe(connection)) == NULL)
         return error_no_memory(error);
-    if (!check_parameters(&exchange->request, error))
+    if (!read_options(&exchange->request, &options, error))
         return false;
     struct sql_json given = {.sql = text_of(http_request_parameter(&exchange->request, "sql"))};
     bool ok = json_rows_read_query(&exchange->request, &given, &query, error) &&
-              subscriber_open(watch->subscriber, ONLY_TAG, &query, NULL, error);
+              subscriber_open(watch->subscriber, ONLY_TAG, &query, &options, error);
     watch->events.quote_integers = given.quote_integers;
     sql_json_free(&given);
     if (ok)

@@ -5,6 +5,7 @@
 #include "server/net/ports.h"
 #include "server/query/wire_query.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum form {
@@ -24,19 +25,35 @@ static void send_failure(struct client *client, uint64_t id, int form, struct er
     peer_send_error(&client->peer, id, &error);
 }
 
-static void open_or_close(struct client *client, const Weir__Wire__Request *request)
+static void open_collection(struct client *client, const Weir__Wire__Request *request)
 {
+    struct watch_options options = {request->open->resume, request->open->durable, request->open->every_ms};
     struct wire_query read = {0};
     struct error error;
 
-    if (request->body_case == WEIR__WIRE__REQUEST__BODY_CLOSE) {
-        subscriber_close(client->calls.subscriber, request->close->collection);
-        peer_send_done(&client->peer, request->id);
-    } else if (!wire_query_read(request, &read, &error) ||
-               !subscriber_open(client->calls.subscriber, request->id, &read.query, NULL, &error)) {
+    if (!wire_query_read(request, &read, &error) ||
+        !subscriber_open(client->calls.subscriber, request->id, &read.query, &options, &error))
         peer_send_error(&client->peer, request->id, &error);
-    }
     wire_query_free(&read);
+}
+
+static void await_commit(struct client *client, const Weir__Wire__Request *request)
+{
+    struct error error;
+
+    if (subscriber_has(client->calls.subscriber, request->await->collection)) {
+        subscriber_await(client->calls.subscriber, request->await->collection, request->await->seq);
+        peer_send_done(&client->peer, request->id);
+        return;
+    }
+    error_set(&error, ERROR_NOT_FOUND, "this connection has no open collection %" PRIu64, request->await->collection);
+    peer_send_error(&client->peer, request->id, &error);
+}
+
+static void close_collection(struct client *client, const Weir__Wire__Request *request)
+{
+    subscriber_close(client->calls.subscriber, request->close->collection);
+    peer_send_done(&client->peer, request->id);
 }
 
 static void act(void *state, uint64_t id, struct text frame)
@@ -46,10 +63,14 @@ static void act(void *state, uint64_t id, struct text frame)
     struct error error;
     const Weir__Wire__Request *request = frame_unpack(frame, &weir__wire__request__descriptor, &arena, &error);
 
-    if (request != NULL)
-        open_or_close(client, request);
-    else
+    if (request == NULL)
         peer_send_error(&client->peer, id, &error);
+    else if (request->body_case == WEIR__WIRE__REQUEST__BODY_OPEN)
+        open_collection(client, request);
+    else if (request->body_case == WEIR__WIRE__REQUEST__BODY_AWAIT)
+        await_commit(client, request);
+    else
+        close_collection(client, request);
     arena_free(&arena);
 }
 
@@ -87,6 +108,7 @@ static void dispatch(struct client *client, const Weir__Wire__Request *request)
         add_request(client, request, FORM_BACKUP);
         break;
     case WEIR__WIRE__REQUEST__BODY_OPEN:
+    case WEIR__WIRE__REQUEST__BODY_AWAIT:
     case WEIR__WIRE__REQUEST__BODY_CLOSE:
         calls_add_message(&client->calls, request->id, client->peer.frame);
         break;

@@ -1,9 +1,13 @@
 #include "server/net/client_replies.h"
 
 #include "base/bounds.h"
+#include "protocol/frame.h"
 #include "protocol/rows.h"
 
+#include <endian.h>
+
 #define RESULT_PIECE_BYTES (256 * KIB) /* or one row */
+#define MAX_ID_BYTES 11                /* a field's key, and a varint of 64 bits */
 
 bool client_send_result(struct peer *peer, uint64_t id, struct result *result, bool first)
 {
@@ -54,7 +58,7 @@ bool client_send_chunk(struct peer *peer, uint64_t id, struct result *backup)
     return body.more;
 }
 
-static void send_changes(struct peer *peer, const struct piece *piece)
+static void encode_changes(struct peer *peer, const struct piece *piece)
 {
     Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
     Weir__Wire__Push body = WEIR__WIRE__PUSH__INIT;
@@ -79,6 +83,39 @@ static void send_changes(struct peer *peer, const struct piece *piece)
     reply.body_case = WEIR__WIRE__REPLY__BODY_PUSH;
     reply.push = &body;
     peer_send(peer, piece->tag, &reply);
+}
+
+/* Writes field 1 of a Reply as protobuf-c does, which puts it before the body. Returns its size. */
+static size_t pack_id(uint64_t id, uint8_t packed[MAX_ID_BYTES])
+{
+    size_t size = 0;
+
+    packed[size++] = 1 << 3; /* the field's number, and the wire type 0 of a varint */
+    for (; id >= 0x80; id >>= 7)
+        packed[size++] = (uint8_t)(id | 0x80);
+    packed[size++] = (uint8_t)id;
+    return size;
+}
+
+/* Frames of one piece differ only in their length and their id, so what follows those is shared. */
+static void send_changes(struct peer *peer, const struct piece *piece)
+{
+    struct buffer *out = &peer->connection->output;
+    struct text body = piece_recall(piece, PIECE_FORMAT_PROTOBUF);
+    uint8_t id[MAX_ID_BYTES];
+    size_t id_size = pack_id(piece->tag, id);
+    size_t body_at = out->size + FRAME_HEADER_BYTES + id_size;
+
+    if (body.size > 0) {
+        uint32_t header = htobe32((uint32_t)(id_size + body.size));
+        buffer_append(out, &header, sizeof header);
+        buffer_append(out, id, id_size);
+        buffer_append(out, body.bytes, body.size);
+        return;
+    }
+    encode_changes(peer, piece);
+    if (out->size > body_at)
+        piece_remember(piece, PIECE_FORMAT_PROTOBUF, (struct text){out->bytes + body_at, out->size - body_at});
 }
 
 static void send_progress(struct peer *peer, const struct piece *piece)

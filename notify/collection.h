@@ -1,0 +1,134 @@
+/* Evaluation: a collection keeps the result of one query current, and says what changed through channel.h. It knows
+ * nothing of clients. Loop thread only.
+ *
+ * No function here calls into channel.h, but for collections_take_commit and collections_flush. */
+#pragma once
+
+#include "notify/agenda.h"
+#include "notify/answer.h"
+#include "notify/filter_snapshot.h"
+#include "notify/lane.h"
+#include "notify/plan.h"
+#include "notify/query_key.h"
+
+/* What all collections share. */
+struct collections {
+    struct store *store;
+    struct list lanes; /* those that are ready, for lane_new */
+
+    size_t max_pending_bytes; /* of a collection, beyond the size of the change itself */
+    uint64_t followed_seq;    /* the last commit that every collection has been shown */
+    struct router router;
+    struct list all;
+    struct list opaque; /* any commit may change them */
+    struct list woken;  /* they may have work at the next flush */
+    struct agenda timers;
+};
+
+/* A collection starts by recording changes, takes a snapshot at some commit, and then applies the changes after that.
+ * The same step, a refresh, also serves every change that its plan cannot apply row by row. Its fields are
+ * evaluation's own. */
+struct collection {
+    /* What each changed row touches comes first. */
+    struct plan *plan;     /* NULL from a restart until a snapshot is wanted */
+    struct batch *pending; /* rows of the shape, since the last push or the start of the refresh */
+    struct refresh *refresh;
+    struct collections *shared;
+    struct list woken_link;
+    bool active;      /* it follows commits, as it does from the first snapshot that is asked for */
+    bool stale;       /* some change is in neither the result nor `pending` */
+    bool unevaluated; /* the plan failed on a row */
+    bool wants_snapshot;
+    bool overdue;        /* the clock has moved on while nobody watched */
+    uint8_t limit;       /* an enum plan_limit */
+    uint16_t usual_rows; /* of a push, to size the next */
+    uint16_t usual_heap_bytes;
+    uint32_t held_rows;
+    uint64_t synced_seq; /* unless it is current */
+
+    const struct query_key *key;
+    struct answer *answer; /* if the plan holds rows; a refresh takes it while a worker has it */
+    struct passthrough passthrough;
+    struct filter_snapshot *snapshot; /* if the plan holds none, while one is being made */
+    size_t held_bytes;
+    int64_t busy_ns;
+    uint64_t needed_seq; /* someone who has just come waits for it */
+    int64_t flushed_ns;  /* when it last worked out a push, if it has a pace */
+    int64_t clock_ns;    /* when time alone makes it run again, or 0 */
+    struct agenda_entry timer;
+
+    uint64_t reruns;
+    uint64_t stale_seq; /* the latest commit that made it stale */
+    int64_t rested_ns;  /* when it may be refreshed again */
+    struct lane *lane;  /* NULL while nobody watches */
+    struct list lane_link;
+    struct route **routes; /* one for each table of the plan's description */
+    struct list all_link;
+    struct list opaque_link;
+};
+
+/* ---- The contract with delivery. */
+
+void collections_init(struct collections *collections, struct store *store);
+/* A commit that is `rewound` voids every collection. */
+void collections_take_commit(struct collections *collections, const struct commit *commit);
+/* Turns the commits so far into pushes, and makes the snapshots that are asked for. */
+void collections_flush(struct collections *collections);
+/* When collections_flush has work again even without a commit. */
+int64_t collections_due_ns(const struct collections *collections);
+
+/* Fills a zeroed collection, which borrows the key. It loads and pushes nothing until a snapshot is asked for. */
+void collection_init(struct collection *collection, struct collections *collections, const struct query_key *key);
+/* Plans the query, unless it has a plan. Fails for SQL that is no deterministic SELECT. */
+bool collection_prepare(struct collection *collection, struct error *error);
+/* Frees what it holds. Nothing refers to it afterwards. */
+void collection_close(struct collection *collection);
+
+/* A subscriber has come, and offers its lane. NULL says that none is left: the collection then starts no query. */
+void collection_watch(struct collection *collection, struct lane *lane);
+/* Asks for one snapshot that is at least as new as the latest commit. Does nothing while an earlier request stands. */
+void collection_request_snapshot(struct collection *collection);
+/* Asks that the commits so far be pushed soon, however slow its pace. */
+void collection_catch_up(struct collection *collection);
+
+/* These three describe it. The first two hold from a snapshot until the collection is void or ends. */
+
+/* The commit up to which every change is in a push. channel_push or channel_advance follows whenever it grows, unless
+ * it was the latest commit before and is so still. */
+uint64_t collection_seq(const struct collection *collection);
+/* The visible columns, lent. */
+const struct field *collection_columns(const struct collection *collection);
+/* Fills what evaluation knows: rows, bytes, reruns, processor_ns, incremental and plan. It is quick. */
+void collection_measure(const struct collection *collection, struct collection_report *report);
+
+/* ---- Between evaluation's files. */
+
+/* collection.c: following commits. */
+void collection_take(void *context, const struct batch *rows, uint32_t first, uint32_t end);
+/* Has collection_step called at the next flush. */
+void collection_wake(struct collection *collection);
+/* Does whatever is due. */
+void collection_step(struct collection *collection, int64_t now_ns);
+/* Takes over the changes, and applies them to the answer if there is one. Any thread. NULL when memory runs out. */
+struct push *collection_apply(struct answer *answer, struct passthrough *passthrough, struct batch *changes);
+void collection_make_stale(struct collection *collection);
+/* Both drop the plan and the result. */
+void collection_restart(struct collection *collection);
+void collection_end(struct collection *collection, const struct error *error);
+
+enum delivery { DELIVER_CHANGES, DELIVER_FIRST_SNAPSHOT, DELIVER_LATER_SNAPSHOT };
+/* Takes over the push, which is NULL if it could not be made. */
+void collection_deliver(struct collection *collection, struct push *push, uint64_t seq, enum delivery delivery);
+
+/* refresh.c: queries, and work that is too much for the loop. */
+
+/* Runs the query, now that the collection's turn in its lane has come. */
+void refresh_start(struct collection *collection);
+/* Takes over changes that are too many for the loop, to apply on a worker. False for fewer. */
+bool refresh_with_changes(struct collection *collection, struct batch *changes);
+/* Likewise for the snapshot of a large answer. */
+bool refresh_with_snapshot(struct collection *collection);
+/* Notes which of the pending rows are from the latest commit. False when memory runs out. */
+bool refresh_mark(struct collection *collection);
+void refresh_forget_marks(struct collection *collection);
+void refresh_abandon(struct collection *collection);
