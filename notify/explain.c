@@ -3,6 +3,18 @@
 static const struct field columns[] = {
     {"id", TYPE_LONG}, {"parent", TYPE_LONG}, {"step", TYPE_TEXT}, {"detail", TYPE_TEXT}};
 
+const char *plan_summary(const struct plan *plan)
+{
+    if (plan->table == NULL)
+        return "rerun";
+    return plan->shape.ordered ? "ordered filter" : "filter";
+}
+
+const char *plan_fallback(const struct plan *plan)
+{
+    return plan->table == NULL ? "the query is not a filter of one table, or it reads the clock" : NULL;
+}
+
 /* Each step feeds the one before it. */
 static void add_step(struct batch *rows, const char *step, const char *detail)
 {
@@ -16,7 +28,7 @@ static void add_step(struct batch *rows, const char *step, const char *detail)
 static void add_steps(struct batch *rows, const struct plan *plan)
 {
     if (plan->table == NULL) {
-        add_step(rows, "rerun", "the query is not a filter of one table, or it reads the clock");
+        add_step(rows, "rerun", plan_fallback(plan));
         return;
     }
     if (plan->shape.ordered)
@@ -42,5 +54,5 @@ bool plan_explain(struct store *store, const struct script *script, struct span 
         add_steps(result->rows, plan);
     }
     plan_release(plan);
-    return (result->column_count > 0 && !result->rows->failed) || error_no_memory(error);
+    return (result->columns != NULL && result->rows != NULL && !result->rows->failed) || error_no_memory(error);
 }

@@ -56,6 +56,10 @@ bool plan_map(const struct plan *plan, const struct batch *rows, uint32_t first,
 bool plan_explain(struct store *store, const struct script *script, struct span select, struct batch *parameters,
                   struct result *result, struct error *error);
 
+/* For weir_collections: the plan in a few words; and why it is a rerun, or NULL. Both last as long as the plan. */
+const char *plan_summary(const struct plan *plan);
+const char *plan_fallback(const struct plan *plan);
+
 /* plan_filter.c: an incremental plan for a filter and projection of one table, with or without ORDER BY.
  * False, with the plan left for plan_rerun, for any other query. */
 bool plan_filter(struct planning *planning);

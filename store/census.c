@@ -38,7 +38,7 @@ static void add_row(struct batch *rows, const struct collection_facts *facts)
         value_integer((int64_t)facts->id),
         value_text(facts->sql),
         value_integer((int64_t)facts->subscriber_count),
-        facts->row_count >= 0 ? value_integer(facts->row_count) : value_null(),
+        value_integer((int64_t)facts->row_count),
         value_integer((int64_t)facts->memory_bytes),
         text_or_null(facts->plan),
         text_or_null(facts->fallback),

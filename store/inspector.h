@@ -11,7 +11,7 @@ struct collection_facts {
     uint64_t id;
     struct text sql;
     size_t subscriber_count;
-    int64_t row_count; /* -1 when it is not known */
+    size_t row_count;
     size_t memory_bytes;
     const char *plan;     /* NULL while it has none */
     const char *fallback; /* NULL unless it is a rerun */

@@ -29,7 +29,7 @@ static bool list_next(void *context, struct collection_facts *facts)
     *facts = (struct collection_facts){.id = ++listing.listed,
                                        .sql = text_of("SELECT 1"),
                                        .subscriber_count = 2,
-                                       .row_count = listing.listed == 1 ? 3 : -1,
+                                       .row_count = 3,
                                        .memory_bytes = 4,
                                        .plan = "rerun",
                                        .fallback = listing.listed == 1 ? "why" : NULL,
@@ -52,7 +52,7 @@ static void each_statement_sees_one_fresh_listing(void)
     SQL("CREATE TABLE t (n); SELECT count(*) FROM weir_streams", "1");
     CU_ASSERT_EQUAL(listing.started_count, 0);
     SQL("SELECT * FROM weir_collections",
-        "1,\"SELECT 1\",2,3,4,\"rerun\",\"why\",5,1,1.5;2,\"SELECT 1\",2,null,4,\"rerun\",null,5,1,1.5");
+        "1,\"SELECT 1\",2,3,4,\"rerun\",\"why\",5,1,1.5;2,\"SELECT 1\",2,3,4,\"rerun\",null,5,1,1.5");
     SQL("SELECT count(*), min(a.reruns), max(b.reruns) FROM weir_collections a, weir_collections b", "4,2,2");
     SQL("INSERT INTO t SELECT reruns FROM weir_collections; SELECT n, reruns FROM t, weir_collections WHERE id = "
         "t.rowid",
