@@ -23,6 +23,11 @@ struct summary bench_summarize(const double *samples, size_t count)
     return (struct summary){(sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[0], sorted[count - 1]};
 }
 
+const char *bench_verdict(bool met)
+{
+    return met ? "met" : "missed";
+}
+
 double bench_seconds_since(int64_t steady_ns)
 {
     return (double)(clock_steady_ns() - steady_ns) / (double)NS_PER_SECOND;

@@ -11,8 +11,9 @@
 struct bench_options {
     const char *binary; /* weir */
     const char *folder; /* for scratch files */
-    size_t rows;        /* 0 for the benchmark's own number */
+    const char *file;   /* the server's, in that folder */
     size_t rounds;
+    size_t rows, collections, connections; /* 0 for the benchmark's own number */
 };
 
 struct benchmark {
@@ -21,7 +22,8 @@ struct benchmark {
     bool (*run)(const struct bench_options *options, struct error *error);
 };
 
-extern const struct benchmark ingest_benchmark, history_benchmark;
+extern const struct benchmark ingest_benchmark, history_benchmark, changes_benchmark, misses_benchmark,
+    fanout_benchmark;
 
 struct summary {
     double median, lowest, highest;
@@ -29,6 +31,8 @@ struct summary {
 
 /* Of 1 to MAX_ROUNDS samples. */
 struct summary bench_summarize(const double *samples, size_t count);
+/* Of a target. */
+const char *bench_verdict(bool met);
 double bench_seconds_since(int64_t steady_ns);
 /* Removes every file in the scratch folder, and waits for the disk so that the next round does not pay for this one. */
 void bench_empty_folder(const char *folder);

@@ -185,7 +185,7 @@ static bool run_rounds(const struct ticks *ticks, const struct bench_options *op
     printf("\n  %-8s %12.0f %12.0f\n", "lowest", of_bare.lowest, of_weir.lowest);
     printf("  %-8s %12.0f %12.0f\n", "highest", of_bare.highest, of_weir.highest);
     printf("  %-8s %12.0f %12.0f %8.2f   the target of %.1f is %s\n", "median", of_bare.median, of_weir.median, ratio,
-           TARGET_RATIO, ratio >= TARGET_RATIO ? "met" : "missed");
+           TARGET_RATIO, bench_verdict(ratio >= TARGET_RATIO));
     return true;
 }
 

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #define DEFAULT_ROUNDS 5
+#define MAX_WATCHERS 1000000
 #define MAX_ROWS 1000000000
 
-static const struct benchmark *const benchmarks[] = {&ingest_benchmark, &history_benchmark};
+static const struct benchmark *const benchmarks[] = {&ingest_benchmark, &history_benchmark, &changes_benchmark,
+                                                     &misses_benchmark, &fanout_benchmark};
 
 struct arguments {
     struct bench_options options;
@@ -22,7 +24,8 @@ struct arguments {
 
 static int usage(void)
 {
-    fprintf(stderr, "usage: weir_bench WEIR [BENCHMARK...] [--rows N] [--rounds N] [--folder DIR]\n\n"
+    fprintf(stderr, "usage: weir_bench WEIR [BENCHMARK...] [--rows N] [--rounds N] [--collections N]\n"
+                    "                  [--connections N] [--folder DIR]\n\n"
                     "Scratch files go into DIR, by default beside the program WEIR. It should be on a real disk.\n"
                     "Benchmarks:");
     for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
@@ -44,6 +47,10 @@ static bool parse_flag(struct arguments *arguments, const char *flag, const char
 {
     if (strcmp(flag, "--rows") == 0)
         return parse_count(value, MAX_ROWS, &arguments->options.rows);
+    if (strcmp(flag, "--collections") == 0)
+        return parse_count(value, MAX_WATCHERS, &arguments->options.collections);
+    if (strcmp(flag, "--connections") == 0)
+        return parse_count(value, MAX_WATCHERS, &arguments->options.connections);
     if (strcmp(flag, "--rounds") == 0)
         return parse_count(value, MAX_ROUNDS, &arguments->options.rounds);
     arguments->parent = value;
@@ -90,9 +97,11 @@ static bool run_chosen(const struct arguments *arguments, struct error *error)
     bool succeeded = true;
 
     for (size_t i = 0; succeeded && i < COUNT_OF(benchmarks); i++) {
-        if (arguments->chosen[i] || !arguments->any_chosen)
+        if (arguments->chosen[i] || !arguments->any_chosen) {
             succeeded =
                 benchmarks[i]->run(&arguments->options, error) || error_context(error, "%s", benchmarks[i]->name);
+            printf("\n");
+        }
         bench_empty_folder(arguments->options.folder);
     }
     rmdir(arguments->options.folder);
@@ -102,7 +111,7 @@ static bool run_chosen(const struct arguments *arguments, struct error *error)
 int main(int argc, char **argv)
 {
     char folder[PATH_MAX];
-    struct arguments arguments = {.options = {.folder = folder, .rounds = DEFAULT_ROUNDS}};
+    struct arguments arguments = {.options = {.folder = folder, .file = "weir.db", .rounds = DEFAULT_ROUNDS}};
     struct error error;
     sigset_t held;
 

@@ -22,7 +22,7 @@ static void become_server(const struct bench_options *options, const char *memor
     char file[PATH_MAX];
     sigset_t none;
 
-    snprintf(file, sizeof file, "%s/weir.db", options->folder);
+    snprintf(file, sizeof file, "%s/%s", options->folder, options->file);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -83,10 +83,9 @@ bool served_stop(struct served *served, struct error *error)
     return status == 0;
 }
 
-/* 0 on failure. Not wait4's ru_maxrss, which counts what the child shared with this process before its exec. */
-static double read_peak_bytes(pid_t process)
+/* A size in the process's status file; 0 on failure. */
+static double read_bytes(pid_t process, const char *label)
 {
-    static const char label[] = "VmHWM:";
     char path[64], line[256];
     double kibibytes = 0;
 
@@ -110,8 +109,28 @@ bool served_read_usage(const struct served *served, struct served_usage *usage, 
     if (clock_getcpuclockid(served->process, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return error_set(error, ERROR_UNAVAILABLE, "cannot read the server's processor time");
     usage->processor_seconds = (double)used.tv_sec + (double)used.tv_nsec / (double)NS_PER_SECOND;
-    usage->peak_bytes = read_peak_bytes(served->process);
-    return usage->peak_bytes > 0 || error_set(error, ERROR_UNAVAILABLE, "cannot read the server's peak memory");
+    usage->resident_bytes = read_bytes(served->process, "VmRSS:");
+    /* Not wait4's ru_maxrss, which counts what the child shared with this process before its exec. */
+    usage->peak_bytes = read_bytes(served->process, "VmHWM:");
+    return (usage->resident_bytes > 0 && usage->peak_bytes > 0) ||
+           error_set(error, ERROR_UNAVAILABLE, "cannot read the server's memory");
+}
+
+bool served_wait(const struct served *served, bool (*is_done)(const void *context), const void *context,
+                 struct error *error)
+{
+    int64_t start_ns = clock_steady_ns();
+    struct weir_error cause;
+
+    while (!is_done(context)) {
+        if (!weir_client_wait(served->client, 1000, &cause))
+            return failure_take(error, &cause);
+        if (!bench_check_signals(error))
+            return false;
+        if (bench_seconds_since(start_ns) > MAX_SILENCE_S)
+            return error_set(error, ERROR_UNAVAILABLE, "stalled for %d s", MAX_SILENCE_S);
+    }
+    return true;
 }
 
 bool served_sql(const struct served *served, const char *sql, int64_t *value, struct error *error)
@@ -125,6 +144,18 @@ bool served_sql(const struct served *served, const char *sql, int64_t *value, st
         *value = weir_row_at(weir_result_row(result, 0), 0).integer;
     weir_result_free(result);
     return true;
+}
+
+bool served_check_incremental(const struct served *served, size_t count, struct error *error)
+{
+    char sql[400];
+
+    snprintf(sql, sizeof sql,
+             "ASSERT (SELECT count(*) FROM weir_collections) = %zu, 'the server does not have %zu collections';"
+             "ASSERT NOT EXISTS (SELECT 1 FROM weir_collections WHERE fallback NOT NULL OR reruns > 0),"
+             " (SELECT 'a collection was run again: ' || ifnull(max(fallback), 'for a change') FROM weir_collections)",
+             count, count);
+    return served_sql(served, sql, NULL, error);
 }
 
 bool served_check_count(const struct served *served, size_t count, struct error *error)

@@ -15,7 +15,7 @@ struct served {
 /* What a server has used since it started, over all its threads. */
 struct served_usage {
     double processor_seconds; /* user and system */
-    double peak_bytes;        /* resident */
+    double resident_bytes, peak_bytes;
 };
 
 /* `memory` is for --memory; NULL leaves the default. It needs served_stop after a failure too. */
@@ -25,7 +25,13 @@ bool served_stop(struct served *served, struct error *error);
 
 bool served_read_usage(const struct served *served, struct served_usage *usage, struct error *error);
 
+/* Takes what comes from the server until `is_done` holds. Fails after MAX_SILENCE_S, and on Ctrl-C. */
+bool served_wait(const struct served *served, bool (*is_done)(const void *context), const void *context,
+                 struct error *error);
+
 /* Runs SQL, and gives the integer that starts its result, or 0. `value` may be NULL. */
 bool served_sql(const struct served *served, const char *sql, int64_t *value, struct error *error);
+/* Fails unless the server has just `count` collections, all incremental, and has run none of their queries again. */
+bool served_check_incremental(const struct served *served, size_t count, struct error *error);
 /* Fails unless the stream of ticks holds `count` rows. */
 bool served_check_count(const struct served *served, size_t count, struct error *error);

@@ -103,7 +103,7 @@ class Libraries(harness.SystemTest):
 
 class Benchmark(harness.SystemTest):
     def test_a_small_run_checks_its_counts_and_leaves_nothing(self):
-        report = self.weir(harness.BINARY, "--rows", 5050, "--rounds", 1, "--folder", self.folder,
+        report = self.weir(harness.BINARY, "ingest", "history", "--rows", 5050, "--rounds", 1, "--folder", self.folder,
                            program=BUILD / "weir_bench").stdout
         self.assertRegex(report, r"median +\d+ +\d+ +\d+\.\d\d +the target of 0.5 is (met|missed)")
         self.assertEqual(list(self.folder.iterdir()), [])
