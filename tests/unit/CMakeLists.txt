@@ -33,6 +33,9 @@ foreach(source ${sources})
   endif()
 endforeach()
 
+file(GLOB generator CONFIGURE_DEPENDS notify/random/*.c)
+target_sources(notify_random_test PRIVATE ${generator})
+
 foreach(function malloc calloc realloc reallocarray strdup asprintf)
   target_link_options(faults_allocation_test PRIVATE LINKER:--wrap=${function})
 endforeach()

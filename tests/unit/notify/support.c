@@ -1,5 +1,7 @@
 #include "tests/unit/notify/support.h"
 
+#include <poll.h>
+
 static void ignore(void *context)
 {
     (void)context;
@@ -59,13 +61,23 @@ static bool all_current(const struct watching *watching)
     return true;
 }
 
+void watching_wait(struct watching *watching)
+{
+    int64_t wait_ns = MIN(notify_due_ns(watching->notify) - clock_steady_ns(), 50 * NS_PER_MS);
+    struct pollfd finished = {.fd = workers_descriptor(watching->fixture.workers), .events = POLLIN};
+
+    if (workers_busy(watching->fixture.workers))
+        workers_wait(watching->fixture.workers);
+    else if (wait_ns > 0 && ppoll(&finished, 1, &(struct timespec){.tv_nsec = wait_ns}, NULL) > 0)
+        workers_poll(watching->fixture.workers);
+}
+
 void watching_settle(struct watching *watching)
 {
     for (;;) {
         watching_flush(watching);
-        if (workers_busy(watching->fixture.workers))
-            workers_wait(watching->fixture.workers);
-        else if (all_current(watching))
+        if (!workers_busy(watching->fixture.workers) && all_current(watching))
             return;
+        watching_wait(watching);
     }
 }

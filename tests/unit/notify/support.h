@@ -50,5 +50,7 @@ void watching_stop(struct watching *watching);
 void watching_open(struct watching *watching, uint64_t tag, const char *sql);
 /* Ends a turn of the loop, and applies the pieces that are ready. */
 void watching_flush(struct watching *watching);
+/* Blocks until a worker has finished something, or a flush has work. */
+void watching_wait(struct watching *watching);
 /* Goes on until every collection is current. */
 void watching_settle(struct watching *watching);

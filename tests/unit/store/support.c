@@ -27,7 +27,10 @@ void fixture_open(struct fixture *fixture, size_t memory_bytes)
 {
     struct error error;
 
-    *fixture = (struct fixture){.clock = {read_clock}, .folder = "/tmp/weir-unit-XXXXXX", .memory_bytes = memory_bytes};
+    *fixture = (struct fixture){.clock = {read_clock}, .memory_bytes = memory_bytes};
+    const char *scratch = getenv("TMPDIR");
+    bool fits = scratch != NULL && strlen(scratch) + sizeof "/weir-unit-XXXXXX" <= sizeof fixture->folder;
+    snprintf(fixture->folder, sizeof fixture->folder, "%s/weir-unit-XXXXXX", fits ? scratch : "/tmp");
     atomic_store(&fixture->now_s, 1717243200);
     REQUIRE(mkdtemp(fixture->folder) != NULL);
     snprintf(fixture->path, sizeof fixture->path, "%s/weir.db", fixture->folder);

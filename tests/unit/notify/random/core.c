@@ -1,0 +1,171 @@
+/* One SELECT's result columns, DISTINCT, and the arms of UNION ALL. */
+#include "tests/unit/notify/random/author.h"
+
+void core_add(struct core *core, struct term term, enum certainty certainty, enum collation equal_under)
+{
+    core->outputs[core->count++] = (struct output){term, certainty, equal_under};
+}
+
+void core_witness(struct author *author, struct core *core, size_t count, const char *arguments, const char *filter)
+{
+    core->witnesses[core->witness_count++] = (struct witness){
+        ((UINT64_C(1) << count) - 1) << (core->count - count),
+        spell(author->dice, "witness(%s)%s", arguments, filter),
+    };
+}
+
+static struct term draw_output(struct author *author, const struct relation *scope)
+{
+    if (author_affords(author, 20))
+        return draw_lookup(author, scope);
+    return one_in(author->dice, 4) ? scope->terms[roll(author->dice, scope->count)] : draw_operand(author, scope);
+}
+
+static void draw_outputs(struct author *author, struct core *core)
+{
+    const struct relation *scope = &core->scope;
+    bool star = core->outermost && !core->distinct && one_in(author->dice, 6);
+    bool with_key = !core->distinct && one_in(author->dice, 2);
+
+    core->star = star;
+    for (size_t i = 0; i < scope->count && (star || core->count < 5); i++) {
+        if (star ? !scope->terms[i].unstarred : with_key && scope->terms[i].key_bit != 0)
+            core_add(core, scope->terms[i], CERTAIN, COLLATION_BINARY);
+    }
+    for (size_t left = star ? 0 : 1 + roll(author->dice, core->distinct ? 2 : 3); left > 0; left--)
+        core_add(core, draw_output(author, scope), CERTAIN, COLLATION_BINARY);
+}
+
+static void make_distinct(struct author *author, struct core *core)
+{
+    author_note(author, FEATURE_DISTINCT);
+    core->scope.keyed = false;
+    for (size_t i = 0; i < core->count; i++) {
+        struct output *output = &core->outputs[i];
+        if (!term_is_ambiguous(&output->term, output->term.collation))
+            continue;
+        if (core->outermost && !core->grouped) {
+            *output = (struct output){output->term, ANY_SPELLING, output->term.collation};
+            core->witnesses[core->witness_count++] =
+                (struct witness){UINT64_C(1) << i, spell(author->dice, "witness(%s)", output->term.sql)};
+        } else {
+            output->term = term_settle(author, output->term, output->term.collation);
+        }
+    }
+}
+
+static void draw_any_core(struct author *author, struct core *core, bool outermost, bool arm)
+{
+    *core = (struct core){.outermost = outermost, .distinct = one_in(author->dice, 7)};
+    core->outputs_may_change = arm || core->distinct;
+    draw_from(author, core);
+    if (roll(author->dice, 10) < (core->outputs_may_change ? 2 : 4))
+        draw_grouping(author, core);
+    else
+        draw_outputs(author, core);
+}
+
+void draw_core(struct author *author, struct core *core, bool outermost)
+{
+    draw_any_core(author, core, outermost, false);
+    if (core->distinct)
+        make_distinct(author, core);
+}
+
+const char *core_spell(struct author *author, const struct core *core, bool as_reference)
+{
+    struct dice *dice = author->dice;
+    bool by_groups = as_reference && core->distinct && core->witness_count > 0;
+    const char *columns = "";
+    const char *grouping = core->grouping;
+
+    for (size_t i = 0; i < core->count; i++) {
+        const char *column = spell(dice, "%s AS %s", core->outputs[i].term.sql, core_column_name(dice, core, i));
+        columns = spell_list(dice, columns, ", ", column);
+        if (by_groups)
+            grouping = spell(dice, "%s%s%zu", grouping, i == 0 ? " GROUP BY " : ", ", i + 1);
+    }
+    for (size_t i = 0; as_reference && i < core->witness_count; i++)
+        columns = spell_list(dice, columns, ", ", core->witnesses[i].sql);
+    return spell(dice, "SELECT %s%s FROM %s%s%s%s", core->distinct && !by_groups ? "DISTINCT " : "",
+                 core->star && !as_reference ? "*" : columns, core->from, *core->where != '\0' ? " WHERE " : "",
+                 core->where, grouping);
+}
+
+const char *core_column_name(struct dice *dice, const struct core *core, size_t column)
+{
+    return core->outermost ? spell(dice, "r%zu", column) : column == 0 ? "a" : spell(dice, "c%zu", column);
+}
+
+static bool same_affinity(const struct term *a, const struct term *b)
+{
+    return a->has_affinity == b->has_affinity && (!a->has_affinity || a->affinity == b->affinity);
+}
+
+/* Gives a column of a later arm the affinity and collation that it has in the first. */
+static void conform(struct author *author, struct core *arm, size_t column, const struct term *model)
+{
+    static const char *const types[] = {"BLOB", "TEXT", "NUMERIC", "INTEGER", "REAL"};
+    struct term *term = &arm->outputs[column].term;
+
+    for (size_t i = 0; !arm->grouped && i < arm->scope.count; i++) {
+        const struct term *other = &arm->scope.terms[i];
+        if (!same_affinity(term, model) && same_affinity(other, model) && other->time == model->time)
+            *term = *other;
+    }
+    if (!same_affinity(term, model)) {
+        term->sql = model->has_affinity ? spell(author->dice, "CAST(%s AS %s)", term->sql, types[model->affinity])
+                                        : spell(author->dice, "(+%s)", term->sql);
+        term->spellings = HAS_ALL;
+        term->summing = term->summing == SUMS_EXACTLY ? SUMS_EXACTLY : SUMS_UNKNOWN;
+    }
+    if (term->collation != model->collation)
+        *term = term_collate(author, *term, model->collation);
+}
+
+static void merge_term(struct term *merged, const struct term *term, bool conformed)
+{
+    merged->spellings |= conformed ? term->spellings : HAS_ALL;
+    merged->summing = MAX(merged->summing, term->summing);
+    merged->time = merged->time == NO_TIME || term->time == TIME_TEXT ? term->time : merged->time;
+    merged->key_bit = 0;
+    merged->unique = false;
+}
+
+static const char *spell_arm(struct author *author, struct core *arm)
+{
+    for (size_t i = 0; i < arm->count; i++)
+        arm->distinct &= !term_is_ambiguous(&arm->outputs[i].term, arm->outputs[i].term.collation);
+    if (arm->distinct)
+        author_note(author, FEATURE_DISTINCT);
+    return core_spell(author, arm, false);
+}
+
+const char *draw_union(struct author *author, struct core *merged, bool conformed)
+{
+    struct core *arms = ARENA_NEW(author->dice->arena, struct core, 3);
+    size_t arm_count = author_affords(author, 4) ? 3 : 2;
+    size_t width = 0;
+    const char *sql = "";
+
+    author_note(author, FEATURE_UNION);
+    for (size_t i = 0; i < arm_count; i++) {
+        draw_any_core(author, &arms[i], false, true);
+        width = MAX(width, arms[i].count);
+    }
+    for (struct core *arm = arms; arm < arms + arm_count; arm++) {
+        while (arm->count < width)
+            core_add(arm, draw_operand(author, &arm->scope), CERTAIN, COLLATION_BINARY);
+        if (arm == arms)
+            *merged = *arm;
+        for (size_t i = 0; i < width; i++) {
+            if (conformed)
+                conform(author, arm, i, &arms[0].outputs[i].term);
+            merge_term(&merged->outputs[i].term, &arm->outputs[i].term, conformed);
+        }
+        sql = spell_list(author->dice, sql, " UNION ALL ", spell_arm(author, arm));
+    }
+    merged->compound = true;
+    merged->scope.keyed = false;
+    return sql;
+}

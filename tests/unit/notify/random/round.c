@@ -1,0 +1,211 @@
+#include "tests/unit/notify/random/round.h"
+
+#include "base/bounds.h"
+#include "tests/unit/notify/random/writes.h"
+
+static void record_answer(struct round *round, struct random_case *one, bool may_differ)
+{
+    size_t moment = round->moment_count - 1;
+    struct batch *earlier = moment > 0 ? one->answers[moment - 1] : NULL;
+
+    one->answers[moment] = earlier != NULL && !may_differ ? batch_retain(earlier) : oracle_answer(one->reference);
+    if (one->answers[moment] == NULL) {
+        one->ended = true;
+        round->tally->given_up++;
+    }
+}
+
+/* `tables` is 0 for a move of the clock. */
+static void add_moment(struct round *round, struct moment moment, unsigned tables)
+{
+    REQUIRE(round->moment_count < MAX_MOMENTS);
+    moment.now_s = round->oracle.now_s;
+    round->moments[round->moment_count++] = moment;
+    oracle_run(&round->oracle, moment.plain_sql);
+    for (struct random_case *one = round->cases; one < round->cases + round->case_count; one++) {
+        if (!one->ended && one->answers[round->moment_count - 2] != NULL)
+            record_answer(round, one, tables == 0 ? one->trial.reads_clock : (one->trial.tables & tables) != 0);
+    }
+}
+
+static void open_follower(struct round *round, struct random_case *one, size_t follower)
+{
+    struct query query = {.sql = text_of(one->trial.sql), .parameters = one->parameters};
+    struct error error = {0};
+
+    if (one->answers[round->moment_count - 1] == NULL)
+        record_answer(round, one, true);
+    if (one->ended)
+        return;
+    one->followers[follower].open =
+        subscriber_open(round->watching->subscriber, round_tag(round, one, follower), &query, NULL, &error);
+    if (!one->followers[follower].open)
+        report_failure(round, one, spell(&round->dice, "it was refused: %s", error.message), NULL, 0);
+}
+
+static void open_and_close(struct round *round, size_t step)
+{
+    for (struct random_case *one = round->cases; one < round->cases + round->case_count; one++) {
+        for (size_t i = 0; i < COUNT_OF(one->followers); i++) {
+            if (!one->ended && one->followers[i].opening_step == step)
+                open_follower(round, one, i);
+            if (one->ended || (i == 0 && one->leaving_step == step)) {
+                subscriber_close(round->watching->subscriber, round_tag(round, one, i));
+                one->followers[i].open = false;
+            }
+        }
+    }
+}
+
+struct pending {
+    bool done, refused;
+};
+
+static void request_done(void *context, struct result *result, const struct error *error)
+{
+    struct pending *pending = context;
+
+    (void)result;
+    REQUIRE(EXPECT((error != NULL) == pending->refused, "a write: %s", error ? error->message : "was not refused"));
+    pending->done = true;
+}
+
+static void ingest_done(struct ingest *ingest)
+{
+    const struct records *records = &ingest->records;
+
+    REQUIRE(EXPECT(ingest->error.code == ERROR_NONE && records->rejection_count == 0, "an ingest: %s",
+                   records->rejection_count > 0 ? records->rejections[0].reason : ingest->error.message));
+    ingest_free(ingest);
+}
+
+static void start_write(struct store *store, struct random_write *write, struct pending *pending)
+{
+    struct error error = {0};
+
+    if (write->sql != NULL) {
+        struct request *request = request_new(store, &(struct query){.sql = text_of(write->sql)}, &error);
+        REQUIRE(EXPECT(request != NULL, "%s: %s", write->sql, error.message));
+        request_start(request, request_done, pending);
+    } else if (write->into != NULL) {
+        struct ingest *ingest = ingest_new(store);
+        REQUIRE(ingest != NULL);
+        ingest->into = write->into;
+        ingest->remove = write->remove;
+        ingest->records = write->records;
+        ingest->done = ingest_done;
+        ingest_start(ingest);
+    } else {
+        store_tick(store);
+    }
+}
+
+/* Returns once the commit is published, which for streamed rows is before the disk has it. Unless `merging`, the loop
+ * turns meanwhile, so snapshots race with the write. */
+static void commit(struct round *round, struct scribe *scribe, struct random_write *write, bool merging)
+{
+    struct fixture *fixture = &round->watching->fixture;
+    struct pending pending = {.refused = write->refused};
+    const char *how = write->sql ? "" : write->into ? "/* ingest */ " : "/* retention */ ";
+
+    if (write->sql == NULL && write->into == NULL)
+        fixture_drain(fixture);
+    uint64_t seq = store_seq(fixture->store) + 1;
+    add_moment(round, (struct moment){seq, 0, write->plain_sql, spell(&round->dice, "%s%s", how, write->plain_sql)},
+               write->tables);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        scribe->row_counts[i] = oracle_count(&round->oracle, round->schema.tables[i].relation.sql);
+    start_write(fixture->store, write, &pending);
+    for (;;) {
+        if (!merging)
+            watching_flush(round->watching);
+        if (write->sql != NULL ? pending.done : store_seq(fixture->store) >= seq)
+            break;
+        workers_wait(fixture->workers);
+    }
+    round->moments[round->moment_count - 1].seq = store_seq(fixture->store); /* a refused write takes none */
+}
+
+static void move_clock(struct round *round, struct scribe *scribe)
+{
+    static const int moves_s[] = {1, 1, 2, 3, 5, 5, 10, 10, 15, 40, -1, -5, -12};
+    struct fixture *fixture = &round->watching->fixture;
+    int move_s = PICK(&round->dice, moves_s);
+
+    fixture->now_s = round->oracle.now_s = scribe->now_s += move_s;
+    const char *story = spell(&round->dice, "/* the clock moves %+d s, to %lld */", move_s, (long long)scribe->now_s);
+    add_moment(round, (struct moment){store_seq(fixture->store), 0, "", story}, 0);
+}
+
+static void fill_tables(struct round *round, struct scribe *scribe)
+{
+    struct random_write write;
+
+    add_moment(round, (struct moment){0, 0, "", "/* the tables are empty */"}, 0);
+    for (size_t table = 0; table < TABLE_COUNT; table++) {
+        if (one_in(&round->dice, 12))
+            continue;
+        draw_filling(scribe, table, &write);
+        commit(round, scribe, &write, true);
+    }
+}
+
+static void run_steps(struct round *round, struct scribe *scribe)
+{
+    struct dice *dice = &round->dice;
+    struct random_write write;
+    bool settled = true;
+
+    for (size_t step = 0; step < ROUND_STEPS; step++) {
+        bool moves = settled && one_in(dice, 3);
+        bool merging = one_in(dice, 2);
+        if (moves)
+            move_clock(round, scribe);
+        open_and_close(round, step);
+        for (size_t left = moves ? roll(dice, 2) : one_in(dice, 2) ? 1 : 2 + roll(dice, 3); left > 0; left--) {
+            draw_write(scribe, &write);
+            commit(round, scribe, &write, merging);
+        }
+        if ((settled = step == ROUND_STEPS - 1 || !one_in(dice, 5))) {
+            watching_settle(round->watching);
+            check_settled(round, step == ROUND_STEPS - 1);
+        }
+    }
+}
+
+static void open_store(struct round *round)
+{
+    /* The small ones hold no table, or few rows of a stream. */
+    static const size_t budgets[] = {64 * MIB, 64 * MIB, 64 * MIB, 1024, 256 * 1024};
+    struct dice *dice = &round->dice;
+    size_t memory_bytes = PICK(dice, budgets);
+
+    round->watching = watching_start(round->schema.sql, memory_bytes);
+    round->watching->pushed = check_push;
+    round->watching->context = round;
+    round->settings = spell(dice, "%zu bytes of memory", memory_bytes);
+}
+
+void round_run(uint64_t seed, uint64_t first_case, size_t case_count, struct tally *tally)
+{
+    struct round *round = calloc(1, sizeof *round);
+
+    REQUIRE(round != NULL);
+    round->seed = seed;
+    round->tally = tally;
+    round->dice = (struct dice){{hash_integer(seed) + 2 * hash_integer(first_case / CASES_PER_ROUND)}, &round->arena};
+    draw_schema(&round->dice, &round->schema);
+    open_store(round);
+    oracle_open(&round->oracle);
+    oracle_run(&round->oracle, round->schema.plain_sql);
+    struct scribe scribe = {.dice = &round->dice, .schema = &round->schema, .now_s = START_TIME_S};
+    fill_tables(round, &scribe);
+    draw_cases(round, first_case, case_count);
+    run_steps(round, &scribe);
+    for (size_t i = 0; i < case_count; i++)
+        finish_case(&round->cases[i], tally);
+    watching_stop(round->watching);
+    oracle_close(&round->oracle);
+    arena_free(&round->arena);
+    free(round);
+}
