@@ -43,9 +43,9 @@ class WeirCollections(harness.ServerTest):
     def test_a_watch_follows_subscribers_with_no_write(self):
         monitor = self.server.watch("SELECT total(subscribers) FROM weir_collections WHERE sql = ?", [FILTER])
         monitor.wait_for([[0.0]])
-        first, _second = self.server.watch(FILTER, [1]), self.server.watch(FILTER, [2])
+        watches = [self.server.watch(FILTER, [n]) for n in (1, 2)]
         monitor.wait_for([[2.0]])
-        first.close()
+        watches[0].close()
         monitor.wait_for([[1.0]])
 
     def test_writes_views_and_triggers_read_it(self):
