@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define MAX_PIECE_CHANGES 4096
-#define MAX_PIECE_BYTES (256 * KIB) /* or one row */
+#define MAX_PIECE_BYTES (64 * KIB) /* or one row */
 
 static_assert(OPERATION_INSERT == 1, "the weights of entering rows serve as their operations");
 

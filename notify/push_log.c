@@ -6,6 +6,8 @@
 #include <assert.h>
 
 #define MAX_KEPT_BYTES (32 * MIB)
+/* Of one push, as unread. It alone then never makes the server short of room. */
+#define MAX_COUNTED_BYTES (64 * MIB)
 
 void push_logs_init(struct push_logs *logs)
 {
@@ -92,7 +94,7 @@ void push_log_unqueue(struct push_logs *logs, struct push_log *log, struct push 
 void push_logs_add_reader(struct push_logs *logs, struct push *push)
 {
     if (push->readers++ == 0)
-        logs->unread_bytes += push->bytes;
+        logs->unread_bytes += MIN(push->bytes, MAX_COUNTED_BYTES);
     push_retain(push);
 }
 
@@ -108,7 +110,7 @@ static void drop_unneeded_encodings(struct push_logs *logs, struct push *push)
 void push_logs_remove_reader(struct push_logs *logs, struct push *push)
 {
     if (--push->readers == 0)
-        logs->unread_bytes -= push->bytes;
+        logs->unread_bytes -= MIN(push->bytes, MAX_COUNTED_BYTES);
     drop_unneeded_encodings(logs, push);
     push_release(push);
 }

@@ -12,8 +12,11 @@
 #define FIRST_READ_BYTES (4 * KIB)
 #define INPUT_BYTES MIB /* read in one turn, and held unconsumed */
 #define OUTPUT_BYTES (256 * KIB)
+/* While the output buffers of all connections are larger than this, each gets less, and an empty one is freed. */
+#define MAX_HUB_OUTPUT_BYTES (64 * MIB)
+#define SCARCE_OUTPUT_BYTES (16 * KIB)
 /* A turn must be able to send more than it can read, or a subscriber falls behind however fast it is. */
-#define MAX_OUTPUT_ROUNDS 16
+#define MAX_TURN_OUTPUT_BYTES (4 * MIB)
 #define KEPT_BUFFER_BYTES (2 * MIB)
 #define BACKLOG_BYTES (16 * KIB)
 #define QUIET_NS (250 * NS_PER_MS)
@@ -56,9 +59,20 @@ struct subscriber *connection_subscribe(struct connection *connection)
     return subscriber_new(connection->hub->notify, on_pieces, connection);
 }
 
+static bool is_output_scarce(const struct hub *hub)
+{
+    return hub->output_bytes > MAX_HUB_OUTPUT_BYTES;
+}
+
+static size_t output_bound(const struct hub *hub)
+{
+    return is_output_scarce(hub) ? SCARCE_OUTPUT_BYTES : OUTPUT_BYTES;
+}
+
 bool connection_has_room(struct connection *connection)
 {
-    bool has_room = connection->output.size - connection->sent < OUTPUT_BYTES && !connection->output.failed;
+    bool has_room =
+        connection->output.size - connection->sent < output_bound(connection->hub) && !connection->output.failed;
 
     connection->wants_room = connection->wants_room || !has_room;
     return has_room;
@@ -182,6 +196,16 @@ static void send_output(struct connection *connection)
     }
 }
 
+static void count_output(struct connection *connection)
+{
+    struct hub *hub = connection->hub;
+
+    if (connection->output.size == 0 && is_output_scarce(hub))
+        buffer_free(&connection->output);
+    hub->output_bytes += connection->output.capacity - connection->counted;
+    connection->counted = connection->output.capacity;
+}
+
 static void watch(struct event *event, bool *watching, bool wanted)
 {
     if (wanted && !*watching)
@@ -207,6 +231,7 @@ static void destroy(struct connection *connection)
     list_remove(&connection->blocked_link);
     buffer_free(&connection->input);
     buffer_free(&connection->output);
+    count_output(connection);
     free(connection);
 }
 
@@ -232,7 +257,7 @@ static bool can_go_on(const struct connection *connection)
 
 static void serve(struct connection *connection)
 {
-    int rounds = 0;
+    size_t allowed = 0;
 
     do {
         connection->wants_room = false;
@@ -241,13 +266,14 @@ static void serve(struct connection *connection)
         connection->closed = connection->closed || connection->output.failed;
         if (!connection->closed)
             send_output(connection);
-    } while (can_go_on(connection) && ++rounds < MAX_OUTPUT_ROUNDS);
+    } while (can_go_on(connection) && (allowed += output_bound(connection->hub)) < MAX_TURN_OUTPUT_BYTES);
     if (connection->finishing)
         linger(connection);
     if (connection->closed) {
         destroy(connection);
         return;
     }
+    count_output(connection);
     if (unconsumed(connection) == 0) {
         release_if_large(&connection->input);
         connection->consumed = 0;

@@ -24,6 +24,7 @@ struct hub {
     struct list connections;
     struct list woken;
     struct list blocked; /* until the store has room */
+    size_t output_bytes; /* the capacity of all output buffers */
 };
 
 struct connection;
@@ -52,6 +53,7 @@ struct connection {
     bool reading, writing, finishing, shut, closed, wants_room;
     struct buffer input;
     size_t consumed, needed, sent;
+    size_t counted; /* in the hub's output_bytes */
     int64_t alarm_ms;
     int64_t backlog_ns; /* when it last had much to read */
     bool deaf;          /* shut for reading */
