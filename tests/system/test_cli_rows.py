@@ -5,6 +5,7 @@ import json
 import select
 import signal
 import subprocess
+import time
 
 import harness
 from test_cli import finish, restart_in_place
@@ -166,6 +167,17 @@ class Watch(harness.ServerTest):
         status, stderr = finish(watch)
         self.assertEqual(status, 0)
         self.assertRegex(stderr.decode(), r"\Astale: lost the connection.*\ncurrent again, at commit \d+\n\Z")
+
+    def test_every_merges_changes(self):
+        watch = self.start("SELECT v FROM t WHERE id = 1", "--every", "500ms")
+        self.next_event(watch), self.next_event(watch)
+        started = time.monotonic()
+        for n in range(20):
+            self.server.sql("UPDATE t SET v = ? WHERE id = 1", [n])
+        pushes = 1
+        while self.next_event(watch)["changes"][0]["row"] != [19]:
+            pushes += 1
+        self.assertLessEqual(pushes, 2 + (time.monotonic() - started) / 0.5)
 
     def test_a_bad_query_prints_no_event(self):
         done = self.server.weir("watch", "SELECT nothing_here FROM t", status=1)
