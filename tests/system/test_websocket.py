@@ -295,7 +295,7 @@ class Collections(SocketTest):
             durable.next_push()
             self.assertEqual(self.server.file_rows("SELECT max(k) FROM t"), [[k]])
         self.socket.rows("SELECT 1")
-        self.assertLess(len(self.socket.unread[paced.id]), 2)
+        self.assertLess([reply["event"] for reply in self.socket.unread[paced.id]].count("change"), 2)
 
     def test_a_stalled_reader_delays_nobody_and_gets_a_reset(self):
         stalled = self.socket.watch("SELECT v FROM t WHERE k = 1")

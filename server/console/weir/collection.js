@@ -144,6 +144,7 @@ export class Collection extends EventTarget {
     /** @param {Reply} reply */
     #receive(reply) {
         if (reply.event === "reset") {
+            // It may come in the middle of a push, which is then dropped.
             this.#arriving = { fresh: new Copy(reply.columns, reply.ordered), parts: [] };
         } else if (reply.event === "change") {
             this.#arriving.parts.push(reply.changes);
@@ -151,7 +152,7 @@ export class Collection extends EventTarget {
                 this.#advance(reply.seq, reply.token, this.#applyPush());
             }
         } else if (reply.event === "progress") {
-            this.#advance(reply.seq, reply.token, null);
+            this.#advance(reply.seq, undefined, null);
         } else if (reply.event === "error") {
             this.#fail(new WeirError(reply.error));
         }

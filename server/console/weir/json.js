@@ -14,7 +14,7 @@ import { WeirError, invalid } from "./error.js";
  * @typedef {{event: "result", columns?: string[], rows: Row[], changes: number, seq: number, more: boolean}
  *     | {event: "reset", columns: string[], ordered: boolean}
  *     | {event: "change", changes: Change[], seq: number, more: boolean, token?: string}
- *     | {event: "progress", seq: number, token?: string}
+ *     | {event: "progress", seq: number}
  *     | {event: "done", seq?: number}
  *     | {event: "error", error: Failure}
  *     | {event: "heartbeat"}} Reply
