@@ -19,6 +19,7 @@ ARGUMENTS = [
     "--disable-dev-shm-usage",
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-back-forward-cache",
     "--no-proxy-server",
     f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {harness.HOST}",
 ]
@@ -92,7 +93,7 @@ class Relay:
         self.accepted += 1
         self.allowances[near] = None
         with near, contextlib.suppress(OSError):
-            if self.refusing or self.server.process is None:
+            if self.refusing:
                 return
             with socket.create_connection((harness.HOST, self.server.http_port)) as far:
                 for each in (near, far):
@@ -128,15 +129,15 @@ class BrowserTest(harness.SystemTest):
         self.origin = start_site(self)
         self.server = self.start_server("--allow-origin", self.origin)
         self.open_page("<!doctype html>")
-        self.addCleanup(self.check_no_uncaught_error)
 
     def open_page(self, html, name="blank.html"):
         self.write_file(name, html)
         self.driver.get(f"{self.origin}/{name}")
 
-    def check_no_uncaught_error(self):
+    def tearDown(self):
+        """Leaves the page while its server is still there, and fails if it had an uncaught error."""
         messages = [entry["message"] for entry in self.driver.get_log("browser") if entry["source"] == "javascript"]
-        self.driver.get("about:blank")
+        self.open_page("<!doctype html>", "end.html")
         self.assertEqual([message for message in messages if "Uncaught" in message], [])
 
     def js(self, body, *arguments):

@@ -1,6 +1,7 @@
 """/v1/ws, through Debian's websocket-client."""
 
 import json
+import re
 import socket
 import struct
 
@@ -142,6 +143,13 @@ class Handshake(harness.ServerTest):
 
 
 class Sql(SocketTest):
+    def test_the_example_in_the_docs(self):
+        page = (harness.ROOT / "docs/browser.md").read_text()
+        shown = re.findall(r"^< (.*)", page, re.MULTILINE)
+        for line in re.findall(r"^> (.*)", page, re.MULTILINE):
+            self.socket.ws.send(line)
+        self.assertCountEqual([re.sub(r'(?<="token":")[^"]+', "...", self.socket.ws.recv()) for _ in range(3)], shown)
+
     def test_replies_are_those_of_http(self):
         for members in [
             {"sql": "SELECT 9223372036854775807 AS n, 0.1 + 0.2, 1.0, NULL, x'00ff', 'é\"\n'"},

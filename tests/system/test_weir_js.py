@@ -176,10 +176,12 @@ class WeirJs(browser.BrowserTest):
     def test_a_restarted_server_resets_the_copy(self):
         self.watch()
         for n, kill in enumerate((False, True)):
+            self.relay.refusing = True
             self.server.restart(kill)
             self.server.sql("UPDATE t SET v = ? WHERE k = 2", [n])
+            self.relay.mend()
             self.assertEqual(self.js("await copy.sync(); return copy.rows"), [[2, n], [1, 10]])
-            self.assertEqual(self.js("return copy.log.splice(0).slice(0, 3)"), ["stale", "reset 2", "current"])
+            self.assertEqual(self.js("return copy.log.splice(0)"), ["stale", "reset 2", "current"])
 
     def test_a_silent_connection_is_replaced(self):
         self.js("window.weir = library.connect({heartbeatMs: 200})")
