@@ -54,6 +54,7 @@ struct term draw_condition(struct author *author, const struct relation *scope);
 /* Conditions for the predicate index, and bounds on times. */
 const char *draw_indexable(struct author *author, const struct relation *scope);
 const char *draw_time_bound(struct author *author, const struct relation *scope); /* NULL without a time. */
+const char *draw_constant(struct author *author, const struct literal *literal);  /* Itself, or a parameter. */
 struct term term_collate(struct author *author, struct term term, enum collation collation);
 /* Whether two of its values can be equal under the collation without being the same. */
 bool term_is_ambiguous(const struct term *term, enum collation collation);
@@ -62,7 +63,7 @@ struct term term_settle(struct author *author, struct term term, enum collation 
 
 /* from.c. Fills the core's `from`, `where` and `scope`. */
 void draw_from(struct author *author, struct core *core);
-struct term draw_lookup(struct author *author, const struct relation *scope);
+struct term draw_lookup(struct author *author, const struct relation *scope, bool of_groups);
 /* rerun.c: a SELECT that no operator keeps. */
 void draw_rerun(struct author *author, struct relation *relation);
 
@@ -73,6 +74,8 @@ void draw_grouping(struct author *author, struct core *core);
 void draw_subquery(struct author *author, struct relation *relation, bool own_ctes);
 
 /* core.c */
+/* A condition for the last clause that filters. It may name a result column by its alias. */
+struct term draw_condition_on_outputs(struct author *author, const struct core *core);
 void draw_core(struct author *author, struct core *core, bool outermost);
 /* Returns the SQL. Unless `conformed`, its arms may differ in affinity and collation. */
 const char *draw_union(struct author *author, struct core *merged, bool conformed);

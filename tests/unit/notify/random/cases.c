@@ -20,11 +20,13 @@ static void draw_query(struct round *round, struct dice *dice, struct random_cas
     }
 }
 
-static void list_parameters(struct random_case *one)
+static void list_parameters(struct round *round, struct random_case *one)
 {
     /* Those of expressions that were drawn and not used may be missing at the end. */
-    uint32_t count = (uint32_t)sqlite3_bind_parameter_count(one->reference);
+    sqlite3_stmt *query = oracle_prepare(&round->oracle, one->trial.sql, NULL);
+    uint32_t count = (uint32_t)sqlite3_bind_parameter_count(query);
 
+    sqlite3_finalize(query);
     if (count == 0)
         return;
     REQUIRE((one->parameters = batch_new(count)) != NULL);
@@ -45,7 +47,7 @@ static void draw_case(struct round *round, uint64_t number, struct random_case *
     one->leaving_step =
         late_joiner && one_in(&dice, 2) ? one->followers[1].opening_step + 1 + roll(&dice, 3) : SIZE_MAX;
     draw_query(round, &dice, one);
-    list_parameters(one);
+    list_parameters(round, one);
 }
 
 void draw_cases(struct round *round, uint64_t first, size_t count)

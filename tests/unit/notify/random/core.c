@@ -14,10 +14,22 @@ void core_witness(struct author *author, struct core *core, size_t count, const 
     };
 }
 
+struct term draw_condition_on_outputs(struct author *author, const struct core *core)
+{
+    size_t column = roll(author->dice, core->count);
+    struct relation alias = {.terms = {core->outputs[column].term}, .count = 1};
+
+    if (!core->outermost || core->star || core->outputs_may_change || core->outputs[column].certainty != CERTAIN ||
+        one_in(author->dice, 2))
+        return draw_condition(author, &core->scope);
+    alias.terms[0].sql = core_column_name(author->dice, core, column);
+    return draw_condition(author, &alias);
+}
+
 static struct term draw_output(struct author *author, const struct relation *scope)
 {
     if (author_affords(author, 20))
-        return draw_lookup(author, scope);
+        return draw_lookup(author, scope, false);
     return one_in(author->dice, 4) ? scope->terms[roll(author->dice, scope->count)] : draw_operand(author, scope);
 }
 
@@ -34,6 +46,8 @@ static void draw_outputs(struct author *author, struct core *core)
     }
     for (size_t left = star ? 0 : 1 + roll(author->dice, core->distinct ? 2 : 3); left > 0; left--)
         core_add(core, draw_output(author, scope), CERTAIN, COLLATION_BINARY);
+    if (one_in(author->dice, 15))
+        core->where = spell_list(author->dice, core->where, " AND ", draw_condition_on_outputs(author, core).sql);
 }
 
 static void make_distinct(struct author *author, struct core *core)

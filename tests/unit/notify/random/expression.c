@@ -64,7 +64,7 @@ static const char *const comparisons[] = {"=", "<>", "<>", "<", "<=", ">", ">=",
 
 static struct term expand(struct author *author, const struct relation *scope, const char *form, int depth);
 
-static const char *draw_constant(struct author *author, const struct literal *literal)
+const char *draw_constant(struct author *author, const struct literal *literal)
 {
     struct trial *trial = author->trial;
 
@@ -86,8 +86,7 @@ struct term draw_term(struct author *author, const struct relation *scope)
     return (struct term){.sql = spell(author->dice, "unicode(substr(%s, -1))", time->sql),
                          .collation = time->collated ? time->collation : COLLATION_BINARY,
                          .collated = time->collated,
-                         .spellings = HAS_INTEGER,
-                         .aggregate = time->aggregate};
+                         .spellings = HAS_INTEGER};
 }
 
 /* The same values under another name, which is no longer a key. */
@@ -179,7 +178,6 @@ static struct term expand(struct author *author, const struct relation *scope, c
         whole.sql = spell(author->dice, "%s%.*s%s", whole.sql, (int)(mark - form), form, part.sql);
         whole.spellings |= part.spellings;
         whole.summing = MAX(whole.summing, part.summing);
-        whole.aggregate |= part.aggregate;
         if (part.collated && !whole.collated) {
             whole.collation = part.collation;
             whole.collated = true;
@@ -276,6 +274,5 @@ struct term term_settle(struct author *author, struct term term, enum collation 
                          .collation = term.collated ? term.collation : COLLATION_BINARY,
                          .collated = term.collated,
                          .spellings = HAS_LOWER | HAS_WHOLE_REAL,
-                         .summing = term.summing == SUMS_EXACTLY ? SUMS_EXACTLY : SUMS_UNKNOWN,
-                         .aggregate = term.aggregate};
+                         .summing = term.summing == SUMS_EXACTLY ? SUMS_EXACTLY : SUMS_UNKNOWN};
 }

@@ -170,7 +170,7 @@ static void draw_where(struct author *author, struct core *core)
     if (one_in(dice, 20))
         add_condition(author, core, draw_indexable(author, scope));
     while (author_affords(author, 6)) {
-        const char *lookup = draw_lookup(author, scope).sql;
+        const char *lookup = draw_lookup(author, scope, false).sql;
         if (one_in(dice, 4))
             lookup = spell(dice, "(%s OR %s)", lookup, draw_condition(author, scope).sql);
         add_condition(author, core, lookup);
@@ -200,18 +200,19 @@ void draw_from(struct author *author, struct core *core)
     draw_where(author, core);
 }
 
-/* The terms that a subquery can name. A bare name might be one of its own. */
+/* The terms that a subquery can name. A bare name might be one of its own, and an aggregate is none. */
 static void keep_reachable(const struct relation *scope, struct relation *outer)
 {
     outer->count = 0;
     for (size_t i = 0; i < scope->count; i++) {
-        if (!scope->terms[i].aggregate && scope->terms[i].sql[0] == 'x')
+        if (scope->terms[i].sql[0] == 'x')
             outer->terms[outer->count++] = scope->terms[i];
     }
 }
 
 /* Returns a plain SELECT of one column. */
-static const char *draw_lookup_select(struct author *author, const struct relation *scope, bool correlated)
+static const char *draw_lookup_select(struct author *author, const struct relation *scope, bool correlated,
+                                      struct term *column)
 {
     struct core core = {0};
     struct relation outer;
@@ -220,23 +221,29 @@ static const char *draw_lookup_select(struct author *author, const struct relati
     keep_reachable(scope, &outer);
     for (int i = 0; correlated && outer.count > 0 && (i == 0 || (i == 1 && one_in(author->dice, 6))); i++)
         add_condition(author, &core, draw_equality(author, &core.scope, &outer));
-    return spell(author->dice, "SELECT %s FROM %s%s%s", draw_operand(author, &core.scope).sql, core.from,
-                 *core.where != '\0' ? " WHERE " : "", core.where);
+    *column = draw_operand(author, &core.scope);
+    return spell(author->dice, "SELECT %s FROM %s%s%s", column->sql, core.from, *core.where != '\0' ? " WHERE " : "",
+                 core.where);
 }
 
-struct term draw_lookup(struct author *author, const struct relation *scope)
+struct term draw_lookup(struct author *author, const struct relation *scope, bool of_groups)
 {
     struct dice *dice = author->dice;
     const char *negation = one_in(dice, 3) ? "NOT " : "";
+    bool exists = one_in(dice, 2);
+    struct term column;
+    const char *select = draw_lookup_select(author, scope, exists ? !one_in(dice, 6) : one_in(dice, 3), &column);
     struct term term = {.spellings = HAS_INTEGER};
 
     author_note(author, FEATURE_LOOKUP);
-    if (one_in(dice, 2)) {
-        term.sql = spell(dice, "(%sEXISTS (%s))", negation, draw_lookup_select(author, scope, !one_in(dice, 6)));
+    if (exists) {
+        term.sql = spell(dice, "(%sEXISTS (%s))", negation, select);
         return term;
     }
-    struct term left = draw_operand(author, scope);
-    term.sql = spell(dice, "(%s %sIN (%s))", left.sql, negation, draw_lookup_select(author, scope, one_in(dice, 3)));
-    term.aggregate = left.aggregate;
+    const char *left = draw_operand(author, scope).sql;
+    /* SQLite 3.40 applies the affinity of IN to a group's value in place, and then shows the changed value. */
+    if (of_groups && column.has_affinity)
+        left = spell(dice, "ifnull(%s, NULL)", left);
+    term.sql = spell(dice, "(%s %sIN (%s))", left, negation, select);
     return term;
 }

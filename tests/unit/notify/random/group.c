@@ -89,8 +89,7 @@ static struct term aggregate_of(const char *sql, const struct term *argument, un
                          .collation = argument->collated ? argument->collation : COLLATION_BINARY,
                          .collated = argument->collated,
                          .spellings = spellings,
-                         .summing = summing,
-                         .aggregate = true};
+                         .summing = summing};
 }
 
 static struct term draw_extreme(struct grouping *grouping, const struct term *argument, const char *filter)
@@ -203,13 +202,13 @@ void draw_grouping(struct author *author, struct core *core)
         draw_aggregate(&grouping, !latest);
     core->outermost = outermost;
     if (core->scope.count == 0)
-        add_certain(core, (struct term){.sql = "count(*)", .spellings = HAS_INTEGER, .aggregate = true}, true);
+        add_certain(core, (struct term){.sql = "count(*)", .spellings = HAS_INTEGER}, true);
     if (one_in(dice, 5))
         core_add(core, draw_operand(author, &core->scope), CERTAIN, COLLATION_BINARY);
     core->grouping = *keys != '\0' ? spell(dice, " GROUP BY %s", keys) : "";
     if (one_in(dice, 4)) {
-        struct term having =
-            author_affords(author, 3) ? draw_lookup(author, &core->scope) : draw_condition(author, &core->scope);
+        struct term having = author_affords(author, 3) ? draw_lookup(author, &core->scope, true)
+                                                       : draw_condition_on_outputs(author, core);
         core->grouping = spell(dice, "%s HAVING %s", core->grouping, having.sql);
     }
 }

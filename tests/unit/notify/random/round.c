@@ -106,7 +106,10 @@ static void commit(struct round *round, struct scribe *scribe, struct random_wri
 {
     struct fixture *fixture = &round->watching->fixture;
     struct pending pending = {.refused = write->refused};
-    const char *how = write->sql ? "" : write->into ? "/* ingest */ " : "/* retention */ ";
+    const char *how = write->refused ? "/* a write is refused */"
+                      : write->sql   ? ""
+                      : write->into  ? "/* ingest */ "
+                                     : "/* retention */ ";
 
     if (write->sql == NULL && write->into == NULL)
         fixture_drain(fixture);

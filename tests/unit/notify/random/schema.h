@@ -48,7 +48,6 @@ struct term {
     uint64_t key_bit; /* in its relation's key, or 0 */
     bool unique;      /* and never NULL */
     bool unstarred;   /* `*` leaves it out */
-    bool aggregate;
 };
 
 /* What a FROM clause, or one of its parts, offers. Each part has a column "a", for USING and NATURAL. */

@@ -73,8 +73,10 @@ static const char *draw_limit(struct author *author, size_t *limit, size_t *offs
     author_note(author, FEATURE_TOP);
     *limit = one_in(dice, 50) ? 0 : PICK(dice, limits);
     *offset = one_in(dice, 3) ? 1 + roll(dice, 3) : 0;
+    struct literal *count = ARENA_NEW(dice->arena, struct literal, 1);
+    *count = (struct literal){.sql = spell(dice, "%zu", *limit), .value = value_integer((int64_t)*limit)};
     if (*offset == 0)
-        return spell(dice, " LIMIT %zu", *limit);
+        return spell(dice, " LIMIT %s", draw_constant(author, count));
     if (one_in(dice, 10)) {
         *limit = SIZE_MAX;
         return spell(dice, " LIMIT -1 OFFSET %zu", *offset);
@@ -142,7 +144,7 @@ static void describe_outputs(struct dice *dice, const struct core *core, struct 
         *term = core->outputs[i].term;
         term->name = core_column_name(dice, core, i);
         term->key_bit &= relation->key;
-        term->collated = term->unstarred = term->aggregate = false;
+        term->collated = term->unstarred = false;
     }
 }
 
