@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define FIRST_BLOCK_BYTES 512
+#define SPARING_BLOCK_BYTES 160
 #define MAX_KEPT_BLOCK_BYTES MIB
 
 struct arena_block {
@@ -32,7 +33,7 @@ void *arena_take(struct arena *arena, size_t size)
     size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (block == NULL || block->capacity - block->used < size) {
         size_t capacity = block ? MIN(block->capacity * 2, MAX_KEPT_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
-        capacity = MAX(capacity, size);
+        capacity = MAX(arena->sparing ? SPARING_BLOCK_BYTES : capacity, size);
         block = malloc(sizeof *block + capacity);
         if (block == NULL)
             return fail(arena);

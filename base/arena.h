@@ -7,6 +7,7 @@
 struct arena {
     struct arena_block *blocks;
     bool failed;
+    bool sparing; /* its blocks stay small: for one of very many that last */
 };
 
 /* Aligned for any type, and not cleared. */

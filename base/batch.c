@@ -95,12 +95,30 @@ void batch_copy_row(struct batch *batch, const struct batch *from, uint32_t row)
     batch_end_row(batch, from->ids[row], from->weights[row]);
 }
 
+void batch_cut(struct batch *batch, uint32_t row_count, size_t heap_size)
+{
+    batch->row_count = row_count;
+    batch->finished_heap_size = heap_size;
+    batch_cancel_row(batch);
+}
+
 void batch_clear(struct batch *batch)
 {
     batch->row_count = batch->filled = 0;
     batch->finished_heap_size = 0;
     batch->failed = false;
     buffer_clear(&batch->heap);
+}
+
+void batch_shrink(struct batch *batch, size_t kept_bytes)
+{
+    batch_clear(batch);
+    if (batch->row_capacity * fixed_row_bytes(batch) + batch->heap.capacity <= kept_bytes)
+        return;
+    free(batch->slots);
+    buffer_free(&batch->heap);
+    batch->slots = NULL;
+    batch->row_capacity = 0;
 }
 
 void batch_trim(struct batch *batch)

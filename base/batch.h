@@ -56,8 +56,12 @@ void batch_end_row(struct batch *batch, int64_t id, int weight);
 void batch_cancel_row(struct batch *batch);
 /* Adds a row of `from`, which has the same columns, with its id and weight. */
 void batch_copy_row(struct batch *batch, const struct batch *from, uint32_t row);
+/* Goes back to when the batch had this many rows and heap bytes. */
+void batch_cut(struct batch *batch, uint32_t row_count, size_t heap_size);
 /* Drops every row and a failure, and keeps the memory. */
 void batch_clear(struct batch *batch);
+/* Likewise, but keeps the memory only if it is within `kept_bytes`. */
+void batch_shrink(struct batch *batch, size_t kept_bytes);
 /* Gives back spare capacity. */
 void batch_trim(struct batch *batch);
 

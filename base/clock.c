@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include "base/macros.h"
+
 #include <time.h>
 
 static struct instant system_now(const struct clock *clock)
@@ -29,4 +31,14 @@ int64_t clock_steady_ns(void)
 int64_t clock_processor_ns(void)
 {
     return read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static struct instant tell_stopped(const struct clock *clock)
+{
+    return CONTAINER_OF(clock, struct stopped_clock, clock)->time;
+}
+
+struct stopped_clock clock_stop_at(struct instant time)
+{
+    return (struct stopped_clock){{tell_stopped}, time};
 }

@@ -10,6 +10,13 @@ struct clock {
 
 extern const struct clock clock_system;
 
+/* A clock that always tells the same time. */
+struct stopped_clock {
+    struct clock clock;
+    struct instant time;
+};
+struct stopped_clock clock_stop_at(struct instant time);
+
 /* From an arbitrary start, and never backwards. */
 int64_t clock_steady_ns(void);
 /* How long this thread has run. */

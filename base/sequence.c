@@ -135,3 +135,17 @@ size_t sequence_position(const struct sequence_node *node)
     }
     return position;
 }
+
+struct sequence_node *sequence_dismantle(struct sequence *sequence)
+{
+    struct sequence_node *node = sequence->root;
+
+    while (node != NULL && node->child[0] != NULL) {
+        struct sequence_node *left = node->child[0];
+        node->child[0] = left->child[1];
+        left->child[1] = node;
+        node = left;
+    }
+    sequence->root = node ? node->child[1] : NULL;
+    return node;
+}

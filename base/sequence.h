@@ -28,6 +28,8 @@ void sequence_insert_after(struct sequence *sequence, struct sequence_node *prev
 void sequence_insert_sorted(struct sequence *sequence, struct sequence_node *node, sequence_compare_fn *compare,
                             const void *context);
 void sequence_remove(struct sequence *sequence, struct sequence_node *node);
+/* Takes out some item, without keeping the order: for freeing them all. NULL once there is none. */
+struct sequence_node *sequence_dismantle(struct sequence *sequence);
 
 /* Positions count from 0. These return NULL past either end. */
 struct sequence_node *sequence_at(const struct sequence *sequence, size_t position);

@@ -1,5 +1,6 @@
 #include "base/value.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 
 #define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
@@ -106,4 +107,64 @@ void value_append_key(struct buffer *key, struct value value, enum collation col
     buffer_append(key, text.bytes, size);
     if (collation == COLLATION_NOCASE && !key->failed)
         fold_case(key->bytes + key->size - size, size);
+}
+
+bool values_identical(const struct value *a, const struct value *b, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (!value_identical(a[i], b[i]))
+            return false;
+    }
+    return true;
+}
+
+uint64_t values_hash(const struct value *values, uint32_t count)
+{
+    uint64_t hash = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        struct value value = values[i];
+        uint64_t contents = value_has_bytes(value)     ? hash_text(value_bytes(value))
+                            : value.kind == VALUE_NULL ? 0
+                                                       : (uint64_t)value.integer;
+        hash = hash_integer(hash_integer(hash + value.kind + 1) ^ contents);
+    }
+    return hash;
+}
+
+int values_compare_exactly(const struct value *a, const struct value *b, uint32_t count)
+{
+    int order = 0;
+
+    for (uint32_t i = 0; order == 0 && i < count; i++) {
+        if (a[i].kind != b[i].kind || a[i].kind == VALUE_NULL)
+            order = ORDER_OF(a[i].kind, b[i].kind);
+        else if (value_has_bytes(a[i]))
+            order = value_compare(a[i], b[i], COLLATION_BINARY);
+        else
+            order = ORDER_OF(a[i].integer, b[i].integer);
+    }
+    return order;
+}
+
+size_t values_size(const struct value *values, uint32_t count)
+{
+    size_t size = count * sizeof *values;
+
+    for (uint32_t i = 0; i < count; i++)
+        size += values[i].size;
+    return size;
+}
+
+void values_copy(struct value *copy, const struct value *values, uint32_t count)
+{
+    char *bytes = (char *)(copy + count);
+
+    for (uint32_t i = 0; i < count; i++) {
+        copy[i] = values[i];
+        if (value_has_bytes(values[i])) {
+            copy[i].bytes = memcpy(bytes, values[i].bytes, values[i].size);
+            bytes += values[i].size;
+        }
+    }
 }

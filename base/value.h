@@ -82,3 +82,14 @@ int value_compare(struct value a, struct value b, enum collation collation);
 bool value_identical(struct value a, struct value b);
 /* Appends bytes that are equal for two values just when value_compare gives 0. Keys can be put end to end. */
 void value_append_key(struct buffer *key, struct value value, enum collation collation);
+
+/* Rows as arrays of values. */
+
+bool values_identical(const struct value *a, const struct value *b, uint32_t count);
+/* Equal for identical rows. */
+uint64_t values_hash(const struct value *values, uint32_t count);
+/* Some total order, which gives 0 just for identical rows. */
+int values_compare_exactly(const struct value *a, const struct value *b, uint32_t count);
+/* A copy takes values_size bytes: the values, and then their text. */
+size_t values_size(const struct value *values, uint32_t count);
+void values_copy(struct value *copy, const struct value *values, uint32_t count);

@@ -50,6 +50,38 @@ static void arrival_time(sqlite3_context *context, int count, sqlite3_value **ar
     db_return(context, value_text(instant_format(db->clock->now(db->clock), text)));
 }
 
+/* These two give a value the affinity that a comparison would, so that it can serve as a key. */
+static void apply_numeric_affinity(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    sqlite3_value *copy = sqlite3_value_dup(arguments[0]);
+
+    (void)count;
+    if (copy == NULL) {
+        sqlite3_result_error_nomem(context);
+        return;
+    }
+    sqlite3_value_numeric_type(copy);
+    sqlite3_result_value(context, copy);
+    sqlite3_value_free(copy);
+}
+
+static void apply_text_affinity(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    int type = sqlite3_value_type(arguments[0]);
+    bool number = type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+    sqlite3_value *copy = number ? sqlite3_value_dup(arguments[0]) : NULL;
+    const char *text = copy ? (const char *)sqlite3_value_text(copy) : NULL;
+
+    (void)count;
+    if (!number)
+        sqlite3_result_value(context, arguments[0]);
+    else if (text != NULL)
+        db_return(context, value_text(text_of(text)));
+    else
+        sqlite3_result_error_nomem(context);
+    sqlite3_value_free(copy);
+}
+
 /* The in-memory connections have a small length limit, past which printf() gives NULL where other functions fail. So
  * they ask a connection of its own for the real one, and fail if that gives NULL. The file then has the last word. */
 static void format_or_fail(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -98,6 +130,8 @@ bool functions_install(struct db *db)
         void (*call)(sqlite3_context *, int, sqlite3_value **);
     } functions[] = {
         {"weir_time", 1, SQLITE_DETERMINISTIC, normalise_time},
+        {"weir_numeric", 1, SQLITE_DETERMINISTIC, apply_numeric_affinity},
+        {"weir_text", 1, SQLITE_DETERMINISTIC, apply_text_affinity},
         {"weir_check", 3, 0, check_value},
         {"weir_now", 0, 0, arrival_time},
     };

@@ -65,17 +65,37 @@ bool table_parse_collation(struct text name, enum collation *collation)
     return false;
 }
 
+/* SQLite's rules, in its order. */
+enum affinity table_affinity_of(const char *declared)
+{
+    if (strcasestr(declared, "INT"))
+        return AFFINITY_INTEGER;
+    if (strcasestr(declared, "CHAR") || strcasestr(declared, "CLOB") || strcasestr(declared, "TEXT"))
+        return AFFINITY_TEXT;
+    if (declared[0] == '\0' || strcasestr(declared, "BLOB"))
+        return AFFINITY_BLOB;
+    if (strcasestr(declared, "REAL") || strcasestr(declared, "FLOA") || strcasestr(declared, "DOUB"))
+        return AFFINITY_REAL;
+    return AFFINITY_NUMERIC;
+}
+
+const char *table_affinity_name(enum affinity affinity)
+{
+    static const char *const names[] = {"BLOB", "TEXT", "NUMERIC", "INTEGER", "REAL"};
+
+    return names[affinity];
+}
+
 void table_append_columns(const struct table *table, struct buffer *sql)
 {
-    static const char *const affinities[] = {"", "TEXT", "NUMERIC", "INTEGER", "REAL"};
-
     for (uint32_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         /* Results take their types from a stream's declarations. A table's may be any words at all. */
         bool typed = table->kind == TABLE_STREAM && text_is(text_of(column->declared), type_declaration(column->type));
         buffer_append_string(sql, i == 0 ? "" : ", ");
         buffer_append_name(sql, column->name);
-        buffer_printf(sql, " %s COLLATE %s", typed ? column->declared : affinities[column->affinity],
+        const char *affinity = column->affinity == AFFINITY_BLOB ? "" : table_affinity_name(column->affinity);
+        buffer_printf(sql, " %s COLLATE %s", typed ? column->declared : affinity,
                       table_collation_name(column->collation));
     }
 }

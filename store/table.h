@@ -73,6 +73,9 @@ bool table_in_key(const struct table *table, uint32_t column);
 /* Equal for names that differ only in letter case. */
 uint64_t table_hash_name(struct text name);
 
+/* Of a column's declared type, or a CAST's. */
+enum affinity table_affinity_of(const char *declared);
+const char *table_affinity_name(enum affinity affinity);
 const char *table_collation_name(enum collation collation);
 bool table_parse_collation(struct text name, enum collation *collation);
 

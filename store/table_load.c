@@ -22,20 +22,6 @@ static const char *keep(struct table *table, const char *string)
     return copy ? copy : "";
 }
 
-/* SQLite's rules, in its order. */
-static enum affinity affinity_of(const char *declared, bool strict)
-{
-    if (strcasestr(declared, "INT"))
-        return AFFINITY_INTEGER;
-    if (strcasestr(declared, "CHAR") || strcasestr(declared, "CLOB") || strcasestr(declared, "TEXT"))
-        return AFFINITY_TEXT;
-    if (declared[0] == '\0' || strcasestr(declared, "BLOB") || (strict && text_is(text_of(declared), "ANY")))
-        return AFFINITY_BLOB;
-    if (strcasestr(declared, "REAL") || strcasestr(declared, "FLOA") || strcasestr(declared, "DOUB"))
-        return AFFINITY_REAL;
-    return AFFINITY_NUMERIC;
-}
-
 /* In a table, INT and FLOAT are as wide as SQLite makes them. */
 static enum type type_of(const struct column *column, bool stream)
 {
@@ -87,7 +73,9 @@ static void read_column(const struct loader *loader, sqlite3_stmt *info, struct 
 
     column->name = keep(table, db_column_string(info, INFO_NAME));
     column->declared = keep(table, db_column_string(info, INFO_TYPE));
-    column->affinity = affinity_of(column->declared, loader->entry->strict);
+    column->affinity = loader->entry->strict && text_is(text_of(column->declared), "ANY")
+                           ? AFFINITY_BLOB
+                           : table_affinity_of(column->declared);
     column->type = type_of(column, stream);
     column->generated = sqlite3_column_int(info, INFO_HIDDEN) != 0;
     column->checked = stream || text_is(text_of(column->declared), type_declaration(TYPE_TIMESTAMP));
