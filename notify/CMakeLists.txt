@@ -1,6 +1,12 @@
-weir_layer(notify STATIC answer.c collection.c diff.c notify.c passthrough.c plan.c plan_filter.c plan_rerun.c
-           push.c refresh.c router.c row.c subscriber.c)
-target_sources(notify PRIVATE explain.c inspect.c interval_tree.c route_index.c route_send.c)
-target_sources(notify PRIVATE agenda.c channel.c collections.c encodings.c filter_snapshot.c lane.c linger.c progress.c
-               push_log.c query_key.c subscription.c)
+set(delivery channel.c encodings.c linger.c notify.c progress.c push.c push_log.c subscriber.c subscription.c)
+set(evaluation agenda.c answer.c chore.c collection.c collections.c diff.c filter_snapshot.c follow.c holdings.c
+               inspect.c lane.c passthrough.c query_key.c refresh.c row.c)
+set(routing interval_tree.c route_index.c route_send.c router.c)
+set(operators aggregate.c circuit.c clock.c group.c held.c intake.c join.c ranking.c top.c)
+set(plan bind.c explain.c filter.c formula.c from.c functions.c grouping.c indexing.c membership.c ordering.c plan.c
+         planner.c relation.c rerun.c select.c source.c steps.c term.c union.c)
+list(TRANSFORM operators PREPEND operators/)
+list(TRANSFORM plan PREPEND plan/)
+
+weir_layer(notify STATIC ${delivery} ${evaluation} ${routing} ${operators} ${plan})
 target_link_libraries(notify PUBLIC store)

@@ -9,25 +9,27 @@
 struct answer {
     struct shape shape;
     struct arena arena;
-    struct sequence order;    /* of every row, also where the client sees no order */
-    struct hash_table by_key; /* only for a unique key */
+    struct sequence order;         /* of every row, also where the client sees no order */
+    struct hash_table by_contents; /* if it is incremental */
+    bool incremental;
     uint64_t next_id;
     size_t bytes;
     struct buffer scratch;
 };
 
-struct key_probe {
-    const struct shape *shape;
+struct probe {
+    uint32_t width;
     const struct row *row;
 };
 
-struct answer *answer_new(const struct shape *shape)
+struct answer *answer_new(const struct shape *shape, bool incremental)
 {
     struct answer *answer = calloc(1, sizeof *answer);
 
     if (answer == NULL)
         return NULL;
     answer->next_id = 1;
+    answer->incremental = incremental;
     answer->shape = *shape;
     answer->shape.sort = ARENA_NEW(&answer->arena, struct sort_part, shape->sort_count);
     answer->shape.key = ARENA_NEW(&answer->arena, struct key_part, shape->key_count);
@@ -46,16 +48,9 @@ void answer_free(struct answer *answer)
 {
     if (answer == NULL)
         return;
-    for (struct sequence_node *node = answer->order.root; node != NULL;) {
-        int side = node->child[0] == NULL;
-        struct sequence_node *next = node->child[side] ? node->child[side] : node->parent;
-        if (node->child[side] != NULL)
-            node->child[side] = NULL;
-        else
-            free(row_of(node));
-        node = next;
-    }
-    hash_free(&answer->by_key);
+    for (struct sequence_node *node = NULL; (node = sequence_dismantle(&answer->order)) != NULL;)
+        free(row_of(node));
+    hash_free(&answer->by_contents);
     buffer_free(&answer->scratch);
     arena_free(&answer->arena);
     free(answer);
@@ -73,7 +68,7 @@ size_t answer_row_count(const struct answer *answer)
 
 size_t answer_bytes(const struct answer *answer)
 {
-    return answer->bytes + answer->by_key.capacity * sizeof(struct hash_slot);
+    return answer->bytes + answer->by_contents.capacity * sizeof(struct hash_slot);
 }
 
 struct push *answer_snapshot(const struct answer *answer)
@@ -103,14 +98,21 @@ static struct row *make_row(struct answer *answer, const struct batch *rows, uin
     return answer->scratch.failed ? NULL : row;
 }
 
+static int compare(const struct row *a, const struct row *b, const struct shape *shape)
+{
+    int order = row_sort(a->values, b->values, shape->sort, shape->sort_count);
+
+    return order != 0 ? order : values_compare_exactly(a->values, b->values, shape->width);
+}
+
 static int compare_nodes(const struct sequence_node *a, const struct sequence_node *b, const void *shape)
 {
-    return row_compare(row_of(a), row_of(b), shape);
+    return compare(row_of(a), row_of(b), shape);
 }
 
 static int compare_rows(const void *a, const void *b, void *shape)
 {
-    return row_compare(*(struct row *const *)a, *(struct row *const *)b, shape);
+    return compare(*(struct row *const *)a, *(struct row *const *)b, shape);
 }
 
 static int compare_positions(const void *a, const void *b)
@@ -118,12 +120,16 @@ static int compare_positions(const void *a, const void *b)
     return (*(struct row *const *)a)->position < (*(struct row *const *)b)->position ? -1 : 1;
 }
 
-/* The row is in `order` already. */
+static uint64_t hash_of(const struct answer *answer, const struct row *row)
+{
+    return values_hash(row->values, answer->shape.width);
+}
+
 static bool admit(struct answer *answer, struct row *row)
 {
     row->fresh = true;
     answer->bytes += row->bytes;
-    return !answer->shape.key_is_unique || hash_add(&answer->by_key, row->key_hash, row);
+    return !answer->incremental || hash_add(&answer->by_contents, hash_of(answer, row), row);
 }
 
 bool answer_replace(struct answer *answer, const struct batch *rows, struct push *push)
@@ -146,7 +152,7 @@ bool answer_replace(struct answer *answer, const struct batch *rows, struct push
         qsort_r(diff.fresh.items, diff.fresh.count, sizeof(struct row *), compare_rows, &answer->shape);
     answer->order = (struct sequence){0};
     answer->bytes = 0;
-    hash_free(&answer->by_key);
+    hash_free(&answer->by_contents);
     for (size_t i = 0; i < diff.fresh.count; i++) {
         diff.fresh.items[i]->position = (uint32_t)i;
         sequence_insert_after(&answer->order, i > 0 ? &diff.fresh.items[i - 1]->node : NULL,
@@ -159,101 +165,78 @@ bool answer_replace(struct answer *answer, const struct batch *rows, struct push
     return ok;
 }
 
-/* A commit lists its changes by rowid, so a key's new row can come before its old one leaves. The rowid tells which. */
-static bool is_same_row(const void *item, const void *key)
+static bool is_identical(const void *item, const void *key)
 {
-    const struct row *row = item;
-    const struct key_probe *probe = key;
+    const struct probe *probe = key;
 
-    return row->rowid == probe->row->rowid && row_same_key(row, probe->row, probe->shape);
+    return values_identical(((const struct row *)item)->values, probe->row->values, probe->width);
 }
 
-static struct row *find(const struct answer *answer, const struct row *like)
+/* A row that entered earlier in the same changes just stops being fresh. */
+static bool dismiss(struct answer *answer, const struct row *like, struct row_list *leaving)
 {
-    return hash_find(&answer->by_key, like->key_hash, is_same_row, &(struct key_probe){&answer->shape, like});
-}
+    uint64_t hash = hash_of(answer, like);
+    struct row *row = hash_find(&answer->by_contents, hash, is_identical, &(struct probe){answer->shape.width, like});
 
-/* Takes the old positions, before anything has moved. */
-static bool list_leaving(const struct answer *answer, const struct batch *changes, const struct row_list *made,
-                         struct diff *diff)
-{
-    for (uint32_t i = 0; i < changes->row_count; i++) {
-        struct row *old = changes->weights[i] < 0 ? find(answer, made->items[i]) : NULL;
-        if (old == NULL || old->leaving)
-            continue;
-        if (!row_list_add(&diff->leaving, old))
-            return false;
-        old->leaving = true;
-        old->position = answer->shape.ordered ? (uint32_t)sequence_position(&old->node) : 0;
-    }
-    return true;
-}
-
-static void take_out(struct answer *answer, struct row *row)
-{
-    sequence_remove(&answer->order, &row->node);
-    hash_remove(&answer->by_key, row->key_hash, row);
+    if (row == NULL)
+        return true;
+    hash_remove(&answer->by_contents, hash, row);
     answer->bytes -= row->bytes;
-    row->fresh = false;
+    if (row->fresh) {
+        row->fresh = false;
+        return true;
+    }
+    row->position = answer->shape.ordered ? (uint32_t)sequence_position(&row->node) : 0;
+    return row_list_add(leaving, row);
 }
 
-/* The old rows are gone by now, so a row that leaves here is one that entered earlier in these changes. */
-static bool place_fresh(struct answer *answer, const struct batch *changes, const struct row_list *made)
+/* Every old position has been taken by now. */
+static void move_rows(struct answer *answer, struct diff *diff)
 {
-    for (uint32_t i = 0; i < changes->row_count; i++) {
-        struct row *row = made->items[i];
-        if (changes->weights[i] < 0) {
-            struct row *earlier = find(answer, row);
-            if (earlier != NULL)
-                take_out(answer, earlier);
-            continue;
-        }
+    for (size_t i = 0; i < diff->leaving.count; i++)
+        sequence_remove(&answer->order, &diff->leaving.items[i]->node);
+    for (size_t i = 0; i < diff->fresh.count; i++) {
         if (answer->shape.ordered)
-            sequence_insert_sorted(&answer->order, &row->node, compare_nodes, &answer->shape);
+            sequence_insert_sorted(&answer->order, &diff->fresh.items[i]->node, compare_nodes, &answer->shape);
         else
-            sequence_insert_after(&answer->order, NULL, &row->node);
-        if (!admit(answer, row))
-            return false;
+            sequence_insert_after(&answer->order, NULL, &diff->fresh.items[i]->node);
     }
-    return true;
+    if (!answer->shape.ordered)
+        return;
+    for (size_t i = 0; i < diff->fresh.count; i++)
+        diff->fresh.items[i]->position = (uint32_t)sequence_position(&diff->fresh.items[i]->node);
+    if (diff->fresh.count > 1)
+        qsort(diff->fresh.items, diff->fresh.count, sizeof(struct row *), compare_positions);
+    if (diff->leaving.count > 1)
+        qsort(diff->leaving.items, diff->leaving.count, sizeof(struct row *), compare_positions);
 }
 
-static bool list_fresh(const struct answer *answer, const struct row_list *made, struct diff *diff)
+static void free_unless_fresh(struct row_list *made)
 {
-    for (size_t i = 0; i < made->count; i++) {
-        struct row *row = made->items[i];
-        if (!row->fresh)
-            continue;
-        row->position = answer->shape.ordered ? (uint32_t)sequence_position(&row->node) : 0;
-        if (!row_list_add(&diff->fresh, row))
-            return false;
+    size_t count = made->count;
+
+    made->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (made->items[i]->fresh)
+            made->items[made->count++] = made->items[i];
+        else
+            free(made->items[i]);
     }
-    if (answer->shape.ordered && diff->fresh.count > 1)
-        qsort(diff->fresh.items, diff->fresh.count, sizeof(struct row *), compare_positions);
-    if (answer->shape.ordered && diff->leaving.count > 1)
-        qsort(diff->leaving.items, diff->leaving.count, sizeof(struct row *), compare_positions);
-    return true;
 }
 
 bool answer_apply(struct answer *answer, const struct batch *changes, struct push *push)
 {
     struct diff diff = {&answer->shape, &answer->order, .next_id = &answer->next_id};
-    struct row_list made = {0};
     bool ok = true;
 
-    assert(answer->shape.key_is_unique);
-    for (uint32_t i = 0; ok && i < changes->row_count; i++)
-        ok = make_row(answer, changes, i, &made) != NULL;
-    ok = ok && list_leaving(answer, changes, &made, &diff);
-    for (size_t i = 0; i < diff.leaving.count; i++)
-        take_out(answer, diff.leaving.items[i]);
-    ok = ok && place_fresh(answer, changes, &made) && list_fresh(answer, &made, &diff);
-    for (size_t i = 0; i < made.count; i++) {
-        if (!made.items[i]->fresh)
-            free(made.items[i]);
+    assert(answer->incremental);
+    for (uint32_t i = 0; ok && i < changes->row_count; i++) {
+        struct row *row = make_row(answer, changes, i, &diff.fresh);
+        ok = row != NULL && (changes->weights[i] > 0 ? admit(answer, row) : dismiss(answer, row, &diff.leaving));
     }
+    free_unless_fresh(&diff.fresh);
+    move_rows(answer, &diff);
     ok = ok && diff_settle(&diff, push);
-    row_list_free(&made);
     row_list_free(&diff.fresh);
     row_list_free_rows(&diff.leaving);
     return ok;

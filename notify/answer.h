@@ -6,15 +6,15 @@
 
 struct answer;
 
-/* Copies the shape. NULL when memory runs out. */
-struct answer *answer_new(const struct shape *shape);
+/* Copies the shape. Only an `incremental` one can have changes applied. NULL when memory runs out. */
+struct answer *answer_new(const struct shape *shape, bool incremental);
 void answer_free(struct answer *answer); /* Accepts NULL. */
 
 /* Each adds to the push what the client must do to follow, and fails only when memory runs out. */
 
 /* The result is now these rows. */
 bool answer_replace(struct answer *answer, const struct batch *rows, struct push *push);
-/* These rows leave and enter, in this order. The shape's key must be unique. */
+/* These rows leave and enter, in this order. Hidden columns must leave few of them identical. */
 bool answer_apply(struct answer *answer, const struct batch *changes, struct push *push);
 
 /* The whole result as inserts, under the ids that earlier pushes gave. NULL, or a push that has failed, when memory

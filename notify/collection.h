@@ -5,11 +5,13 @@
 #pragma once
 
 #include "notify/agenda.h"
-#include "notify/answer.h"
 #include "notify/filter_snapshot.h"
+#include "notify/holdings.h"
 #include "notify/lane.h"
-#include "notify/plan.h"
+#include "notify/plan/plan.h"
 #include "notify/query_key.h"
+
+#define LOOP_RUN_MS 2 /* that a circuit may take of the loop at once */
 
 /* What all collections share. */
 struct collections {
@@ -18,9 +20,12 @@ struct collections {
 
     size_t max_pending_bytes; /* of a collection, beyond the size of the change itself */
     uint64_t followed_seq;    /* the last commit that every collection has been shown */
+    struct notify_tuning tuning;
+    struct instant now; /* when the timed ones were last looked at */
     struct router router;
     struct list all;
     struct list opaque; /* any commit may change them */
+    struct list timed;  /* their operators follow the clock */
     struct list woken;  /* they may have work at the next flush */
     struct agenda timers;
 };
@@ -30,31 +35,31 @@ struct collections {
  * evaluation's own. */
 struct collection {
     /* What each changed row touches comes first. */
-    struct plan *plan;     /* NULL from a restart until a snapshot is wanted */
-    struct batch *pending; /* rows of the shape, since the last push or the start of the refresh */
-    struct refresh *refresh;
+    struct plan *plan;    /* NULL from a restart until a snapshot is wanted */
+    struct intake intake; /* since the last push, or the start of the refresh */
+    struct chore *chore;
     struct collections *shared;
     struct list woken_link;
-    bool active;      /* it follows commits, as it does from the first snapshot that is asked for */
-    bool stale;       /* some change is in neither the result nor `pending` */
-    bool unevaluated; /* the plan failed on a row */
-    bool wants_snapshot;
-    bool overdue;        /* the clock has moved on while nobody watched */
-    uint8_t limit;       /* an enum plan_limit */
-    uint16_t usual_rows; /* of a push, to size the next */
-    uint16_t usual_heap_bytes;
-    uint32_t held_rows;
     uint64_t synced_seq; /* unless it is current */
+    bool active : 1;     /* it follows commits, as it does from the first snapshot that is asked for */
+    bool stale : 1;      /* some change is in neither the result nor the intake */
+    bool clock_moved : 1;
+    bool wants_snapshot : 1;
+    bool overdue : 1;  /* a rerun's clock has moved on while nobody watched */
+    bool was_late : 1; /* its last run was too much for the loop */
+    bool deepest : 1;
+    uint8_t depth; /* how often its operators have run out of spare rows */
+    uint32_t held_rows;
 
     const struct query_key *key;
-    struct answer *answer; /* if the plan holds rows; a refresh takes it while a worker has it */
-    struct passthrough passthrough;
-    struct filter_snapshot *snapshot; /* if the plan holds none, while one is being made */
+    struct holdings holdings;
+    struct filter_snapshot *snapshot; /* if the plan holds no rows, while one is being made */
+    char *fallback;                   /* why it must be a rerun, if its text did not show that */
     size_t held_bytes;
     int64_t busy_ns;
     uint64_t needed_seq; /* someone who has just come waits for it */
     int64_t flushed_ns;  /* when it last worked out a push, if it has a pace */
-    int64_t clock_ns;    /* when time alone makes it run again, or 0 */
+    int64_t clock_ns;    /* when time alone makes a rerun run again, or 0 */
     struct agenda_entry timer;
 
     uint64_t reruns;
@@ -62,9 +67,8 @@ struct collection {
     int64_t rested_ns;  /* when it may be refreshed again */
     struct lane *lane;  /* NULL while nobody watches */
     struct list lane_link;
-    struct route **routes; /* one for each table of the plan's description */
     struct list all_link;
-    struct list opaque_link;
+    struct list kind_link; /* among the opaque or the timed */
 };
 
 /* ---- The contract with delivery. */
@@ -103,32 +107,37 @@ void collection_measure(const struct collection *collection, struct collection_r
 
 /* ---- Between evaluation's files. */
 
-/* collection.c: following commits. */
-void collection_take(void *context, const struct batch *rows, uint32_t first, uint32_t end);
+/* collection.c: what is due, and when. */
+
+/* A route's function. Its owner is one of the plan's feeds. */
+void collection_take(void *feed, const struct batch *rows, uint32_t first, uint32_t end);
+void collection_make_stale(struct collection *collection);
+void collection_move_clock(struct collection *collection);
 /* Has collection_step called at the next flush. */
 void collection_wake(struct collection *collection);
-/* Does whatever is due. */
-void collection_step(struct collection *collection, int64_t now_ns);
-/* Takes over the changes, and applies them to the answer if there is one. Any thread. NULL when memory runs out. */
-struct push *collection_apply(struct answer *answer, struct passthrough *passthrough, struct batch *changes);
-void collection_make_stale(struct collection *collection);
-/* Both drop the plan and the result. */
+/* Does whatever is due. In a turn of the loop that is long already, more of that goes to workers. */
+void collection_step(struct collection *collection, int64_t now_ns, bool turn_is_long);
+/* These drop the plan and the result. Falling back makes it a rerun until the schema changes. */
 void collection_restart(struct collection *collection);
+void collection_fall_back(struct collection *collection, const char *reason);
 void collection_end(struct collection *collection, const struct error *error);
 
 enum delivery { DELIVER_CHANGES, DELIVER_FIRST_SNAPSHOT, DELIVER_LATER_SNAPSHOT };
 /* Takes over the push, which is NULL if it could not be made. */
 void collection_deliver(struct collection *collection, struct push *push, uint64_t seq, enum delivery delivery);
+/* Up to that commit there is nothing to push. */
+void collection_reach(struct collection *collection, uint64_t seq);
 
-/* refresh.c: queries, and work that is too much for the loop. */
+/* follow.c: incremental plans. */
 
-/* Runs the query, now that the collection's turn in its lane has come. */
+void follow_changes(struct collection *collection, bool turn_is_long);
+struct circuit_limits follow_limits(const struct collection *collection);
+/* After a circuit has stopped for good: has it loaded again, or falls back to a rerun. */
+void follow_recover(struct collection *collection, enum circuit_outcome outcome, const struct error *error);
+
+/* refresh.c: snapshots and reruns. */
+
+/* Reads its rows, now that the collection's turn in its lane has come. */
 void refresh_start(struct collection *collection);
-/* Takes over changes that are too many for the loop, to apply on a worker. False for fewer. */
-bool refresh_with_changes(struct collection *collection, struct batch *changes);
-/* Likewise for the snapshot of a large answer. */
+/* Makes the snapshot of an answer that is too large for the loop. False for a smaller one. */
 bool refresh_with_snapshot(struct collection *collection);
-/* Notes which of the pending rows are from the latest commit. False when memory runs out. */
-bool refresh_mark(struct collection *collection);
-void refresh_forget_marks(struct collection *collection);
-void refresh_abandon(struct collection *collection);

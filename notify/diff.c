@@ -20,7 +20,7 @@ static bool matches(const void *item, const void *key)
 
 static struct row *find(const struct hash_table *table, const struct probe *probe, uint64_t *hash)
 {
-    *hash = probe->row->key_hash ^ (probe->exact ? row_hash_visible(probe->row, probe->shape->visible) : 0);
+    *hash = probe->row->key_hash ^ (probe->exact ? values_hash(probe->row->values, probe->shape->visible) : 0);
     return hash_find(table, *hash, matches, probe);
 }
 
@@ -190,7 +190,7 @@ static void emit(const struct diff *diff, struct push *push)
 bool diff_settle(const struct diff *diff, struct push *push)
 {
     const struct shape *shape = diff->shape;
-    bool ok = (shape->key_is_unique || match(diff, true)) && match(diff, false);
+    bool ok = match(diff, true) && match(diff, false);
 
     if (ok && !(diff->leaving.count == diff->fresh.count &&
                 (shape->ordered ? cancels_ordered(diff) : cancels_unordered(diff)))) {

@@ -1,7 +1,7 @@
 #include "notify/inspect.h"
 
 #include "notify/notify.h"
-#include "notify/plan.h"
+#include "notify/plan/plan.h"
 
 static void start_listing(void *notify)
 {
@@ -20,8 +20,8 @@ static bool list_next(void *notify, struct collection_facts *facts)
         .subscriber_count = report.subscribers,
         .row_count = report.rows,
         .memory_bytes = report.bytes + report.log_bytes,
-        .plan = report.plan ? plan_summary(report.plan) : NULL,
-        .fallback = report.plan ? plan_fallback(report.plan) : NULL,
+        .plan = report.plan ? report.plan->summary : NULL,
+        .fallback = report.plan ? report.plan->fallback : NULL,
         .push_count = report.pushes,
         .rerun_count = report.reruns,
         .cost_ns = report.processor_ns,

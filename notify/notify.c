@@ -78,6 +78,11 @@ int64_t notify_due_ns(const struct notify *notify)
     return progress_is_due(notify) ? 0 : MIN(due_ns, collections_due_ns(&notify->collections));
 }
 
+void notify_tune(struct notify *notify, struct notify_tuning tuning)
+{
+    notify->collections.tuning = tuning;
+}
+
 void notify_start_listing(struct notify *notify)
 {
     notify->listing = notify->listed.previous;

@@ -57,6 +57,14 @@ struct notify *notify_new(struct store *store, uint64_t run_id);
 /* Every subscriber must be freed first. Accepts NULL. */
 void notify_free(struct notify *notify);
 
+/* For tests, which need the rare cases often. */
+struct notify_tuning {
+    uint64_t spare_rows;  /* that LIMIT, min and max keep at first. At least 1 */
+    uint32_t loop_slices; /* of rows, after which a collection's work moves from the loop to a worker */
+};
+/* Holds for collections that are loaded afterwards. */
+void notify_tune(struct notify *notify, struct notify_tuning tuning);
+
 /* Call at the end of each turn of the loop: the commits since the last call become one push for each collection. */
 void notify_flush(struct notify *notify);
 /* When notify_flush has work again even without a commit, on the steady clock. */

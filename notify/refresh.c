@@ -1,229 +1,64 @@
-/* Runs a collection's query and compares the rows with what it holds. A collection has one refresh at a time, and rests
- * afterwards for as long as that took. Work on its result that is too much for the loop is a refresh too. */
+/* Reads a collection's rows from the store, by its query or through a new circuit, and compares them with what it
+ * holds. It rests afterwards for as long as that took. */
 #include "notify/channel.h"
-#include "notify/collection.h"
-
-#include <stdlib.h>
+#include "notify/chore.h"
 
 #define MAX_ROWS_COMPARED_ON_LOOP 5000
-#define MAX_ROWS_APPLIED_ON_LOOP 2000
 #define MAX_ROWS_COPIED_ON_LOOP 10000
 #define CLOCK_PERIOD_NS (200 * NS_PER_MS)
 
-/* Which of the pending rows a commit added: those before `end`. */
-struct mark {
-    uint64_t seq;
-    uint32_t end;
-};
-
-struct refresh {
-    struct collection *collection; /* NULL once abandoned */
-    struct request *request;       /* while the query runs */
-    struct lane *lane;             /* if it has a query */
-    enum delivery delivery;
-    int64_t started_ns;
-    struct buffer marks;
-    struct result result;
-    struct task work;
-    struct answer *answer;
-    struct passthrough passthrough;
-    struct push *push;
-};
-
-static void refresh_free(struct refresh *refresh)
+static void copy(struct chore *chore)
 {
-    buffer_free(&refresh->marks);
-    result_free(&refresh->result);
-    answer_free(refresh->answer);
-    passthrough_clear(&refresh->passthrough);
-    push_release(refresh->push);
-    free(refresh);
-}
-
-/* NULL when memory runs out. */
-static struct refresh *attach(struct collection *collection, enum delivery delivery)
-{
-    struct refresh *refresh = malloc(sizeof *refresh);
-
-    if (refresh == NULL)
-        return NULL;
-    *refresh = (struct refresh){.collection = collection, .delivery = delivery, .started_ns = clock_steady_ns()};
-    list_remove(&collection->lane_link);
-    return collection->refresh = refresh;
-}
-
-static void detach(struct collection *collection)
-{
-    lane_leave(collection->refresh->lane);
-    collection->refresh->collection = NULL;
-    collection->refresh = NULL;
-}
-
-void refresh_abandon(struct collection *collection)
-{
-    struct refresh *refresh = collection->refresh;
-
-    if (refresh == NULL)
-        return;
-    detach(collection);
-    if (refresh->request != NULL) { /* otherwise a worker has it, and it is freed when that is done */
-        request_abandon(refresh->request);
-        refresh_free(refresh);
-    }
-}
-
-bool refresh_mark(struct collection *collection)
-{
-    struct store *store = collection->shared->store;
-    struct mark mark = {store_seq(store), collection->pending->row_count};
-    struct buffer *marks = &collection->refresh->marks;
-    struct mark last = {0};
-
-    if (marks->size > 0)
-        memcpy(&last, marks->bytes + marks->size - sizeof last, sizeof last);
-    if (marks->size > 0 && last.seq == mark.seq)
-        marks->size -= sizeof last;
-    buffer_append(marks, &mark, sizeof mark);
-    return !marks->failed && batch_bytes(collection->pending) <= store_options(store)->result_bytes;
-}
-
-void refresh_forget_marks(struct collection *collection)
-{
-    if (collection->refresh != NULL)
-        buffer_free(&collection->refresh->marks);
-}
-
-/* Leaves in `pending` the changes that the snapshot does not have. */
-static void drop_included(struct collection *collection, const struct refresh *refresh)
-{
-    const struct mark *marks = (const struct mark *)(void *)refresh->marks.bytes;
-    struct batch *all = collection->pending;
-    uint32_t included = 0;
-
-    for (size_t i = 0; i < refresh->marks.size / sizeof *marks && marks[i].seq <= refresh->result.seq; i++)
-        included = marks[i].end;
-    if (included == 0)
-        return;
-    struct batch *later = batch_new(all->column_count);
-    for (uint32_t row = included; later != NULL && row < all->row_count; row++)
-        batch_copy_row(later, all, row);
-    batch_release(all);
-    collection->pending = later;
-    if (later == NULL || later->failed)
-        collection_make_stale(collection);
-}
-
-static void finish(struct task *task)
-{
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
-    struct collection *collection = refresh->collection;
-    int64_t now_ns = clock_steady_ns();
-
-    if (collection == NULL) {
-        refresh_free(refresh);
-        return;
-    }
-    detach(collection);
-    collection->answer = refresh->answer;
-    collection->passthrough = refresh->passthrough;
-    collection->busy_ns += now_ns - refresh->started_ns;
-    if (refresh->lane != NULL) {
-        collection->rested_ns = now_ns + (now_ns - refresh->started_ns);
-        collection->clock_ns = refresh->result.read_clock ? MAX(collection->rested_ns, now_ns + CLOCK_PERIOD_NS) : 0;
-        collection->stale = collection->overdue = false;
-        if (collection->stale_seq > refresh->result.seq)
-            collection_make_stale(collection);
-        else
-            drop_included(collection, refresh);
-    }
-    collection_wake(collection);
-    collection_deliver(collection, refresh->push, refresh->result.seq, refresh->delivery);
-    *refresh = (struct refresh){.marks = refresh->marks, .result = refresh->result};
-    refresh_free(refresh);
-}
-
-/* Hands the collection's result to `run`, which leaves a push, or NULL when memory runs out. */
-static void work(struct refresh *refresh, void (*run)(struct task *task), bool on_worker)
-{
-    struct collection *collection = refresh->collection;
-
-    refresh->answer = collection->answer;
-    refresh->passthrough = collection->passthrough;
-    collection->answer = NULL;
-    collection->passthrough = (struct passthrough){0};
-    refresh->work = (struct task){.run = run, .done = finish};
-    if (on_worker) {
-        workers_submit(store_options(collection->shared->store)->workers, &refresh->work);
-        return;
-    }
-    run(&refresh->work);
-    finish(&refresh->work);
-}
-
-static void compare(struct task *task)
-{
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
-    const struct shape *shape = refresh->answer ? answer_shape(refresh->answer) : NULL;
-
-    refresh->push = shape ? push_new(shape->visible, shape->ordered) : NULL;
-    if (refresh->push != NULL && !answer_replace(refresh->answer, refresh->result.rows, refresh->push)) {
-        push_release(refresh->push);
-        refresh->push = NULL;
-    }
-    batch_release(refresh->result.rows);
-    refresh->result.rows = NULL;
-}
-
-static void apply(struct task *task)
-{
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
-
-    refresh->push = collection_apply(refresh->answer, &refresh->passthrough, refresh->result.rows);
-    refresh->result.rows = NULL;
-}
-
-static void copy(struct task *task)
-{
-    struct refresh *refresh = CONTAINER_OF(task, struct refresh, work);
-
-    refresh->push = answer_snapshot(refresh->answer);
-}
-
-bool refresh_with_changes(struct collection *collection, struct batch *changes)
-{
-    bool large = changes->row_count > MAX_ROWS_APPLIED_ON_LOOP &&
-                 (collection->answer != NULL || memchr(changes->weights, -1, changes->row_count) != NULL);
-    struct refresh *refresh = large ? attach(collection, DELIVER_CHANGES) : NULL;
-
-    if (refresh == NULL)
-        return false;
-    refresh->result = (struct result){.rows = changes, .seq = store_seq(collection->shared->store)};
-    work(refresh, apply, true);
-    return true;
+    chore->push = answer_snapshot(chore->holdings.answer);
 }
 
 bool refresh_with_snapshot(struct collection *collection)
 {
     collection->synced_seq = collection_seq(collection);
-    struct refresh *refresh = answer_row_count(collection->answer) > MAX_ROWS_COPIED_ON_LOOP
-                                  ? attach(collection, DELIVER_LATER_SNAPSHOT)
-                                  : NULL;
-    if (refresh == NULL)
+    struct chore *chore = answer_row_count(collection->holdings.answer) > MAX_ROWS_COPIED_ON_LOOP
+                              ? chore_new(collection, DELIVER_LATER_SNAPSHOT)
+                              : NULL;
+    if (chore == NULL)
         return false;
-    refresh->result.seq = collection->synced_seq;
-    work(refresh, copy, true);
+    chore->seq = collection->synced_seq;
+    chore_work(chore, copy, chore_deliver, true);
     return true;
+}
+
+static void compare(struct chore *chore)
+{
+    if (chore->holdings.answer == NULL)
+        chore->holdings.answer = answer_new(&chore->plan->shape, chore->plan->steps != NULL);
+    chore->push = holdings_replace(&chore->holdings, chore->rows);
+    chore->rows = NULL;
+}
+
+static void compared(struct chore *chore, struct collection *collection)
+{
+    int64_t now_ns = clock_steady_ns();
+    bool polls = chore->read_clock && chore->plan->steps == NULL;
+
+    collection->rested_ns = now_ns + (now_ns - chore->started_ns);
+    collection->clock_ns = polls ? MAX(collection->rested_ns, now_ns + CLOCK_PERIOD_NS) : 0;
+    collection->stale = collection->overdue = false;
+    if (collection->stale_seq > chore->seq)
+        collection_make_stale(collection);
+    else
+        intake_drop(&collection->intake, chore->seq);
+    chore_deliver(chore, collection);
 }
 
 /* Restarts the collection, and returns false, if the result shows that its plan was wrong. */
 static bool fits_plan(struct collection *collection, const struct result *result)
 {
-    bool needs_rerun = result->read_clock && collection->plan->table != NULL;
+    const struct plan *plan = collection->plan;
 
-    if (!needs_rerun && result->column_count == collection->plan->shape.width)
+    if (result->read_clock && plan->steps != NULL && !plan->follows_clock)
+        collection_fall_back(collection, "a row makes it read the clock");
+    else if (plan->snapshot_sql != NULL && result->column_count != plan->shape.width)
+        collection_restart(collection);
+    else
         return true;
-    collection->limit = needs_rerun ? PLAN_RERUN_ONLY : collection->limit;
-    collection_restart(collection);
     return false;
 }
 
@@ -233,24 +68,61 @@ static struct error without_position(struct error error)
     return error;
 }
 
+static void give_up(struct chore *chore, struct error error)
+{
+    struct collection *collection = chore->collection;
+    bool loads = chore->plan->steps != NULL;
+    bool too_large = chore->outcome == CIRCUIT_TOO_LARGE;
+
+    chore_abandon(collection);
+    if (loads)
+        follow_recover(collection, too_large ? CIRCUIT_TOO_LARGE : CIRCUIT_FAILED, &error);
+    else
+        collection_end(collection, &error);
+}
+
 static void query_done(void *context, struct result *result, const struct error *error)
 {
-    struct refresh *refresh = context;
-    struct collection *collection = refresh->collection;
+    struct chore *chore = context;
+    struct collection *collection = chore->collection;
 
+    chore->request = NULL;
+    if (collection == NULL) {
+        chore_free(chore);
+        return;
+    }
     if (error != NULL) {
-        struct error reason = without_position(*error);
-        collection_end(collection, &reason);
+        give_up(chore, without_position(*error));
         return;
     }
     if (!fits_plan(collection, result))
         return;
-    refresh->request = NULL;
-    refresh->result = *result;
-    *result = (struct result){0};
-    if (collection->answer == NULL)
-        collection->answer = answer_new(&collection->plan->shape);
-    work(refresh, compare, collection->held_rows + refresh->result.rows->row_count > MAX_ROWS_COMPARED_ON_LOOP);
+    chore->seq = result->seq;
+    chore->read_clock = result->read_clock;
+    chore->rows = chore->loaded ? circuit_take_changes(chore->loaded) : batch_retain(result->rows);
+    collection->holdings.circuit = chore->loaded;
+    chore->loaded = NULL;
+    chore_work(chore, compare, compared,
+               chore->rows != NULL && collection->held_rows + chore->rows->row_count > MAX_ROWS_COMPARED_ON_LOOP);
+}
+
+static bool load(void *context, struct snapshot *snapshot, struct error *error)
+{
+    struct chore *chore = context;
+    const struct clock *clock = store_options(chore->store)->clock;
+    bool on_loop = snapshot_is_on_loop(snapshot);
+    struct evaluator *evaluator = on_loop ? store_evaluator(chore->store) : chore->evaluator;
+    struct instant now = clock->now(clock);
+
+    if ((chore->loaded = circuit_new(chore->plan->steps, chore->plan->step_count, chore->limits)) == NULL)
+        return error_no_memory(error);
+    evaluator_begin(evaluator, now, on_loop ? LOOP_RUN_MS : chore->timeout_ms);
+    chore->outcome = circuit_load(chore->loaded, snapshot, chore->parameters, evaluator, now, error);
+    if (chore->outcome == CIRCUIT_DONE)
+        return true;
+    circuit_free(chore->loaded);
+    chore->loaded = NULL;
+    return chore->outcome == CIRCUIT_TOO_LARGE ? error_set(error, ERROR_LIMIT, "too large") : false;
 }
 
 static void filter_query_done(void *context, struct result *result, const struct error *error)
@@ -272,52 +144,65 @@ static void filter_query_done(void *context, struct result *result, const struct
     }
 }
 
-static struct request *new_request(const struct collection *collection, struct error *error)
+static struct request *new_query(const struct collection *collection, struct batch *parameters, struct error *error)
 {
     struct query query = {
         .sql = text_of(collection->plan->snapshot_sql),
-        .parameters = query_key_parameters(collection->key),
+        .parameters = parameters,
         .timeout_ms = collection->key->timeout_ms,
         .snapshot = true,
-        .last_column_is_id = collection->plan->table != NULL,
+        .last_column_is_id = !collection->plan->holds_rows,
     };
-    struct request *request = query.parameters != NULL || error_no_memory(error)
-                                  ? request_new(collection->shared->store, &query, error)
-                                  : NULL;
 
-    batch_release(query.parameters);
-    return request;
+    return request_new(collection->shared->store, &query, error);
 }
 
-static bool start(struct collection *collection, struct request *request)
+static bool start_filter(struct collection *collection, struct batch *parameters, struct error *error)
 {
-    collection->synced_seq = collection_seq(collection);
-    if (!collection->plan->holds_rows) {
-        if ((collection->snapshot = filter_snapshot_new(request, collection->lane)) == NULL)
-            return false;
-        request_start(request, filter_query_done, collection);
-    } else {
-        struct refresh *refresh = attach(collection, collection->active ? DELIVER_CHANGES : DELIVER_FIRST_SNAPSHOT);
-        if (refresh == NULL)
-            return false;
-        collection->reruns += collection->active;
-        refresh->request = request;
-        refresh->lane = lane_enter(collection->lane);
-        request_start(request, query_done, refresh);
+    struct request *request = new_query(collection, parameters, error);
+
+    if (request == NULL)
+        return false;
+    if ((collection->snapshot = filter_snapshot_new(request, collection->lane)) == NULL) {
+        request_abandon(request);
+        return error_no_memory(error);
     }
-    return collection->active = true;
+    request_start(request, filter_query_done, collection);
+    return true;
+}
+
+static bool start_held(struct collection *collection, struct batch *parameters, struct error *error)
+{
+    struct chore *chore = chore_new(collection, collection->holdings.answer ? DELIVER_CHANGES : DELIVER_FIRST_SNAPSHOT);
+    bool loads = collection->plan->steps != NULL;
+
+    if (chore == NULL || (loads && (chore->evaluator = evaluator_new(false)) == NULL))
+        return error_no_memory(error);
+    chore->parameters = batch_retain(parameters);
+    chore->limits = follow_limits(collection);
+    chore->request = loads ? request_new_scan(chore->store, collection->key->timeout_ms, load, chore, error)
+                           : new_query(collection, parameters, error);
+    if (chore->request == NULL)
+        return false;
+    chore_discard(collection, &(struct holdings){.circuit = collection->holdings.circuit});
+    collection->holdings.circuit = NULL;
+    collection->reruns += collection->active;
+    collection->clock_moved = false;
+    chore->lane = lane_enter(collection->lane);
+    request_start(chore->request, query_done, chore);
+    return true;
 }
 
 void refresh_start(struct collection *collection)
 {
+    struct batch *parameters = query_key_parameters(collection->key);
     struct error error;
-    struct request *request = collection_prepare(collection, &error) ? new_request(collection, &error) : NULL;
 
-    if (request != NULL && start(collection, request))
-        return;
-    if (request != NULL) {
-        request_abandon(request);
-        error_no_memory(&error);
-    }
-    collection_end(collection, &error);
+    collection->synced_seq = collection_seq(collection);
+    if ((parameters != NULL || error_no_memory(&error)) && collection_prepare(collection, &error) &&
+        (collection->plan->holds_rows ? start_held : start_filter)(collection, parameters, &error))
+        collection->active = true;
+    else
+        collection_end(collection, &error);
+    batch_release(parameters);
 }

@@ -27,78 +27,46 @@ struct row *row_new(const struct batch *rows, uint32_t index)
     return row;
 }
 
-static bool key_needs_rowid(const struct row *row, const struct shape *shape)
+bool row_make_key(struct buffer *key, const struct value *row, const struct key_part *parts, uint32_t count)
 {
-    for (uint32_t i = 0; i < shape->key_count; i++) {
-        if (row->values[shape->key[i].column].kind == VALUE_NULL)
-            return true;
+    bool whole = true;
+
+    key->size = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        value_append_key(key, row[parts[i].column], parts[i].collation);
+        whole = whole && row[parts[i].column].kind != VALUE_NULL;
     }
-    return shape->key_count == 0;
+    return whole;
 }
 
 void row_hash_key(struct row *row, const struct shape *shape, struct buffer *scratch)
 {
-    scratch->size = 0;
-    for (uint32_t i = 0; i < shape->key_count; i++)
-        value_append_key(scratch, row->values[shape->key[i].column], shape->key[i].collation);
-    row->key_hash = shape->key_count > 0 ? hash_text(buffer_text(scratch)) : 0;
-    if (key_needs_rowid(row, shape))
-        row->key_hash ^= hash_integer((uint64_t)row->rowid);
-}
-
-static int compare_keys(const struct row *a, const struct row *b, const struct shape *shape)
-{
-    int order = 0;
-
-    for (uint32_t i = 0; order == 0 && i < shape->key_count; i++)
-        order =
-            value_compare(a->values[shape->key[i].column], b->values[shape->key[i].column], shape->key[i].collation);
-    return order;
+    row_make_key(scratch, row->values, shape->key, shape->key_count);
+    row->key_hash = hash_text(buffer_text(scratch));
 }
 
 bool row_same_key(const struct row *a, const struct row *b, const struct shape *shape)
 {
-    return compare_keys(a, b, shape) == 0 && (a->rowid == b->rowid || !key_needs_rowid(a, shape));
+    for (const struct key_part *part = shape->key; part < shape->key + shape->key_count; part++) {
+        if (value_compare(a->values[part->column], b->values[part->column], part->collation) != 0)
+            return false;
+    }
+    return true;
 }
 
-int row_compare(const struct row *a, const struct row *b, const struct shape *shape)
+int row_sort(const struct value *a, const struct value *b, const struct sort_part *parts, uint32_t count)
 {
-    for (uint32_t i = 0; i < shape->sort_count; i++) {
-        const struct sort_part *part = &shape->sort[i];
-        struct value left = a->values[part->column];
-        struct value right = b->values[part->column];
+    for (uint32_t i = 0; i < count; i++) {
+        const struct sort_part *part = &parts[i];
+        struct value left = a[part->column];
+        struct value right = b[part->column];
         int order = value_compare(left, right, part->collation);
         if (order == 0)
             continue;
         bool reversed = left.kind == VALUE_NULL || right.kind == VALUE_NULL ? !part->nulls_first : part->descending;
         return (order < 0) != reversed ? -1 : 1;
     }
-    if (a->rowid == b->rowid)
-        return compare_keys(a, b, shape);
-    return (a->rowid < b->rowid) != shape->latest_tie_first ? -1 : 1;
-}
-
-uint64_t row_hash_visible(const struct row *row, uint32_t visible)
-{
-    uint64_t hash = 0;
-
-    for (uint32_t i = 0; i < visible; i++) {
-        struct value value = row->values[i];
-        uint64_t contents = value_has_bytes(value)     ? hash_text(value_bytes(value))
-                            : value.kind == VALUE_NULL ? 0
-                                                       : (uint64_t)value.integer;
-        hash = hash_integer(hash_integer(hash + value.kind + 1) ^ contents);
-    }
-    return hash;
-}
-
-bool row_looks_same(const struct row *a, const struct row *b, uint32_t visible)
-{
-    for (uint32_t i = 0; i < visible; i++) {
-        if (!value_identical(a->values[i], b->values[i]))
-            return false;
-    }
-    return true;
+    return 0;
 }
 
 bool row_list_add(struct row_list *list, struct row *row)
@@ -124,15 +92,8 @@ void row_list_free_rows(struct row_list *list)
 
 static int compare_looks(const void *left, const void *right, void *visible)
 {
-    const struct row *a = *(struct row *const *)left;
-    const struct row *b = *(struct row *const *)right;
-    int order = 0;
-
-    for (uint32_t i = 0; order == 0 && i < *(const uint32_t *)visible; i++) {
-        order = (int)a->values[i].kind - (int)b->values[i].kind;
-        order = order != 0 ? order : value_compare(a->values[i], b->values[i], COLLATION_BINARY);
-    }
-    return order;
+    return values_compare_exactly((*(struct row *const *)left)->values, (*(struct row *const *)right)->values,
+                                  *(const uint32_t *)visible);
 }
 
 bool row_lists_cancel(struct row_list *a, struct row_list *b, uint32_t visible)
@@ -142,7 +103,7 @@ bool row_lists_cancel(struct row_list *a, struct row_list *b, uint32_t visible)
     if (a->count != b->count)
         return false;
     for (size_t i = 0; i < a->count; i++)
-        balance += row_hash_visible(a->items[i], visible) - row_hash_visible(b->items[i], visible);
+        balance += values_hash(a->items[i]->values, visible) - values_hash(b->items[i]->values, visible);
     if (balance != 0 || a->count == 0)
         return balance == 0;
     qsort_r(a->items, a->count, sizeof(struct row *), compare_looks, &visible);

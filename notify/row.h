@@ -17,27 +17,25 @@ struct shape {
     uint32_t visible;
     uint32_t width;
     bool ordered;
-    /* Empty for a rerun, whose rows come in order. Ties go by rowid. */
+    /* Empty for a rerun, whose rows come in order. */
     struct sort_part *sort;
     uint32_t sort_count;
-    bool latest_tie_first;
-    /* A row is the same row while its key is. With no columns, or a NULL in one, the rowid is a part of the key. */
+    /* A row is the same row while its key is. Several may share one. */
     struct key_part *key;
     uint32_t key_count;
-    bool key_is_unique;
 };
 
 struct row {
     struct sequence_node node;
-    uint64_t id; /* as the client knows it */
-    int64_t rowid;
+    uint64_t id;   /* as the client knows it */
+    int64_t rowid; /* where a plain filter has it for a moment */
     uint64_t key_hash;
     uint32_t bytes;
 
     /* While changes are being worked out. */
     uint32_t position;
     uint32_t anchor; /* how many unchanged rows come before it */
-    bool leaving, fresh, settled;
+    bool fresh, settled;
     struct row *partner; /* the same row before or after */
     struct row *twin;
 
@@ -54,11 +52,15 @@ static inline struct row *row_of(const struct sequence_node *node)
 
 void row_hash_key(struct row *row, const struct shape *shape, struct buffer *scratch);
 bool row_same_key(const struct row *a, const struct row *b, const struct shape *shape);
-int row_compare(const struct row *a, const struct row *b, const struct shape *shape);
 
-/* Of the first `visible` values. */
-uint64_t row_hash_visible(const struct row *row, uint32_t visible);
-bool row_looks_same(const struct row *a, const struct row *b, uint32_t visible);
+int row_sort(const struct value *a, const struct value *b, const struct sort_part *parts, uint32_t count);
+/* Replaces what `key` held. False if one of its values is NULL. */
+bool row_make_key(struct buffer *key, const struct value *row, const struct key_part *parts, uint32_t count);
+
+static inline bool row_looks_same(const struct row *a, const struct row *b, uint32_t visible)
+{
+    return values_identical(a->values, b->values, visible);
+}
 
 /* Starts zeroed. It does not own the rows. */
 struct row_list {

@@ -51,8 +51,6 @@ static void observe(void *context, int action, const char *first, const char *se
         depend_on(observation, text_of(first));
     if (action == SQLITE_FUNCTION && text_in(text_of(second), UNREPEATABLE_FUNCTIONS))
         snprintf(description->unrepeatable, sizeof description->unrepeatable, "%s", second);
-    if (action == SQLITE_FUNCTION && text_in(text_of(second), SLOW_FUNCTIONS))
-        description->trims = true;
 }
 
 /* SQLite does not report a table whose only columns read are those of a USING or NATURAL join. */

@@ -16,7 +16,6 @@ struct description {
     size_t table_count;
     size_t table_capacity;
     bool opaque;           /* it reads something whose changes are not reported, so any commit may change it */
-    bool trims;            /* it calls a function that is slow on long text */
     char unrepeatable[32]; /* a function whose value is not set by the data and the clock, or "" */
 };
 

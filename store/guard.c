@@ -1,6 +1,7 @@
 #include "store/guard.h"
 
 #include "base/bounds.h"
+#include "store/evaluator.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -6,9 +6,6 @@
 #define RESERVED_PREFIX "weir_"
 #define DEAD_LETTERS "weir_dead_letters"
 
-/* With two arguments, these compare every character of one with every character of the other. */
-#define SLOW_FUNCTIONS "trim ltrim rtrim"
-
 void guard_install(struct db *db);
 
 /* Everything prepared or stepped until guard_leave is a user's. `deadline` may be NULL. */

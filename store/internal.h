@@ -1,6 +1,7 @@
 /* What the store's loop-side files share. */
 #pragma once
 
+#include "store/evaluator.h"
 #include "store/ledger.h"
 #include "store/readers.h"
 #include "store/reads.h"
@@ -17,8 +18,8 @@ struct store {
     struct mirror *mirror;
     struct writer *writer;
     struct readers *readers;
-    struct db *describer;          /* prepares against the file's schema, and never steps */
-    struct evaluators *evaluators; /* made when first needed */
+    struct db *describer; /* prepares against the file's schema, and never steps */
+    struct evaluator *evaluator;
     struct catalog *catalog;
     struct retention retention;
 
@@ -57,6 +58,3 @@ void store_diverge(struct store *store, const struct error *reason);
 
 /* ingest.c: appends the ingest that `write` belongs to if memory alone can take it, and returns whether it did. */
 bool store_try_append(struct store *store, struct write *write);
-
-/* evaluator.c. Accepts NULL. */
-void evaluators_free(struct evaluators *evaluators);

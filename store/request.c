@@ -34,6 +34,8 @@ struct request {
 
     struct read read;
     struct once once;
+    snapshot_scan_fn *scan; /* in place of the script */
+    void *scan_context;
 };
 
 static void request_free(struct request *request)
@@ -103,6 +105,12 @@ static void write_done(struct write *write)
     finish(request);
 }
 
+static bool read_with(const struct request *request, const struct execution *execution, struct error *error)
+{
+    return request->scan ? snapshot_run(execution, request->scan, request->scan_context, error)
+                         : execution_read_script(execution, error);
+}
+
 static bool run_read(struct read *read, struct db *db, const struct catalog *catalog, struct error *error)
 {
     struct request *request = CONTAINER_OF(read, struct request, read);
@@ -111,7 +119,7 @@ static bool run_read(struct read *read, struct db *db, const struct catalog *cat
     if (read->backup)
         return (request->result.spool = backup_make(db, request->store->options.path, &request->deadline, error)) !=
                NULL;
-    return execution_read_script(&execution, error);
+    return read_with(request, &execution, error);
 }
 
 static void read_done(struct read *read)
@@ -142,7 +150,7 @@ static bool read_memory(struct request *request)
     execution.max_prepare_bytes = MEMORY_PREPARE_BYTES;
     execution.max_result_bytes = MIN(execution.max_result_bytes, MEMORY_RESULT_BYTES);
     /* Memory is ahead for a moment after the writer has applied a group, and behind for one before. */
-    bool ok = seq == store->seq && seq >= store->seen_seq && execution_read_script(&execution, &ignored);
+    bool ok = seq == store->seq && seq >= store->seen_seq && read_with(request, &execution, &ignored);
     mirror_leave(store->mirror);
     request->read.seq = seq;
     int64_t spent_ns = clock_steady_ns() - deadline.started_ns;
@@ -158,7 +166,7 @@ static bool explain_watch(struct request *request)
     struct statement select;
     struct error error = {ERROR_UNAVAILABLE, .message = "this store serves no collections"};
 
-    if (request->script.statements[0].kind != STATEMENT_EXPLAIN_WATCH)
+    if (request->script.statement_count == 0 || request->script.statements[0].kind != STATEMENT_EXPLAIN_WATCH)
         return false;
     struct script script = script_explained(&request->script, &select);
     if (store->inspector.explain == NULL ||
@@ -221,6 +229,19 @@ struct request *request_new_backup(struct store *store, int64_t timeout_ms, stru
 
     if (request != NULL)
         request->read.backup = true;
+    return request;
+}
+
+struct request *request_new_scan(struct store *store, int64_t timeout_ms, snapshot_scan_fn *scan, void *context,
+                                 struct error *error)
+{
+    struct request *request = allocate(store, timeout_ms, DEFAULT_TIMEOUT_MS, error);
+
+    if (request != NULL) {
+        request->read.published = true;
+        request->scan = scan;
+        request->scan_context = context;
+    }
     return request;
 }
 

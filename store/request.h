@@ -6,6 +6,7 @@
 
 #include "store/once.h"
 #include "store/result.h"
+#include "store/snapshot.h"
 #include "store/store.h"
 
 struct query {
@@ -30,6 +31,10 @@ typedef void request_done_fn(void *context, struct result *result, const struct 
 struct request *request_new(struct store *store, const struct query *query, struct error *error);
 /* A read whose result's spool is a copy of the file. A `timeout_ms` of 0 is none. */
 struct request *request_new_backup(struct store *store, int64_t timeout_ms, struct error *error);
+/* A read for a collection that calls `scan`: perhaps on the loop from request_start, and unless that succeeds, on a
+ * worker. So it may be cancelled, but not abandoned. It is not done before the commit that it saw is published. */
+struct request *request_new_scan(struct store *store, int64_t timeout_ms, snapshot_scan_fn *scan, void *context,
+                                 struct error *error);
 bool request_writes(const struct request *request);
 
 /* `done` is called exactly once, and never from inside this call. */

@@ -18,7 +18,7 @@ static bool open_parts(struct store *store, struct error *error)
     store->writer = writer_open(options->path, options->clock, store->mirror, store->census, options->workers,
                                 &store->catalog, &store->seq, error);
     store->durable_seq = store->seq;
-    return store->writer != NULL &&
+    return store->writer != NULL && ((store->evaluator = evaluator_new(true)) != NULL || error_no_memory(error)) &&
            (store->readers = readers_new(options->path, options->clock, store->mirror, store->census, error)) != NULL &&
            (store->describer = readers_take(store->readers, error)) != NULL;
 }
@@ -75,6 +75,11 @@ const struct store_options *store_options(const struct store *store)
     return &store->options;
 }
 
+struct evaluator *store_evaluator(const struct store *store)
+{
+    return store->evaluator;
+}
+
 void store_tick(struct store *store)
 {
     struct error reason;
@@ -110,7 +115,7 @@ void store_close(struct store *store)
         return;
     store_drain(store, &ignored);
     ledger_forget(&store->ledger);
-    evaluators_free(store->evaluators);
+    evaluator_free(store->evaluator);
     db_close(store->describer);
     readers_free(store->readers);
     writer_close(store->writer);

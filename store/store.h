@@ -35,6 +35,8 @@ struct catalog *store_catalog(const struct store *store);
  * says `rewound`. */
 uint64_t store_durable_seq(const struct store *store);
 const struct store_options *store_options(const struct store *store);
+/* The one that the loop uses. */
+struct evaluator *store_evaluator(const struct store *store);
 
 /* While this holds the disk is behind, and callers should take no more rows from producers. */
 bool store_is_full(const struct store *store);

@@ -21,13 +21,15 @@ static const struct {
     {"SELECT * FROM k WHERE v = 1 ORDER BY name", true},
     {"SELECT n FROM s ORDER BY ts DESC", true},
     {"SELECT n % 2 FROM s WHERE n = -1 OR n > 0", true},
-    {"SELECT count(*) FROM t WHERE g = 1", false},
-    {"SELECT g, max(m) FROM t GROUP BY 1 ORDER BY g", false},
-    {"SELECT g FROM t ORDER BY m, id LIMIT 3", false},
-    {"SELECT DISTINCT v FROM k", false},
-    {"SELECT g FROM t JOIN one USING (g)", false},
-    {"SELECT id FROM t WHERE g IN one", false},
-    {"SELECT * FROM seen", false},
+    {"SELECT count(*) FROM t WHERE g = 1", true},
+    {"SELECT g, max(m) FROM t GROUP BY 1 ORDER BY g", true},
+    {"SELECT g FROM t ORDER BY m, id LIMIT 3", true},
+    {"SELECT DISTINCT v FROM k", true},
+    {"SELECT g FROM t JOIN one USING (g)", true},
+    {"SELECT id FROM t WHERE g IN one", true},
+    {"SELECT * FROM seen", true},
+    {"SELECT g, count(*) OVER () FROM t", false},
+    {"SELECT g FROM t UNION SELECT v FROM k WHERE v > 2 EXCEPT SELECT 1", false},
     {"SELECT name, seq FROM sqlite_sequence", false},
 };
 
@@ -103,7 +105,7 @@ static void a_write_gives_the_fewest_events(void)
         {"and a joined row", "SELECT a.v FROM t a JOIN t b USING (k)", "UPDATE t SET v = 9 WHERE k = 'c'", "u"},
         {"and a view's row", "SELECT * FROM w", "UPDATE t SET v = 9 WHERE k = 'c'", "u"},
         {"one row moves", "SELECT k FROM t ORDER BY v", "UPDATE t SET v = 9 WHERE k = 'a'", "u"},
-        {"one row moves in a rerun", "SELECT k FROM t ORDER BY v LIMIT 9", "UPDATE t SET v = 9 WHERE k = 'a'", "u"},
+        {"one row moves in a rerun", "SELECT k, (SELECT 1) FROM t ORDER BY v", "UPDATE t SET v = 9 WHERE k = 'a'", "u"},
         {"another table is made", "SELECT * FROM t",
          "CREATE TABLE IF NOT EXISTS t (a); CREATE TABLE u (a); CREATE INDEX i ON t (v)", ""},
         {"a column is added", "SELECT k FROM t WHERE v = 1", "ALTER TABLE t ADD COLUMN z", "Ri"},
@@ -135,7 +137,7 @@ static void a_query_that_hides_its_clock_still_follows_it(void)
     struct watching *watching = watching_start("CREATE STREAM s (n LONG)", 64 * MIB);
     struct copy *copy = &watching->copies[0];
 
-    watching_open(watching, 0, "SELECT n FROM s WHERE unixepoch(ts) > unixepoch() - 60");
+    watching_open(watching, 0, "SELECT n FROM s WHERE unixepoch() - unixepoch(ts) < 60");
     watching_settle(watching);
     EXPECT_TEXT(fixture_ingest(&watching->fixture, "s", "n\n1\n"), "1/0", "ingest");
     watching_settle(watching);

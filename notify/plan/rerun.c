@@ -1,10 +1,10 @@
-/* Plans running a query again; plan.h has the contract.
+/* Plans running a query again; planning.h has the contract.
  *
  * The result is right whatever the key. A good key makes a changed row one update under its old id, so the query is
  * made to give its groups, or the keys of its tables, as hidden columns. Where it cannot be, visible columns stand in.
  */
 #include "base/number.h"
-#include "notify/plan.h"
+#include "notify/plan/planning.h"
 
 #define AGGREGATES "count sum total avg min max group_concat string_agg json_group_array json_group_object"
 
@@ -54,7 +54,7 @@ static struct span resolve_group(struct planning *planning, struct span term)
 /* A group's spelling may change while it stays the same group. */
 static enum collation group_collation(struct planning *planning, struct span term)
 {
-    const struct description *description = &planning->plan->description;
+    const struct description *description = &planning->description;
     const struct token *named = span_search(term, "COLLATE");
     const struct token *qualifier = NULL;
     const struct token *name = select_column_name(term, &qualifier);
@@ -85,7 +85,7 @@ static bool hide_table_keys(struct planning *planning, struct hidden *hidden)
     struct select_source source;
 
     for (struct span from = planning->select.from; select_next_source(&from, &source);) {
-        const struct table *table = source.name ? catalog_find(store_catalog(planning->store),
+        const struct table *table = source.name ? catalog_find(store_catalog(planning->planner.store),
                                                                token_unquote(source.name, &planning->rewrite.arena))
                                                 : NULL;
         if (table == NULL || table->kind > TABLE_STREAM)
@@ -124,7 +124,7 @@ static const char *render(struct planning *planning, struct text extra)
     buffer_append(&sql, extra.bytes, extra.size);
     buffer_append_byte(&sql, ' ');
     rewrite_render(&planning->rewrite, (struct span){cut, all.end}, &sql);
-    return plan_keep(planning->plan, &sql);
+    return plan_keep_text(planning->plan, &sql);
 }
 
 static bool use_hidden_key(struct planning *planning)
@@ -141,7 +141,7 @@ static bool use_hidden_key(struct planning *planning)
     uint32_t count = (uint32_t)hidden.collations.size;
     ok = ok && !hidden.sql.failed && !hidden.collations.failed;
     plan->snapshot_sql = ok ? render(planning, buffer_text(&hidden.sql)) : NULL;
-    ok = ok && is_accepted(planning->store, plan->snapshot_sql, shape->visible + count) &&
+    ok = ok && is_accepted(planning->planner.store, plan->snapshot_sql, shape->visible + count) &&
          (shape->key = ARENA_NEW(&plan->arena, struct key_part, count)) != NULL;
     for (uint32_t i = 0; ok && i < count; i++)
         shape->key[shape->key_count++] = (struct key_part){shape->width++, (enum collation)hidden.collations.bytes[i]};
@@ -158,16 +158,16 @@ static void use_visible_key(struct planning *planning)
     enum column_origin best = ORIGIN_EXPRESSION;
 
     for (uint32_t i = 0; i < shape->visible; i++)
-        best = MAX(best, plan->description.origins[i]);
+        best = MAX(best, planning->description.origins[i]);
     plan->snapshot_sql = render(planning, (struct text){"", 0});
     shape->key = ARENA_NEW(&plan->arena, struct key_part, shape->visible);
     for (uint32_t i = 0; shape->key != NULL && i < shape->visible; i++) {
-        if (plan->description.origins[i] == best)
+        if (planning->description.origins[i] == best)
             shape->key[shape->key_count++] = (struct key_part){i, COLLATION_BINARY};
     }
 }
 
-void plan_rerun(struct planning *planning)
+void rerun_build(struct planning *planning)
 {
     if (!use_hidden_key(planning))
         use_visible_key(planning);
