@@ -3,7 +3,7 @@
 #include "notify/internal.h"
 
 #define MAX_LINGERING 100000
-#define MAX_LINGERING_BYTES (256 * MIB)
+#define MAX_LINGERING_BYTES (128 * MIB)
 
 static struct channel *first_of(struct list *channels)
 {

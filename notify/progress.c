@@ -89,7 +89,7 @@ static bool pick(struct subscription *subscription, uint64_t *seq)
 
 bool progress_next(struct subscription *subscription, struct piece *piece)
 {
-    if (subscription->queue != NULL)
+    if (subscription->queue != NULL && !subscription->holds_progress)
         return next_between_pushes(subscription, piece);
     /* A held progress keeps its seq, since the latest commit may never be on disk while rows stream in. */
     uint64_t seq = subscription->holds_progress ? (uint64_t)subscription->wait.due : 0;

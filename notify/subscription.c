@@ -217,7 +217,7 @@ bool subscription_next(struct subscription *subscription, struct piece *piece)
         return true;
     }
     if (!follows || subscription->sending != NULL || !progress_next(subscription, piece)) {
-        if (push == NULL || !progress_allows(subscription, push->seq))
+        if (push == NULL || subscription->holds_progress || !progress_allows(subscription, push->seq))
             return false;
         next_of_push(subscription, piece);
     }

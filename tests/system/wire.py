@@ -129,10 +129,10 @@ class Connection:
 class Collection(harness.Copy):
     """An open collection whose snapshot is applied."""
 
-    def __init__(self, connection, sql, *parameters, resume=""):
+    def __init__(self, connection, sql, *parameters, **options):
         super().__init__()
         self.connection = connection
-        self.id = connection.send(open=pb.Open(query=statement(sql, *parameters), resume=resume))
+        self.id = connection.send(open=pb.Open(query=statement(sql, *parameters), **options))
         self.next_push()
 
     def next_push(self):

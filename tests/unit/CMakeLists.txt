@@ -43,3 +43,5 @@ target_link_options(client_allocation_test PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free)
 target_link_options(base_exact_sum_test PRIVATE LINKER:--wrap=malloc)
 target_link_options(notify_router_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
+target_link_options(notify_delivery_allocation_test PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)
