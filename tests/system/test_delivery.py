@@ -41,14 +41,14 @@ class DeliveryTest(harness.ServerTest):
 
 class Resume(DeliveryTest):
     def test_events_give_just_what_was_missed_and_then_a_progress(self):
-        self.server.sql("CREATE STREAM flags (ts TIMESTAMP, up BOOL)")
-        token = self.lost_token("SELECT up FROM flags")
-        seq = self.server.ingest("flags", [{"up": True}])["seq"]
+        self.server.sql("CREATE STREAM waves (samples INT[])")
+        token = self.lost_token("SELECT samples FROM waves")
+        seq = self.server.ingest("waves", [{"samples": [1, 2]}])["seq"]
         for how in {"resume": token}, {"headers": {"Last-Event-ID": token}, "resume": "an older token"}:
-            watch = self.open_watch("SELECT up FROM flags", **how)
+            watch = self.open_watch("SELECT samples FROM waves", **how)
             name, data = watch.next_event()
             self.assertEqual((name, data["seq"]), ("change", seq))
-            self.assert_rows([change["row"] for change in data["changes"]], [[True]])
+            self.assert_rows([change["row"] for change in data["changes"]], [[[1, 2]]])
             self.assertEqual(watch.next_event(), ("progress", {"seq": seq}))
 
     def test_the_client_port_resumes_with_a_token_of_either_port(self):
