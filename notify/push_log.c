@@ -49,12 +49,12 @@ static void drop_oldest(struct push_logs *logs, struct push_log *log)
 
 void push_logs_trim(struct push_logs *logs)
 {
-    while (logs->kept_bytes > MAX_KEPT_BYTES) {
-        struct push_log *log = CONTAINER_OF(logs->keeping.next, struct push_log, keeping_link);
-        if (log->kept_bytes > MAX_KEPT_BYTES / logs->keeping_count)
+    for (struct list *link; logs->kept_bytes > MAX_KEPT_BYTES && (link = list_shift(&logs->keeping)) != NULL;) {
+        struct push_log *log = CONTAINER_OF(link, struct push_log, keeping_link);
+        size_t share = MAX_KEPT_BYTES / logs->keeping_count;
+        list_append(&logs->keeping, link);
+        while (log->kept_bytes > share && logs->kept_bytes > MAX_KEPT_BYTES)
             drop_oldest(logs, log);
-        else
-            list_append(&logs->keeping, list_shift(&logs->keeping));
     }
 }
 
