@@ -21,9 +21,9 @@ struct collection_facts {
 };
 
 struct store_inspector {
-    /* Fills the result of EXPLAIN WATCH. `select` is what follows those words, and is the script's one statement. */
-    bool (*explain)(struct store *store, const struct script *script, struct span select, struct batch *parameters,
-                    struct result *result, struct error *error);
+    /* Fills the result of EXPLAIN WATCH. What follows those words is the script's one statement. */
+    bool (*explain)(struct store *store, const struct script *script, struct batch *parameters, struct result *result,
+                    struct error *error);
     /* A listing gives each collection that lasts throughout it once, and then false. It spans turns of the loop, so
      * collections open and close between two calls. There is one listing at a time. */
     void (*start_listing)(void *context);

@@ -170,7 +170,7 @@ static bool explain_watch(struct request *request)
         return false;
     struct script script = script_explained(&request->script, &select);
     if (store->inspector.explain == NULL ||
-        !store->inspector.explain(store, &script, select.span, request->parameters, &request->result, &error))
+        !store->inspector.explain(store, &script, request->parameters, &request->result, &error))
         request->read.error = error;
     request->read.seq = store->seq;
     return true;

@@ -132,13 +132,12 @@ static void add_rows(struct planning *planning, struct batch *rows)
     buffer_free(&detail);
 }
 
-bool plan_explain(struct store *store, const struct script *script, struct span select, struct batch *parameters,
-                  struct result *result, struct error *error)
+bool plan_explain(struct store *store, const struct script *script, struct batch *parameters, struct result *result,
+                  struct error *error)
 {
     struct planning planning;
     bool ok = planning_run(&planning, &(struct plan_request){store, script, .parameters = parameters}, error);
 
-    (void)select;
     if (ok && (result->columns = ARENA_NEW(&result->arena, struct field, COUNT_OF(columns))) != NULL &&
         (result->rows = batch_new(COUNT_OF(columns))) != NULL) {
         memcpy(result->columns, columns, sizeof columns);

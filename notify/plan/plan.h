@@ -53,5 +53,5 @@ struct plan *plan_retain(struct plan *plan);
 void plan_release(struct plan *plan); /* Accepts NULL. */
 
 /* The hook of that name in store/inspector.h. */
-bool plan_explain(struct store *store, const struct script *script, struct span select, struct batch *parameters,
-                  struct result *result, struct error *error);
+bool plan_explain(struct store *store, const struct script *script, struct batch *parameters, struct result *result,
+                  struct error *error);

@@ -21,9 +21,9 @@ struct round {
     struct weir_producer *producer;
     struct weir_collection **collections;
     size_t opened, ready;
-    size_t delivered, probed; /* rows, and those that were the expected ones */
-    double seconds;
-    double bytes[KIND_COUNT]; /* for one collection */
+    size_t delivered, probed;          /* rows, and those that were the expected ones */
+    double seconds, processor_seconds; /* of the ingest; the latter is the server's */
+    double bytes[KIND_COUNT];          /* for one collection */
     struct weir_value batch[BATCH_ROWS * FIELD_COUNT];
 };
 
@@ -99,8 +99,11 @@ static bool has_room(const void *producer)
 static bool stream_all(struct round *round, struct error *error)
 {
     const struct ticks *ticks = round->ticks;
+    struct served_usage before, after;
     struct weir_error cause;
 
+    if (!served_read_usage(&round->served, &before, error))
+        return false;
     if (!ticks_open_producer(round->served.client, &round->producer, &cause))
         return failure_take(error, &cause);
     int64_t start_ns = clock_steady_ns();
@@ -117,6 +120,9 @@ static bool stream_all(struct round *round, struct error *error)
     if (!weir_producer_flush(round->producer, &cause))
         return failure_take(error, &cause);
     round->seconds = bench_seconds_since(start_ns);
+    if (!served_read_usage(&round->served, &after, error))
+        return false;
+    round->processor_seconds = after.processor_seconds - before.processor_seconds;
     return ticks_check_receipt(round->producer, error) && served_check_count(&round->served, ticks->count, error);
 }
 
@@ -167,7 +173,7 @@ static void report_memory(double bytes[KIND_COUNT][MAX_ROUNDS], size_t rounds)
 /* The servers with and without collections take turns to go first. */
 static bool run_rounds(const struct round *plan, const struct bench_options *options, struct error *error)
 {
-    double rates[2][MAX_ROUNDS] = {0}, bytes[KIND_COUNT][MAX_ROUNDS] = {0};
+    double rates[2][MAX_ROUNDS] = {0}, row_ns[2][MAX_ROUNDS] = {0}, bytes[KIND_COUNT][MAX_ROUNDS] = {0};
 
     printf("misses: %zu simulated ticks, in thousands of rows a second, under %zu distinct collections\n"
            "  that none of them matches\n\n  %-8s %12s %12s %8s\n",
@@ -179,6 +185,7 @@ static bool run_rounds(const struct round *plan, const struct bench_options *opt
             if (!run_server(&round, options, error))
                 return false;
             rates[turn % 2][i] = (double)plan->ticks->count / round.seconds / 1000;
+            row_ns[turn % 2][i] = round.processor_seconds * 1e9 / (double)plan->ticks->count;
             for (enum kind kind = 0; kind < KIND_COUNT; kind++)
                 bytes[kind][i] += round.bytes[kind];
         }
@@ -188,6 +195,8 @@ static bool run_rounds(const struct round *plan, const struct bench_options *opt
            many = bench_summarize(rates[1], options->rounds).median;
     printf("  %-8s %12.0f %12.0f %8.2f   the target of %.1f is %s\n", "median", none, many, many / none, TARGET_RATIO,
            bench_verdict(many / none >= TARGET_RATIO));
+    printf("\n  the server's processor time for a row: %.0f ns under none, %.0f ns under the collections\n",
+           bench_summarize(row_ns[0], options->rounds).median, bench_summarize(row_ns[1], options->rounds).median);
     report_memory(bytes, options->rounds);
     return true;
 }

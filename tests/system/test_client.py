@@ -103,9 +103,12 @@ class Libraries(harness.SystemTest):
 
 class Benchmark(harness.SystemTest):
     def test_a_small_run_checks_its_counts_and_leaves_nothing(self):
-        report = self.weir(harness.BINARY, "ingest", "history", "--rows", 5050, "--rounds", 1, "--folder", self.folder,
-                           program=BUILD / "weir_bench").stdout
+        report = self.weir(harness.BINARY, "--rows", 5050, "--rounds", 1, "--collections", 40, "--connections", 20,
+                           "--folder", self.folder, program=BUILD / "weir_bench").stdout
         self.assertRegex(report, r"median +\d+ +\d+ +\d+\.\d\d +the target of 0.5 is (met|missed)")
+        self.assertEqual(report.count("the query again"), 3)
+        self.assertIn("under 40 distinct collections", report)
+        self.assertIn("every connection got all 210 changes", report)
         self.assertEqual(list(self.folder.iterdir()), [])
 
 
