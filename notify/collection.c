@@ -52,7 +52,8 @@ void collection_take(void *feed, const struct batch *rows, uint32_t first, uint3
 
     if (!collection->active)
         return;
-    collection->synced_seq = collection_seq(collection);
+    if (collection->intake.count == 0)
+        collection->synced_seq = collection_seq(collection);
     collection_wake(collection);
     if (rows == NULL || step == NO_STEP || (collection->stale && !refreshing) ||
         !intake_add(&collection->intake, collection->plan->steps, step, rows, first, end,

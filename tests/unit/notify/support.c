@@ -14,9 +14,14 @@ struct watching *watching_start(const char *schema, size_t memory_bytes)
     REQUIRE(watching != NULL);
     fixture_open(&watching->fixture, memory_bytes);
     EXPECT_TEXT(fixture_sql(&watching->fixture, "%s", schema), "", schema);
+    watching_subscribe(watching);
+    return watching;
+}
+
+void watching_subscribe(struct watching *watching)
+{
     watching->notify = notify_new(watching->fixture.store, 1);
     watching->subscriber = subscriber_new(watching->notify, ignore, NULL);
-    return watching;
 }
 
 void watching_stop(struct watching *watching)

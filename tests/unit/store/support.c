@@ -15,7 +15,8 @@ static struct instant read_clock(const struct clock *clock)
 
 void fixture_reopen(struct fixture *fixture)
 {
-    struct store_options options = {fixture->path, fixture->memory_bytes, 64 * MIB, &fixture->clock, fixture->workers};
+    struct store_options options = {fixture->path, fixture->memory_bytes, fixture->result_bytes, &fixture->clock,
+                                    fixture->workers};
     struct error error = {0};
 
     store_close(fixture->store);
@@ -27,7 +28,7 @@ void fixture_open(struct fixture *fixture, size_t memory_bytes)
 {
     struct error error;
 
-    *fixture = (struct fixture){.clock = {read_clock}, .memory_bytes = memory_bytes};
+    *fixture = (struct fixture){.clock = {read_clock}, .memory_bytes = memory_bytes, .result_bytes = 64 * MIB};
     const char *scratch = getenv("TMPDIR");
     bool fits = scratch != NULL && strlen(scratch) + sizeof "/weir-unit-XXXXXX" <= sizeof fixture->folder;
     snprintf(fixture->folder, sizeof fixture->folder, "%s/weir-unit-XXXXXX", fits ? scratch : "/tmp");

@@ -10,7 +10,7 @@ struct fixture {
     atomic_llong now_s;
     char folder[64];
     char path[80];
-    size_t memory_bytes;
+    size_t memory_bytes, result_bytes;
     struct workers *workers;
     struct store *store;
     struct buffer text;
