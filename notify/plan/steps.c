@@ -180,15 +180,21 @@ static bool needs_choice(const struct relation *group, const struct variable_lis
 }
 
 /* SQLite takes them from the row of the last min or max, and otherwise from the first row. */
-static struct call chooser_of(struct planner *planner, const struct relation *group)
+static struct call chooser_of(struct planner *planner, const struct relation *group,
+                              const struct variable_list *carried)
 {
     struct call chooser = {.kind = AGGREGATE_FIRST};
 
     for (uint32_t i = 0; i < group->calls.count; i++)
         chooser = group->calls.items[i].kind >= AGGREGATE_MIN ? group->calls.items[i] : chooser;
-    if (chooser.filtered)
-        planner_refuse(planner, "it has a min or max with FILTER beside a column that is no key");
-    return chooser;
+    if (!chooser.filtered)
+        return chooser;
+    /* Any row's spelling of a key will do. */
+    for (uint32_t i = 0; i < carried->count; i++) {
+        if (relation_key_for(group, carried->items[i]) == NULL)
+            planner_refuse(planner, "it has a min or max with FILTER beside a column that is no key");
+    }
+    return (struct call){.kind = AGGREGATE_FIRST};
 }
 
 static struct aggregate_call draft_call(struct draft *draft, const struct call *call,
@@ -230,7 +236,7 @@ static void draft_group(struct draft *draft)
     }
     struct variable_list carried = own; /* results are added to `own` only after these */
     bool chooses = needs_choice(group, &carried);
-    struct call chooser = chooses ? chooser_of(draft->planner, group) : (struct call){0};
+    struct call chooser = chooses ? chooser_of(draft->planner, group, &carried) : (struct call){0};
     draft->built.step.type = &group_operator;
     *step = (struct group_step){keys_of(draft->planning, &group->keys, &draft->inputs[0]), group->keys.count,
                                 group->always, .carried_count = carried.count, .calls = calls};
