@@ -1,5 +1,7 @@
 #include "tests/unit/notify/support.h"
 
+#include "base/bounds.h"
+
 #include <poll.h>
 
 static void ignore(void *context)
@@ -7,12 +9,16 @@ static void ignore(void *context)
     (void)context;
 }
 
-struct watching *watching_start(const char *schema, size_t memory_bytes)
+struct watching *watching_start_limited(const char *schema, size_t memory_bytes, size_t result_bytes)
 {
     struct watching *watching = calloc(1, sizeof *watching);
 
     REQUIRE(watching != NULL);
     fixture_open(&watching->fixture, memory_bytes);
+    if (result_bytes != watching->fixture.result_bytes) {
+        watching->fixture.result_bytes = result_bytes;
+        fixture_reopen(&watching->fixture);
+    }
     EXPECT_TEXT(fixture_sql(&watching->fixture, "%s", schema), "", schema);
     watching_subscribe(watching);
     return watching;
@@ -22,6 +28,11 @@ void watching_subscribe(struct watching *watching)
 {
     watching->notify = notify_new(watching->fixture.store, 1);
     watching->subscriber = subscriber_new(watching->notify, ignore, NULL);
+}
+
+struct watching *watching_start(const char *schema, size_t memory_bytes)
+{
+    return watching_start_limited(schema, memory_bytes, 64 * MIB);
 }
 
 void watching_stop(struct watching *watching)

@@ -48,6 +48,7 @@ struct watching {
 struct watching *watching_start(const char *schema, size_t memory_bytes);
 /* Makes the notify and the subscriber, as after the store is opened again. */
 void watching_subscribe(struct watching *watching);
+struct watching *watching_start_limited(const char *schema, size_t memory_bytes, size_t result_bytes);
 void watching_stop(struct watching *watching);
 void watching_open(struct watching *watching, uint64_t tag, const char *sql);
 /* Ends a turn of the loop, and applies the pieces that are ready. */

@@ -63,6 +63,12 @@ void draw_cases(struct round *round, uint64_t first, size_t count)
     REQUIRE(EXPECT_TEXT(fixture_sql(fixture, "%s", views), "", views));
 }
 
+void give_up_case(struct round *round, struct random_case *one)
+{
+    one->ended = true;
+    round->tally->given_up++;
+}
+
 void finish_case(struct random_case *one, struct tally *tally)
 {
     unsigned features = one->trial.features;

@@ -1,8 +1,9 @@
 /* What is asserted of a case after each push, and whenever its collection is current. */
+#include "notify/plan/plan.h"
 #include "tests/unit/notify/random/judge.h"
 #include "tests/unit/notify/random/round.h"
 
-#define CLOCK_PATIENCE_NS (20 * NS_PER_SECOND)
+#define CLOCK_PATIENCE_NS (10 * NS_PER_SECOND)
 
 static struct batch *read_copy(const struct copy *copy)
 {
@@ -26,11 +27,11 @@ static void check_answer(struct round *round, struct random_case *one, const str
         report_failure(round, one, fault, one->answers[moment] ? rows : NULL, moment);
 }
 
-static const char *judge_protocol(const struct trial *trial, const struct copy *copy)
+static const char *judge_protocol(const struct round *round, const struct trial *trial, const struct copy *copy)
 {
     if (copy->fault != NULL)
         return copy->fault;
-    if (copy->resets > 1)
+    if (copy->resets > 1 && !round->short_of_memory)
         return "there was a second reset";
     return copy->ordered != (trial->sort_count > 0) ? "`ordered` is wrong" : NULL;
 }
@@ -41,7 +42,7 @@ void check_push(void *context, uint64_t tag)
     struct random_case *one = &round->cases[tag / 2];
     struct follower *follower = &one->followers[tag % 2];
     const struct copy *copy = &round->watching->copies[tag];
-    const char *fault = judge_protocol(&one->trial, copy);
+    const char *fault = judge_protocol(round, &one->trial, copy);
     size_t moment = round->moment_count - 1;
 
     if (one->ended)
@@ -52,7 +53,7 @@ void check_push(void *context, uint64_t tag)
     /* A late joiner starts from what the collection holds, which may be behind the clock until it settles. */
     if (fault == NULL && (follower->rows != NULL || tag % 2 == 0 || !one->trial.reads_clock))
         check_answer(round, one, rows, moment);
-    if (fault == NULL && !one->ended && follower->rows != NULL)
+    if (fault == NULL && !one->ended && follower->rows != NULL && copy->resets == 1)
         fault = judge_push(&one->trial, subscriber_inspect(round->watching->subscriber, tag).incremental,
                            follower->rows, rows);
     if (fault != NULL)
@@ -63,14 +64,50 @@ void check_push(void *context, uint64_t tag)
     follower->rows = rows;
 }
 
+static bool has_steps_for(const struct trial *trial, const char *summary)
+{
+    static const struct {
+        const char *step;
+        unsigned features;
+    } needs[] = {
+        {"join", 1U << FEATURE_JOIN | 1U << FEATURE_LOOKUP},
+        {"group", 1U << FEATURE_GROUP | 1U << FEATURE_DISTINCT | 1U << FEATURE_LOOKUP},
+        {"top", 1U << FEATURE_TOP},
+        {"clock", 1U << FEATURE_CLOCK},
+        {"union", 1U << FEATURE_UNION},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        bool needed = (trial->features & needs[i].features) != 0;
+        /* A min or max of all rows may be the first row of an order. */
+        bool optional = strcmp(needs[i].step, "top") == 0 && trial_has(trial, FEATURE_GROUP) && !needed;
+        if (!optional && needed != text_in(text_of(needs[i].step), summary))
+            return false;
+    }
+    return true;
+}
+
 static const char *judge_plan(struct round *round, struct random_case *one, struct collection_status status)
 {
     const struct trial *trial = &one->trial;
 
-    (void)round;
+    if (status.plan == NULL)
+        return "it has no plan";
     one->incremental = status.incremental;
+    if (!status.incremental && (status.plan->fallback == NULL || strcmp(status.plan->summary, "rerun") != 0))
+        return "its plan does not say why it is a rerun";
     if (trial_has(trial, FEATURE_RERUN))
         return status.incremental ? "it should be a rerun" : NULL;
+    if (!status.incremental && (trial_has(trial, FEATURE_MAY_RERUN) ||
+                                (round->short_of_memory && strstr(status.plan->fallback, "--result-memory") != NULL)))
+        return NULL;
+    if (!status.incremental)
+        return spell(&round->dice, "it is a rerun: %s", status.plan->fallback);
+    if (!has_steps_for(trial, status.plan->summary))
+        return spell(&round->dice, "its steps are not those expected: %s", status.plan->summary);
+    /* A reload for want of spare rows keeps sixteen times as many, which is enough for these tables. */
+    if (!round->reloads_expected && status.reruns > one->allowed_reruns + trial->chooses_spelling)
+        return "it was loaded again without need";
     return NULL;
 }
 
@@ -90,8 +127,12 @@ static void check_follower(struct round *round, struct random_case *one, size_t 
     const struct follower *follower = &one->followers[index];
     uint64_t tag = round_tag(round, one, index);
     const struct copy *copy = &round->watching->copies[tag];
-    const char *fault = judge_protocol(&one->trial, copy);
+    const char *fault = judge_protocol(round, &one->trial, copy);
 
+    if (copy->error.code == ERROR_LIMIT && round->short_of_memory) {
+        give_up_case(round, one);
+        return;
+    }
     if (copy->error.code != ERROR_NONE)
         fault = spell(&round->dice, "it ended: %s", copy->error.message);
     else if (follower->rows == NULL || copy->unfinished)
@@ -103,7 +144,8 @@ static void check_follower(struct round *round, struct random_case *one, size_t 
         return;
     }
     bool lags = one->trial.reads_clock && !one->incremental;
-    if (lags && finally)
+    /* A bound that falls takes a reload, which may first have to rest. */
+    if (lags ? finally : one->trial.reads_clock && (round->clock_fell || one->trial.bound_may_fall))
         await_clock(round, one, follower);
     if (!one->ended && (!lags || finally))
         check_answer(round, one, follower->rows, round->moment_count - 1);

@@ -59,6 +59,7 @@ static void make_distinct(struct author *author, struct core *core)
         if (!term_is_ambiguous(&output->term, output->term.collation))
             continue;
         if (core->outermost && !core->grouped) {
+            author->trial->chooses_spelling = true;
             *output = (struct output){output->term, ANY_SPELLING, output->term.collation};
             core->witnesses[core->witness_count++] =
                 (struct witness){UINT64_C(1) << i, spell(author->dice, "witness(%s)", output->term.sql)};
@@ -116,8 +117,8 @@ static bool same_affinity(const struct term *a, const struct term *b)
     return a->has_affinity == b->has_affinity && (!a->has_affinity || a->affinity == b->affinity);
 }
 
-/* Gives a column of a later arm the affinity and collation that it has in the first. */
-static void conform(struct author *author, struct core *arm, size_t column, const struct term *model)
+/* Gives a column of a later arm the affinity that it has in the first. */
+static void conform_affinity(struct author *author, struct core *arm, size_t column, const struct term *model)
 {
     static const char *const types[] = {"BLOB", "TEXT", "NUMERIC", "INTEGER", "REAL"};
     struct term *term = &arm->outputs[column].term;
@@ -133,8 +134,20 @@ static void conform(struct author *author, struct core *arm, size_t column, cons
         term->spellings = HAS_ALL;
         term->summing = term->summing == SUMS_EXACTLY ? SUMS_EXACTLY : SUMS_UNKNOWN;
     }
-    if (term->collation != model->collation)
-        *term = term_collate(author, *term, model->collation);
+}
+
+/* Gives a column the first arm's collation: by name in all arms, or in none. */
+static void conform_collation(struct author *author, struct core *arms, size_t arm_count, size_t column)
+{
+    struct term model = arms[0].outputs[column].term;
+    bool alike = true;
+
+    for (size_t i = 0; i < arm_count; i++) {
+        const struct term *term = &arms[i].outputs[column].term;
+        alike = alike && term->collation == model.collation && term->collated == model.collated;
+    }
+    for (size_t i = 0; !alike && i < arm_count; i++)
+        arms[i].outputs[column].term = term_collate(author, arms[i].outputs[column].term, model.collation);
 }
 
 static void merge_term(struct term *merged, const struct term *term, bool conformed)
@@ -170,13 +183,15 @@ const char *draw_union(struct author *author, struct core *merged, bool conforme
     for (struct core *arm = arms; arm < arms + arm_count; arm++) {
         while (arm->count < width)
             core_add(arm, draw_operand(author, &arm->scope), CERTAIN, COLLATION_BINARY);
-        if (arm == arms)
-            *merged = *arm;
-        for (size_t i = 0; i < width; i++) {
-            if (conformed)
-                conform(author, arm, i, &arms[0].outputs[i].term);
+        for (size_t i = 0; conformed && i < width; i++)
+            conform_affinity(author, arm, i, &arms[0].outputs[i].term);
+    }
+    for (size_t i = 0; conformed && i < width; i++)
+        conform_collation(author, arms, arm_count, i);
+    *merged = arms[0];
+    for (struct core *arm = arms; arm < arms + arm_count; arm++) {
+        for (size_t i = 0; i < width; i++)
             merge_term(&merged->outputs[i].term, &arm->outputs[i].term, conformed);
-        }
         sql = spell_list(author->dice, sql, " UNION ALL ", spell_arm(author, arm));
     }
     merged->compound = true;

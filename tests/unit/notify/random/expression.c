@@ -236,6 +236,7 @@ static const char *draw_clock_bound(struct author *author, const struct term *ti
 
     author_note(author, FEATURE_CLOCK);
     author->trial->reads_clock = true;
+    author->trial->bound_may_fall |= strstr(form, "%% 7") != NULL;
     return spell(dice, form, time->sql, comparison, (int)roll(dice, 7) * 5);
 }
 

@@ -5,6 +5,7 @@ struct grouping {
     struct author *author;
     struct core *core;
     struct relation rows; /* the scope before grouping */
+    bool has_bare_column;
 };
 
 /* Shows a value that is one of several equal ones, and lets later clauses use it. */
@@ -53,6 +54,7 @@ static const char *add_key(struct grouping *grouping, struct term key)
     enum collation collation = recollated ? (enum collation)roll(dice, 3) : key.collation;
     const char *name = key.sql;
 
+    grouping->author->trial->chooses_spelling |= term_is_ambiguous(&key, collation);
     key = without_key(key);
     key.key_bit = core->scope.key + 1;
     core->scope.key |= key.key_bit;
@@ -79,6 +81,7 @@ static const char *draw_determining_key(struct grouping *grouping)
     key.key_bit = grouping->core->scope.key = 1;
     add_certain(grouping->core, key, true);
     add_certain(grouping->core, without_key(rows->terms[roll(grouping->author->dice, rowid)]), true);
+    grouping->has_bare_column = true;
     return key.sql;
 }
 
@@ -164,6 +167,8 @@ static void draw_aggregate(struct grouping *grouping, bool with_extremes)
     struct term argument = choice >= 7 ? draw_any(grouping) : draw_operand(author, &grouping->rows);
 
     if (choice >= 7) {
+        if (*filter != '\0' && grouping->has_bare_column)
+            author_note(author, FEATURE_MAY_RERUN);
         add_spelt(grouping, draw_extreme(grouping, &argument, filter), argument.collation, argument.sql, filter);
     } else if (choice < 3 || !draw_sum(grouping, &argument, filter, shown)) {
         if (choice == 0)
@@ -187,7 +192,7 @@ static const char *draw_keys(struct grouping *grouping)
 void draw_grouping(struct author *author, struct core *core)
 {
     struct dice *dice = author->dice;
-    struct grouping grouping = {author, core, core->scope};
+    struct grouping grouping = {author, core, core->scope, false};
     bool outermost = core->outermost;
 
     author_note(author, FEATURE_GROUP);

@@ -1,6 +1,7 @@
 #include "tests/unit/notify/random/judge.h"
 
 #include "tests/unit/notify/random/oracle.h"
+#include "tests/unit/unit.h"
 
 #define NO_ROW UINT32_MAX
 
@@ -98,13 +99,16 @@ static bool are_tied(const struct trial *trial, const struct batch *reference, u
 
 const char *judge_answer(const struct trial *trial, const struct batch *rows, const struct batch *reference)
 {
-    struct matching matching = {.trial = trial, .rows = rows, .reference = reference};
+    struct matching matching; /* large, and filled only as far as it is used */
     uint32_t count = reference->row_count;
 
     if (rows->column_count != trial->visible)
         return "the number of columns is wrong";
     if (rows->row_count != MIN(trial->limit, count - MIN(count, trial->offset)))
         return "the number of rows is wrong";
+    matching.trial = trial;
+    matching.rows = rows;
+    matching.reference = reference;
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         while (end < count && are_tied(trial, reference, first, end))
             end++;
@@ -136,17 +140,41 @@ static uint64_t hash_rows(const struct batch *rows, bool ordered)
     return sum;
 }
 
-static bool same_key(const struct trial *trial, const struct batch *a, uint32_t a_row, const struct batch *b,
-                     uint32_t b_row)
+/* False for a row that has no key. */
+static bool hash_key(const struct trial *trial, const struct batch *rows, uint32_t row, struct buffer *key,
+                     uint64_t *hash)
 {
+    buffer_clear(key);
     for (uint32_t column = 0; column < trial->visible; column++) {
-        struct value value = batch_get(a, a_row, column);
-        if ((trial->key_columns >> column & 1) != 0 &&
-            ((value.kind == VALUE_NULL && !trial->keyed_by_group) ||
-             !may_be(&trial->outputs[column], value, batch_get(b, b_row, column))))
+        struct value value = batch_get(rows, row, column);
+        if ((trial->key_columns >> column & 1) == 0)
+            continue;
+        if (value.kind == VALUE_NULL && !trial->keyed_by_group)
             return false;
+        value_append_key(key, value, trial->outputs[column].equal_under);
     }
+    *hash = hash_text(buffer_text(key));
     return true;
+}
+
+static bool keeps_ids(const struct trial *trial, const struct batch *before, const struct batch *after)
+{
+    struct hash_table ids = {0};
+    struct buffer key = {0};
+    uint64_t hash = 0;
+    bool kept = true;
+
+    for (uint32_t row = 0; row < before->row_count; row++) {
+        if (hash_key(trial, before, row, &key, &hash))
+            REQUIRE(hash_add(&ids, hash, &before->ids[row]));
+    }
+    for (uint32_t row = 0; row < after->row_count; row++) {
+        const int64_t *id = hash_key(trial, after, row, &key, &hash) ? hash_find(&ids, hash, NULL, NULL) : NULL;
+        kept = kept && (id == NULL || *id == after->ids[row]);
+    }
+    hash_free(&ids);
+    buffer_free(&key);
+    return kept;
 }
 
 const char *judge_push(const struct trial *trial, bool incremental, const struct batch *before,
@@ -154,11 +182,6 @@ const char *judge_push(const struct trial *trial, bool incremental, const struct
 {
     if (hash_rows(before, trial->sort_count > 0) == hash_rows(after, trial->sort_count > 0))
         return "a push left the answer as it was";
-    for (uint32_t a = 0; incremental && trial->keyed && a < before->row_count; a++) {
-        for (uint32_t b = 0; b < after->row_count; b++) {
-            if (before->ids[a] != after->ids[b] && same_key(trial, before, a, after, b))
-                return "a row kept its key, but not its id";
-        }
-    }
-    return NULL;
+    return incremental && trial->keyed && !keeps_ids(trial, before, after) ? "a row kept its key, but not its id"
+                                                                           : NULL;
 }

@@ -117,15 +117,23 @@ sqlite3_stmt *oracle_prepare(struct oracle *oracle, const char *sql, const struc
     return statement;
 }
 
+static int interrupt_when_spent(void *thousands)
+{
+    return --*(int *)thousands < 0;
+}
+
 struct batch *oracle_answer(sqlite3_stmt *statement)
 {
     struct batch *rows = batch_new((uint32_t)sqlite3_column_count(statement));
+    int thousands = MAX_ORACLE_INSTRUCTIONS / 1000;
     int status;
 
     REQUIRE(rows != NULL);
+    sqlite3_progress_handler(sqlite3_db_handle(statement), 1000, interrupt_when_spent, &thousands);
     while ((status = sqlite3_step(statement)) == SQLITE_ROW && rows->row_count < MAX_ORACLE_ROWS)
         db_copy_row(statement, rows, 0, 1);
     sqlite3_reset(statement);
+    sqlite3_progress_handler(sqlite3_db_handle(statement), 0, NULL, NULL);
     if (status == SQLITE_DONE)
         return rows;
     batch_release(rows);

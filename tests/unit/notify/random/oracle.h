@@ -5,8 +5,9 @@
 
 #include <sqlite3.h>
 
-/* A query with more rows than this is given up, so that no case takes long. */
-#define MAX_ORACLE_ROWS 400
+/* A query that needs more is given up, so that no case takes long. */
+#define MAX_ORACLE_ROWS 2500
+#define MAX_ORACLE_INSTRUCTIONS 300000
 
 struct oracle {
     sqlite3 *sqlite;
@@ -25,7 +26,7 @@ void oracle_run(struct oracle *oracle, const char *sql);
 int64_t oracle_count(struct oracle *oracle, const char *table);
 /* Binds the trial's parameters. */
 sqlite3_stmt *oracle_prepare(struct oracle *oracle, const char *sql, const struct trial *trial);
-/* NULL if the query fails or has too many rows. */
+/* NULL if the query fails or needs too much. */
 struct batch *oracle_answer(sqlite3_stmt *statement);
 
 /* The aggregate witness(...) gives a blob with this hash of its arguments for each row, starting from 0. */

@@ -3,16 +3,20 @@
 #include "base/bounds.h"
 #include "tests/unit/notify/random/writes.h"
 
+#define BURST_STEP 5
+#define BURST_STEPS 6 /* for which its rows stay */
+
 static void record_answer(struct round *round, struct random_case *one, bool may_differ)
 {
     size_t moment = round->moment_count - 1;
     struct batch *earlier = moment > 0 ? one->answers[moment - 1] : NULL;
 
     one->answers[moment] = earlier != NULL && !may_differ ? batch_retain(earlier) : oracle_answer(one->reference);
-    if (one->answers[moment] == NULL) {
-        one->ended = true;
-        round->tally->given_up++;
-    }
+    if (one->answers[moment] != NULL)
+        return;
+    give_up_case(round, one);
+    for (size_t i = 0; i < COUNT_OF(one->followers); i++) /* before Weir gets the write that makes it so large */
+        subscriber_close(round->watching->subscriber, round_tag(round, one, i));
 }
 
 /* `tables` is 0 for a move of the clock. */
@@ -136,6 +140,9 @@ static void move_clock(struct round *round, struct scribe *scribe)
     int move_s = PICK(&round->dice, moves_s);
 
     fixture->now_s = round->oracle.now_s = scribe->now_s += move_s;
+    round->clock_fell |= move_s < 0;
+    for (struct random_case *one = round->cases; one < round->cases + round->case_count; one++)
+        one->allowed_reruns += one->trial.reads_clock && (move_s < 0 || one->trial.bound_may_fall);
     const char *story = spell(&round->dice, "/* the clock moves %+d s, to %lld */", move_s, (long long)scribe->now_s);
     add_moment(round, (struct moment){store_seq(fixture->store), 0, "", story}, 0);
 }
@@ -165,6 +172,10 @@ static void run_steps(struct round *round, struct scribe *scribe)
         if (moves)
             move_clock(round, scribe);
         open_and_close(round, step);
+        if (round->burst_rows > 0 && (step == BURST_STEP || step == BURST_STEP + BURST_STEPS)) {
+            draw_burst(scribe, step == BURST_STEP ? round->burst_rows : 0, &write);
+            commit(round, scribe, &write, merging);
+        }
         for (size_t left = moves ? roll(dice, 2) : one_in(dice, 2) ? 1 : 2 + roll(dice, 3); left > 0; left--) {
             draw_write(scribe, &write);
             commit(round, scribe, &write, merging);
@@ -176,17 +187,45 @@ static void run_steps(struct round *round, struct scribe *scribe)
     }
 }
 
+/* The store cannot trust SQLite's word for a key that is a real from 2^53 on, and reports the whole table as changed.
+ */
+static bool may_hide_changes(const struct schema *schema)
+{
+    for (const struct random_table *table = schema->tables; table < schema->tables + TABLE_COUNT; table++) {
+        for (size_t i = 0; table->form == FORM_WITHOUT_ROWID && i < table->key_count; i++) {
+            if (table->relation.terms[i].summing != SUMS_EXACTLY)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void open_store(struct round *round)
 {
     /* The small ones hold no table, or few rows of a stream. */
-    static const size_t budgets[] = {64 * MIB, 64 * MIB, 64 * MIB, 1024, 256 * 1024};
+    static const size_t budgets[] = {64 * MIB, 64 * MIB, 64 * MIB, 1024, 256 * KIB};
+    static const struct notify_tuning usual = {1024, UINT32_MAX};
     struct dice *dice = &round->dice;
     size_t memory_bytes = PICK(dice, budgets);
+    size_t result_bytes = one_in(dice, 20) ? (2 + roll(dice, 8)) * KIB : 64 * MIB;
+    struct notify_tuning tuning = usual;
 
-    round->watching = watching_start(round->schema.sql, memory_bytes);
+    if (one_in(dice, 3))
+        tuning.spare_rows = 1 + roll(dice, 3);
+    if (one_in(dice, 4))
+        tuning.loop_slices = (uint32_t)roll(dice, 6);
+    /* Some hundred rows make several slices, and over 2,048 go to a worker at once. */
+    if (one_in(dice, 25))
+        round->burst_rows = one_in(dice, 2) ? 200 + roll(dice, 500) : 2050 + roll(dice, 200);
+    round->short_of_memory = result_bytes < MIB;
+    round->reloads_expected = tuning.spare_rows < usual.spare_rows || round->burst_rows > 0 || round->short_of_memory ||
+                              may_hide_changes(&round->schema);
+    round->watching = watching_start_limited(round->schema.sql, memory_bytes, result_bytes);
     round->watching->pushed = check_push;
     round->watching->context = round;
-    round->settings = spell(dice, "%zu bytes of memory", memory_bytes);
+    notify_tune(round->watching->notify, tuning);
+    round->settings = spell(dice, "memory %zu, result memory %zu, spare rows %llu, loop slices %u", memory_bytes,
+                            result_bytes, (unsigned long long)tuning.spare_rows, tuning.loop_slices);
 }
 
 void round_run(uint64_t seed, uint64_t first_case, size_t case_count, struct tally *tally)

@@ -6,7 +6,7 @@
 
 #define CASES_PER_ROUND 50
 #define ROUND_STEPS 24
-#define MAX_MOMENTS (TABLE_COUNT + ROUND_STEPS * 6)
+#define MAX_MOMENTS (TABLE_COUNT + ROUND_STEPS * 7)
 
 /* Starts zeroed. */
 struct tally {
@@ -43,8 +43,7 @@ struct random_case {
     struct follower followers[2];
     size_t leaving_step; /* of the first follower */
     bool incremental, changed, ended;
-    bool counts_reruns;
-    uint64_t reruns;
+    uint64_t allowed_reruns;
 };
 
 struct round {
@@ -53,7 +52,10 @@ struct round {
     struct dice dice;
     struct schema schema;
     const char *settings;
-    bool reruns_expected;
+    bool reloads_expected; /* as when operators have fewer spare rows than they will need */
+    bool short_of_memory;  /* so a plan may fall back, and a collection may end */
+    bool clock_fell;
+    size_t burst_rows; /* that one write adds, or 0 */
     struct watching *watching;
     struct oracle oracle;
     struct moment moments[MAX_MOMENTS];
@@ -74,6 +76,8 @@ static inline uint64_t round_tag(const struct round *round, const struct random_
 /* cases.c. The tables must have their first rows. */
 void draw_cases(struct round *round, uint64_t first, size_t count);
 void finish_case(struct random_case *one, struct tally *tally);
+
+void give_up_case(struct round *round, struct random_case *one);
 
 /* checks.c */
 void check_push(void *context, uint64_t tag);

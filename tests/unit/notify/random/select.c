@@ -191,7 +191,9 @@ static void draw_outermost(struct author *author)
     const char *order = one_in(dice, 2) ? draw_order(author, &core, trial->sorts, &trial->sort_count) : "";
     if (*order != '\0')
         author_note(author, FEATURE_ORDER);
-    const char *limit = one_in(dice, *order != '\0' ? 2 : 20) ? draw_limit(author, &trial->limit, &trial->offset) : "";
+    const char *limit = one_in(dice, *order != '\0' ? 2 : 40) ? draw_limit(author, &trial->limit, &trial->offset) : "";
+    if (*limit != '\0' && *order == '\0')
+        author_note(author, FEATURE_MAY_RERUN); /* unless its one source has an order */
     trial->sql = spell(dice, "%s%s%s%s", spell_with(author), sql, order, limit);
     trial->reference =
         spell(dice, "%s%s%s", spell_with(author), compound ? compound : core_spell(author, &core, true), order);

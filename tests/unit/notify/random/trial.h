@@ -61,6 +61,8 @@ struct trial {
     unsigned features; /* a bit for each */
     unsigned tables;   /* likewise */
     bool reads_clock;
+    bool bound_may_fall;   /* even while the clock goes forward */
+    bool chooses_spelling; /* a group shows one of several, and holds few of them */
 
     /* The query without its LIMIT. After the visible columns it has any others that it sorts by, then the witnesses. */
     const char *reference;

@@ -36,8 +36,8 @@ static const char *draw_rows(struct scribe *scribe, size_t number, size_t count,
     const struct random_table *table = &scribe->schema->tables[number];
     const char *name = table->relation.sql;
     struct dice *dice = scribe->dice;
-    const char *rows = "";
-    const char *numbered = "";
+    struct buffer rows = {0};
+    struct buffer numbered = {0};
 
     for (size_t row = 0; row < count; row++) {
         const char *cells = "";
@@ -49,14 +49,16 @@ static const char *draw_rows(struct scribe *scribe, size_t number, size_t count,
         }
         if (batch != NULL)
             batch_end_row(batch, (int64_t)row + 1, 1);
-        rows = spell_list(dice, rows, ", ", spell(dice, "(%s)", cells));
-        numbered = spell_list(dice, numbered, ", ",
-                              spell(dice, "(%lld, %s)", (long long)++scribe->last_rowids[number], cells));
+        buffer_printf(&rows, "%s(%s)", row == 0 ? "" : ", ", cells);
+        buffer_printf(&numbered, "%s(%lld, %s)", row == 0 ? "" : ", ", (long long)++scribe->last_rowids[number], cells);
     }
     if (table->form == FORM_STREAM)
         *plain_sql = spell(dice, "INSERT INTO %1$s (rowid, k%2$zu, a, b%2$zu, c%2$zu, ts%2$zu) VALUES %3$s", name,
-                           number, numbered);
-    return rows;
+                           number, buffer_string(&numbered));
+    const char *sql = spell(dice, "%s", buffer_string(&rows));
+    buffer_free(&rows);
+    buffer_free(&numbered);
+    return sql;
 }
 
 static void draw_insert(struct scribe *scribe, size_t number, size_t count, struct random_write *write)
@@ -173,6 +175,25 @@ void draw_filling(struct scribe *scribe, size_t table, struct random_write *writ
 {
     *write = (struct random_write){.sql = "", .plain_sql = "", .tables = 1U << table};
     draw_insert(scribe, table, (size_t)scribe->schema->usual_rows, write);
+}
+
+void draw_burst(struct scribe *scribe, size_t count, struct random_write *write)
+{
+    const struct random_table *tables = scribe->schema->tables;
+    size_t *table = &scribe->burst_table;
+
+    /* A primary key has too few values. The last table has none. */
+    for (*table = count > 0 ? roll(scribe->dice, TABLE_COUNT) : *table; tables[*table].key_count > 0;)
+        ++*table;
+    *write = (struct random_write){.sql = "", .plain_sql = "", .tables = 1U << *table};
+    if (count == 0)
+        write->sql = write->plain_sql =
+            spell(scribe->dice, "DELETE FROM %s WHERE rowid %% %lld <> 1", tables[*table].relation.sql,
+                  (long long)scribe->row_counts[*table] / scribe->schema->usual_rows + 2);
+    else if (tables[*table].form == FORM_STREAM && !one_in(scribe->dice, 3))
+        draw_ingest(scribe, *table, count, write);
+    else
+        draw_insert(scribe, *table, count, write);
 }
 
 static void draw_transaction(struct scribe *scribe, size_t table, struct random_write *write)
