@@ -41,6 +41,7 @@ static void draw_case(struct round *round, uint64_t number, struct random_case *
     bool late_joiner = one_in(&dice, 4);
 
     one->number = number;
+    one->every_ms = one_in(&dice, 40) ? 1 : 0;
     one->followers[0].opening_step = one_in(&dice, 2) ? 0 : roll(&dice, ROUND_STEPS / 3);
     one->followers[1].opening_step =
         late_joiner ? one->followers[0].opening_step + roll(&dice, ROUND_STEPS / 2) : SIZE_MAX;

@@ -122,8 +122,9 @@ static void conform_affinity(struct author *author, struct core *arm, size_t col
 {
     static const char *const types[] = {"BLOB", "TEXT", "NUMERIC", "INTEGER", "REAL"};
     struct term *term = &arm->outputs[column].term;
+    bool replaceable = !arm->grouped && strstr(term->sql, "SELECT") == NULL; /* its plan is expected already */
 
-    for (size_t i = 0; !arm->grouped && i < arm->scope.count; i++) {
+    for (size_t i = 0; replaceable && i < arm->scope.count; i++) {
         const struct term *other = &arm->scope.terms[i];
         if (!same_affinity(term, model) && same_affinity(other, model) && other->time == model->time)
             *term = *other;

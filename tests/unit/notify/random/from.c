@@ -200,27 +200,33 @@ void draw_from(struct author *author, struct core *core)
     draw_where(author, core);
 }
 
+/* SQLite 3.40 gives a group's value the affinity of a subquery's column in place, and then shows the changed value. */
+static const char *shield(struct dice *dice, const char *sql)
+{
+    return spell(dice, "ifnull(%s, NULL)", sql);
+}
+
 /* The terms that a subquery can name. A bare name might be one of its own, and an aggregate is none. */
-static void keep_reachable(const struct relation *scope, struct relation *outer)
+static void keep_reachable(struct dice *dice, const struct relation *scope, bool of_groups, struct relation *outer)
 {
     outer->count = 0;
-    for (size_t i = 0; i < scope->count; i++) {
-        if (scope->terms[i].sql[0] == 'x')
-            outer->terms[outer->count++] = scope->terms[i];
+    for (const struct term *term = scope->terms; term < scope->terms + scope->count; term++) {
+        if (term->sql[0] != 'x')
+            continue;
+        outer->terms[outer->count] = *term;
+        outer->terms[outer->count++].sql = of_groups ? shield(dice, term->sql) : term->sql;
     }
 }
 
 /* Returns a plain SELECT of one column. */
-static const char *draw_lookup_select(struct author *author, const struct relation *scope, bool correlated,
+static const char *draw_lookup_select(struct author *author, const struct relation *outer, bool correlated,
                                       struct term *column)
 {
     struct core core = {0};
-    struct relation outer;
 
     draw_from(author, &core);
-    keep_reachable(scope, &outer);
-    for (int i = 0; correlated && outer.count > 0 && (i == 0 || (i == 1 && one_in(author->dice, 6))); i++)
-        add_condition(author, &core, draw_equality(author, &core.scope, &outer));
+    for (size_t left = correlated && outer->count > 0 ? 1 + one_in(author->dice, 6) : 0; left > 0; left--)
+        add_condition(author, &core, draw_equality(author, &core.scope, outer));
     *column = draw_operand(author, &core.scope);
     return spell(author->dice, "SELECT %s FROM %s%s%s", column->sql, core.from, *core.where != '\0' ? " WHERE " : "",
                  core.where);
@@ -231,19 +237,20 @@ struct term draw_lookup(struct author *author, const struct relation *scope, boo
     struct dice *dice = author->dice;
     const char *negation = one_in(dice, 3) ? "NOT " : "";
     bool exists = one_in(dice, 2);
-    struct term column;
-    const char *select = draw_lookup_select(author, scope, exists ? !one_in(dice, 6) : one_in(dice, 3), &column);
     struct term term = {.spellings = HAS_INTEGER};
+    struct term column;
+    struct relation outer;
 
     author_note(author, FEATURE_LOOKUP);
+    keep_reachable(dice, scope, of_groups, &outer);
+    const char *select = draw_lookup_select(author, &outer, exists ? !one_in(dice, 6) : one_in(dice, 3), &column);
     if (exists) {
         term.sql = spell(dice, "(%sEXISTS (%s))", negation, select);
         return term;
     }
     const char *left = draw_operand(author, scope).sql;
-    /* SQLite 3.40 applies the affinity of IN to a group's value in place, and then shows the changed value. */
     if (of_groups && column.has_affinity)
-        left = spell(dice, "ifnull(%s, NULL)", left);
+        left = shield(dice, left);
     term.sql = spell(dice, "(%s %sIN (%s))", left, negation, select);
     return term;
 }

@@ -127,10 +127,11 @@ static void draw_latest(struct grouping *grouping)
     for (size_t i = 0; i < count; i++) {
         struct term bare = without_key(draw_any(grouping));
         arguments = spell_list(dice, arguments, ", ", bare.sql);
-        if (argument.unique)
+        /* SQLite 3.40 takes a rowid or NOT NULL column to be so in HAVING, even for the group of no rows. */
+        if (argument.unique && core->scope.key != 0)
             add_certain(core, bare, true);
         else
-            core_add(core, bare, ANY_TIED_ROW, COLLATION_BINARY);
+            core_add(core, bare, argument.unique ? CERTAIN : ANY_TIED_ROW, COLLATION_BINARY);
     }
     if (!argument.unique)
         core_witness(grouping->author, core, 1 + count, arguments, "");

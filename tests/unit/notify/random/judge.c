@@ -130,7 +130,7 @@ static uint64_t hash_rows(const struct batch *rows, bool ordered)
     uint64_t sum = 0;
 
     for (uint32_t row = 0; row < rows->row_count; row++) {
-        uint64_t hash = ordered ? row : 0;
+        uint64_t hash = ordered ? hash_integer(row) : 0;
         for (uint32_t column = 0; column < rows->column_count; column++) {
             struct value value = batch_get(rows, row, column);
             hash = witness_hash(hash + (value.kind == VALUE_REAL ? (uint64_t)value.integer : 0), value);

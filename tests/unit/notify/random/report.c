@@ -53,7 +53,8 @@ static void print_rows(const char *title, const struct batch *rows, bool with_id
 
 static void print_case(const struct round *round, const struct random_case *one, size_t moment)
 {
-    fprintf(stderr, "-- settings: %s\n%s%s", round->settings, round->schema.sql, one->trial.views);
+    fprintf(stderr, "-- settings: %s, every %" PRId64 " ms\n%s%s", round->settings, one->every_ms, round->schema.sql,
+            one->trial.views);
     for (size_t i = 0; i <= moment; i++)
         fprintf(stderr, "%s;\n", round->moments[i].story);
     for (uint32_t i = 0; one->parameters != NULL && i < one->parameters->column_count; i++)

@@ -41,8 +41,8 @@ static void open_follower(struct round *round, struct random_case *one, size_t f
         record_answer(round, one, true);
     if (one->ended)
         return;
-    one->followers[follower].open =
-        subscriber_open(round->watching->subscriber, round_tag(round, one, follower), &query, NULL, &error);
+    one->followers[follower].open = subscriber_open(round->watching->subscriber, round_tag(round, one, follower),
+                                                    &query, &(struct watch_options){.every_ms = one->every_ms}, &error);
     if (!one->followers[follower].open)
         report_failure(round, one, spell(&round->dice, "it was refused: %s", error.message), NULL, 0);
 }

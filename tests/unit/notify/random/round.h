@@ -41,6 +41,7 @@ struct random_case {
     struct batch *parameters;
     struct batch *answers[MAX_MOMENTS];
     struct follower followers[2];
+    int64_t every_ms;
     size_t leaving_step; /* of the first follower */
     bool incremental, changed, ended;
     uint64_t allowed_reruns;
