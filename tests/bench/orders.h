@@ -4,8 +4,8 @@
 #include "tests/bench/served.h"
 
 #define MAX_CYCLE_WRITES 6
-/* Each cycle uses up rows of its own, so there must be this many orders for each. */
-#define ORDERS_FOR_CYCLE 10
+/* Each cycle uses up a few orders. With this many for each, the table keeps its size. */
+#define ORDERS_FOR_CYCLE 100
 
 struct workload {
     const char *name;
