@@ -1,15 +1,13 @@
 #include "notify/interval_tree.h"
 
+#include "notify/rank_cover.h"
+
 #include <stdlib.h>
 
 #define RANKED_BYTES 7
 #define MIN_COVERED_INTERVALS 8
 
 enum { LEFT, RIGHT };
-
-struct rank_run {
-    uint64_t first, last;
-};
 
 struct search {
     struct value value;
@@ -118,41 +116,27 @@ static void drop_cover(struct interval_tree *tree)
     tree->search_count = 0;
 }
 
-/* The first run starts below every value. */
 static void make_cover(struct interval_tree *tree)
 {
-    struct rank_run *cover = malloc((sequence_count(&tree->intervals) + 1) * sizeof *cover);
-    struct rank_run *run = cover;
+    struct rank_cover *cover = rank_cover_new(sequence_count(&tree->intervals));
 
     tree->search_count = 0;
     if (cover == NULL)
         return;
-    *run = (struct rank_run){0};
-    for (struct sequence_node *node = sequence_at(&tree->intervals, 0); node != NULL; node = sequence_next(node)) {
-        struct rank_run next = {interval_of(node)->low_rank, rank_high(interval_of(node)->range)};
-        if (next.first > run->last)
-            *++run = next;
-        else
-            run->last = MAX(run->last, next.last);
-    }
-    tree->cover_count = (uint32_t)(run - cover) + 1;
-    struct rank_run *trimmed = reallocarray(cover, tree->cover_count, sizeof *cover);
-    tree->cover = trimmed ? trimmed : cover;
+    for (struct sequence_node *node = sequence_at(&tree->intervals, 0); node != NULL; node = sequence_next(node))
+        rank_cover_add(cover, interval_of(node)->low_rank, rank_high(interval_of(node)->range));
+    tree->cover = rank_cover_finish(cover);
 }
 
 /* False only if no range holds a value of this rank. The searches before a cover is made pay for making it. */
 static bool may_hold(struct interval_tree *tree, uint64_t rank)
 {
-    if (tree->cover == NULL) {
-        size_t count = sequence_count(&tree->intervals);
-        if (count >= MIN_COVERED_INTERVALS && ++tree->search_count >= count)
-            make_cover(tree);
-        return true;
-    }
-    const struct rank_run *run = tree->cover;
-    for (size_t count = tree->cover_count; count > 1; count -= count / 2)
-        run = run[count / 2].first <= rank ? run + count / 2 : run;
-    return rank <= run->last;
+    if (tree->cover != NULL)
+        return rank_cover_has(tree->cover, rank);
+    size_t count = sequence_count(&tree->intervals);
+    if (count >= MIN_COVERED_INTERVALS && ++tree->search_count >= count)
+        make_cover(tree);
+    return true;
 }
 
 void interval_tree_insert(struct interval_tree *tree, struct interval *interval, struct range *range)

@@ -5,7 +5,7 @@
  * 64-bit numbers that never contradict the order of values, so the bounds themselves are read only when two ranks tie.
  *
  * In a large tree each step of that path misses the processor's cache. So a tree that is searched more often than it
- * changes also keeps its cover: the runs of ranks that some range touches, in one array. Most values that no range
+ * changes also keeps its cover: the set of ranks that some range touches (rank_cover.h). Most values that no range
  * holds are turned away there. Nodes live inside the items and the cover is optional, so no operation fails. */
 #pragma once
 
@@ -23,9 +23,8 @@ struct interval {
 /* Starts zeroed, and holds no memory when it is empty. */
 struct interval_tree {
     struct sequence intervals;
-    struct rank_run *cover; /* or NULL */
-    uint32_t cover_count;
-    uint32_t search_count; /* since the last change, while there is no cover */
+    struct rank_cover *cover; /* or NULL */
+    size_t search_count;      /* since the last change, while there is no cover */
 };
 
 /* Borrows `range` until the interval is removed. All ranges of a tree have the same collation. */
