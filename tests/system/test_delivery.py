@@ -190,3 +190,12 @@ class Stalls(DeliveryTest):
             healthy.next_push()
         stalled.wait_for([[1, "59" + "x" * (1 << 20)], [2, "b"]])
         self.assertEqual((stalled.resets, healthy.resets), (2, 1))
+
+    def test_a_reader_goes_on_while_stalled_ones_fill_the_output_buffers(self):
+        stalled = [wire.Collection(wire.Connection(self.server), ALL) for _ in range(8)]
+        healthy = wire.Collection(wire.Connection(self.server), "SELECT n FROM s")
+        self.server.sql("UPDATE t SET v = zeroblob(12000000) WHERE id = 1")
+        self.server.sql(f"INSERT INTO s (n) SELECT n FROM {harness.numbers(50000)}")
+        self.assertEqual(len(healthy.next_push()), 50000)
+        for copy in stalled:
+            self.assertEqual([len(change["row"][1]) for change in copy.next_push()], [12000000])
