@@ -1,0 +1,16 @@
+/* The text of a flow, cut into its steps. What each step says is read when a pipeline is built. */
+#pragma once
+
+#include "store/sql/token.h"
+
+#define MAX_FLOW_STEPS 100
+
+/* Borrows its tokens. */
+struct flow_steps {
+    const char *text; /* that the tokens lie in: an error's position counts from here */
+    struct span steps[MAX_FLOW_STEPS]; /* each with its keyword, and without the |> */
+    uint32_t count;
+};
+
+/* `body` is "FROM ... |> ... |> INTO ...". */
+bool flow_steps_split(struct flow_steps *steps, const char *text, struct span body, struct error *error);
