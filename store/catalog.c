@@ -31,6 +31,15 @@ struct table *catalog_find(const struct catalog *catalog, struct text name)
     return hash_find(&catalog->by_name, table_hash_name(name), has_name, &name);
 }
 
+const struct flow_definition *catalog_find_flow(const struct catalog *catalog, struct text name)
+{
+    for (size_t i = 0; i < catalog->flow_count; i++) {
+        if (text_is(name, catalog->flows[i].name))
+            return &catalog->flows[i];
+    }
+    return NULL;
+}
+
 static struct table *load_listed(struct db *db, sqlite3_stmt *list, const struct catalog *previous, struct error *error)
 {
     struct table_entry entry = {
@@ -103,6 +112,7 @@ void catalog_release(struct catalog *catalog)
         table_release(catalog->tables[i]);
     free(catalog->tables);
     hash_free(&catalog->by_name);
+    arena_free(&catalog->arena);
     free(catalog);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "store/table.h"
+#include "store/flow_types.h"
 
 struct db;
 
@@ -12,6 +12,9 @@ struct catalog {
     size_t count;
     size_t capacity;
     struct hash_table by_name;
+    struct flow_definition *flows; /* in order of name */
+    size_t flow_count;
+    struct arena arena; /* holds them */
 };
 
 /* Reads the schema that `db` sees. Unchanged definitions are shared with `previous`, which may be NULL. */
@@ -21,6 +24,8 @@ void catalog_release(struct catalog *catalog); /* Accepts NULL. */
 
 /* In any letter case. NULL when there is none. */
 struct table *catalog_find(const struct catalog *catalog, struct text name);
+
+const struct flow_definition *catalog_find_flow(const struct catalog *catalog, struct text name);
 
 /* Gives an error about an unknown table or column a hint, if there is a name like it. */
 void catalog_suggest(const struct catalog *catalog, struct error *error);

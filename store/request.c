@@ -36,6 +36,7 @@ struct request {
     struct once once;
     snapshot_scan_fn *scan; /* in place of the script */
     void *scan_context;
+    bool needs_file;
 };
 
 static void request_free(struct request *request)
@@ -202,7 +203,7 @@ void request_start(struct request *request, request_done_fn *done, void *context
     request->read.run = run_read;
     request->read.done = read_done;
     request->read.deadline = &request->deadline;
-    if (!request->read.backup && (explain_watch(request) || read_memory(request)))
+    if (!request->needs_file && (explain_watch(request) || read_memory(request)))
         reads_skip(store, &request->read);
     else
         reads_start(store, &request->read);
@@ -228,7 +229,7 @@ struct request *request_new_backup(struct store *store, int64_t timeout_ms, stru
     struct request *request = allocate(store, timeout_ms, BACKUP_TIMEOUT_MS, error);
 
     if (request != NULL)
-        request->read.backup = true;
+        request->read.backup = request->needs_file = true;
     return request;
 }
 
@@ -242,6 +243,16 @@ struct request *request_new_scan(struct store *store, int64_t timeout_ms, snapsh
         request->scan = scan;
         request->scan_context = context;
     }
+    return request;
+}
+
+struct request *request_new_file_scan(struct store *store, int64_t timeout_ms, snapshot_scan_fn *scan, void *context,
+                                      struct error *error)
+{
+    struct request *request = request_new_scan(store, timeout_ms, scan, context, error);
+
+    if (request != NULL)
+        request->needs_file = true;
     return request;
 }
 

@@ -35,6 +35,9 @@ struct request *request_new_backup(struct store *store, int64_t timeout_ms, stru
  * worker. So it may be cancelled, but not abandoned. It is not done before the commit that it saw is published. */
 struct request *request_new_scan(struct store *store, int64_t timeout_ms, snapshot_scan_fn *scan, void *context,
                                  struct error *error);
+/* The same, but `scan` is called just once, on a worker, and sees every commit so far. */
+struct request *request_new_file_scan(struct store *store, int64_t timeout_ms, snapshot_scan_fn *scan, void *context,
+                                      struct error *error);
 bool request_writes(const struct request *request);
 
 /* `done` is called exactly once, and never from inside this call. */

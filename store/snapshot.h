@@ -19,3 +19,16 @@ bool snapshot_query(struct snapshot *snapshot, const char *sql, const struct bat
                     struct error *error);
 /* Adds the query's next rows, as far as `rows` has columns. Clears *more after the last. */
 bool snapshot_read(struct snapshot *snapshot, struct batch *rows, bool *more, struct error *error);
+
+/* A query to run many times, beside any others. The snapshot owns it. */
+struct snapshot_lookup;
+
+/* Gives the same one for the same text, so it may be asked for at each run. NULL on failure. */
+struct snapshot_lookup *snapshot_prepare(struct snapshot *snapshot, const char *sql, struct error *error);
+/* Starts it again. It borrows the parameters' bytes until its last row is fetched, or it is started again. */
+bool snapshot_bind(struct snapshot_lookup *lookup, const struct value *parameters, uint32_t count, struct error *error);
+/* Like snapshot_read. */
+bool snapshot_fetch(struct snapshot_lookup *lookup, struct batch *rows, bool *more, struct error *error);
+
+/* For the store's own modules. */
+struct db *snapshot_db(const struct snapshot *snapshot);

@@ -40,7 +40,8 @@ static bool refuse_name(struct text name, struct error *error)
 {
     error_set(error, ERROR_INVALID, "streams have no option \"%.*s\"", TEXT_SHOWN(name));
     return error_hint(
-        error, "there are time, keep, keep_rows, keep_bytes, persist, watermark, idle, grow, description and meta");
+        error,
+        "there are time, keep, keep_rows, keep_bytes, persist, watermark, idle, grow, panes, description and meta");
 }
 
 bool stream_options_set(struct stream_options *options, struct text name, struct text value, struct arena *arena,
@@ -62,6 +63,8 @@ bool stream_options_set(struct stream_options *options, struct text name, struct
         ok = parse_amount(quantity_parse_duration, "off", value, &options->idle_ms, error);
     else if (text_is(name, "grow"))
         ok = parse_flag(value, &options->grows, error);
+    else if (text_is(name, "panes"))
+        ok = parse_flag(value, &options->panes, error);
     else if (text_is(name, "persist"))
         ok = parse_flag(value, &options->persists, error);
     else if (text_is(name, "meta"))

@@ -15,6 +15,7 @@ struct stream_options {
     int64_t idle_ms;
     bool persists;
     bool grows; /* it gains and widens columns as data demands */
+    bool panes; /* it holds a window's results, of which a later one replaces an earlier one */
 };
 
 struct stream_options stream_options_default(void);

@@ -20,6 +20,10 @@ static bool read_type(struct span words, enum type *type)
     }
     if (span_empty(words))
         return false;
+    if (words.end - words.first == 1 && token_is(words.first, "ANY")) {
+        *type = TYPE_ANY;
+        return true;
+    }
     const struct text last = words.end[-1].text;
     return type_parse(
         (struct text){words.first->text.bytes, (size_t)(last.bytes + last.size - words.first->text.bytes)}, type);
@@ -63,7 +67,7 @@ bool stream_syntax_column(const struct script *script, struct rewrite *rewrite, 
     if (!read_type(words, type)) {
         error_set(error, ERROR_INVALID, "column %.*s has %s", TEXT_SHOWN(definition.first->text),
                   span_empty(words) ? "no type" : "a type that streams do not have");
-        error_hint(error, "the types are TEXT, INT, LONG, FLOAT, DOUBLE, BOOL, BLOB, JSON, TIMESTAMP and INT[]");
+        error_hint(error, "the types are TEXT, INT, LONG, FLOAT, DOUBLE, BOOL, BLOB, JSON, TIMESTAMP, INT[] and ANY");
         return script_blame(script, span_empty(words) ? definition.first : words.first, error);
     }
     rewrite_replace(rewrite, words, type_declaration(*type));
