@@ -63,6 +63,11 @@ void evaluator_begin(struct evaluator *evaluator, struct instant now, int64_t ti
     evaluator->deadline.timeout_ms = timeout_ms;
 }
 
+void evaluator_set_time(struct evaluator *evaluator, struct instant now)
+{
+    evaluator->clock.time = now;
+}
+
 bool evaluator_in_time(struct evaluator *evaluator, struct error *error)
 {
     return deadline_check(&evaluator->deadline, error);
@@ -148,14 +153,17 @@ void evaluator_forget(struct evaluator *evaluator, const struct formula *formula
 }
 
 /* Lowers input.end if the output fills up first. */
-static bool copy_rows(struct evaluator *evaluator, sqlite3_stmt *statement, struct batch *output, size_t full_bytes,
-                      struct error *error)
+static bool copy_rows(struct evaluator *evaluator, const struct formula *formula, sqlite3_stmt *statement,
+                      struct batch *output, size_t full_bytes, struct error *error)
 {
     const struct batch *input = evaluator->input.rows;
     bool ok = true;
 
     while (db_next(evaluator->db, statement, &ok, error)) {
-        db_copy_row(statement, output, input ? input->ids[evaluator->current_row] : 0,
+        db_copy_row(statement, output,
+                    !input                  ? 0
+                    : formula->numbers_rows ? evaluator->current_row
+                                            : input->ids[evaluator->current_row],
                     input ? input->weights[evaluator->current_row] : 1);
         if (batch_bytes(output) >= full_bytes) {
             evaluator->input.end = (uint32_t)evaluator->current_row + 1;
@@ -169,6 +177,13 @@ static bool copy_rows(struct evaluator *evaluator, sqlite3_stmt *statement, stru
 bool evaluator_run(struct evaluator *evaluator, const struct formula *formula, const struct batch *input,
                    uint32_t *next, struct batch *output, size_t full_bytes, struct error *error)
 {
+    return evaluator_run_until(evaluator, formula, input, next, input ? input->row_count : 0, output, full_bytes,
+                               error);
+}
+
+bool evaluator_run_until(struct evaluator *evaluator, const struct formula *formula, const struct batch *input,
+                         uint32_t *next, uint32_t end, struct batch *output, size_t full_bytes, struct error *error)
+{
     sqlite3_stmt *statement = statement_for(evaluator, formula, error);
     struct db *db = evaluator->db;
     uint32_t row_count = output->row_count;
@@ -176,13 +191,12 @@ bool evaluator_run(struct evaluator *evaluator, const struct formula *formula, c
 
     if (statement == NULL)
         return false;
-    evaluator->input =
-        (struct scan_part){input, input ? *next : 0, input ? MIN(*next + MAX_RUN_ROWS, input->row_count) : 0};
+    evaluator->input = (struct scan_part){input, input ? *next : 0, input ? MIN(*next + MAX_RUN_ROWS, end) : 0};
     db->read_clock = false;
     guard_enter(db, &evaluator->deadline);
     if (formula->trims && evaluator->on_loop)
         sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, MAX_TRIMMED_BYTES);
-    bool ok = copy_rows(evaluator, statement, output, full_bytes, error) &&
+    bool ok = copy_rows(evaluator, formula, statement, output, full_bytes, error) &&
               (!db->read_clock || formula->may_read_clock ||
                error_set(error, ERROR_INVALID, "a row makes it read the clock"));
     guard_leave(db);

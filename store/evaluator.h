@@ -17,6 +17,7 @@ struct formula {
     const struct batch *parameters;
     bool trims; /* it calls one of those */
     bool may_read_clock;
+    bool numbers_rows; /* a result has the index of its row as its id */
 };
 
 struct evaluator;
@@ -27,6 +28,7 @@ void evaluator_free(struct evaluator *evaluator); /* Accepts NULL. */
 
 /* Sets the time that formulas see, and how long they may take from now on in all. */
 void evaluator_begin(struct evaluator *evaluator, struct instant now, int64_t timeout_ms);
+void evaluator_set_time(struct evaluator *evaluator, struct instant now);
 /* Fails once that has passed, and for good once it is cancelled. */
 bool evaluator_in_time(struct evaluator *evaluator, struct error *error);
 void evaluator_cancel(struct evaluator *evaluator);
@@ -35,6 +37,9 @@ void evaluator_cancel(struct evaluator *evaluator);
  * end, and moves *next on. A failure changes neither. `input` and `next` are NULL for a formula that reads no rows. */
 bool evaluator_run(struct evaluator *evaluator, const struct formula *formula, const struct batch *input,
                    uint32_t *next, struct batch *output, size_t full_bytes, struct error *error);
+/* Likewise, up to the row `end`. */
+bool evaluator_run_until(struct evaluator *evaluator, const struct formula *formula, const struct batch *input,
+                         uint32_t *next, uint32_t end, struct batch *output, size_t full_bytes, struct error *error);
 /* A formula is prepared when it is first run, and kept until this. */
 void evaluator_forget(struct evaluator *evaluator, const struct formula *formula);
 

@@ -26,19 +26,6 @@
     "synchronous "                                                                                                 \
     "auto_vacuum collation_list function_list module_list pragma_list compile_options database_list"
 
-/* A table would hide the function of its name, and the catalog is read with these. */
-#define NEEDED_FUNCTIONS "json_each pragma_table_list pragma_foreign_key_list pragma_index_list pragma_index_xinfo"
-
-bool guard_check_name(struct text name, struct error *error)
-{
-    if (text_in(name, NEEDED_FUNCTIONS))
-        return error_set(error, ERROR_DENIED, "\"%.*s\" is the name of one of SQLite's functions", TEXT_SHOWN(name));
-    if (!text_starts_with(name, RESERVED_PREFIX))
-        return true;
-    error_set(error, ERROR_DENIED, "\"%.*s\" cannot be made, changed or referred to by a key", TEXT_SHOWN(name));
-    return error_hint(error, "names that start with " RESERVED_PREFIX " belong to the server");
-}
-
 bool guard_is_builtin_table(struct text name)
 {
     return text_starts_with(name, "sqlite_") || text_starts_with(name, "pragma_") || text_is(name, "dbstat");
@@ -46,7 +33,7 @@ bool guard_is_builtin_table(struct text name)
 
 static bool allow_name(const char *name, struct error *error)
 {
-    return name == NULL || guard_check_name(text_of(name), error);
+    return name == NULL || table_check_name(text_of(name), error);
 }
 
 static bool allow_pragma(struct text name, const char *argument, bool may_set, struct error *error)

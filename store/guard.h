@@ -2,8 +2,8 @@
 #pragma once
 
 #include "store/db.h"
+#include "store/table.h"
 
-#define RESERVED_PREFIX "weir_"
 #define DEAD_LETTERS "weir_dead_letters"
 
 void guard_install(struct db *db);
@@ -15,7 +15,5 @@ void guard_leave(struct db *db);
 /* Fails once the time is up or the request is cancelled. */
 bool deadline_check(struct deadline *deadline, struct error *error);
 
-/* Fails for a name that users may not give to anything. */
-bool guard_check_name(struct text name, struct error *error);
 /* Whether it is one of the tables in which SQLite describes a connection or its file. */
 bool guard_is_builtin_table(struct text name);

@@ -24,7 +24,7 @@ static bool check_target(const struct ingest *ingest, const struct table *table,
 
     if (name.size == 0 || name.size > MAX_NAME_BYTES || !text_is_utf8(name))
         return error_set(error, ERROR_INVALID, "a name must be UTF-8 text of 1 to %d bytes", MAX_NAME_BYTES);
-    if (!guard_check_name(name, error))
+    if (!table_check_name(name, error))
         return false;
     if (table != NULL && table->kind > TABLE_STREAM) {
         error_set(error, ERROR_INVALID, "\"%s\" is a %s, and takes no streamed rows", table->name,

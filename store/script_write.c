@@ -73,7 +73,7 @@ static bool run_schema_change(struct session *session, const struct execution *e
         return error_hint(error, "use DROP STREAM");
     }
     if (token_is(last - 1, "TO") && token_is(last - 2, "RENAME") &&
-        !guard_check_name(token_unquote(last, &rewrite->arena), error))
+        !table_check_name(token_unquote(last, &rewrite->arena), error))
         return false;
     session->schema_touched = true;
     return follow_transient(session, rewrite, error) && execution_run(execution, rewrite, error) &&
@@ -98,7 +98,7 @@ static bool check_references(const struct session *session, struct rewrite *rewr
 {
     for (const struct token *token = rewrite->span.first; token < rewrite->span.end; token++) {
         if ((token_is(token, "REFERENCES") || token_spells(token + 1, text_of(TRANSIENT_SCHEMA))) &&
-            !guard_check_name(token_unquote(token + 1, &rewrite->arena), error))
+            !table_check_name(token_unquote(token + 1, &rewrite->arena), error))
             return false;
         if (token_is(token, "REFERENCES") && is_transient(session, rewrite, token + 1))
             return error_set(error, ERROR_INVALID, "a foreign key cannot refer to a stream that has persist = false");

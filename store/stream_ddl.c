@@ -162,7 +162,7 @@ bool stream_drop(struct session *session, const struct execution *execution, str
     if (rest != rewrite->span.end)
         return stream_syntax_expect(execution->script, rest, "the end", error);
     return stream == NULL ||
-           (guard_check_name(text_of(stream->name), error) && session_reshape(session, stream->name, error) &&
+           (table_check_name(text_of(stream->name), error) && session_reshape(session, stream->name, error) &&
             file_drop_stream(session->db, stream->schema, stream->name, error) && session_refresh(session, error));
 }
 

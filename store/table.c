@@ -40,6 +40,19 @@ bool table_in_key(const struct table *table, uint32_t column)
     return false;
 }
 
+/* A table would hide the function of its name, and the catalog is read with these. */
+#define NEEDED_FUNCTIONS "json_each pragma_table_list pragma_foreign_key_list pragma_index_list pragma_index_xinfo"
+
+bool table_check_name(struct text name, struct error *error)
+{
+    if (text_in(name, NEEDED_FUNCTIONS))
+        return error_set(error, ERROR_DENIED, "\"%.*s\" is the name of one of SQLite's functions", TEXT_SHOWN(name));
+    if (!text_starts_with(name, RESERVED_PREFIX))
+        return true;
+    error_set(error, ERROR_DENIED, "\"%.*s\" cannot be made, changed or referred to by a key", TEXT_SHOWN(name));
+    return error_hint(error, "names that start with " RESERVED_PREFIX " belong to the server");
+}
+
 uint64_t table_hash_name(struct text name)
 {
     uint64_t hash = 0;

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#define RESERVED_PREFIX "weir_"
 #define TRANSIENT_SCHEMA "weir_transient" /* see transient.h */
 
 enum table_kind {
@@ -70,6 +71,8 @@ void table_release(struct table *table); /* Accepts NULL. */
 int table_find_column(const struct table *table, struct text name);
 bool table_in_key(const struct table *table, uint32_t column);
 
+/* Fails for a name that users may not give to anything. */
+bool table_check_name(struct text name, struct error *error);
 /* Equal for names that differ only in letter case. */
 uint64_t table_hash_name(struct text name);
 

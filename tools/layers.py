@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer includes only itself and those before it.
-LAYERS = ["base", "protocol", "protocol/formats", "store/sql", "store", "notify", "client", "sim", "server", "cli",
+LAYERS = ["base", "protocol", "protocol/formats", "store/sql", "store", "notify", "client", "sim", "server/flow", "server", "cli",
           "tests"]
 CLIENT_LAYERS = ["base", "protocol", "client"]
 SQLITE_LAYERS = ["store", "tests"]

@@ -7,9 +7,11 @@
 
 /* Borrows its tokens. */
 struct flow_steps {
-    const char *text; /* that the tokens lie in: an error's position counts from here */
+    const char *text;                  /* that the tokens lie in: an error's position counts from here */
     struct span steps[MAX_FLOW_STEPS]; /* each with its keyword, and without the |> */
     uint32_t count;
+    /* NULL, or for each input how many of its first columns the flow sees: those that it had when the flow was made. */
+    const uint32_t *input_widths;
 };
 
 /* `body` is "FROM ... |> ... |> INTO ...". */

@@ -69,7 +69,8 @@ int64_t pipeline_reach_ms(const struct pipeline *pipeline);
 /* Before anything else: each saved key and value, in the order of memcmp on the keys. */
 bool pipeline_restore(struct pipeline *pipeline, struct text key, struct text value, struct error *error);
 
-/* After a push, an advance or a setting of the clock fails, as at the limit of its state, the pipeline can only be freed. */
+/* After a push, an advance or a setting of the clock fails, as at the limit of its state, the pipeline can only be
+ * freed. */
 
 /* Call before each run of pushes and advances, on its thread. `snapshot` is lent until the next call, or NULL. */
 void pipeline_begin(struct pipeline *pipeline, struct snapshot *snapshot, int64_t timeout_ms);
@@ -82,7 +83,8 @@ bool pipeline_set_clock(struct pipeline *pipeline, struct instant now, struct er
 /* Any thread: makes the run fail soon. */
 void pipeline_cancel(struct pipeline *pipeline);
 
-/* For a replay: while `muted`, results whose event time is before `from` are dropped, and so are all dead letters. */
+/* For a replay: while `muted`, results whose event time is before `from` are dropped, and so are all dead letters.
+ * A `from` past the year 9999 drops every result. */
 void pipeline_mute(struct pipeline *pipeline, struct instant from, bool muted);
 
 /* How much is waiting to be taken. Take it once this is a few megabytes. */

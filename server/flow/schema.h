@@ -35,6 +35,9 @@ struct schema {
 bool schema_copy(struct schema *copy, const struct schema *schema, struct arena *arena);
 bool schema_add(struct schema *schema, struct flow_column column, struct arena *arena);
 
+/* A type that holds the values of both. False, with TYPE_ANY, where they are of different kinds. */
+bool schema_unite_types(enum type a, enum type b, enum type *united);
+
 static inline bool column_is_shown(const struct flow_column *column)
 {
     return !column->hidden && !column->shadowed;

@@ -76,6 +76,7 @@ void encode_integer(struct buffer *out, int64_t integer);
 void encode_instant(struct buffer *out, struct instant instant);
 void encode_value(struct buffer *out, struct value value);
 void encode_row(struct buffer *out, const struct batch *rows, uint32_t row);
+struct text decode_bytes(struct decoder *in, size_t size);
 int64_t decode_integer(struct decoder *in);
 struct instant decode_instant(struct decoder *in);
 struct value decode_value(struct decoder *in); /* borrows from the decoder's text */

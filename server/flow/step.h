@@ -26,6 +26,7 @@ struct step {
 
     /* The rest is the pipeline's. */
     uint32_t index;
+    char keyword[24]; /* its first word, in capitals */
     struct batch *out;
     struct state *states[MAX_STEP_STATES];
     uint32_t state_count;
@@ -61,7 +62,8 @@ const char *step_keep_name(struct step *step, const struct token *token);
 
 /* These return false. The first points an error that is filled already at the token. */
 bool step_blame(const struct step *step, const struct token *token, struct error *error);
-#define step_fail(step, token, error, ...) (error_fill(error, ERROR_INVALID, __VA_ARGS__), step_blame(step, token, error), error_failed())
+#define step_fail(step, token, error, ...) \
+    (error_fill(error, ERROR_INVALID, __VA_ARGS__), step_blame(step, token, error), error_failed())
 /* "syntax error: expected WHAT" */
 bool step_expect(const struct step *step, const struct token *token, const char *what, struct error *error);
 

@@ -9,6 +9,8 @@ set(client_links server)
 set(sim_links server)
 set(server_links PkgConfig::SQLITE)
 set(faults_links store PkgConfig::SQLITE)
+set(flow_links PkgConfig::SQLITE)
+set(flow_borrows store/support.c)
 set(notify_borrows store/support.c)
 set(faults_borrows store/support.c)
 

@@ -1,0 +1,35 @@
+/* WHERE condition */
+#include "server/flow/calculation.h"
+
+struct where {
+    struct step step;
+    struct calculation *condition;
+};
+
+static bool where_build(struct step *step, struct span text, struct error *error)
+{
+    struct calculation *condition = ((struct where *)step)->condition = calculation_new(step, step->input);
+
+    text.first++;
+    return (condition != NULL || error_no_memory(error)) && calculation_set_condition(condition, text, error) &&
+           calculation_finish(condition, error);
+}
+
+static bool where_push(struct step *step, uint32_t side, const struct batch *rows, struct error *error)
+{
+    const struct batch *passed = calculation_run(((struct where *)step)->condition, rows, error);
+
+    (void)side;
+    if (passed == NULL || passed->row_count == rows->row_count)
+        return passed != NULL && step_emit(step, rows, error);
+    for (uint32_t i = 0; i < passed->row_count; i++) {
+        for (uint32_t column = 0; column < rows->column_count; column++)
+            batch_put(step_row(step), batch_get(rows, (uint32_t)passed->ids[i], column));
+        if (!step_end_row(step, passed->weights[i], error))
+            return false;
+    }
+    return true;
+}
+
+const struct step_type where_step = {"WHERE", sizeof(struct where), .build = where_build, .push = where_push,
+                                     .takes_replacements = true};
