@@ -40,6 +40,9 @@ static void check_nested(struct variable *variable, const struct uniting *unitin
         any_real = any_real || (term->traits.has_affinity && term->traits.affinity == AFFINITY_REAL);
         variable->traits.doubtful =
             variable->traits.doubtful || term->traits.doubtful || class_of(term->traits) != class_of(first);
+        /* If SQLite stores the rows on their way, it converts them; otherwise not. */
+        if (class_of(first) > AFFINITY_BLOB && term->traits.has_affinity && class_of(term->traits) != class_of(first))
+            variable->refusal = "the parts of a UNION ALL inside it differ in a column's type";
         if (term->traits.collation != first.collation ||
             (term->traits.strength == COLLATED_BY_NAME) != (first.strength == COLLATED_BY_NAME))
             variable->refusal = "the parts of a UNION ALL inside it differ in collation";
