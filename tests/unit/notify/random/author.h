@@ -63,6 +63,9 @@ struct term term_settle(struct author *author, struct term term, enum collation 
 
 /* from.c. Fills the core's `from`, `where` and `scope`. */
 void draw_from(struct author *author, struct core *core);
+const char *draw_equality(struct author *author, const struct relation *left, const struct relation *right);
+/* lookup.c. A row value must be a conjunct of its own. */
+const char *draw_row_lookup(struct author *author, const struct relation *scope);
 struct term draw_lookup(struct author *author, const struct relation *scope, bool of_groups);
 /* rerun.c: a SELECT that no operator keeps. */
 void draw_rerun(struct author *author, struct relation *relation);

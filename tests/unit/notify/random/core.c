@@ -69,6 +69,18 @@ static void make_distinct(struct author *author, struct core *core)
     }
 }
 
+/* SQLite turns 1.0 into 1 if it stores a subquery's NUMERIC column, and not if it passes the rows straight on. */
+static void keep_whole_reals(struct author *author, struct core *core)
+{
+    for (size_t i = 0; i < core->count; i++) {
+        struct term *term = &core->outputs[i].term;
+        if (term->has_affinity && term->affinity == AFFINITY_NUMERIC && (term->spellings & HAS_WHOLE_REAL) != 0) {
+            term->sql = spell(author->dice, "(+%s)", term->sql);
+            term->has_affinity = false;
+        }
+    }
+}
+
 static void draw_any_core(struct author *author, struct core *core, bool outermost, bool arm)
 {
     *core = (struct core){.outermost = outermost, .distinct = one_in(author->dice, 7)};
@@ -85,6 +97,8 @@ void draw_core(struct author *author, struct core *core, bool outermost)
     draw_any_core(author, core, outermost, false);
     if (core->distinct)
         make_distinct(author, core);
+    if (!outermost)
+        keep_whole_reals(author, core);
 }
 
 const char *core_spell(struct author *author, const struct core *core, bool as_reference)
@@ -120,7 +134,7 @@ static bool same_affinity(const struct term *a, const struct term *b)
 /* Gives a column of a later arm the affinity that it has in the first. */
 static void conform_affinity(struct author *author, struct core *arm, size_t column, const struct term *model)
 {
-    static const char *const types[] = {"BLOB", "TEXT", "NUMERIC", "INTEGER", "REAL"};
+    static const char *const types[] = {"BLOB", "TEXT", "INTEGER", "INTEGER", "REAL"};
     struct term *term = &arm->outputs[column].term;
     bool replaceable = !arm->grouped && strstr(term->sql, "SELECT") == NULL; /* its plan is expected already */
 
@@ -184,6 +198,7 @@ const char *draw_union(struct author *author, struct core *merged, bool conforme
     for (struct core *arm = arms; arm < arms + arm_count; arm++) {
         while (arm->count < width)
             core_add(arm, draw_operand(author, &arm->scope), CERTAIN, COLLATION_BINARY);
+        keep_whole_reals(author, arm);
         for (size_t i = 0; conformed && i < width; i++)
             conform_affinity(author, arm, i, &arms[0].outputs[i].term);
     }

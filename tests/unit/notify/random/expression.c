@@ -26,6 +26,12 @@ static const struct form expressions[] = {
     {"substr($e, 1, 1)", HAS_TEXTS, false},
     {"typeof($e)", HAS_LOWER, false},
     {"quote($e)", HAS_TEXTS, true},
+    {"trim($e, 'a1')", HAS_TEXTS, true},
+    {"replace($e, '1', $s)", HAS_TEXTS, true},
+    {"printf('%s|%.1f', $e, $e)", HAS_TEXTS, true},
+    {"instr($e, $s)", HAS_INTEGER, false},
+    {"('[1, 2.5, 1.0]' ->> (length($e) % 4))", HAS_NUMBERS, false},
+    {"(~ $e % 4)", HAS_INTEGER, false},
     {"coalesce($e, $s)", OF_OPERANDS, false},
     {"ifnull($e, $e)", OF_OPERANDS, false},
     {"nullif($e, $c)", OF_OPERANDS, false},
@@ -42,6 +48,11 @@ static const char *const conditions[] = {
     "($e $o $e)",
     "($c $o $e)",
     "($e IS NULL)",
+    "($e IS DISTINCT FROM $c)",
+    "($e NOT GLOB '[a1]')",
+    "($e NOTNULL)",
+    "($e NOT BETWEEN $c AND $c)",
+    "($e IN ($c))",
     "($e IS NOT NULL)",
     "($e IS NOT $c)",
     "($e IS NOT $e)",
@@ -58,7 +69,7 @@ static const char *const conditions[] = {
     "(($e, $e) >= ($s, $s))",
 };
 /* These come first above, and hold no further condition. */
-#define SIMPLE_CONDITIONS 12
+#define SIMPLE_CONDITIONS 17
 
 static const char *const comparisons[] = {"=", "<>", "<>", "<", "<=", ">", ">=", ">="};
 

@@ -1,4 +1,4 @@
-/* FROM and WHERE: sources, joins, and the subqueries of IN and EXISTS. */
+/* FROM and WHERE: sources, joins and conditions. */
 #include "tests/unit/notify/random/author.h"
 
 #define MAX_SOURCES 4
@@ -81,7 +81,7 @@ static void name_source(struct author *author, struct relation *source, bool qua
         source->sql = spell(dice, "%s%s x%d", source->sql, one_in(dice, 4) ? " AS" : "", number);
 }
 
-static const char *draw_equality(struct author *author, const struct relation *left, const struct relation *right)
+const char *draw_equality(struct author *author, const struct relation *left, const struct relation *right)
 {
     const char *a = draw_operand(author, left).sql;
     const char *b = draw_operand(author, right).sql;
@@ -169,7 +169,9 @@ static void draw_where(struct author *author, struct core *core)
         add_condition(author, core, draw_condition(author, scope).sql);
     if (one_in(dice, 20))
         add_condition(author, core, draw_indexable(author, scope));
-    while (author_affords(author, 6)) {
+    if (author_affords(author, 60))
+        add_condition(author, core, draw_row_lookup(author, scope));
+    while (author_affords(author, 5)) {
         const char *lookup = draw_lookup(author, scope, false).sql;
         if (one_in(dice, 4))
             lookup = spell(dice, "(%s OR %s)", lookup, draw_condition(author, scope).sql);
@@ -198,59 +200,4 @@ void draw_from(struct author *author, struct core *core)
         draw_join(author, core, &named);
     }
     draw_where(author, core);
-}
-
-/* SQLite 3.40 gives a group's value the affinity of a subquery's column in place, and then shows the changed value. */
-static const char *shield(struct dice *dice, const char *sql)
-{
-    return spell(dice, "ifnull(%s, NULL)", sql);
-}
-
-/* The terms that a subquery can name. A bare name might be one of its own, and an aggregate is none. */
-static void keep_reachable(struct dice *dice, const struct relation *scope, bool of_groups, struct relation *outer)
-{
-    outer->count = 0;
-    for (const struct term *term = scope->terms; term < scope->terms + scope->count; term++) {
-        if (term->sql[0] != 'x')
-            continue;
-        outer->terms[outer->count] = *term;
-        outer->terms[outer->count++].sql = of_groups ? shield(dice, term->sql) : term->sql;
-    }
-}
-
-/* Returns a plain SELECT of one column. */
-static const char *draw_lookup_select(struct author *author, const struct relation *outer, bool correlated,
-                                      struct term *column)
-{
-    struct core core = {0};
-
-    draw_from(author, &core);
-    for (size_t left = correlated && outer->count > 0 ? 1 + one_in(author->dice, 6) : 0; left > 0; left--)
-        add_condition(author, &core, draw_equality(author, &core.scope, outer));
-    *column = draw_operand(author, &core.scope);
-    return spell(author->dice, "SELECT %s FROM %s%s%s", column->sql, core.from, *core.where != '\0' ? " WHERE " : "",
-                 core.where);
-}
-
-struct term draw_lookup(struct author *author, const struct relation *scope, bool of_groups)
-{
-    struct dice *dice = author->dice;
-    const char *negation = one_in(dice, 3) ? "NOT " : "";
-    bool exists = one_in(dice, 2);
-    struct term term = {.spellings = HAS_INTEGER};
-    struct term column;
-    struct relation outer;
-
-    author_note(author, FEATURE_LOOKUP);
-    keep_reachable(dice, scope, of_groups, &outer);
-    const char *select = draw_lookup_select(author, &outer, exists ? !one_in(dice, 6) : one_in(dice, 3), &column);
-    if (exists) {
-        term.sql = spell(dice, "(%sEXISTS (%s))", negation, select);
-        return term;
-    }
-    const char *left = draw_operand(author, scope).sql;
-    if (of_groups && column.has_affinity)
-        left = shield(dice, left);
-    term.sql = spell(dice, "(%s %sIN (%s))", left, negation, select);
-    return term;
 }
