@@ -1,46 +1,7 @@
-/* Resolves an expression's names as SQLite does, and works out its traits; planner.h has the contracts. */
+/* Makes an expression into a term, and works out its traits; planner.h has the contracts. */
 #include "notify/plan/planner.h"
 
 #define COMPARING_OPERATORS "= == != <> < <= > >= IS"
-
-int named_find(const struct named_list *list, const struct token *name, bool aliased_only)
-{
-    for (uint32_t i = 0; i < list->count; i++) {
-        if ((list->items[i].aliased || !aliased_only) && token_spells(name, list->items[i].name))
-            return (int)i;
-    }
-    return -1;
-}
-
-static struct term *find_in_sources(const struct names *names, const struct expression *column, struct arena *arena)
-{
-    struct text qualifier = column->qualifier ? token_unquote(column->qualifier, arena) : text_of("");
-    struct term *rowid = NULL;
-
-    for (uint32_t i = 0; i < names->sources.count; i++) {
-        const struct source *source = &names->sources.items[i];
-        if (column->qualifier != NULL && (source->alias == NULL || !token_spells(source->alias, qualifier)))
-            continue;
-        int at = named_find(&source->selection.columns, column->token, false);
-        if (at >= 0)
-            return source->selection.columns.items[at].term;
-        rowid = rowid ? rowid : source->rowid;
-    }
-    return text_in(token_unquote(column->token, arena), "rowid _rowid_ oid") ? rowid : NULL;
-}
-
-static struct term *bind_column(struct planner *planner, const struct names *names, const struct expression *column)
-{
-    for (; names != NULL; names = names->outer) {
-        struct term *term = find_in_sources(names, column, &planner->arena);
-        int alias = column->qualifier ? -1 : named_find(&names->aliases, column->token, true);
-        if (term != NULL || alias >= 0)
-            return term ? term : term_parenthesised(planner, names->aliases.items[alias].term);
-    }
-    if (column->qualifier == NULL && token_in(column->token, "TRUE FALSE"))
-        return term_make(planner, token_is(column->token, "TRUE") ? "TRUE" : "FALSE");
-    return planner_refuse(planner, "it has a name that is no column of its own FROM clause");
-}
 
 static bool needs_blank(const struct buffer *pattern, const struct token *token, bool is_call)
 {
@@ -121,8 +82,12 @@ static void classify_cast(struct planner *planner, struct term *draft)
     struct traits operand = draft->operands[0]->traits;
     struct buffer type = {0};
 
-    for (const struct token *token = draft->origin->inner.first; token < draft->origin->inner.end; token++)
+    for (const struct token *token = draft->origin->inner.first; token < draft->origin->inner.end; token++) {
+        const char *gap = token[-1].text.bytes + token[-1].text.size;
+        if (type.size > 0 && gap + strspn(gap, BLANKS) < token->text.bytes) /* SQLite reads it as part of the type */
+            planner_refuse(planner, "it has a comment inside the name of a type");
         buffer_printf(&type, "%.*s ", (int)token->text.size, token->text.bytes);
+    }
     buffer_append_byte(&type, ' '); /* unlike a column without a type, a CAST without one is NUMERIC */
     enum affinity affinity = table_affinity_of(planner_keep(planner, &type).bytes);
     draft->traits = (struct traits){true,
@@ -168,12 +133,44 @@ static void classify(struct planner *planner, struct term *draft)
 
 // NOLINTBEGIN(misc-no-recursion): expressions nest, and SQLite has bounded their depth
 
+static bool is_empty_list(const struct expression *expression)
+{
+    return expression->kind == EXPRESSION_IN_LIST && expression->operand_count == 1;
+}
+
+static bool is_and(const struct expression *expression)
+{
+    return expression->kind == EXPRESSION_OPERATOR && token_is(expression->token, "AND");
+}
+
+/* SQLite's parser drops what is joined to one of these by AND, and the left side of an empty list. It has checked
+ * nothing in them, and an aggregate there does not make the query one. */
+static bool is_plainly_false(const struct expression *expression)
+{
+    struct text text = expression->token->text;
+    size_t at = text_starts_with(text, "0x") ? 2 : 0;
+
+    if (expression->kind == EXPRESSION_PARENTHESES)
+        return expression->operand_count == 1 && is_plainly_false(expression->operands);
+    if (is_and(expression))
+        return is_plainly_false(expression->operands->next) || is_plainly_false(expression->operands);
+    if (expression->kind != EXPRESSION_CONSTANT)
+        return is_empty_list(expression) && !expression->negated;
+    while (at < text.size && text.bytes[at] == '0')
+        at++;
+    return at == text.size;
+}
+
 struct term *bind_expression(struct planner *planner, const struct names *names, const struct expression *expression)
 {
     struct term draft = {.origin = expression, .names = names};
 
     if (expression->kind == EXPRESSION_COLUMN)
-        return bind_column(planner, names, expression);
+        return lookup_column(planner, names, expression);
+    if (is_empty_list(expression))
+        return term_make(planner, expression->negated ? "TRUE" : "FALSE");
+    if (is_and(expression) && is_plainly_false(expression))
+        return term_make(planner, "0");
     if (expression->kind == EXPRESSION_SUBQUERY)
         return planner_refuse(planner, "a subquery that gives one value has no operator");
     if (expression->kind == EXPRESSION_PARENTHESES && expression->operand_count == 1)

@@ -33,8 +33,10 @@ static void carry_across(struct planner *planner, struct relation *join, uint32_
         const struct join_key *key = &join->join_keys.items[i];
         struct substitution across = {key->sides[side]->variable, key->sides[!side]->variable, 0};
         if (across.from == test.variable && key->collation == test.collation &&
-            compare_alike(across.from->traits, across.to->traits))
+            compare_alike(across.from->traits, across.to->traits)) {
             filter_apply(planner, &join->inputs.items[!side], term_map(planner, term, substitute, &across));
+            return; /* once for each key would multiply from join to join */
+        }
     }
 }
 

@@ -10,10 +10,11 @@ static bool is_shared(const struct source *source, struct text name)
     return shared;
 }
 
-static struct term *find_earlier(const struct names *names, uint32_t count, struct text name)
+static struct term *find_earlier(struct planner *planner, const struct names *names, uint32_t count, struct text name)
 {
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count && planner_ok(planner); i++) {
         const struct named_list *columns = &names->sources.items[i].selection.columns;
+        planner_spend(planner, columns->count);
         for (uint32_t at = 0; at < columns->count; at++) {
             if (text_equal_nocase(columns->items[at].name, name))
                 return columns->items[at].term;
@@ -28,11 +29,10 @@ void from_merge_columns(struct planner *planner, const struct names *names)
         struct source *source = &names->sources.items[i];
         for (uint32_t at = 0; at < source->selection.columns.count; at++) {
             struct named *column = &source->selection.columns.items[at];
-            struct term *earlier = is_shared(source, column->name) ? find_earlier(names, i, column->name) : NULL;
+            struct term *earlier =
+                is_shared(source, column->name) ? find_earlier(planner, names, i, column->name) : NULL;
             if (earlier == NULL)
                 continue;
-            if (find_earlier(&(struct names){.sources = {source, 1}}, 1, column->name) != column->term)
-                planner_refuse(planner, "it joins on a name that two columns have");
             column->merged = true;
             term_split(planner, term_compare(planner, earlier, COMPARE_EQUAL, column->term), &source->conditions);
         }

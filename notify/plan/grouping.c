@@ -33,6 +33,9 @@ static struct term *plan_call(struct planner *planner, struct relation *group, s
     const struct expression *origin = term->origin;
     struct call call = {functions_aggregate_kind(origin), .filtered = origin->filtered};
 
+    if (!relation_has_all(group, term))
+        return planner_refuse(planner, "a subquery in it uses an aggregate of the query around it");
+    planner_spend(planner, group->own.count);
     for (uint32_t i = 0; i < group->own.count; i++) {
         if (term_equal(group->own.items[i]->definition, term))
             return term_of(planner, group->own.items[i], term->traits);
@@ -65,6 +68,7 @@ static struct term *extract(struct planner *planner, struct term *term, void *co
         return term;
     if (term->kind == TERM_AGGREGATE)
         return plan_call(planner, extraction->group, term);
+    planner_spend(planner, extraction->keys->count);
     for (uint32_t i = 0; i < extraction->keys->count; i++) {
         if (term_equal(term, term_without_collation(extraction->keys->items[i])))
             return term_of(planner, extraction->group->keys.items[i].variable, term->traits);

@@ -2,6 +2,7 @@
 
 #define MAX_KEY_COLUMNS 8
 #define MAX_KEYS 50000
+#define MAX_CANDIDATES 64
 
 struct candidate {
     struct constant_test test;
@@ -61,7 +62,7 @@ static bool read_test(struct planner *planner, struct term *term, struct constan
 bool indexing_read_test(struct planner *planner, struct term *term, struct constant_test *test)
 {
     *test = (struct constant_test){0};
-    return read_test(planner, term, test) && planner_ok(planner);
+    return planner_ok(planner) && read_test(planner, term, test) && planner_ok(planner);
 }
 
 static void read_candidate(struct planner *planner, struct term *term, struct candidate *candidate)
@@ -92,7 +93,7 @@ static struct text_list multiply(struct planner *planner, const struct text_list
 {
     struct text_list longer = {0};
 
-    for (uint32_t i = 0; i < keys->count * candidate->value_count; i++) {
+    for (uint32_t i = 0; i < keys->count * candidate->value_count && planner_ok(planner); i++) {
         struct buffer key = {0};
         buffer_append(&key, keys->items[i % keys->count].bytes, keys->items[i % keys->count].size);
         value_append_key(&key, candidate->values[i / keys->count], candidate->test.collation);
@@ -196,7 +197,7 @@ static const struct range *choose_range(struct planner *planner, struct candidat
 
 void indexing_choose(struct planner *planner, const struct relation *scan, struct scan_condition *chosen)
 {
-    uint32_t count = scan->filters.count;
+    uint32_t count = MIN(scan->filters.count, MAX_CANDIDATES);
     struct candidate *candidates = ARENA_NEW(&planner->arena, struct candidate, count);
 
     if (candidates == NULL)
@@ -205,8 +206,8 @@ void indexing_choose(struct planner *planner, const struct relation *scan, struc
         read_candidate(planner, scan->filters.items[i], &candidates[i]);
     choose_keys(planner, candidates, count, &chosen->condition);
     chosen->condition.range = choose_range(planner, candidates, count, scan->table);
-    for (uint32_t i = 0; i < count; i++) {
-        struct term_list *list = candidates[i].taken ? &chosen->indexed : &chosen->residual;
+    for (uint32_t i = 0; i < scan->filters.count; i++) {
+        struct term_list *list = i < count && candidates[i].taken ? &chosen->indexed : &chosen->residual;
         PLAN_ADD(planner, *list, scan->filters.items[i]);
     }
 }

@@ -55,6 +55,30 @@ static bool read_limits(struct planner *planner, struct span clause, int64_t *li
     return ok;
 }
 
+/* As an aggregate of all rows has, or a table whose key is equal to constants. */
+static bool has_one_row_at_most(struct planner *planner, const struct selection *selection)
+{
+    const struct relation *root = selection->root;
+
+    for (const struct relation *below = root; below->kind == RELATION_COMPUTE || below->always;
+         below = below->inputs.items[0]) {
+        if (below->always)
+            return true;
+    }
+    for (uint32_t i = 0; root->kind == RELATION_SCAN && i < selection->identity.count; i++) {
+        const struct sort *part = &selection->identity.items[i];
+        struct constant_test test;
+        bool fixed = false;
+        for (uint32_t at = 0; !fixed && at < root->filters.count; at++) {
+            fixed = indexing_read_test(planner, root->filters.items[at], &test) && test.variable == part->variable &&
+                    test.collation == part->collation && test.comparison == COMPARE_EQUAL && test.constants.count == 1;
+        }
+        if (!fixed)
+            return false;
+    }
+    return root->kind == RELATION_SCAN && selection->identity.count > 0;
+}
+
 void ordering_build(struct planner *planner, const struct select *select, struct sort_list *sorts,
                     struct selection *selection)
 {
@@ -67,7 +91,7 @@ void ordering_build(struct planner *planner, const struct select *select, struct
         planner_refuse(planner, "its LIMIT is no constant whole number");
     if (limit < 0 && offset <= 0)
         return;
-    if (!selection->sorted)
+    if (!selection->sorted && limit != 0 && !has_one_row_at_most(planner, selection))
         planner_refuse(planner, "it has a LIMIT without ORDER BY, so only SQLite can say which rows it takes");
     struct relation *top = relation_wrap(planner, &selection->root, RELATION_TOP);
     if (top == NULL)

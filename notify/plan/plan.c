@@ -108,6 +108,21 @@ static bool choose(struct planning *planning)
     return !planning->plan->arena.failed;
 }
 
+/* A column without an alias is named by its text, which changes when its parameters are numbered. A rerun whose
+ * columns differ for that reason would start again for ever. */
+static bool check_numbered(const struct planning *planning, struct error *error)
+{
+    const struct plan *plan = planning->plan;
+    const struct planner *planner = &planning->planner;
+
+    if (plan->steps != NULL || planner->parameters->column_count == 0 ||
+        span_search(planning->rewrite.span, "NATURAL") == NULL ||
+        rerun_is_accepted(planner->store, plan->snapshot_sql, plan->shape.width))
+        return true;
+    error_set(error, ERROR_INVALID, "a collection cannot join on a column that is named after a parameter");
+    return error_hint(error, "give the column a name with AS");
+}
+
 bool planning_run(struct planning *planning, const struct plan_request *request, struct error *error)
 {
     const struct script *script = request->script;
@@ -120,7 +135,7 @@ bool planning_run(struct planning *planning, const struct plan_request *request,
         !time_literals_normalise(store_catalog(request->store), &planning->rewrite, error))
         return false;
     select_parse(planning->rewrite.span, &planning->select);
-    return choose(planning) || error_no_memory(error);
+    return (choose(planning) || error_no_memory(error)) && check_numbered(planning, error);
 }
 
 void planning_free(struct planning *planning)

@@ -1,6 +1,11 @@
 #include "notify/plan/planner.h"
 
+#include "base/bounds.h"
+
+#define MAX_EFFORT 32000000 /* about a tenth of a second */
 #define CONSTANTS_MS 20
+#define ALL_CONSTANTS_NS (200 * NS_PER_MS)
+#define MAX_CONSTANTS_BYTES (8 * MIB)
 
 void planner_init(struct planner *planner, struct store *store, struct batch *parameters)
 {
@@ -13,6 +18,13 @@ struct term *planner_refuse(struct planner *planner, const char *reason)
     if (planner->refusal == NULL)
         planner->refusal = reason;
     return &planner->stand_in;
+}
+
+bool planner_spend(struct planner *planner, uint64_t effort)
+{
+    if ((planner->effort += effort) > MAX_EFFORT)
+        planner_refuse(planner, "it is too large to plan quickly");
+    return planner_ok(planner);
 }
 
 /* A list has room for a power of two. */
@@ -37,6 +49,7 @@ struct text planner_keep(struct planner *planner, struct buffer *text)
     struct text kept = {text->failed ? NULL : arena_copy(&planner->arena, buffer_text(text)), text->size};
 
     planner->arena.failed = planner->arena.failed || kept.bytes == NULL;
+    planner_spend(planner, kept.size);
     buffer_free(text);
     return kept.bytes ? kept : text_of("");
 }
@@ -59,6 +72,7 @@ struct batch *planner_evaluate(struct planner *planner, const struct term_list *
     struct variable_list none = {0};
     struct buffer sql = {0};
     struct error ignored;
+    int64_t started_ns = clock_steady_ns();
 
     for (uint32_t i = 0; i < constants->count; i++) {
         buffer_append_string(&sql, i == 0 ? "VALUES (" : ", (");
@@ -66,12 +80,15 @@ struct batch *planner_evaluate(struct planner *planner, const struct term_list *
         buffer_append_byte(&sql, ')');
     }
     struct formula formula = {buffer_string(&sql), .parameters = planner->parameters, .trims = true};
-    evaluator_begin(evaluator, (struct instant){0}, CONSTANTS_MS + constants->count / 10);
+    evaluator_begin(evaluator, (struct instant){0}, CONSTANTS_MS + constants->count / 100);
     planner->arena.failed = planner->arena.failed || values == NULL || formula.select == NULL;
-    bool ok = planner_ok(planner) &&
-              (constants->count == 0 || evaluator_run(evaluator, &formula, NULL, NULL, values, SIZE_MAX, &ignored));
+    bool ok = planner_ok(planner) && planner->evaluating_ns < ALL_CONSTANTS_NS &&
+              (constants->count == 0 ||
+               evaluator_run(evaluator, &formula, NULL, NULL, values, MAX_CONSTANTS_BYTES, &ignored)) &&
+              values->row_count == constants->count;
     evaluator_forget(evaluator, &formula);
     buffer_free(&sql);
+    planner->evaluating_ns += clock_steady_ns() - started_ns;
     if (ok)
         return values;
     batch_release(values);
@@ -84,6 +101,7 @@ uint32_t variable_position(struct planner *planner, struct variable_list *list, 
 
     while (position < list->count && list->items[position] != variable)
         position++;
+    planner_spend(planner, position / 2);
     if (position == list->count)
         PLAN_ADD(planner, *list, variable);
     return position;

@@ -14,6 +14,8 @@
 #include "store/sql/select.h"
 #include "store/store.h"
 
+#define BLANKS " \t\n\f\r"
+
 /* In the planner's arena. Never add to a copy of one. */
 #define LIST_OF(type)   \
     {                   \
@@ -179,6 +181,7 @@ struct selection {
 
 struct source {
     struct selection selection;
+    const struct table *table; /* or view; NULL for a subquery or CTE */
     const struct token *alias; /* or NULL */
     struct term *rowid;        /* or NULL */
     bool left, natural, placed;
@@ -208,6 +211,8 @@ struct planner {
     struct arena arena;
     const char *refusal;
     uint32_t relation_count, variable_count, depth;
+    uint64_t effort;
+    int64_t evaluating_ns;
     struct term stand_in;
     struct variable stand_in_variable;
 };
@@ -220,6 +225,9 @@ static inline bool planner_ok(const struct planner *planner)
 }
 /* Keeps the first reason, which must outlive the planner's arena or be in it. Returns the stand-in term. */
 struct term *planner_refuse(struct planner *planner, const char *reason);
+/* Planning is on the loop, so it refuses a query that takes too much. The unit is about one comparison, or one byte.
+ * Returns planner_ok. */
+bool planner_spend(struct planner *planner, uint64_t effort);
 bool planner_grow(struct planner *planner, void *items, uint32_t count, size_t item_size);
 /* Moves the text into the arena. */
 struct text planner_keep(struct planner *planner, struct buffer *text);
@@ -263,11 +271,19 @@ void term_split(struct planner *planner, struct term *condition, struct term_lis
 void term_render(struct planner *planner, const struct term *term, struct variable_list *inputs, struct buffer *out);
 enum comparison comparison_mirrored(enum comparison comparison);
 
+/* naming.c: gives a subquery's or CTE's columns the names that SQLite does. `renames` may be empty. */
+void naming_settle(struct planner *planner, struct span renames, struct named_list *columns);
+/* What a result column is called, before that. */
+struct text naming_of_column(struct planner *planner, const struct select_column *column);
+
+/* lookup.c: what a column's name refers to. */
+struct term *lookup_column(struct planner *planner, const struct names *names, const struct expression *column);
+/* The index of the first of that name, or -1. */
+int named_find(const struct named_list *list, const struct token *name, bool aliased_only);
+
 /* bind.c. `names` must be in the arena. */
 struct term *bind_span(struct planner *planner, const struct names *names, struct span span);
 struct term *bind_expression(struct planner *planner, const struct names *names, const struct expression *expression);
-/* The index of the first of that name, or -1. */
-int named_find(const struct named_list *list, const struct token *name, bool aliased_only);
 
 /* functions.c: says what kind of term a call is, and what it uses. */
 void functions_classify(struct planner *planner, struct term *draft);

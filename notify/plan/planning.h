@@ -50,3 +50,5 @@ const char *formula_build_load(struct planning *planning, const struct relation 
 
 /* rerun.c: finds a key for the result's rows. Running out of memory shows in the plan's arena. */
 void rerun_build(struct planning *planning);
+/* Whether SQLite takes the SQL, and gives it so many columns. */
+bool rerun_is_accepted(struct store *store, const char *sql, uint32_t column_count);

@@ -95,7 +95,7 @@ struct term *relation_define(struct planner *planner, struct relation **slot, st
         return term;
     struct relation *relation =
         relation_can_evaluate(*slot, term) ? *slot : relation_wrap(planner, slot, RELATION_COMPUTE);
-    if (relation == NULL)
+    if (relation == NULL || !planner_spend(planner, relation->own.count))
         return &planner->stand_in;
     for (uint32_t i = 0; i < relation->own.count; i++) {
         if (relation->own.items[i]->definition != NULL && term_equal(relation->own.items[i]->definition, term))

@@ -100,7 +100,7 @@ static bool hide_table_keys(struct planning *planning, struct hidden *hidden)
     return true;
 }
 
-static bool is_accepted(struct store *store, const char *sql, uint32_t column_count)
+bool rerun_is_accepted(struct store *store, const char *sql, uint32_t column_count)
 {
     struct script script = {0};
     struct description description = {0};
@@ -141,7 +141,7 @@ static bool use_hidden_key(struct planning *planning)
     uint32_t count = (uint32_t)hidden.collations.size;
     ok = ok && !hidden.sql.failed && !hidden.collations.failed;
     plan->snapshot_sql = ok ? render(planning, buffer_text(&hidden.sql)) : NULL;
-    ok = ok && is_accepted(planning->planner.store, plan->snapshot_sql, shape->visible + count) &&
+    ok = ok && rerun_is_accepted(planning->planner.store, plan->snapshot_sql, shape->visible + count) &&
          (shape->key = ARENA_NEW(&plan->arena, struct key_part, count)) != NULL;
     for (uint32_t i = 0; ok && i < count; i++)
         shape->key[shape->key_count++] = (struct key_part){shape->width++, (enum collation)hidden.collations.bytes[i]};

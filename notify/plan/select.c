@@ -32,27 +32,6 @@ static void add_star(struct planner *planner, const struct names *names, const s
     }
 }
 
-static const struct expression *unwrapped(const struct expression *expression)
-{
-    while (expression->kind == EXPRESSION_COLLATE ||
-           (expression->kind == EXPRESSION_PARENTHESES && expression->operand_count == 1))
-        expression = expression->operands;
-    return expression;
-}
-
-static struct text name_of(struct planner *planner, const struct select_column *column)
-{
-    const struct expression *expression = expression_parse(column->expression, &planner->arena);
-    struct text first = column->expression.first->text;
-    struct text last = column->expression.end[-1].text;
-
-    if (column->alias != NULL)
-        return token_unquote(column->alias, &planner->arena);
-    if (expression != NULL && unwrapped(expression)->kind == EXPRESSION_COLUMN)
-        return token_unquote(unwrapped(expression)->token, &planner->arena);
-    return (struct text){first.bytes, (size_t)(last.bytes + last.size - first.bytes)};
-}
-
 static void bind_columns(struct planner *planner, struct core *core)
 {
     struct names *without_aliases = ARENA_NEW(&planner->arena, struct names, 1);
@@ -66,8 +45,8 @@ static void bind_columns(struct planner *planner, struct core *core)
             add_star(planner, core->names, column.star_table, &core->names->aliases);
             continue;
         }
-        struct named named = {name_of(planner, &column), bind_span(planner, without_aliases, column.expression),
-                              .aliased = column.alias != NULL};
+        struct named named = {naming_of_column(planner, &column),
+                              bind_span(planner, without_aliases, column.expression), .aliased = column.alias != NULL};
         core->groups = core->groups || (named.term->uses & USES_AGGREGATE);
         PLAN_ADD(planner, core->names->aliases, named);
     }
@@ -79,14 +58,14 @@ static void bind_columns(struct planner *planner, struct core *core)
 static int column_named(struct planner *planner, const struct named_list *columns, const struct expression *expression,
                         bool by_alias)
 {
-    const struct expression *inner = unwrapped(expression);
+    const struct expression *inner = expression_unwrap(expression);
     int64_t number = 0;
 
     if (inner->kind == EXPRESSION_COLUMN)
         return by_alias && inner->qualifier == NULL ? named_find(columns, inner->token, true) : -1;
     const struct expression *plain = inner;
     while (plain->kind == EXPRESSION_PREFIX && token_in(plain->token, "+ -"))
-        plain = unwrapped(plain->operands);
+        plain = expression_unwrap(plain->operands);
     if (plain->kind != EXPRESSION_CONSTANT || plain->token->kind != TOKEN_NUMBER)
         return -1;
     if (plain == inner && number_parse_integer(inner->token->text, &number) && number >= 1 && number <= columns->count)
@@ -230,7 +209,7 @@ static int find_in_members(struct planner *planner, const struct core *cores, ui
         int column = column_named(planner, columns, expression, true);
         if (column >= 0 || !planner_ok(planner))
             return column;
-        const struct term *term = bind_expression(planner, core->names, unwrapped(expression));
+        const struct term *term = bind_expression(planner, core->names, expression_unwrap(expression));
         planner->refusal = NULL; /* the names may be another member's */
         for (uint32_t i = 0; i < columns->count; i++) {
             if (term != &planner->stand_in && term_equal(term, term_without_collation(columns->items[i].term)))
@@ -291,6 +270,8 @@ bool select_build(struct planner *planner, struct span span, struct select_conte
     if (context.use == SELECT_EXISTS && select.limit.first + 1 == select.limit.end &&
         text_is(select.limit.first->text, "1"))
         select.limit.first = select.limit.end;
+    if (context.use == SELECT_EXISTS && select.distinct && !span_empty(select.limit))
+        planner_refuse(planner, "it has DISTINCT and LIMIT inside EXISTS, where SQLite may ignore the first");
     if (select.compound)
         build_compound(planner, span, &select, &context, selection, &sorts);
     else

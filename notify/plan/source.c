@@ -15,6 +15,8 @@ static struct term *add_column(struct planner *planner, struct relation *scan, u
 
     variable->name = text_of(column.name);
     variable->column = index;
+    variable->is_json =
+        column.generated && (strcasestr(scan->table->sql, "json") != NULL || strstr(scan->table->sql, "->") != NULL);
     return term_of(planner, variable, traits);
 }
 
@@ -47,23 +49,27 @@ static void read_table(struct planner *planner, struct table *table, struct sour
         sorts_append(planner, &selection->identity, &selection->order);
 }
 
-/* `renames` is the parenthesis after the name of a view or CTE, if it is one. */
+/* `renames` is the parenthesis after the name of a CTE, if it is one. */
 static void read_select(struct planner *planner, struct span select, const struct ctes *ctes,
                         const struct token *renames, struct source *source)
 {
     struct named_list *columns = &source->selection.columns;
     struct span names = renames && token_is(renames, "(") ? token_inside(renames) : (struct span){0};
-    struct span name;
+    const struct table *view = source->table;
 
     if (!select_build(planner, select, (struct select_context){SELECT_IS_SOURCE, .ctes = ctes}, &source->selection))
         return;
-    for (uint32_t i = 0; i < columns->count; i++) {
+    if (view == NULL)
+        naming_settle(planner, names, columns);
+    else if (view->column_count != columns->count)
+        planner_refuse(planner, "the planner cannot read its columns");
+    for (uint32_t i = 0; planner_ok(planner) && i < columns->count; i++) {
         struct named *column = &columns->items[i];
         struct traits traits = column->term->traits;
-        if (span_next_item(&names, &name))
-            column->name = token_unquote(name.first, &planner->arena);
+        if (view != NULL)
+            column->name = text_of(view->columns[i].name);
         if (column->term->variable->name.size == 0)
-            column->term->variable->name = column->name;
+            column->term->variable->name = column->name.size > 0 ? column->name : text_of("\"\"");
         traits.strength = COLLATED_BY_COLUMN;
         column->term = term_of(planner, column->term->variable, traits);
     }
@@ -77,8 +83,7 @@ static void read_view(struct planner *planner, const struct table *view, struct 
     struct span all = planner_scan(planner, &sql);
     const struct token *as = span_find(all, "AS");
     if (planner_ok(planner))
-        read_select(planner, (struct span){as + 1, all.end}, NULL,
-                    token_is(as - 1, ")") ? as - 1 + as[-1].partner : NULL, source);
+        read_select(planner, (struct span){as + 1, all.end}, NULL, NULL, source);
 }
 
 static bool is_expanding(const struct ctes *ctes, const struct token *name)
@@ -110,7 +115,10 @@ static bool read_cte(struct planner *planner, const struct ctes *seen, struct te
 static void read_source(struct planner *planner, const struct ctes *ctes, const struct select_source *written,
                         struct source *source)
 {
-    source->alias = written->alias;
+    const struct token *after = (written->name ? written->name : written->subquery.end) + 1;
+
+    /* These end a source in other statements, but here can only be its alias. */
+    source->alias = token_in(after, "WITH FOR BEGIN") ? after : written->alias;
     if (written->name == NULL) {
         read_select(planner, written->subquery, ctes, NULL, source);
         return;
@@ -119,6 +127,7 @@ static void read_source(struct planner *planner, const struct ctes *ctes, const 
     struct table *table = catalog_find(store_catalog(planner->store), name);
     if (!token_is(written->name - 1, ".") && read_cte(planner, ctes, name, source))
         return;
+    source->table = table;
     if (written->function || table == NULL || table->kind == TABLE_OPAQUE)
         planner_refuse(planner, "a table-valued function has no operator");
     else if (table->kind == TABLE_VIEW)

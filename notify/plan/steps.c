@@ -70,6 +70,16 @@ static void pass_through(struct draft *draft)
     draft->inputs[0] = draft->built.outputs;
 }
 
+/* SQLite 3.40's sorter can turn a generated 2.0 into 2, and a later change would then not find the loaded row. */
+static bool sorts_faithfully(const struct table *table)
+{
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].generated && table->columns[i].affinity == AFFINITY_REAL)
+            return false;
+    }
+    return true;
+}
+
 static void draft_scan(struct draft *draft)
 {
     const struct relation *scan = draft->relation;
@@ -89,7 +99,7 @@ static void draft_scan(struct draft *draft)
         PLAN_ADD(draft->planner, loaded, outputs->items[i]);
     if (!draft->planning->plan->holds_rows)
         PLAN_ADD(draft->planner, loaded, draft->planning->rowid);
-    bool limited = scan->parent != NULL && scan->parent->kind == RELATION_TOP;
+    bool limited = scan->parent != NULL && scan->parent->kind == RELATION_TOP && sorts_faithfully(scan->table);
     step->type = &scan_operator;
     step->scan = (struct scan_step){
         columns, formula_build_load(draft->planning, scan, &loaded, limited ? &scan->parent->order : NULL), limited};

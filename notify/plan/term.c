@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #define MAX_MADE_OPERANDS 4
+#define TERM_EFFORT 64
 
 // NOLINTBEGIN(misc-no-recursion): terms nest, and SQLite has bounded their depth
 
@@ -14,6 +15,7 @@ struct term *term_finish(struct planner *planner, const struct term *draft)
 
     if (term == NULL || operands == NULL)
         return &planner->stand_in;
+    planner_spend(planner, TERM_EFFORT + draft->operand_count);
     *term = *draft;
     term->operands = operands;
     term->uses = term->own_uses;
@@ -199,6 +201,7 @@ static void render(struct planner *planner, const struct term *term, bool parent
 {
     const struct variable *variable = term->variable;
 
+    planner_spend(planner, term->pattern.size);
     if (term->kind == TERM_VARIABLE && inputs != NULL) {
         render_column(variable_position(planner, inputs, term->variable), term->traits, out);
     } else if (term->kind == TERM_VARIABLE && variable->name.size == 0 && variable->definition != NULL) {

@@ -75,7 +75,7 @@ static void unite_column(struct planner *planner, const struct uniting *uniting,
     }
     if (nested)
         check_nested(variable, uniting, column);
-    variable->name = first.name;
+    variable->name = first.name.size > 0 ? first.name : text_of("\"\"");
     first.term = term_of(planner, variable, *traits);
     PLAN_ADD(planner, selection->columns, first);
 }
@@ -84,6 +84,7 @@ static void unite_column(struct planner *planner, const struct uniting *uniting,
 static struct variable *pad(struct planner *planner, const struct uniting *uniting, uint32_t member,
                             struct variable *value)
 {
+    planner_spend(planner, uniting->relation->own.count);
     for (uint32_t i = 0; i < uniting->relation->own.count; i++) {
         struct variable *earlier = uniting->relation->own.items[i];
         if (earlier->name.size == 0 && earlier->arms[member] == value)

@@ -1,5 +1,7 @@
 #include "store/sql/expression.h"
 
+#include "base/macros.h"
+
 #define MAX_DEPTH 1000 /* SQLite's own */
 
 /* From the loosest to the tightest, as in SQLite's parse.y. */
@@ -54,8 +56,9 @@ static struct span take_parentheses(struct parser *parser)
 /* Collects operands in reverse; `finish` turns them round. */
 static bool add(struct expression *expression, struct expression *operand)
 {
-    if (operand == NULL)
+    if (operand == NULL || operand->height >= MAX_DEPTH)
         return false;
+    expression->height = MAX(expression->height, operand->height + 1);
     operand->next = expression->operands;
     expression->operands = operand;
     expression->operand_count++;
@@ -279,4 +282,12 @@ struct expression *expression_parse(struct span span, struct arena *arena)
     struct expression *expression = parse(&parser, LEVEL_OR);
 
     return span_empty(parser.rest) ? expression : NULL;
+}
+
+const struct expression *expression_unwrap(const struct expression *expression)
+{
+    while (expression->kind == EXPRESSION_COLLATE ||
+           (expression->kind == EXPRESSION_PARENTHESES && expression->operand_count == 1))
+        expression = expression->operands;
+    return expression;
 }

@@ -30,10 +30,14 @@ struct expression {
     struct expression *operands;   /* the first; they are in the order written */
     struct expression *next;
     uint32_t operand_count;
+    uint32_t height;
     bool negated; /* NOT IN, NOT BETWEEN, NOT LIKE */
     /* Of a call. A FILTER's condition is its last operand. */
     bool distinct, filtered, windowed;
 };
 
-/* Reads all of `span`. NULL if it is no expression, or when memory runs out. The tree lives in `arena`. */
+/* Reads all of `span`. NULL if it is no expression, if it is over 1,000 deep, or when memory runs out. The tree lives
+ * in `arena`. */
 struct expression *expression_parse(struct span span, struct arena *arena);
+/* What is inside any parentheses and COLLATEs around it. */
+const struct expression *expression_unwrap(const struct expression *expression);
