@@ -147,7 +147,12 @@ static bool is_inner(const struct variable *variable, const void *first_serial)
 static void take_correlations(struct planner *planner, struct core *core, struct key_list *correlations)
 {
     for (uint32_t i = 0; i < core->conjuncts.count; i++) {
-        const struct term *term = core->conjuncts.items[i];
+        struct term *term = core->conjuncts.items[i];
+        /* A condition on the outer row alone is a key too: its truth must equal 1. */
+        if ((term->uses & (USES_VARIABLE | USES_CLOCK | USES_SUBQUERY)) == USES_VARIABLE &&
+            term_all_variables(term, is_outer, &core->first_serial))
+            term =
+                term_compare(planner, term_make(planner, "iif($, 1, 0)", term), COMPARE_EQUAL, term_make(planner, "1"));
         for (uint32_t inner = 0; term_is_equality(term) && !(term->uses & USES_SUBQUERY) && inner < 2; inner++) {
             const struct term *outer = term->operands[!inner];
             if ((outer->uses & USES_VARIABLE) && term_all_variables(outer, is_outer, &core->first_serial) &&

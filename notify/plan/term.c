@@ -165,6 +165,13 @@ bool term_all_variables(const struct term *term, bool (*holds)(const struct vari
     return term->kind != TERM_VARIABLE || holds(term->variable, context);
 }
 
+static bool is_equality_of_rows(const struct term *term)
+{
+    return term->origin != NULL && term->origin->kind == EXPRESSION_OPERATOR && token_in(term->origin->token, "= ==") &&
+           term->operands[0]->kind == TERM_ROW && term->operands[1]->kind == TERM_ROW &&
+           term->operands[0]->operand_count == term->operands[1]->operand_count;
+}
+
 void term_split(struct planner *planner, struct term *condition, struct term_list *conjuncts)
 {
     struct term **operands = condition->operands;
@@ -177,6 +184,11 @@ void term_split(struct planner *planner, struct term *condition, struct term_lis
         struct term *upper = term_compare(planner, operands[0], COMPARE_AT_MOST, operands[2]);
         PLAN_ADD(planner, *conjuncts, lower);
         PLAN_ADD(planner, *conjuncts, upper);
+    } else if (is_equality_of_rows(condition)) {
+        for (uint32_t i = 0; i < operands[0]->operand_count; i++)
+            term_split(planner,
+                       term_compare(planner, operands[0]->operands[i], COMPARE_EQUAL, operands[1]->operands[i]),
+                       conjuncts);
     } else {
         PLAN_ADD(planner, *conjuncts, condition);
     }

@@ -51,6 +51,12 @@ static const struct {
     {"SELECT count(*) n FROM t HAVING EXISTS (SELECT n FROM u WHERE a = 1)", RERUN},
     {"SELECT id FROM t WHERE EXISTS (SELECT DISTINCT a FROM u ORDER BY a LIMIT 1 OFFSET 2)", RERUN},
 
+    /* Equal keys in other words. */
+    {"SELECT t.id, u.id FROM t LEFT JOIN u ON (t.a, t.id + 0) = (u.a, u.id)", INCREMENTAL},
+    {"SELECT id FROM t WHERE (a, b) = ('3', 2)", INCREMENTAL},
+    {"SELECT id FROM t WHERE NOT EXISTS (SELECT 1 FROM u WHERE u.a = t.a AND t.b > '3')", INCREMENTAL},
+    {"SELECT id, a NOT IN (SELECT a FROM u WHERE b) FROM t", INCREMENTAL},
+
     /* Types. */
     {"SELECT CAST(b AS some /* text */ thing) FROM t", RERUN},
     {"SELECT json_array(j) FROM made ORDER BY id", RERUN},
