@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Someone who has just come waits no longer than this for a collection's pace. */
+/* Someone who has just come, or awaits a commit, waits no longer than this for a collection's pace. */
 #define HURRIED_PACE_NS NS_PER_SECOND
 
 static bool has_pending(const struct collection *collection)
@@ -112,7 +112,7 @@ static int64_t paced_ns(const struct collection *collection)
 
     if (collection->flushed_ns == 0 || collection->intake.bytes > collection->shared->max_pending_bytes / 4)
         return 0;
-    bool hurried = collection->overdue || collection->synced_seq < collection->needed_seq;
+    bool hurried = collection->overdue || collection->synced_seq < MAX(collection->needed_seq, collection->awaited_seq);
     return collection->flushed_ns + (hurried ? MIN(pace_ns, HURRIED_PACE_NS) : pace_ns);
 }
 
@@ -255,6 +255,14 @@ void collection_watch(struct collection *collection, struct lane *lane)
 void collection_catch_up(struct collection *collection)
 {
     collection->needed_seq = store_seq(collection->shared->store);
+    collection_wake(collection);
+}
+
+void collection_hurry(struct collection *collection, uint64_t seq)
+{
+    if (collection->key->every_ms == 0 || seq <= collection->awaited_seq)
+        return;
+    collection->awaited_seq = seq;
     collection_wake(collection);
 }
 

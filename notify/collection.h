@@ -57,9 +57,10 @@ struct collection {
     char *fallback;                   /* why it must be a rerun, if its text did not show that */
     size_t held_bytes;
     int64_t busy_ns;
-    uint64_t needed_seq; /* someone who has just come waits for it */
-    int64_t flushed_ns;  /* when it last worked out a push, if it has a pace */
-    int64_t clock_ns;    /* when time alone makes a rerun run again, or 0 */
+    uint64_t needed_seq;  /* someone who has just come waits for it */
+    uint64_t awaited_seq; /* a client has asked to see it */
+    int64_t flushed_ns;   /* when it last worked out a push, if it has a pace */
+    int64_t clock_ns;     /* when time alone makes a rerun run again, or 0 */
     struct agenda_entry timer;
 
     uint64_t reruns;
@@ -94,6 +95,8 @@ void collection_watch(struct collection *collection, struct lane *lane);
 void collection_request_snapshot(struct collection *collection);
 /* Asks that the commits so far be pushed soon, however slow its pace. */
 void collection_catch_up(struct collection *collection);
+/* Likewise up to `seq`, which is committed. It holds back no snapshot, and is cheap to repeat. */
+void collection_hurry(struct collection *collection, uint64_t seq);
 
 /* These three describe it. The first two hold from a snapshot until the collection is void or ends. */
 

@@ -80,10 +80,12 @@ static bool pick(struct subscription *subscription, uint64_t *seq)
     *seq = MAX(collection_seq(&channel->collection), subscription->seq);
     if (subscription->silent_beats >= MAX_SILENT_BEATS || (waits && *seq >= wanted))
         return true;
-    if (waits && wanted > store_seq(channel->notify->store))
+    if (waits && wanted > store_seq(channel->notify->store)) {
         wait_for(subscription, wanted, false);
-    else if (waits)
+    } else if (waits) {
         channel->awaited = true;
+        collection_hurry(&channel->collection, wanted);
+    }
     return false;
 }
 

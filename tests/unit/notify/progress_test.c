@@ -164,7 +164,24 @@ static void a_slow_pace_holds_pushes_back_but_not_someone_who_joins(void)
     stop(watching, &reader);
 }
 
+static void a_slow_pace_does_not_hold_back_an_awaited_commit(void)
+{
+    static const char *const queries[] = {"SELECT n FROM s", "SELECT max(n) OVER (PARTITION BY n) FROM s"};
+
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        struct reader reader = {0};
+        struct watching *watching = start(&reader, queries[i], (struct watch_options){.every_ms = HOUR_MS});
+        stream_rows(watching, "s", "n\n1\n");
+        reader_settle(&reader, watching);
+        stream_rows(watching, "s", "n\n2\n");
+        reader_settle(&reader, watching);
+        EXPECT_ROWS(&reader, "1;2;");
+        stop(watching, &reader);
+    }
+}
+
 UNIT_MAIN(UNIT_TEST(each_await_is_answered_when_its_commit_comes),
+          UNIT_TEST(a_slow_pace_does_not_hold_back_an_awaited_commit),
           UNIT_TEST(a_push_answers_an_await_and_so_does_a_rerun_that_changes_nothing),
           UNIT_TEST(a_silent_collection_speaks_every_second_beat),
           UNIT_TEST(a_durable_reader_waits_for_the_disk_and_nobody_waits_for_it),
