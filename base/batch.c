@@ -29,17 +29,12 @@ void batch_release(struct batch *batch)
     free(batch);
 }
 
-static size_t fixed_row_bytes(const struct batch *batch)
-{
-    return ((size_t)batch->column_count + 1) * (sizeof(uint64_t) + 1);
-}
-
 /* The four arrays share one allocation: slots, ids, kinds, weights. */
 static bool resize(struct batch *batch, size_t capacity)
 {
     size_t cell_capacity = capacity * batch->column_count;
     size_t cells = (size_t)batch->row_count * batch->column_count + batch->filled;
-    uint64_t *slots = capacity < UINT32_MAX ? malloc(capacity * fixed_row_bytes(batch)) : NULL;
+    uint64_t *slots = capacity < UINT32_MAX ? malloc(capacity * batch_fixed_row_bytes(batch)) : NULL;
 
     if (slots == NULL)
         return false;
@@ -113,7 +108,7 @@ void batch_clear(struct batch *batch)
 void batch_shrink(struct batch *batch, size_t kept_bytes)
 {
     batch_clear(batch);
-    if (batch->row_capacity * fixed_row_bytes(batch) + batch->heap.capacity <= kept_bytes)
+    if (batch->row_capacity * batch_fixed_row_bytes(batch) + batch->heap.capacity <= kept_bytes)
         return;
     free(batch->slots);
     buffer_free(&batch->heap);
@@ -155,9 +150,4 @@ size_t batch_row_bytes(const struct batch *batch, uint32_t row)
         bytes += value_has_bytes(value) ? value.size : value_is_missing(value) ? 0 : sizeof value.integer;
     }
     return bytes;
-}
-
-size_t batch_bytes(const struct batch *batch)
-{
-    return sizeof *batch + batch->row_count * fixed_row_bytes(batch) + batch->heap.size;
 }

@@ -83,5 +83,14 @@ bool batch_rows_identical(const struct batch *a, uint32_t a_row, const struct ba
                           uint32_t column_count);
 /* The size of a row's data: its text and blobs, and 8 for each number. */
 size_t batch_row_bytes(const struct batch *batch, uint32_t row);
+
+static inline size_t batch_fixed_row_bytes(const struct batch *batch)
+{
+    return ((size_t)batch->column_count + 1) * (sizeof(uint64_t) + 1);
+}
+
 /* The memory that the rows take, without spare capacity. */
-size_t batch_bytes(const struct batch *batch);
+static inline size_t batch_bytes(const struct batch *batch)
+{
+    return sizeof *batch + batch->row_count * batch_fixed_row_bytes(batch) + batch->heap.size;
+}

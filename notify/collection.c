@@ -196,20 +196,41 @@ static void stop(struct collection *collection)
     collection->active = collection->stale = collection->clock_moved = collection->overdue = false;
 }
 
+static struct plan *make_plan(struct collection *collection, struct router *router, struct error *error)
+{
+    struct script script = {0};
+    struct plan_request request = {collection->shared->store, &script, query_key_parameters(collection->key),
+                                   collection->fallback,      router,  collection};
+    struct plan *plan = NULL;
+
+    if ((request.parameters != NULL || error_no_memory(error)) &&
+        script_parse(&script, query_key_sql(collection->key), error))
+        plan = plan_new(&request, error);
+    script_free(&script);
+    batch_release(request.parameters);
+    return plan;
+}
+
+bool collection_take_filter_sql(struct collection *collection, char **sql, struct error *error)
+{
+    struct plan *plan =
+        collection->plan->filter_sql ? plan_retain(collection->plan) : make_plan(collection, NULL, error);
+
+    if (plan == NULL)
+        return false;
+    *sql = plan->filter_sql;
+    plan->filter_sql = NULL;
+    plan_release(plan);
+    return true;
+}
+
 bool collection_prepare(struct collection *collection, struct error *error)
 {
     struct collections *shared = collection->shared;
-    struct script script = {0};
 
     if (collection->plan != NULL)
         return true;
-    struct plan_request request = {shared->store,        &script,         query_key_parameters(collection->key),
-                                   collection->fallback, &shared->router, collection};
-    if ((request.parameters != NULL || error_no_memory(error)) &&
-        script_parse(&script, query_key_sql(collection->key), error))
-        collection->plan = plan_new(&request, error);
-    script_free(&script);
-    batch_release(request.parameters);
+    collection->plan = make_plan(collection, &shared->router, error);
     if (collection->plan != NULL && (collection->plan->opaque || collection->plan->follows_clock))
         list_append(collection->plan->opaque ? &shared->opaque : &shared->timed, &collection->kind_link);
     return collection->plan != NULL;

@@ -120,6 +120,8 @@ void collection_move_clock(struct collection *collection);
 void collection_wake(struct collection *collection);
 /* Does whatever is due. In a turn of the loop that is long already, more of that goes to workers. */
 void collection_step(struct collection *collection, int64_t now_ns, bool turn_is_long);
+/* Of a plan that holds no rows. The caller frees *sql, which is NULL if the schema is about to change the plan. */
+bool collection_take_filter_sql(struct collection *collection, char **sql, struct error *error);
 /* These drop the plan and the result. Falling back makes it a rerun until the schema changes. */
 void collection_restart(struct collection *collection);
 void collection_fall_back(struct collection *collection, const char *reason);

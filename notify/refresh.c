@@ -3,6 +3,8 @@
 #include "notify/channel.h"
 #include "notify/chore.h"
 
+#include <stdlib.h>
+
 #define MAX_ROWS_COMPARED_ON_LOOP 5000
 #define MAX_ROWS_COPIED_ON_LOOP 10000
 #define CLOCK_PERIOD_NS (200 * NS_PER_MS)
@@ -55,7 +57,7 @@ static bool fits_plan(struct collection *collection, const struct result *result
 
     if (result->read_clock && plan->steps != NULL && !plan->follows_clock)
         collection_fall_back(collection, "a row makes it read the clock");
-    else if (plan->snapshot_sql != NULL && result->column_count != plan->shape.width)
+    else if ((plan->steps == NULL || !plan->holds_rows) && result->column_count != plan->shape.width)
         collection_restart(collection);
     else
         return true;
@@ -144,10 +146,11 @@ static void filter_query_done(void *context, struct result *result, const struct
     }
 }
 
-static struct request *new_query(const struct collection *collection, struct batch *parameters, struct error *error)
+static struct request *new_query(const struct collection *collection, const char *sql, struct batch *parameters,
+                                 struct error *error)
 {
     struct query query = {
-        .sql = text_of(collection->plan->snapshot_sql),
+        .sql = text_of(sql),
         .parameters = parameters,
         .timeout_ms = collection->key->timeout_ms,
         .snapshot = true,
@@ -159,8 +162,16 @@ static struct request *new_query(const struct collection *collection, struct bat
 
 static bool start_filter(struct collection *collection, struct batch *parameters, struct error *error)
 {
-    struct request *request = new_query(collection, parameters, error);
+    char *sql = NULL;
 
+    if (!collection_take_filter_sql(collection, &sql, error))
+        return false;
+    if (sql == NULL) {
+        collection_restart(collection);
+        return true;
+    }
+    struct request *request = new_query(collection, sql, parameters, error);
+    free(sql);
     if (request == NULL)
         return false;
     if ((collection->snapshot = filter_snapshot_new(request, collection->lane)) == NULL) {
@@ -181,7 +192,7 @@ static bool start_held(struct collection *collection, struct batch *parameters, 
     chore->parameters = batch_retain(parameters);
     chore->limits = follow_limits(collection);
     chore->request = loads ? request_new_scan(chore->store, collection->key->timeout_ms, load, chore, error)
-                           : new_query(collection, parameters, error);
+                           : new_query(collection, collection->plan->rerun_sql, parameters, error);
     if (chore->request == NULL)
         return false;
     chore_discard(collection, &(struct holdings){.circuit = collection->holdings.circuit});
@@ -201,7 +212,7 @@ void refresh_start(struct collection *collection)
     collection->synced_seq = collection_seq(collection);
     if ((parameters != NULL || error_no_memory(&error)) && collection_prepare(collection, &error) &&
         (collection->plan->holds_rows ? start_held : start_filter)(collection, parameters, &error))
-        collection->active = true;
+        collection->active = collection->plan != NULL;
     else
         collection_end(collection, &error);
     batch_release(parameters);

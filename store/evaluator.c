@@ -104,7 +104,8 @@ static bool compile(struct evaluator *evaluator, const struct formula *formula, 
     else if (batch_table_add(db, prepared->table, &source, error))
         prepared->statement =
             db_prepare(db, error, "%s FROM \"%w\" %s", formula->select, prepared->table, formula->where);
-    if (prepared->statement == NULL || !db_bind_row(db, prepared->statement, formula->parameters, 0, error))
+    if (prepared->statement == NULL ||
+        (formula->parameters != NULL && !db_bind_row(db, prepared->statement, formula->parameters, 0, error)))
         return false;
     if (formula->columns == NULL)
         return true;

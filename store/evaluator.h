@@ -14,8 +14,8 @@ struct formula {
     const char *select;  /* "SELECT ...", up to where FROM would be; or all of a statement that reads no rows */
     const char *columns; /* of the rows, as in CREATE TABLE; NULL for such a statement */
     const char *where;   /* "WHERE ...", or "" */
-    const struct batch *parameters;
-    bool trims; /* it calls one of those */
+    const struct batch *parameters; /* may be NULL for none */
+    bool trims;                     /* it calls one of those */
     bool may_read_clock;
 };
 

@@ -13,7 +13,7 @@
 /* The changed rows of one table that meet its route's condition. Its own row is `columns`. */
 struct scan_step {
     const uint32_t *columns; /* of the table, or SCAN_ROWID */
-    const char *sql;         /* gives all that the step passes on; then the rowid, in a plan that holds no rows */
+    const char *sql;         /* gives all that the step passes on; NULL in a plan that holds no rows */
     bool limited;            /* in the order of the top step above, so that a LIMIT can follow */
 };
 

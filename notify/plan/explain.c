@@ -138,12 +138,17 @@ bool plan_explain(struct store *store, const struct script *script, struct batch
     struct planning planning;
     bool ok = planning_run(&planning, &(struct plan_request){store, script, .parameters = parameters}, error);
 
-    if (ok && (result->columns = ARENA_NEW(&result->arena, struct field, COUNT_OF(columns))) != NULL &&
-        (result->rows = batch_new(COUNT_OF(columns))) != NULL) {
+    if (ok) {
+        result->columns = ARENA_NEW(&result->arena, struct field, COUNT_OF(columns));
+        result->rows = batch_new(COUNT_OF(columns));
+        ok = (result->columns != NULL && result->rows != NULL) || error_no_memory(error);
+    }
+    if (ok) {
         memcpy(result->columns, columns, sizeof columns);
         result->column_count = COUNT_OF(columns);
         add_rows(&planning, result->rows);
+        ok = !result->rows->failed || error_no_memory(error);
     }
     planning_free(&planning);
-    return ok && ((result->column_count > 0 && !result->rows->failed) || error_no_memory(error));
+    return ok;
 }

@@ -60,7 +60,7 @@ static const struct formula *keep_formula(struct planning *planning, struct form
 {
     struct plan *plan = planning->plan;
 
-    if (plan->parameters == NULL)
+    if (plan->parameters == NULL && planning->planner.parameters->column_count > 0)
         plan->parameters = batch_retain(planning->planner.parameters);
     formula.parameters = plan->parameters;
     formula.trims = (uses & USES_TRIM) != 0;
@@ -112,32 +112,29 @@ static void append_order(struct planner *planner, const struct sort_list *order,
 }
 
 /* The inner SELECT only renames, and SQLite flattens it away. */
-const char *formula_build_load(struct planning *planning, const struct relation *scan,
-                               const struct variable_list *outputs, const struct sort_list *order)
+void formula_write_load(struct planner *planner, const struct relation *scan, const struct variable_list *outputs,
+                        const struct sort_list *order, struct buffer *sql)
 {
-    struct planner *planner = &planning->planner;
     const struct table *table = scan->table;
     struct variable_list inputs = {0};
-    struct buffer sql = {0};
     struct buffer where = {0};
 
-    append_select(planner, scan, outputs, &inputs, &sql);
+    append_select(planner, scan, outputs, &inputs, sql);
     append_filters(planner, &scan->filters, 0, &inputs, &where);
     append_filters(planner, &scan->load_filters, USES_CLOCK, &inputs, &where);
-    buffer_append_string(&sql, inputs.count > 0 ? " FROM (SELECT " : " FROM (SELECT 0");
+    buffer_append_string(sql, inputs.count > 0 ? " FROM (SELECT " : " FROM (SELECT 0");
     for (uint32_t i = 0; i < inputs.count && steps_has(planner, scan, inputs.items[i]); i++) {
         uint32_t column = inputs.items[i]->column;
-        buffer_append_string(&sql, i == 0 ? "" : ", ");
-        buffer_append_name(&sql, column == SCAN_ROWID ? table->rowid : table->columns[column].name);
-        buffer_printf(&sql, " c%u", i);
+        buffer_append_string(sql, i == 0 ? "" : ", ");
+        buffer_append_name(sql, column == SCAN_ROWID ? table->rowid : table->columns[column].name);
+        buffer_printf(sql, " c%u", i);
     }
-    buffer_append_string(&sql, " FROM ");
-    buffer_append_name(&sql, table->name);
-    buffer_append_byte(&sql, ')');
-    buffer_append(&sql, where.bytes, where.size);
+    buffer_append_string(sql, " FROM ");
+    buffer_append_name(sql, table->name);
+    buffer_append_byte(sql, ')');
+    buffer_append(sql, where.bytes, where.size);
     if (order != NULL)
-        append_order(planner, order, &(struct variable_list){outputs->items, outputs->count}, &sql);
-    sql.failed = sql.failed || where.failed;
+        append_order(planner, order, &(struct variable_list){outputs->items, outputs->count}, sql);
+    sql->failed = sql->failed || where.failed;
     buffer_free(&where);
-    return plan_keep_text(planning->plan, &sql);
 }

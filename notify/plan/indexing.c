@@ -8,6 +8,7 @@ struct candidate {
     struct constant_test test;
     const struct value *values; /* of its constants, but for NULLs; NULL if it is no test that the index can make */
     uint32_t value_count;
+    uint32_t column;
     bool taken;
 };
 
@@ -69,6 +70,7 @@ static void read_candidate(struct planner *planner, struct term *term, struct ca
 {
     if (!indexing_read_test(planner, term, &candidate->test) || candidate->test.variable->column == SCAN_ROWID)
         return;
+    candidate->column = candidate->test.variable->column;
     struct batch *rows = planner_evaluate(planner, &candidate->test.constants);
     struct value *values = rows ? ARENA_NEW(&planner->arena, struct value, rows->row_count) : NULL;
     for (uint32_t i = 0; values != NULL && i < rows->row_count; i++) {
@@ -84,7 +86,7 @@ static void read_candidate(struct planner *planner, struct term *term, struct ca
 
 static struct key_part part_of(const struct candidate *candidate)
 {
-    return (struct key_part){candidate->test.variable->column, candidate->test.collation};
+    return (struct key_part){candidate->column, candidate->test.collation};
 }
 
 /* Each key so far, followed by each of the values. */
@@ -112,7 +114,7 @@ static struct candidate *next_key(struct candidate *candidates, uint32_t count, 
     for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
         if (candidate->values != NULL && !candidate->taken && key_count * candidate->value_count <= MAX_KEYS &&
             (candidate->test.comparison == COMPARE_EQUAL || candidate->value_count == 0) &&
-            (first == NULL || candidate->test.variable->column < first->test.variable->column))
+            (first == NULL || candidate->column < first->column))
             first = candidate;
     }
     return first;
@@ -163,8 +165,8 @@ static const struct candidate *best_ranged(struct candidate *candidates, uint32_
         if (!is_bound(candidate))
             continue;
         find_bounds(candidates, count, candidate, bounds);
-        int score = (bounds[0] && bounds[1] ? 2 : 0) +
-                    (table->kind != TABLE_STREAM || candidate->test.variable->column != table->time_column);
+        int score =
+            (bounds[0] && bounds[1] ? 2 : 0) + (table->kind != TABLE_STREAM || candidate->column != table->time_column);
         best = score > best_score ? candidate : best;
         best_score = MAX(score, best_score);
     }

@@ -37,6 +37,22 @@ static bool check_repeatable(const struct description *description, struct error
     return error_hint(error, "work the value out first, and pass it as a parameter");
 }
 
+/* Those of SELECT * are the table's own. */
+static const struct field *keep_columns(struct plan *plan, const struct field *columns, uint32_t count)
+{
+    const struct table *table = plan->table_count > 0 ? plan->tables[0] : NULL;
+    bool same = table != NULL && table->column_count == count;
+
+    for (uint32_t i = 0; same && i < count; i++)
+        same = columns[i].type == table->fields[i].type && strcmp(columns[i].name, table->fields[i].name) == 0;
+    if (same)
+        return table->fields;
+    struct field *kept = ARENA_NEW(&plan->arena, struct field, count);
+    for (uint32_t i = 0; kept != NULL && i < count; i++)
+        kept[i] = (struct field){arena_copy(&plan->arena, text_of(columns[i].name)), columns[i].type};
+    return kept;
+}
+
 /* Replaces the plan with one that has just what both kinds have. */
 static bool begin_plan(struct planning *planning)
 {
@@ -54,12 +70,10 @@ static bool begin_plan(struct planning *planning)
                           .summary = "rerun",
                           .seq = description->result.seq,
                           .arena.sparing = true};
-    plan->columns = plan_keep(plan, description->result.columns, count * sizeof *plan->columns);
     plan->tables = ARENA_NEW(&plan->arena, struct table *, description->table_count);
-    for (uint32_t i = 0; !plan->arena.failed && i < count; i++)
-        plan->columns[i].name = arena_copy(&plan->arena, text_of(plan->columns[i].name));
     for (; !plan->arena.failed && plan->table_count < description->table_count; plan->table_count++)
         plan->tables[plan->table_count] = table_retain(description->tables[plan->table_count]);
+    plan->columns = keep_columns(plan, description->result.columns, count);
     return !plan->arena.failed;
 }
 
@@ -79,7 +93,7 @@ static void plan_incrementally(struct planning *planning)
     struct buffer sql = {0};
 
     rewrite_render(&planning->rewrite, planning->rewrite.span, &sql);
-    if (!select_build(planner, planner_scan(planner, &sql), (struct select_context){SELECT_ANSWERS}, &selection))
+    if (!select_build(planner, planner_scan(planner, &sql), (struct select_context){.use = SELECT_ANSWERS}, &selection))
         return;
     if (selection.columns.count == planning->plan->shape.visible)
         steps_build(planning, &selection);
@@ -117,7 +131,7 @@ static bool check_numbered(const struct planning *planning, struct error *error)
 
     if (plan->steps != NULL || planner->parameters->column_count == 0 ||
         span_search(planning->rewrite.span, "NATURAL") == NULL ||
-        rerun_is_accepted(planner->store, plan->snapshot_sql, plan->shape.width))
+        rerun_is_accepted(planner->store, plan->rerun_sql, plan->shape.width))
         return true;
     error_set(error, ERROR_INVALID, "a collection cannot join on a column that is named after a parameter");
     return error_hint(error, "give the column a name with AS");
@@ -177,8 +191,10 @@ struct plan *plan_new(const struct plan_request *request, struct error *error)
     struct plan *plan = NULL;
 
     if (planning_run(&planning, request, error)) {
-        plan = plan_retain(planning.plan);
-        if (!add_feeds(&planning, request)) {
+        bool routed = request->router == NULL || add_feeds(&planning, request);
+        plan = planning.plan;
+        planning.plan = NULL;
+        if (!routed) {
             plan_retire(plan, request->store, request->router);
             plan = NULL;
             error_no_memory(error);
@@ -209,6 +225,7 @@ void plan_release(struct plan *plan)
         return;
     for (uint32_t i = 0; i < plan->table_count; i++)
         table_release(plan->tables[i]);
+    free(plan->filter_sql);
     batch_release(plan->parameters);
     arena_free(&plan->arena);
     free(plan);

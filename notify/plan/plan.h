@@ -23,10 +23,13 @@ struct plan {
     bool follows_clock;
     bool opaque; /* any commit may change the result */
     struct shape shape;
-    const char *snapshot_sql; /* of a rerun, or a plan that holds no rows */
-    const char *summary;      /* the names of its steps, or "rerun" */
-    const char *fallback;     /* why it is a rerun */
-    struct field *columns;    /* the visible ones */
+    const char *rerun_sql;
+    /* Of a plan that holds no rows: its rows and their rowids. There are very many such plans, so its user frees this
+     * once it has served, and plans again if it needs it again. */
+    char *filter_sql;
+    const char *summary;         /* the names of its steps, or "rerun" */
+    const char *fallback;        /* why it is a rerun */
+    const struct field *columns; /* the visible ones */
 
     uint64_t seq; /* whose schema it was made for */
     struct table **tables;
@@ -40,9 +43,9 @@ struct plan_request {
     struct store *store;
     const struct script *script;
     struct batch *parameters;
-    const char *fallback; /* NULL, or why the query has shown itself to need a rerun */
-    struct router *router;
-    void *owner; /* of the feeds */
+    const char *fallback;  /* NULL, or why the query has shown itself to need a rerun */
+    struct router *router; /* NULL for no routes */
+    void *owner;           /* of the feeds */
 };
 
 /* Adds the plan's routes. Fails for a script that is not one deterministic SELECT. NULL on failure. */

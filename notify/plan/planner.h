@@ -17,10 +17,10 @@
 #define BLANKS " \t\n\f\r"
 
 /* In the planner's arena. Never add to a copy of one. */
-#define LIST_OF(type)   \
-    {                   \
-        type *items;    \
-        uint32_t count; \
+#define LIST_OF(type)            \
+    {                            \
+        __typeof__(type) *items; \
+        uint32_t count;          \
     }
 #define PLAN_ADD(planner, list, ...)                                                       \
     (planner_grow(planner, &(list).items, (list).count, sizeof(__typeof__(*(list).items))) \
@@ -241,7 +241,7 @@ void sorts_append(struct planner *planner, struct sort_list *list, const struct 
 /* Whether values that sort as equal are identical. */
 static inline bool sort_has_one_spelling(const struct sort *sort)
 {
-    return sort->collation == COLLATION_BINARY && sort->variable->traits.one_kind;
+    return sort->collation == COLLATION_BINARY && sort->variable != NULL && sort->variable->traits.one_kind;
 }
 
 /* term.c. None of these returns NULL. */

@@ -45,8 +45,8 @@ const struct formula *formula_build(struct planning *planning, const struct rela
                                     struct variable_list *inputs);
 const struct formula *formula_build_bound(struct planning *planning, const struct term *bound);
 /* The same from the table itself. `order` is NULL, or sorts by outputs. */
-const char *formula_build_load(struct planning *planning, const struct relation *scan,
-                               const struct variable_list *outputs, const struct sort_list *order);
+void formula_write_load(struct planner *planner, const struct relation *scan, const struct variable_list *outputs,
+                        const struct sort_list *order, struct buffer *sql);
 
 /* rerun.c: finds a key for the result's rows. Running out of memory shows in the plan's arena. */
 void rerun_build(struct planning *planning);

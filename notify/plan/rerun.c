@@ -140,8 +140,8 @@ static bool use_hidden_key(struct planning *planning)
         ok = hide_table_keys(planning, &hidden);
     uint32_t count = (uint32_t)hidden.collations.size;
     ok = ok && !hidden.sql.failed && !hidden.collations.failed;
-    plan->snapshot_sql = ok ? render(planning, buffer_text(&hidden.sql)) : NULL;
-    ok = ok && rerun_is_accepted(planning->planner.store, plan->snapshot_sql, shape->visible + count) &&
+    plan->rerun_sql = ok ? render(planning, buffer_text(&hidden.sql)) : NULL;
+    ok = ok && rerun_is_accepted(planning->planner.store, plan->rerun_sql, shape->visible + count) &&
          (shape->key = ARENA_NEW(&plan->arena, struct key_part, count)) != NULL;
     for (uint32_t i = 0; ok && i < count; i++)
         shape->key[shape->key_count++] = (struct key_part){shape->width++, (enum collation)hidden.collations.bytes[i]};
@@ -159,7 +159,7 @@ static void use_visible_key(struct planning *planning)
 
     for (uint32_t i = 0; i < shape->visible; i++)
         best = MAX(best, planning->description.origins[i]);
-    plan->snapshot_sql = render(planning, (struct text){"", 0});
+    plan->rerun_sql = render(planning, (struct text){"", 0});
     shape->key = ARENA_NEW(&plan->arena, struct key_part, shape->visible);
     for (uint32_t i = 0; shape->key != NULL && i < shape->visible; i++) {
         if (planning->description.origins[i] == best)

@@ -33,7 +33,7 @@ static void read_table(struct planner *planner, struct table *table, struct sour
         struct term *column = add_column(planner, scan, i, table->columns[i]);
         PLAN_ADD(planner, selection->columns, (struct named){text_of(table->columns[i].name), .term = column});
     }
-    for (uint32_t i = 0; planner_ok(planner) && i < table->key_count; i++) {
+    for (uint32_t i = 0; planner_ok(planner) && i < table->key_count && selection->columns.items != NULL; i++) {
         struct term *column = selection->columns.items[table->key[i].column].term;
         PLAN_ADD(planner, selection->identity, (struct sort){column->variable, table->key[i].collation, false, true});
         source->rowid = table->key_is_rowid ? column : NULL;

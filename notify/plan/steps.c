@@ -85,7 +85,9 @@ static void draft_scan(struct draft *draft)
     const struct relation *scan = draft->relation;
     struct plan_step *step = &draft->built.step;
     const struct variable_list *outputs = &draft->built.outputs;
+    struct plan *plan = draft->planning->plan;
     struct variable_list loaded = {0};
+    struct buffer sql = {0};
 
     indexing_choose(draft->planner, scan, &draft->built.scan);
     if (draft->built.scan.residual.count > 0 || computes_any(scan, outputs))
@@ -97,12 +99,16 @@ static void draft_scan(struct draft *draft)
         columns[i] = draft->inputs[0].items[i]->column;
     for (uint32_t i = 0; i < outputs->count; i++)
         PLAN_ADD(draft->planner, loaded, outputs->items[i]);
-    if (!draft->planning->plan->holds_rows)
+    if (!plan->holds_rows)
         PLAN_ADD(draft->planner, loaded, draft->planning->rowid);
     bool limited = scan->parent != NULL && scan->parent->kind == RELATION_TOP && sorts_faithfully(scan->table);
     step->type = &scan_operator;
-    step->scan = (struct scan_step){
-        columns, formula_build_load(draft->planning, scan, &loaded, limited ? &scan->parent->order : NULL), limited};
+    formula_write_load(draft->planner, scan, &loaded, limited ? &scan->parent->order : NULL, &sql);
+    step->scan = (struct scan_step){columns, NULL, limited};
+    if (plan->holds_rows || buffer_string(&sql) == NULL)
+        step->scan.sql = plan_keep_text(plan, &sql);
+    else
+        plan->filter_sql = sql.bytes;
 }
 
 static void draft_compute(struct draft *draft)
@@ -347,6 +353,4 @@ void steps_build(struct planning *planning, const struct selection *selection)
     plan->steps = ARENA_NEW(&plan->arena, struct plan_step, planning->built.count);
     for (; plan->steps != NULL && plan->step_count < planning->built.count; plan->step_count++)
         plan->steps[plan->step_count] = planning->built.items[plan->step_count].step;
-    if (!plan->holds_rows && plan->step_count > 0)
-        plan->snapshot_sql = plan->steps[0].scan.sql;
 }

@@ -7,8 +7,7 @@ static const char *const queries[] = {
     "SELECT id, v * 2 FROM t WHERE g IN (1, 2) AND v BETWEEN 0 AND 50 AND s LIKE 'a%'",
     "SELECT s, count(DISTINCT g), sum(v), min(v) FROM t GROUP BY s HAVING count(*) > 0 ORDER BY 3 DESC, 1 LIMIT 2",
     "SELECT t.id, u.w FROM t LEFT JOIN u ON u.g = t.g AND u.w < t.v WHERE t.g NOT IN (SELECT w FROM u)",
-    "WITH c(k) AS (SELECT g FROM seen UNION ALL SELECT g FROM u) SELECT DISTINCT k FROM c NATURAL JOIN "
-    "(SELECT g AS k FROM u) ORDER BY k",
+    "WITH c(g) AS (SELECT g FROM seen UNION ALL SELECT g FROM u) SELECT DISTINCT g FROM c NATURAL JOIN u ORDER BY g",
     "SELECT g, id, max(v) FROM t WHERE id + 1717243200 > unixepoch() GROUP BY g",
     "SELECT g, (SELECT count(*) FROM u) FROM t",
 };
