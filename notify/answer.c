@@ -11,7 +11,7 @@ struct answer {
     struct arena arena;
     struct sequence order;         /* of every row, also where the client sees no order */
     struct hash_table by_contents; /* if it is incremental */
-    bool incremental;
+    bool incremental, astray;
     uint64_t next_id;
     size_t bytes;
     struct buffer scratch;
@@ -59,6 +59,11 @@ void answer_free(struct answer *answer)
 const struct shape *answer_shape(const struct answer *answer)
 {
     return &answer->shape;
+}
+
+bool answer_is_astray(const struct answer *answer)
+{
+    return answer->astray;
 }
 
 size_t answer_row_count(const struct answer *answer)
@@ -152,6 +157,7 @@ bool answer_replace(struct answer *answer, const struct batch *rows, struct push
         qsort_r(diff.fresh.items, diff.fresh.count, sizeof(struct row *), compare_rows, &answer->shape);
     answer->order = (struct sequence){0};
     answer->bytes = 0;
+    answer->astray = false;
     hash_free(&answer->by_contents);
     for (size_t i = 0; i < diff.fresh.count; i++) {
         diff.fresh.items[i]->position = (uint32_t)i;
@@ -178,6 +184,7 @@ static bool dismiss(struct answer *answer, const struct row *like, struct row_li
     uint64_t hash = hash_of(answer, like);
     struct row *row = hash_find(&answer->by_contents, hash, is_identical, &(struct probe){answer->shape.width, like});
 
+    answer->astray = answer->astray || row == NULL;
     if (row == NULL)
         return true;
     hash_remove(&answer->by_contents, hash, row);

@@ -22,5 +22,7 @@ bool answer_apply(struct answer *answer, const struct batch *changes, struct pus
 struct push *answer_snapshot(const struct answer *answer);
 
 const struct shape *answer_shape(const struct answer *answer);
+/* Whether a row has left that it did not hold, so that only replacing its rows makes it right again. */
+bool answer_is_astray(const struct answer *answer);
 size_t answer_row_count(const struct answer *answer);
 size_t answer_bytes(const struct answer *answer);

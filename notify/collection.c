@@ -87,6 +87,8 @@ void collection_deliver(struct collection *collection, struct push *push, uint64
     bool ok = ((push != NULL && !push_failed(push)) || error_no_memory(&error)) && check_held(collection, &error);
 
     collection_reach(collection, seq);
+    if (collection->holdings.answer != NULL && answer_is_astray(collection->holdings.answer))
+        collection_make_stale(collection);
     if (delivery != DELIVER_CHANGES)
         collection->wants_snapshot = false;
     else if (collection->key->every_ms > 0)

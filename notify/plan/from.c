@@ -141,7 +141,7 @@ static bool join_next(struct planner *planner, const struct names *names, struct
         if (source->placed || (source->left && !is_ready(joined, source)))
             continue;
         take_keys(planner, joined->root, source->selection.root, source->left ? &source->conditions : conjuncts, &keys);
-        if (keys.count > 0) {
+        if (keys.count > 0 || source->selection.identity.count == 0) { /* the latter is a total: one row */
             add_source(planner, joined, source, &keys);
             return true;
         }

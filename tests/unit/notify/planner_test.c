@@ -30,6 +30,11 @@ static const struct {
     {"SELECT id FROM t WHERE a OR 0 AND a NOT IN (SELECT missing.* FROM u)", INCREMENTAL},
     {"SELECT a IS (missing NOT IN ()) FROM t", INCREMENTAL},
 
+    /* A join needs no key if one side is a total. */
+    {"SELECT id, a * 100 / s FROM t, (SELECT sum(a) s FROM u) WHERE a < s", INCREMENTAL},
+    {"SELECT id, m FROM t LEFT JOIN (SELECT max(a) m FROM u HAVING count(*) > 1) ON a < m", INCREMENTAL},
+    {"SELECT t.id FROM t, u WHERE t.a < u.a", RERUN},
+
     /* Names. */
     {"SELECT id FROM clash", INCREMENTAL},
     {"SELECT * FROM clash NATURAL JOIN u", INCREMENTAL},
