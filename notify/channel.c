@@ -131,6 +131,14 @@ void channel_advance(struct collection *collection)
     }
 }
 
+bool channel_is_unread(struct collection *collection)
+{
+    const struct channel *channel = channel_of(collection);
+
+    return list_empty(&channel->following) && !list_empty(&channel->joining) &&
+           channel->resumable_ns <= clock_steady_ns();
+}
+
 void channel_ask(struct subscription *subscription)
 {
     struct channel *channel = subscription->channel;

@@ -14,6 +14,9 @@ void channel_push(struct collection *collection, struct push *push, uint64_t seq
 /* collection_seq may have grown. It is cheap to say so when it has not. */
 void channel_advance(struct collection *collection);
 
+/* Whether nobody can use a push: every client needs a snapshot first, and none may come back to resume. */
+bool channel_is_unread(struct collection *collection);
+
 /* Each of these two answers collection_request_snapshot, which they may call again. */
 
 /* Takes over the whole result as inserts. It is the result after every push so far, and so that at commit `seq`. */

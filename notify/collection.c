@@ -164,9 +164,15 @@ static void offer_snapshot(struct collection *collection)
         collection_deliver(collection, answer_snapshot(collection->holdings.answer), seq, DELIVER_LATER_SNAPSHOT);
 }
 
+/* A plain filter has no rows to keep current, so it can rest until one of its stalled clients reads on. */
+static bool works_for_nobody(struct collection *collection)
+{
+    return has_pending(collection) && !collection->wants_snapshot && channel_is_unread(collection);
+}
+
 void collection_step(struct collection *collection, int64_t now_ns, bool turn_is_long)
 {
-    if (collection->stale && !collection->plan->holds_rows)
+    if ((collection->stale || works_for_nobody(collection)) && !collection->plan->holds_rows)
         collection_restart(collection);
     if (!collection->active && collection->wants_snapshot)
         queue_query(collection);

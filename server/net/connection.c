@@ -17,6 +17,8 @@
 #define SCARCE_OUTPUT_BYTES (16 * KIB)
 /* A turn must be able to send more than it can read, or a subscriber falls behind however fast it is. */
 #define MAX_TURN_OUTPUT_BYTES (4 * MIB)
+/* That the kernel holds beyond what the peer has room for. Its default would take megabytes for each stalled reader. */
+#define KERNEL_UNSENT_BYTES (256 * KIB)
 #define KEPT_BUFFER_BYTES (2 * MIB)
 #define BACKLOG_BYTES (16 * KIB)
 #define QUIET_NS (250 * NS_PER_MS)
@@ -316,6 +318,7 @@ void hub_accept(struct hub *hub, int fd, const struct protocol *protocol)
         return;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){KERNEL_UNSENT_BYTES}, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
     *connection = (struct connection){
         .hub = hub,

@@ -4,6 +4,7 @@ import resource
 import threading
 import time
 import urllib.parse
+from pathlib import Path
 
 import harness
 import wire
@@ -190,6 +191,25 @@ class Stalls(DeliveryTest):
             healthy.next_push()
         stalled.wait_for([[1, "59" + "x" * (1 << 20)], [2, "b"]])
         self.assertEqual((stalled.resets, healthy.resets), (2, 1))
+
+    def test_the_kernel_holds_little_for_a_stalled_reader(self):
+        stalled, healthy = (wire.Collection(wire.Connection(self.server), ALL) for _ in range(2))
+        self.server.sql("UPDATE t SET v = zeroblob(12000000) WHERE id = 1")
+        healthy.next_push()
+        ports = f"{self.server.client_port:04X}", f"{stalled.connection.socket.getsockname()[1]:04X}"
+        sockets = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
+        [queues] = (fields[4] for fields in sockets if (fields[1][-4:], fields[2][-4:]) == ports)
+        self.assertIn(int(queues.partition(":")[0], 16), range(1, 1 << 20))
+
+    def test_a_filter_whose_readers_have_all_fallen_behind_makes_no_pushes(self):
+        stalled = wire.Collection(wire.Connection(self.server), ALL)
+        for n in range(60):
+            self.server.sql("UPDATE t SET v = ? || printf('%.*c', 1 << 20, 'x') WHERE id = 1", [n])
+        self.assertLess(self.server.value("SELECT pushes FROM weir_collections"), 55)
+        stalled.wait_for([[1, "59" + "x" * (1 << 20)], [2, "b"]])
+        self.server.sql("DELETE FROM t WHERE id = 1")
+        stalled.wait_for([[2, "b"]])
+        self.assertEqual(stalled.resets, 2)
 
     def test_a_reader_goes_on_while_stalled_ones_fill_the_output_buffers(self):
         stalled = [wire.Collection(wire.Connection(self.server), ALL) for _ in range(8)]
