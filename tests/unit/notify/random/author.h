@@ -51,10 +51,9 @@ static inline bool author_affords(struct author *author, size_t sides)
 struct term draw_term(struct author *author, const struct relation *scope);    /* No time. */
 struct term draw_operand(struct author *author, const struct relation *scope); /* Most often a bare term. */
 struct term draw_condition(struct author *author, const struct relation *scope);
-/* Conditions for the predicate index, and bounds on times. */
+/* A condition for the predicate index. */
 const char *draw_indexable(struct author *author, const struct relation *scope);
-const char *draw_time_bound(struct author *author, const struct relation *scope); /* NULL without a time. */
-const char *draw_constant(struct author *author, const struct literal *literal);  /* Itself, or a parameter. */
+const char *draw_constant(struct author *author, const struct literal *literal); /* Itself, or a parameter. */
 struct term term_collate(struct author *author, struct term term, enum collation collation);
 /* Whether two of its values can be equal under the collation without being the same. */
 bool term_is_ambiguous(const struct term *term, enum collation collation);
@@ -67,6 +66,8 @@ const char *draw_equality(struct author *author, const struct relation *left, co
 /* lookup.c. A row value must be a conjunct of its own. */
 const char *draw_row_lookup(struct author *author, const struct relation *scope);
 struct term draw_lookup(struct author *author, const struct relation *scope, bool of_groups);
+/* time_bound.c. NULL if the scope has no time. */
+const char *draw_time_bound(struct author *author, const struct relation *scope);
 /* rerun.c: a SELECT that no operator keeps. */
 void draw_rerun(struct author *author, struct relation *relation);
 

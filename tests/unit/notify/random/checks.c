@@ -144,9 +144,9 @@ static void check_follower(struct round *round, struct random_case *one, size_t 
         return;
     }
     bool lags = one->trial.reads_clock && !one->incremental;
-    /* A bound that falls takes a reload, which may first have to rest; a paced collection waits its turn. */
-    if (lags ? finally
-             : one->trial.reads_clock && (round->clock_fell || one->trial.bound_may_fall || one->every_ms > 0))
+    /* A move of the clock takes no seq, so a collection counts as current while it rests before a reload or a paced
+     * push. */
+    if (lags ? finally : one->trial.reads_clock)
         await_clock(round, one, follower);
     if (!one->ended && (!lags || finally))
         check_answer(round, one, follower->rows, round->moment_count - 1);

@@ -86,6 +86,10 @@ const char *draw_equality(struct author *author, const struct relation *left, co
     const char *a = draw_operand(author, left).sql;
     const char *b = draw_operand(author, right).sql;
 
+    if (one_in(author->dice, 20)) {
+        a = spell(author->dice, "(%s, %s)", a, draw_operand(author, left).sql);
+        b = spell(author->dice, "(%s, %s)", b, draw_operand(author, right).sql);
+    }
     return one_in(author->dice, 2) ? spell(author->dice, "%s = %s", a, b) : spell(author->dice, "%s = %s", b, a);
 }
 

@@ -27,6 +27,8 @@ static const char *draw_body(struct author *author, const struct relation *outer
     draw_from(author, core);
     for (size_t left = correlated && outer->count > 0 ? 1 + one_in(dice, 6) : 0; left > 0; left--)
         core->where = spell_list(dice, core->where, " AND ", draw_equality(author, &core->scope, outer));
+    if (correlated && outer->count > 0 && one_in(dice, 8))
+        core->where = spell_list(dice, core->where, " AND ", draw_condition(author, outer).sql);
     return spell(dice, "FROM %s%s%s", core->from, *core->where != '\0' ? " WHERE " : "", core->where);
 }
 

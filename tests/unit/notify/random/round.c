@@ -140,7 +140,6 @@ static void move_clock(struct round *round, struct scribe *scribe)
     int move_s = PICK(&round->dice, moves_s);
 
     fixture->now_s = round->oracle.now_s = scribe->now_s += move_s;
-    round->clock_fell |= move_s < 0;
     for (struct random_case *one = round->cases; one < round->cases + round->case_count; one++)
         one->allowed_reruns += one->trial.reads_clock && (move_s < 0 || one->trial.bound_may_fall);
     const char *story = spell(&round->dice, "/* the clock moves %+d s, to %lld */", move_s, (long long)scribe->now_s);

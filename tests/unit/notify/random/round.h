@@ -55,8 +55,7 @@ struct round {
     const char *settings;
     bool reloads_expected; /* as when operators have fewer spare rows than they will need */
     bool short_of_memory;  /* so a plan may fall back, and a collection may end */
-    bool clock_fell;
-    size_t burst_rows; /* that one write adds, or 0 */
+    size_t burst_rows;     /* that one write adds, or 0 */
     struct watching *watching;
     struct oracle oracle;
     struct moment moments[MAX_MOMENTS];
