@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Someone who has just come waits no longer than this for a collection's pace. */
+/* Someone who has just come, or awaits a commit, waits no longer than this for a collection's pace. */
 #define HURRIED_PACE_NS NS_PER_SECOND
 
 static bool has_pending(const struct collection *collection)
@@ -87,6 +87,8 @@ void collection_deliver(struct collection *collection, struct push *push, uint64
     bool ok = ((push != NULL && !push_failed(push)) || error_no_memory(&error)) && check_held(collection, &error);
 
     collection_reach(collection, seq);
+    if (collection->holdings.answer != NULL && answer_is_astray(collection->holdings.answer))
+        collection_make_stale(collection);
     if (delivery != DELIVER_CHANGES)
         collection->wants_snapshot = false;
     else if (collection->key->every_ms > 0)
@@ -112,7 +114,7 @@ static int64_t paced_ns(const struct collection *collection)
 
     if (collection->flushed_ns == 0 || collection->intake.bytes > collection->shared->max_pending_bytes / 4)
         return 0;
-    bool hurried = collection->overdue || collection->synced_seq < collection->needed_seq;
+    bool hurried = collection->overdue || collection->synced_seq < MAX(collection->needed_seq, collection->awaited_seq);
     return collection->flushed_ns + (hurried ? MIN(pace_ns, HURRIED_PACE_NS) : pace_ns);
 }
 
@@ -162,9 +164,15 @@ static void offer_snapshot(struct collection *collection)
         collection_deliver(collection, answer_snapshot(collection->holdings.answer), seq, DELIVER_LATER_SNAPSHOT);
 }
 
+/* A plain filter has no rows to keep current, so it can rest until one of its stalled clients reads on. */
+static bool works_for_nobody(struct collection *collection)
+{
+    return has_pending(collection) && !collection->wants_snapshot && channel_is_unread(collection);
+}
+
 void collection_step(struct collection *collection, int64_t now_ns, bool turn_is_long)
 {
-    if (collection->stale && !collection->plan->holds_rows)
+    if ((collection->stale || works_for_nobody(collection)) && !collection->plan->holds_rows)
         collection_restart(collection);
     if (!collection->active && collection->wants_snapshot)
         queue_query(collection);
@@ -196,20 +204,41 @@ static void stop(struct collection *collection)
     collection->active = collection->stale = collection->clock_moved = collection->overdue = false;
 }
 
+static struct plan *make_plan(struct collection *collection, struct router *router, struct error *error)
+{
+    struct script script = {0};
+    struct plan_request request = {collection->shared->store, &script, query_key_parameters(collection->key),
+                                   collection->fallback,      router,  collection};
+    struct plan *plan = NULL;
+
+    if ((request.parameters != NULL || error_no_memory(error)) &&
+        script_parse(&script, query_key_sql(collection->key), error))
+        plan = plan_new(&request, error);
+    script_free(&script);
+    batch_release(request.parameters);
+    return plan;
+}
+
+bool collection_take_filter_sql(struct collection *collection, char **sql, struct error *error)
+{
+    struct plan *plan =
+        collection->plan->filter_sql ? plan_retain(collection->plan) : make_plan(collection, NULL, error);
+
+    if (plan == NULL)
+        return false;
+    *sql = plan->filter_sql;
+    plan->filter_sql = NULL;
+    plan_release(plan);
+    return true;
+}
+
 bool collection_prepare(struct collection *collection, struct error *error)
 {
     struct collections *shared = collection->shared;
-    struct script script = {0};
 
     if (collection->plan != NULL)
         return true;
-    struct plan_request request = {shared->store,        &script,         query_key_parameters(collection->key),
-                                   collection->fallback, &shared->router, collection};
-    if ((request.parameters != NULL || error_no_memory(error)) &&
-        script_parse(&script, query_key_sql(collection->key), error))
-        collection->plan = plan_new(&request, error);
-    script_free(&script);
-    batch_release(request.parameters);
+    collection->plan = make_plan(collection, &shared->router, error);
     if (collection->plan != NULL && (collection->plan->opaque || collection->plan->follows_clock))
         list_append(collection->plan->opaque ? &shared->opaque : &shared->timed, &collection->kind_link);
     return collection->plan != NULL;
@@ -255,6 +284,14 @@ void collection_watch(struct collection *collection, struct lane *lane)
 void collection_catch_up(struct collection *collection)
 {
     collection->needed_seq = store_seq(collection->shared->store);
+    collection_wake(collection);
+}
+
+void collection_hurry(struct collection *collection, uint64_t seq)
+{
+    if (collection->key->every_ms == 0 || seq <= collection->awaited_seq)
+        return;
+    collection->awaited_seq = seq;
     collection_wake(collection);
 }
 

@@ -2,11 +2,13 @@
 
 #define MAX_KEY_COLUMNS 8
 #define MAX_KEYS 50000
+#define MAX_CANDIDATES 64
 
 struct candidate {
     struct constant_test test;
     const struct value *values; /* of its constants, but for NULLs; NULL if it is no test that the index can make */
     uint32_t value_count;
+    uint32_t column;
     bool taken;
 };
 
@@ -61,13 +63,14 @@ static bool read_test(struct planner *planner, struct term *term, struct constan
 bool indexing_read_test(struct planner *planner, struct term *term, struct constant_test *test)
 {
     *test = (struct constant_test){0};
-    return read_test(planner, term, test) && planner_ok(planner);
+    return planner_ok(planner) && read_test(planner, term, test) && planner_ok(planner);
 }
 
 static void read_candidate(struct planner *planner, struct term *term, struct candidate *candidate)
 {
     if (!indexing_read_test(planner, term, &candidate->test) || candidate->test.variable->column == SCAN_ROWID)
         return;
+    candidate->column = candidate->test.variable->column;
     struct batch *rows = planner_evaluate(planner, &candidate->test.constants);
     struct value *values = rows ? ARENA_NEW(&planner->arena, struct value, rows->row_count) : NULL;
     for (uint32_t i = 0; values != NULL && i < rows->row_count; i++) {
@@ -83,7 +86,7 @@ static void read_candidate(struct planner *planner, struct term *term, struct ca
 
 static struct key_part part_of(const struct candidate *candidate)
 {
-    return (struct key_part){candidate->test.variable->column, candidate->test.collation};
+    return (struct key_part){candidate->column, candidate->test.collation};
 }
 
 /* Each key so far, followed by each of the values. */
@@ -92,7 +95,7 @@ static struct text_list multiply(struct planner *planner, const struct text_list
 {
     struct text_list longer = {0};
 
-    for (uint32_t i = 0; i < keys->count * candidate->value_count; i++) {
+    for (uint32_t i = 0; i < keys->count * candidate->value_count && planner_ok(planner); i++) {
         struct buffer key = {0};
         buffer_append(&key, keys->items[i % keys->count].bytes, keys->items[i % keys->count].size);
         value_append_key(&key, candidate->values[i / keys->count], candidate->test.collation);
@@ -111,7 +114,7 @@ static struct candidate *next_key(struct candidate *candidates, uint32_t count, 
     for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
         if (candidate->values != NULL && !candidate->taken && key_count * candidate->value_count <= MAX_KEYS &&
             (candidate->test.comparison == COMPARE_EQUAL || candidate->value_count == 0) &&
-            (first == NULL || candidate->test.variable->column < first->test.variable->column))
+            (first == NULL || candidate->column < first->column))
             first = candidate;
     }
     return first;
@@ -162,8 +165,8 @@ static const struct candidate *best_ranged(struct candidate *candidates, uint32_
         if (!is_bound(candidate))
             continue;
         find_bounds(candidates, count, candidate, bounds);
-        int score = (bounds[0] && bounds[1] ? 2 : 0) +
-                    (table->kind != TABLE_STREAM || candidate->test.variable->column != table->time_column);
+        int score =
+            (bounds[0] && bounds[1] ? 2 : 0) + (table->kind != TABLE_STREAM || candidate->column != table->time_column);
         best = score > best_score ? candidate : best;
         best_score = MAX(score, best_score);
     }
@@ -196,7 +199,7 @@ static const struct range *choose_range(struct planner *planner, struct candidat
 
 void indexing_choose(struct planner *planner, const struct relation *scan, struct scan_condition *chosen)
 {
-    uint32_t count = scan->filters.count;
+    uint32_t count = MIN(scan->filters.count, MAX_CANDIDATES);
     struct candidate *candidates = ARENA_NEW(&planner->arena, struct candidate, count);
 
     if (candidates == NULL)
@@ -205,8 +208,8 @@ void indexing_choose(struct planner *planner, const struct relation *scan, struc
         read_candidate(planner, scan->filters.items[i], &candidates[i]);
     choose_keys(planner, candidates, count, &chosen->condition);
     chosen->condition.range = choose_range(planner, candidates, count, scan->table);
-    for (uint32_t i = 0; i < count; i++) {
-        struct term_list *list = candidates[i].taken ? &chosen->indexed : &chosen->residual;
+    for (uint32_t i = 0; i < scan->filters.count; i++) {
+        struct term_list *list = i < count && candidates[i].taken ? &chosen->indexed : &chosen->residual;
         PLAN_ADD(planner, *list, scan->filters.items[i]);
     }
 }

@@ -40,6 +40,9 @@ static void check_nested(struct variable *variable, const struct uniting *unitin
         any_real = any_real || (term->traits.has_affinity && term->traits.affinity == AFFINITY_REAL);
         variable->traits.doubtful =
             variable->traits.doubtful || term->traits.doubtful || class_of(term->traits) != class_of(first);
+        /* If SQLite stores the rows on their way, it converts them; otherwise not. */
+        if (class_of(first) > AFFINITY_BLOB && term->traits.has_affinity && class_of(term->traits) != class_of(first))
+            variable->refusal = "the parts of a UNION ALL inside it differ in a column's type";
         if (term->traits.collation != first.collation ||
             (term->traits.strength == COLLATED_BY_NAME) != (first.strength == COLLATED_BY_NAME))
             variable->refusal = "the parts of a UNION ALL inside it differ in collation";
@@ -72,7 +75,7 @@ static void unite_column(struct planner *planner, const struct uniting *uniting,
     }
     if (nested)
         check_nested(variable, uniting, column);
-    variable->name = first.name;
+    variable->name = first.name.size > 0 ? first.name : text_of("\"\"");
     first.term = term_of(planner, variable, *traits);
     PLAN_ADD(planner, selection->columns, first);
 }
@@ -81,6 +84,7 @@ static void unite_column(struct planner *planner, const struct uniting *uniting,
 static struct variable *pad(struct planner *planner, const struct uniting *uniting, uint32_t member,
                             struct variable *value)
 {
+    planner_spend(planner, uniting->relation->own.count);
     for (uint32_t i = 0; i < uniting->relation->own.count; i++) {
         struct variable *earlier = uniting->relation->own.items[i];
         if (earlier->name.size == 0 && earlier->arms[member] == value)

@@ -26,6 +26,12 @@ static const struct form expressions[] = {
     {"substr($e, 1, 1)", HAS_TEXTS, false},
     {"typeof($e)", HAS_LOWER, false},
     {"quote($e)", HAS_TEXTS, true},
+    {"trim($e, 'a1')", HAS_TEXTS, true},
+    {"replace($e, '1', $s)", HAS_TEXTS, true},
+    {"printf('%s|%.1f', $e, $e)", HAS_TEXTS, true},
+    {"instr($e, $s)", HAS_INTEGER, false},
+    {"('[1, 2.5, 1.0]' ->> (length($e) % 4))", HAS_NUMBERS, false},
+    {"(~ $e % 4)", HAS_INTEGER, false},
     {"coalesce($e, $s)", OF_OPERANDS, false},
     {"ifnull($e, $e)", OF_OPERANDS, false},
     {"nullif($e, $c)", OF_OPERANDS, false},
@@ -42,6 +48,11 @@ static const char *const conditions[] = {
     "($e $o $e)",
     "($c $o $e)",
     "($e IS NULL)",
+    "($e IS DISTINCT FROM $c)",
+    "($e NOT GLOB '[a1]')",
+    "($e NOTNULL)",
+    "($e NOT BETWEEN $c AND $c)",
+    "($e IN ($c))",
     "($e IS NOT NULL)",
     "($e IS NOT $c)",
     "($e IS NOT $e)",
@@ -58,7 +69,7 @@ static const char *const conditions[] = {
     "(($e, $e) >= ($s, $s))",
 };
 /* These come first above, and hold no further condition. */
-#define SIMPLE_CONDITIONS 12
+#define SIMPLE_CONDITIONS 17
 
 static const char *const comparisons[] = {"=", "<>", "<>", "<", "<=", ">", ">=", ">="};
 
@@ -209,52 +220,6 @@ const char *draw_indexable(struct author *author, const struct relation *scope)
     if (one_in(author->dice, 8))
         column.terms[0] = term_collate(author, column.terms[0], (enum collation)roll(author->dice, 3));
     return expand(author, &column, PICK(author->dice, forms), 0).sql;
-}
-
-static const char *draw_clock_bound(struct author *author, const struct term *time)
-{
-    /* The arguments are the time, a comparison and a number of seconds. */
-    static const char *const on_text[] = {
-        "%1$s %2$s datetime('now', '-%3$d seconds')",
-        "datetime('now', '-%3$d seconds') %2$s %1$s",
-        "%1$s BETWEEN datetime('now', '-%3$d seconds') AND CURRENT_TIMESTAMP%2$.0s",
-        "unixepoch(%1$s) %2$s unixepoch() - %3$d",
-        "julianday(%1$s) %2$s julianday('now', '-%3$d seconds')",
-        "datetime(%1$s, '+%3$d seconds') %2$s CURRENT_TIMESTAMP",
-    };
-    static const char *const on_seconds[] = {
-        "%1$s %2$s unixepoch() - %3$d",
-        "unixepoch('now') - %3$d %2$s %1$s",
-        "%1$s %2$s strftime('%%s', 'now', '-%3$d seconds')",
-        "%1$s BETWEEN unixepoch() - %3$d AND unixepoch() + 2%2$.0s",
-        "%1$s %% 7 %2$s (unixepoch() + %3$d) %% 7",
-    };
-    static const char *const operators[] = {">", ">", ">=", "<", "<=", "="};
-    struct dice *dice = author->dice;
-    const char *form = time->time == TIME_TEXT ? PICK(dice, on_text) : PICK(dice, on_seconds);
-    const char *comparison = PICK(dice, operators);
-
-    author_note(author, FEATURE_CLOCK);
-    author->trial->reads_clock = true;
-    author->trial->bound_may_fall |= strstr(form, "%% 7") != NULL;
-    return spell(dice, form, time->sql, comparison, (int)roll(dice, 7) * 5);
-}
-
-const char *draw_time_bound(struct author *author, const struct relation *scope)
-{
-    size_t first = roll(author->dice, scope->count);
-
-    for (size_t i = 0; i < scope->count; i++) {
-        const struct term *time = &scope->terms[(first + i) % scope->count];
-        if (time->time == NO_TIME)
-            continue;
-        if (!one_in(author->dice, 4))
-            return draw_clock_bound(author, time);
-        const char *comparison = PICK(author->dice, comparisons);
-        return spell(author->dice, "%s %s %s", time->sql, comparison,
-                     draw_time(author->dice, time->time, START_TIME_S + 10).sql);
-    }
-    return NULL;
 }
 
 bool term_is_ambiguous(const struct term *term, enum collation collation)
