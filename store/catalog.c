@@ -1,5 +1,6 @@
 #include "store/catalog.h"
 
+#include "store/flow_file.h"
 #include "store/table_load.h"
 
 #include <stdlib.h>
@@ -38,6 +39,29 @@ const struct flow_definition *catalog_find_flow(const struct catalog *catalog, s
             return &catalog->flows[i];
     }
     return NULL;
+}
+
+static int find_name(const char *const *names, uint32_t count, const char *name)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (text_is(text_of(name), names[i]))
+            return (int)i;
+    }
+    return -1;
+}
+
+const struct flow_definition *catalog_find_reader(const struct catalog *catalog, const char *stream)
+{
+    for (size_t i = 0; i < catalog->flow_count; i++) {
+        if (find_name(catalog->flows[i].inputs, catalog->flows[i].input_count, stream) >= 0)
+            return &catalog->flows[i];
+    }
+    return NULL;
+}
+
+int flow_find_target(const struct flow_definition *flow, const char *name)
+{
+    return find_name(flow->targets, flow->target_count, name);
 }
 
 static struct table *load_listed(struct db *db, sqlite3_stmt *list, const struct catalog *previous, struct error *error)
@@ -92,7 +116,7 @@ struct catalog *catalog_load(struct db *db, const struct catalog *previous, stru
     bool ok = true;
     while (db_next(db, list, &ok, error))
         ok = add(catalog, load_listed(db, list, previous, error), error);
-    if (ok)
+    if (ok && flow_file_list(db, catalog, error))
         return catalog;
     catalog_release(catalog);
     return NULL;

@@ -26,6 +26,10 @@ void catalog_release(struct catalog *catalog); /* Accepts NULL. */
 struct table *catalog_find(const struct catalog *catalog, struct text name);
 
 const struct flow_definition *catalog_find_flow(const struct catalog *catalog, struct text name);
+/* The first flow that reads the stream, or NULL. */
+const struct flow_definition *catalog_find_reader(const struct catalog *catalog, const char *stream);
+/* Its index among the flow's targets, or -1. */
+int flow_find_target(const struct flow_definition *flow, const char *name);
 
 /* Gives an error about an unknown table or column a hint, if there is a name like it. */
 void catalog_suggest(const struct catalog *catalog, struct error *error);

@@ -176,12 +176,13 @@ struct batch *conform_dead_letters(const struct ingest *ingest, struct instant n
 {
     const struct records *records = &ingest->records;
     struct batch *rows = batch_new(DEAD_LETTER_COLUMNS);
-    struct text origin = text_of(ingest->into ? ingest->into : "data port");
+    const char *source = ingest->flow ? ingest->flow : ingest->into;
+    struct text origin = text_of(source ? source : "data port");
     char text[INSTANT_TEXT_BYTES];
     struct value time = value_text(instant_format(now, text));
 
     origin.size = MIN(origin.size, MAX_ORIGIN_BYTES);
-    for (size_t i = 0; rows != NULL && i < records->rejection_count; i++) {
+    for (size_t i = 0; rows != NULL && !ingest->only_counts_letters && i < records->rejection_count; i++) {
         batch_put(rows, time);
         put_mended(rows, origin);
         put_mended(rows, text_of(records->rejections[i].reason));
@@ -193,4 +194,9 @@ struct batch *conform_dead_letters(const struct ingest *ingest, struct instant n
     batch_release(rows);
     error_no_memory(error);
     return NULL;
+}
+
+int64_t conform_unkept_letters(const struct ingest *ingest, const struct batch *letters)
+{
+    return (int64_t)(ingest->records.unkept_count + ingest->records.rejection_count - letters->row_count);
 }

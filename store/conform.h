@@ -15,3 +15,5 @@ void conform_reject(struct ingest *ingest, uint32_t row, const char *reason);
 
 /* The records' rejections as rows of weir_dead_letters. NULL on failure. */
 struct batch *conform_dead_letters(const struct ingest *ingest, struct instant now, struct error *error);
+/* How many rejections have no row among those, and are only counted. */
+int64_t conform_unkept_letters(const struct ingest *ingest, const struct batch *letters);

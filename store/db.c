@@ -174,6 +174,19 @@ bool db_exec_cached(struct db *db, const char *sql, struct error *error)
     return db_finish(db, db_cached(db, sql, error), error);
 }
 
+sqlite3_stmt *db_bound(struct db *db, const char *sql, const struct value *values, size_t count, struct error *error)
+{
+    sqlite3_stmt *statement = db_cached(db, sql, error);
+
+    for (size_t i = 0; statement != NULL && i < count; i++) {
+        if (!db_bind(statement, (int)i + 1, values[i])) {
+            db_fill_error(db, error);
+            return NULL;
+        }
+    }
+    return statement;
+}
+
 void db_roll_back(struct db *db)
 {
     struct error ignored;

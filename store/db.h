@@ -25,7 +25,7 @@ struct deadline {
 typedef void db_observer_fn(void *context, int action, const char *first, const char *second, const char *view);
 
 #define DAMAGE_HINT "restore a backup, or save what is left with .recover in the sqlite3 shell"
-#define MAX_CACHED_STATEMENTS 48
+#define MAX_CACHED_STATEMENTS 72
 
 struct db {
     sqlite3 *sqlite;
@@ -74,6 +74,12 @@ bool db_query_integer(struct db *db, int64_t *integer, struct error *error, cons
 /* A statement that the connection keeps, found by the address of its constant text. Reset it after use. */
 sqlite3_stmt *db_cached(struct db *db, const char *sql, struct error *error);
 bool db_exec_cached(struct db *db, const char *sql, struct error *error);
+/* The same with these parameters, whose bytes it borrows. */
+sqlite3_stmt *db_bound(struct db *db, const char *sql, const struct value *values, size_t count, struct error *error);
+#define DB_BOUND(db, sql, error, ...)                      \
+    db_bound(db, sql, (const struct value[]){__VA_ARGS__}, \
+             sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value), error)
+#define DB_RUN(db, sql, error, ...) db_finish(db, DB_BOUND(db, sql, error, __VA_ARGS__), error)
 /* Ends the open transaction, if there is one. */
 void db_roll_back(struct db *db);
 

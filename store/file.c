@@ -1,5 +1,6 @@
 #include "store/file.h"
 
+#include "store/flow_file.h"
 #include "store/guard.h"
 #include "store/transient.h"
 
@@ -30,7 +31,8 @@ static const char first_tables[] =
 static const char orphans[] =
     "DELETE FROM weir_stream_definitions WHERE name NOT IN"
     " (SELECT name FROM sqlite_schema WHERE type = 'table') AND options ->> 'persist' IS NOT 'false';"
-    "DELETE FROM weir_stream_states WHERE name NOT IN (SELECT name FROM weir_stream_definitions)";
+    "DELETE FROM weir_stream_states WHERE name NOT IN (SELECT name FROM weir_stream_definitions);"
+    "DELETE FROM weir_stream_cuts WHERE name NOT IN (SELECT name FROM weir_stream_definitions)";
 
 int file_lock(const char *path, struct error *error)
 {
@@ -136,6 +138,7 @@ static bool adopt(struct db *db, struct error *error)
 
     return db_exec(db, error, "BEGIN IMMEDIATE; %s INSERT INTO weir_meta VALUES ('format', %d), ('seq', 0)",
                    first_tables, FILE_FORMAT) &&
+           flow_file_create(db, error) &&
            file_add_stream(db, "main", DEAD_LETTERS, "ts", "{\"time\":\"ts\",\"keep_rows\":\"1000000\"}", error) &&
            db_exec(db, error, "%s; COMMIT", dialect);
 }
@@ -152,7 +155,8 @@ struct db *file_open_writer(const char *path, const struct clock *clock, struct 
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
     if (read_format(db, &format, error) && (has_log || check_length(db, error)) &&
         (format != 0 || check_whole(db, error)) && configure(db, error) &&
-        (format == 0 ? adopt(db, error) : db_exec(db, error, "%s", orphans)) && file_follow_dialect(db, error)) {
+        (format == 0 ? adopt(db, error) : flow_file_create(db, error) && db_exec(db, error, "%s", orphans)) &&
+        file_follow_dialect(db, error)) {
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         return db;
     }
@@ -204,6 +208,7 @@ bool file_drop_stream(struct db *db, const char *schema, const char *name, struc
 {
     return db_exec(db, error,
                    "DROP TABLE %s.\"%w\"; DELETE FROM main.weir_stream_definitions WHERE name = %Q;"
-                   "DELETE FROM main.weir_stream_states WHERE name = %Q",
-                   schema, name, name, name);
+                   "DELETE FROM main.weir_stream_states WHERE name = %Q;"
+                   "DELETE FROM main.weir_stream_cuts WHERE name = %Q",
+                   schema, name, name, name, name);
 }

@@ -10,7 +10,7 @@ struct flow_definition {
     const char *name;
     const char *text;
     bool paused;
-    const char *const *inputs; /* streams, each once */
+    const char *const *inputs; /* streams, each once. The catalog has them in order of name, and the targets too */
     uint32_t input_count;
     const char *const *targets; /* streams and tables, each once */
     uint32_t target_count;
@@ -44,8 +44,8 @@ struct flow_cursor {
 
 /* How far a flow has come. */
 struct flow_position {
-    uint64_t ordinal; /* it needs no mark up to this one */
-    const struct flow_cursor *cursors;
+    uint64_t ordinal;                  /* it needs no mark up to this one */
+    const struct flow_cursor *cursors; /* one for each input; read back in order of name */
     uint32_t cursor_count;
     struct text bytes; /* the rest, which the store only keeps */
 };

@@ -12,6 +12,7 @@ struct ingestion {
     struct write write;
     struct ingest_attempts attempts;
     struct job job;
+    struct hold hold;
     size_t counted_bytes;
 };
 
@@ -42,15 +43,22 @@ static void conclude(struct ingest *ingest, uint64_t seq)
         qsort(records->rejections, records->rejection_count, sizeof *records->rejections, compare_lines);
 }
 
-static void finish(struct ingestion *ingestion, uint64_t seq, const struct error *error)
+static void released(struct hold *hold)
 {
+    struct ingestion *ingestion = CONTAINER_OF(hold, struct ingestion, hold);
     struct ingest *ingest = &ingestion->ingest;
 
     ingest_reserve(ingest, 0);
     ingestion->store->unfinished--;
-    ingest->error = *error;
-    conclude(ingest, seq);
+    ingest->late = hold->reply.late;
     ingest->done(ingest);
+}
+
+static void finish(struct ingestion *ingestion, uint64_t seq, const struct error *error)
+{
+    ingestion->ingest.error = *error;
+    conclude(&ingestion->ingest, seq);
+    gate_enter(ingestion->store, &ingestion->hold, error->code != ERROR_NONE);
 }
 
 /* Sets `duplicate` or `reply` if the rows were stored before. */
@@ -104,36 +112,17 @@ static void write_done(struct write *write)
 static void append_done(struct task *task)
 {
     struct ingestion *ingestion = CONTAINER_OF(task, struct ingestion, job.task);
-    struct store *store = ingestion->store;
-    struct job *job = &ingestion->job;
 
-    for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
-        table_release(job->appends[i].table);
-        batch_release(job->appends[i].rows);
-    }
-    if (job->diverged)
-        store_diverge(store, &job->error);
-    if (job->error.code == ERROR_NONE)
-        store->durable_seq = job->seq;
-    reads_advance(store);
-    finish(ingestion, job->seq, &job->error);
+    store_finish_append(ingestion->store, &ingestion->job);
+    finish(ingestion, ingestion->job.seq, &ingestion->job.error);
 }
 
-static void commit_to_memory(struct store *store, struct job *job)
+static bool save_producer(struct job *job, struct db *db, size_t *bytes, struct error *error)
 {
-    struct change changes[COUNT_OF(job->appends)];
-    struct commit commit = {.seq = store->seq + 1, .changes = changes};
+    const struct ingest *ingest = &CONTAINER_OF(job, struct ingestion, job)->ingest;
 
-    for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
-        const struct append *append = &job->appends[i];
-        if (append->table == NULL)
-            continue;
-        mirror_append(store->mirror, table_retain(append->table), append->rows, &append->state, commit.seq);
-        changes[commit.change_count++] = (struct change){append->table, append->rows};
-    }
-    job->seq = commit.seq;
-    writer_submit(store->writer, job);
-    store_publish(store, &commit);
+    *bytes += sizeof ingest->mark;
+    return ledger_save(db, ingest->producer, &ingest->mark, error);
 }
 
 static void refusal_done(struct task *task)
@@ -150,16 +139,18 @@ static bool refuse(struct store *store, struct job *job)
     return true;
 }
 
-bool store_try_append(struct store *store, struct write *write)
+static bool try_append(struct store *store, struct write *write)
 {
     struct ingestion *ingestion = CONTAINER_OF(write, struct ingestion, write);
     struct ingest *ingest = &ingestion->ingest;
     struct job *job = &ingestion->job;
     struct producer_mark *mark = NULL;
+    struct draft draft;
+    struct error error;
 
     *job = (struct job){.task.done = append_done, .kind = JOB_APPEND, .seq = store->seq};
     /* One that the writer has tried may hold rejections from that try. */
-    if (store->degraded || ingestion->attempts.tried || once_has_key(&ingest->once))
+    if (ingestion->attempts.tried || once_has_key(&ingest->once) || !draft_start(&draft, store, job))
         return false;
     if (ingest->producer != NULL &&
         ((mark = ledger_find(&store->ledger, store->describer, ingest->producer, &job->error)) == NULL ||
@@ -169,19 +160,23 @@ bool store_try_append(struct store *store, struct write *write)
         writer_submit(store->writer, job);
         return true;
     }
-    if (!ingest_to_memory(ingest, store->mirror, store->catalog, store->options.clock->now(store->options.clock), job))
+    if (!draft_suits(&draft, ingest))
         return false;
+    bool ok = draft_add_rows(&draft, ingest, &error) && draft_add_letters(&draft, ingest, &error);
     batch_release(ingest->records.rows);
     ingest->records.rows = NULL;
-    if (job->appends[0].table == NULL && job->appends[1].table == NULL)
+    if (!ok) {
+        job->error = error;
+        draft_abandon(&draft);
+    }
+    if (job->append_count == 0)
         return refuse(store, job);
     if (mark != NULL) {
         ledger_advance(ingest);
         *mark = ingest->mark;
-        job->producer = ingest->producer;
-        job->mark = &ingest->mark;
+        job->save = save_producer;
     }
-    commit_to_memory(store, job);
+    store_append(store, job, &ingestion->hold);
     return true;
 }
 
@@ -202,15 +197,15 @@ void ingest_start(struct ingest *ingest)
 
     for (size_t i = 0; i < records->rejection_count; i++)
         bytes += sizeof(struct error) + records->rejections[i].payload.size;
-    ingestion->write =
-        (struct write){.run = run_write, .done = write_done, .queue = &store->ingests, .origin = ingest->origin};
+    ingestion->hold = (struct hold){.release = released, .origin = ingest->origin};
+    ingestion->write = (struct write){.run = run_write,
+                                      .done = write_done,
+                                      .try_append = try_append,
+                                      .hold = &ingestion->hold,
+                                      .origin = ingest->origin};
     ingest_reserve(ingest, bytes);
     store->unfinished++;
-    if (!store->exclusive && !store->diverged && list_empty(&store->ingests) &&
-        store_try_append(store, &ingestion->write))
-        return;
-    list_append(&store->ingests, &ingestion->write.link);
-    store_schedule(store);
+    store_queue_ingest(store, &ingestion->write);
 }
 
 struct ingest *ingest_new(struct store *store)

@@ -19,18 +19,27 @@ struct ingest {
     bool remove;           /* rows name keys to delete */
     bool reject_refused;   /* when the target can take none of the rows, reject them all instead of failing */
     bool unfinished;       /* more of this file follows, so the watermark waits */
+    bool complete;         /* nothing older than its rows is to come */
     struct instant newest; /* the latest event time of the file so far; the store raises it */
     const void *origin;    /* ingests with one origin commit in the order given */
     const char *producer;  /* or NULL; must last as long as the ingest */
     uint64_t number;       /* of this batch of the producer's, from 1 */
     struct once once;
     struct records records;
-    void (*done)(struct ingest *ingest); /* once the rows are synced, or have failed; frees the ingest */
+    void (*done)(
+        struct ingest *ingest); /* once the rows are synced and past the gate, or have failed; frees the ingest */
     void *context;
+
+    /* For the store's own use, when the rows are a flow's. A NULL in a key then equals NULL. */
+    const char *flow;         /* the origin of their dead letters */
+    struct instant watermark; /* what the stream's is raised to */
+    bool only_counts_letters;
 
     /* The outcome. The records' rejections are then in order of line. */
     struct error error;
     uint64_t accepted;
+    uint64_t late;    /* of the accepted rows: too late for some flow */
+    uint64_t expired; /* likewise: past the stream's `keep` already */
     uint64_t seq;
     const char **ignored; /* fields that the target lacks */
     size_t ignored_count;

@@ -1,6 +1,7 @@
 #include "store/ingest_write.h"
 
 #include "base/bounds.h"
+#include "store/arrival.h"
 #include "store/conform.h"
 #include "store/growth.h"
 #include "store/guard.h"
@@ -83,11 +84,11 @@ static bool write_row(struct attempt *attempt, struct row_writer *writer, const 
     return session_end(session, SAVEPOINT_ROW, ok, error);
 }
 
-static bool write_rows(struct attempt *attempt, const struct table *table, const struct batch *rows,
-                       struct error *error)
+/* Leaves each row that it rejects without a weight. */
+static bool write_rows(struct attempt *attempt, const struct table *table, struct batch *rows, struct error *error)
 {
     struct ingest *ingest = attempt->ingest;
-    struct row_writer writer = {.db = attempt->session->db, .table = table};
+    struct row_writer writer = {.db = attempt->session->db, .table = table, .nulls_match = ingest->flow != NULL};
     int64_t rowid = 0;
     bool ok = table->kind != TABLE_STREAM || stream_next_rowid(attempt->session, table, &rowid, error);
 
@@ -101,6 +102,7 @@ static bool write_rows(struct attempt *attempt, const struct table *table, const
                 note_fatal(attempt, source, error);
             ok = false;
         } else {
+            rows->weights[row] = 0;
             conform_reject(ingest, source, reason ? reason : error->message);
         }
     }
@@ -108,17 +110,21 @@ static bool write_rows(struct attempt *attempt, const struct table *table, const
     return ok && stream_check(attempt->session, error);
 }
 
-/* All of the ingest's rows are one arrival, and those of an unfinished file none yet. */
-static bool move_watermark(const struct attempt *attempt, const struct table *stream, struct error *error)
+static bool write_arrival(struct attempt *attempt, struct table *stream, struct batch *rows, struct error *error)
 {
+    struct ingest *ingest = attempt->ingest;
+    struct session *session = attempt->session;
     struct stream_state state;
 
-    if (stream->kind != TABLE_STREAM || attempt->ingest->unfinished)
-        return true;
-    if (!stream_state_load(attempt->session->db, stream, &state, error))
+    if (!stream_state_load(session->db, stream, &state, error))
         return false;
-    watermark_observe(&state.watermark, &stream->options, attempt->ingest->newest, attempt->now);
-    return session_save_state(attempt->session, stream, &state, error);
+    struct mark mark = mark_begin(stream, &state, attempt->now);
+    if (!write_rows(attempt, stream, rows, error) || !stream_state_load(session->db, stream, &state, error))
+        return false;
+    arrival_move_watermark(ingest, stream, &state.watermark, attempt->now);
+    ingest->expired = arrival_count_expired(ingest, stream, state.watermark, rows, attempt->now);
+    mark.complete = ingest->complete && !ingest->unfinished;
+    return session_save_state(session, stream, &state, error) && mark_end_in_session(&mark, &state, session, error);
 }
 
 static bool write_target(struct attempt *attempt, struct error *error)
@@ -142,7 +148,8 @@ static bool write_target(struct attempt *attempt, struct error *error)
     struct batch *rows = conform_rows(ingest, table, false, attempt->now, &(struct instant){0}, error);
     session->held_stream = table->name;
     session->held_newest = &ingest->newest;
-    bool ok = rows != NULL && write_rows(attempt, table, rows, error) && move_watermark(attempt, table, error);
+    bool ok = rows != NULL && (table->kind == TABLE_STREAM ? write_arrival(attempt, table, rows, error)
+                                                           : write_rows(attempt, table, rows, error));
     session->held_stream = NULL;
     batch_release(rows);
     return ok;
@@ -160,11 +167,10 @@ static bool write_dead_letters(const struct attempt *attempt, struct error *erro
     for (uint32_t row = 0; ok && row < rows->row_count; row++)
         ok = row_writer_put(&writer, rows, row, state.next_rowid + row, error);
     row_writer_close(&writer);
+    if (ok)
+        state.dropped_rows += conform_unkept_letters(attempt->ingest, rows);
     batch_release(rows);
-    if (!ok)
-        return false;
-    state.dropped_rows += (int64_t)attempt->ingest->records.unkept_count;
-    return session_save_state(session, stream, &state, error) && stream_check(session, error);
+    return ok && session_save_state(session, stream, &state, error) && stream_check(session, error);
 }
 
 /* Puts the ingest back as it came. */
@@ -179,7 +185,7 @@ static void start_over(struct ingest *ingest, struct ingest_attempts *attempts)
     ingest->records.rejection_count = attempts->decoded_rejections;
     ingest->records.unkept_count = attempts->decoded_unkept;
     ingest->newest = attempts->newest;
-    ingest->accepted = ingest->ignored_count = 0;
+    ingest->accepted = ingest->expired = ingest->ignored_count = 0;
 }
 
 bool ingest_write(struct ingest *ingest, struct ingest_attempts *attempts, struct write *write, struct session *session,

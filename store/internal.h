@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/evaluator.h"
+#include "store/gate.h"
 #include "store/ledger.h"
 #include "store/readers.h"
 #include "store/reads.h"
@@ -42,6 +43,12 @@ struct store {
     bool draining;
     struct error lost; /* why rows were last taken back */
 
+    struct flow_listener flow_listener;
+    struct flow_hooks flow_hooks;
+    uint64_t ordinal; /* see flows_ordinal */
+    bool announcing;  /* memory has a commit whose marks the listener is still to get */
+    struct gate gate;
+
     struct ledger ledger;
     struct reads reads;
     int64_t memory_reads_resume_ns; /* long reads may take just a share of the loop */
@@ -50,11 +57,14 @@ struct store {
 /* order.c: the one order of writes. */
 void store_order_init(struct store *store);
 void store_queue_write(struct store *store, struct write *write);
+/* Streamed rows: to memory now if they can, or else in their turn. */
+void store_queue_ingest(struct store *store, struct write *write);
+/* Commits a drafted job to memory, and sends it to the writer. `hold` may be NULL. */
+void store_append(struct store *store, struct job *job, struct hold *hold);
+/* Call when the writer is done with it. */
+void store_finish_append(struct store *store, struct job *job);
 void store_expire_writes(struct store *store);
 void store_schedule(struct store *store);
 void store_publish(struct store *store, const struct commit *commit);
 /* Starts the recovery, unless it is under way. */
 void store_diverge(struct store *store, const struct error *reason);
-
-/* ingest.c: appends the ingest that `write` belongs to if memory alone can take it, and returns whether it did. */
-bool store_try_append(struct store *store, struct write *write);

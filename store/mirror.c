@@ -271,6 +271,15 @@ void mirror_leave_table(struct mirror *mirror, const struct table *table, bool i
     pthread_mutex_unlock(&mirror->mutex);
 }
 
+void mirror_drop_table(struct mirror *mirror, const struct table *table)
+{
+    if (mirror_enter_table(mirror, table) == NULL)
+        return;
+    let_go(mirror, find(mirror, table));
+    mirror->table_bytes = table_copy_total_bytes(mirror->db);
+    pthread_mutex_unlock(&mirror->mutex);
+}
+
 void mirror_append(struct mirror *mirror, const struct table *table, struct batch *rows,
                    const struct stream_state *state, uint64_t seq)
 {
@@ -285,6 +294,22 @@ void mirror_append(struct mirror *mirror, const struct table *table, struct batc
     }
     mirror->seq = seq;
     pthread_mutex_unlock(&mirror->mutex);
+}
+
+void mirror_skip_to(struct mirror *mirror, uint64_t seq)
+{
+    pthread_mutex_lock(&mirror->mutex);
+    mirror->seq = seq;
+    pthread_mutex_unlock(&mirror->mutex);
+}
+
+bool mirror_holds(struct mirror *mirror, const struct table *table)
+{
+    bool held = mirror_enter_table(mirror, table) != NULL;
+
+    if (held)
+        pthread_mutex_unlock(&mirror->mutex);
+    return held;
 }
 
 struct heap_vfs *mirror_heap(const struct mirror *mirror)

@@ -21,13 +21,17 @@ void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catal
 
 /* False if the state is not known, and rows must go to disk first. */
 bool mirror_stream_state(struct mirror *mirror, const struct table *stream, struct stream_state *state);
+bool mirror_holds(struct mirror *mirror, const struct table *table);
 /* The in-memory connection, for the loop to change `table` on in a transaction that it begins; NULL if the table is not
  * held. Leaving commits, or if `intact` is false drops the table from memory. */
 struct db *mirror_enter_table(struct mirror *mirror, const struct table *table);
 void mirror_leave_table(struct mirror *mirror, const struct table *table, bool intact);
+void mirror_drop_table(struct mirror *mirror, const struct table *table);
 /* Moves memory on to a commit of streamed rows. For a stream it adds them, with their rowids, and sets the state. */
 void mirror_append(struct mirror *mirror, const struct table *table, struct batch *rows,
                    const struct stream_state *state, uint64_t seq);
+/* Moves it on to a commit that has no rows. */
+void mirror_skip_to(struct mirror *mirror, uint64_t seq);
 
 /* A new reference to the catalog that memory follows. */
 struct catalog *mirror_catalog(struct mirror *mirror);

@@ -34,6 +34,75 @@ void store_diverge(struct store *store, const struct error *reason)
     store_schedule(store);
 }
 
+static void announce(struct store *store, const struct mark *mark)
+{
+    store->ordinal = mark->ordinal;
+    if (store->flow_listener.marked != NULL)
+        store->flow_listener.marked(store->flow_listener.context, mark);
+}
+
+void store_append(struct store *store, struct job *job, struct hold *hold)
+{
+    struct commit commit = {.seq = store->seq + 1, .changes = job->changes, .change_count = job->append_count};
+
+    for (size_t i = 0; i < job->append_count; i++) {
+        const struct append *append = &job->appends[i];
+        mirror_append(store->mirror, append->table, append->rows, &append->state, commit.seq);
+        job->changes[i] = (struct change){append->table, append->rows};
+    }
+    if (job->append_count == 0)
+        mirror_skip_to(store->mirror, commit.seq);
+    for (size_t i = 0; i < job->marks.count; i++)
+        job->marks.items[i].ordinal = store->ordinal + 1 + i;
+    job->seq = commit.seq;
+    writer_submit(store->writer, job);
+    store->announcing = true;
+    store_publish(store, &commit);
+    for (size_t i = 0; i < job->marks.count; i++) {
+        if (hold != NULL)
+            gate_note(hold, &job->marks.items[i]);
+        announce(store, &job->marks.items[i]);
+    }
+    store->announcing = false;
+}
+
+void store_finish_append(struct store *store, struct job *job)
+{
+    job_clear_appends(job);
+    if (job->diverged)
+        store_diverge(store, &job->error);
+    if (job->error.code == ERROR_NONE)
+        store->durable_seq = job->seq;
+    reads_advance(store);
+}
+
+/* Takes over the catalog. */
+static void publish_group(struct store *store, struct catalog *catalog)
+{
+    const struct group *group = &store->group;
+    const struct mark *mark = group->marks.items;
+    bool defined = catalog != store->catalog;
+
+    catalog_release(store->catalog);
+    store->catalog = catalog;
+    store->announcing = true;
+    store_publish(store, &group->commit);
+    if (defined && store->flow_listener.defined != NULL)
+        store->flow_listener.defined(store->flow_listener.context, group->commit.rewound);
+    for (size_t i = 0; i < group->marks.count; i++)
+        announce(store, &mark[i]);
+    store->announcing = false;
+    size_t next = 0;
+    LIST_EACH(link, &group->writes) {
+        const struct write *write = write_of(link);
+        for (; write->error.code == ERROR_NONE && next < group->marks.count && mark[next].ordinal <= write->end_ordinal;
+             next++) {
+            if (write->hold != NULL)
+                gate_note(write->hold, &mark[next]);
+        }
+    }
+}
+
 static void finish_writes(struct list *writes, const struct error *error)
 {
     for (struct list *link; (link = list_shift(writes)) != NULL;) {
@@ -55,13 +124,12 @@ static void exclusive_job_done(struct task *task)
     if (job->diverged)
         store_diverge(store, &job->error);
     if (job->catalog != NULL) {
-        catalog_release(store->catalog);
-        store->catalog = job->catalog;
         store->durable_seq = store->group.commit.seq;
         store->diverged = false;
         store->degraded = recovery;
-        store_publish(store, &store->group.commit);
+        publish_group(store, job->catalog);
     }
+    store->ordinal = store->group.ordinal;
     group_clear(&store->group);
     while (!list_empty(&store->group.postponed)) {
         struct list *link = store->group.postponed.previous;
@@ -86,6 +154,7 @@ static void submit_exclusive(struct store *store, enum job_kind kind)
     store->exclusive = true;
     store->unfinished++;
     store->group.commit.seq = store->seq;
+    store->group.ordinal = store->ordinal;
     store->job = (struct job){.task.done = exclusive_job_done, .kind = kind, .group = &store->group};
     writer_submit(store->writer, &store->job);
 }
@@ -106,7 +175,7 @@ static void take_ingests(struct store *store)
     size_t count = 0;
 
     for (struct list *link; count < MAX_GROUP_WRITES && (link = list_shift(&store->ingests)) != NULL;) {
-        if (holds_origin(group, write_of(link)->origin) || !store_try_append(store, write_of(link))) {
+        if (holds_origin(group, write_of(link)->origin) || !write_of(link)->try_append(store, write_of(link))) {
             list_append(group, link);
             count++;
         }
@@ -168,11 +237,21 @@ void store_queue_write(struct store *store, struct write *write)
     store_schedule(store);
 }
 
+void store_queue_ingest(struct store *store, struct write *write)
+{
+    write->queue = &store->ingests;
+    if (!store->exclusive && !store->diverged && list_empty(write->queue) && write->try_append(store, write))
+        return;
+    list_append(write->queue, &write->link);
+    store_schedule(store);
+}
+
 void store_order_init(struct store *store)
 {
     list_init(&store->writes);
     list_init(&store->ingests);
     list_init(&store->group.writes);
     list_init(&store->group.postponed);
+    store->group.flow_hooks = &store->flow_hooks;
     store->pump.done = pump;
 }

@@ -31,6 +31,7 @@ struct request {
     struct error error;
 
     struct write write;
+    struct hold hold;
 
     struct read read;
     struct once once;
@@ -103,7 +104,12 @@ static void write_done(struct write *write)
 
     request->error = write->error;
     request->result.seq = write->seq;
-    finish(request);
+    gate_enter(request->store, &request->hold, write->error.code != ERROR_NONE);
+}
+
+static void write_released(struct hold *hold)
+{
+    finish(CONTAINER_OF(hold, struct request, hold));
 }
 
 static bool read_with(const struct request *request, const struct execution *execution, struct error *error)
@@ -188,7 +194,9 @@ void request_start(struct request *request, request_done_fn *done, void *context
     request->context = context;
     store->unfinished++;
     if (script->writes) {
+        request->hold = (struct hold){.release = write_released, .origin = request};
         request->write = (struct write){
+            .hold = &request->hold,
             .run = run_write,
             .done = write_done,
             .gives_up = gives_up,

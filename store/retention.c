@@ -2,12 +2,20 @@
 
 #include "base/bounds.h"
 #include "base/log.h"
+#include "store/flow_file.h"
 #include "store/internal.h"
 #include "store/stream_check.h"
 
 #define SLICE_ROWS 20000
 #define SLICE_BYTES ((int64_t)(16 * MIB))
 #define PAUSE_AFTER_FAILURE_NS (5 * NS_PER_SECOND)
+#define PAUSE_FOR_FLOWS_NS (50 * NS_PER_MS)
+
+static bool exceeds_memory(const struct retention *retention, const struct table *stream,
+                           const struct stream_state *state)
+{
+    return !stream->options.persists && stream_state_stored_bytes(state, stream) > retention->transient_share_bytes;
+}
 
 /* Whether the oldest row, which has this time, must go. */
 static bool exceeds(const struct retention *retention, const struct table *stream, const struct stream_state *state,
@@ -15,7 +23,7 @@ static bool exceeds(const struct retention *retention, const struct table *strea
 {
     const struct stream_options *options = &stream->options;
 
-    if ((!options->persists && stream_state_stored_bytes(state, stream) > retention->transient_share_bytes) ||
+    if (exceeds_memory(retention, stream, state) ||
         (options->keep_rows != OPTION_OFF && state->rows > options->keep_rows) ||
         (options->keep_bytes != OPTION_OFF && state->bytes > options->keep_bytes))
         return true;
@@ -23,27 +31,44 @@ static bool exceeds(const struct retention *retention, const struct table *strea
            instant_compare(instant_add_ms(oldest, options->keep_ms), watermark_at(&state->watermark, options, now)) < 0;
 }
 
-static bool count_expired(struct retention *retention, struct db *db, const struct table *stream,
-                          struct stream_state state, struct error *error)
+static bool is_unread(const struct flow_cursor *unread, int64_t rowid, struct instant time)
 {
-    sqlite3_stmt *select = db_prepare(db, error, "SELECT * FROM %s ORDER BY %u LIMIT %d", stream->qualified,
-                                      stream->time_column + 1, SLICE_ROWS);
+    return rowid >= unread->next_rowid ||
+           (instant_is_valid(unread->unread_from) && instant_compare(time, unread->unread_from) >= 0);
+}
+
+/* Sets *latest to the time of the last row that must go. */
+static bool count_expired(struct retention *retention, struct db *db, const struct table *stream,
+                          struct stream_state state, struct instant *latest, struct error *error)
+{
+    struct flow_cursor unread;
+    struct buffer sql = {0};
+
+    if (!flow_file_unread(db, stream, &unread, error))
+        return false;
+    table_append_select(stream, &sql);
+    buffer_printf(&sql, " ORDER BY %u LIMIT %d", stream->time_column + 1, SLICE_ROWS);
+    sqlite3_stmt *select = db_prepare_built(db, &sql, error);
     struct batch *row = batch_new(stream->column_count);
     struct instant now = db->clock->now(db->clock);
     int64_t bytes = 0;
     bool ok = row != NULL || error_no_memory(error);
 
-    while (bytes < SLICE_BYTES && db_next(db, select, &ok, error) &&
-           exceeds(retention, stream, &state, stream_time_of(db_column(select, (int)stream->time_column)), now)) {
+    while (bytes < SLICE_BYTES && db_next(db, select, &ok, error)) {
+        struct instant time = stream_time_of(db_column(select, (int)stream->time_column));
+        if (!exceeds(retention, stream, &state, time, now))
+            break;
+        retention->waits = is_unread(&unread, sqlite3_column_int64(select, (int)stream->column_count), time) &&
+                           !exceeds_memory(retention, stream, &state);
+        if (retention->waits)
+            break;
         batch_clear(row);
         db_copy_row(select, row, 0, -1);
-        if (row->failed) {
-            ok = error_no_memory(error);
-            break;
-        }
+        ok = !row->failed || error_no_memory(error);
         stream_state_count(&state, row);
         bytes += (int64_t)batch_bytes(row);
         retention->deleted++;
+        *latest = time;
     }
     retention->slice_full = retention->deleted == SLICE_ROWS || bytes >= SLICE_BYTES;
     sqlite3_finalize(select);
@@ -55,15 +80,19 @@ static bool run_slice(struct write *write, struct session *session, struct error
 {
     struct retention *retention = CONTAINER_OF(write, struct retention, write);
     const struct table *stream = catalog_find(session->catalog, text_of(retention->stream->name));
+    struct instant latest = INSTANT_NEVER;
     struct stream_state state;
 
     retention->deleted = 0;
-    retention->slice_full = false;
+    retention->slice_full = retention->waits = false;
     if (stream == NULL || stream->kind != TABLE_STREAM)
         return true;
     if (!stream_state_load(session->db, stream, &state, error) ||
-        !count_expired(retention, session->db, stream, state, error))
+        !count_expired(retention, session->db, stream, state, &latest, error))
         return false;
+    retention->waits = retention->waits && retention->deleted == 0;
+    if (retention->waits) /* failing spares a commit */
+        return error_set(error, ERROR_CONFLICT, "a flow has yet to read them");
     if (!db_exec(session->db, error, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s ORDER BY \"%w\" LIMIT %lld)",
                  stream->qualified, stream->rowid, stream->rowid, stream->qualified,
                  stream->columns[stream->time_column].name, (long long)retention->deleted))
@@ -72,7 +101,8 @@ static bool run_slice(struct write *write, struct session *session, struct error
     if (changes == 0 && retention->deleted > 0)
         return error_set(error, ERROR_CONSTRAINT, "a trigger keeps them");
     state.dropped_rows += changes;
-    return session_save_state(session, stream, &state, error) && stream_check(session, error);
+    return session_save_state(session, stream, &state, error) && stream_check(session, error) &&
+           flow_file_note_dropped(session->db, stream, latest, error);
 }
 
 static int64_t *pause_of(struct retention *retention, const struct table *stream)
@@ -85,7 +115,9 @@ static void slice_done(struct write *write)
     struct store *store = CONTAINER_OF(write, struct store, retention.write);
     struct retention *retention = &store->retention;
 
-    if (write->error.code != ERROR_NONE) {
+    if (retention->waits) {
+        *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_FOR_FLOWS_NS;
+    } else if (write->error.code != ERROR_NONE) {
         log_warning("cannot delete old rows of \"%s\": %s", retention->stream->name, write->error.message);
         *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_AFTER_FAILURE_NS;
     }

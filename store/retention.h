@@ -1,5 +1,6 @@
 /* Deletes a stream's oldest rows, by event time, once it holds more than it is to keep. Each slice is an ordinary
- * write, so collections see it and streamed rows get a turn between two. */
+ * write, so collections see it and streamed rows get a turn between two. A row that some flow has yet to read stays,
+ * and so do the later ones, unless the stream has persist = false and is past its share of memory. */
 #pragma once
 
 #include "store/write.h"
@@ -18,7 +19,8 @@ struct retention {
     int64_t transient_share_bytes;
     int64_t deleted; /* by the running slice */
     bool slice_full;
-    int64_t paused_until_ns[RETENTION_PAUSES]; /* of streams whose slice failed, by the hash of their names */
+    bool waits;                                /* for a flow to read the oldest row */
+    int64_t paused_until_ns[RETENTION_PAUSES]; /* of streams whose slice failed or waits, by the hash of their names */
 };
 
 /* Starts a slice if some stream needs one and none is running. Loop thread. */

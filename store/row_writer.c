@@ -5,10 +5,13 @@
 /* In every statement here, parameter n + 1 is column n. */
 
 /* The index of the first column of the key that the row has no value for, or -1. */
-static int missing_key(const struct table *table, const struct batch *rows, uint32_t row)
+static int missing_key(const struct row_writer *writer, const struct batch *rows, uint32_t row)
 {
+    const struct table *table = writer->table;
+
     for (uint32_t i = 0; i < table->key_count; i++) {
-        if (value_is_missing(batch_get(rows, row, table->key[i].column)))
+        struct value value = batch_get(rows, row, table->key[i].column);
+        if (value_is_missing(value) && !(writer->nulls_match && value.kind == VALUE_NULL && !table->key_is_rowid))
             return (int)table->key[i].column;
     }
     return -1;
@@ -30,7 +33,7 @@ static void append_key_match(struct buffer *sql, const struct table *table)
     for (uint32_t i = 0; i < table->key_count; i++) {
         buffer_append_string(sql, i == 0 ? " WHERE " : " AND ");
         buffer_append_name(sql, table->columns[table->key[i].column].name);
-        buffer_printf(sql, " = ?%u COLLATE %s", table->key[i].column + 1,
+        buffer_printf(sql, " IS ?%u COLLATE %s", table->key[i].column + 1,
                       table_collation_name(table->key[i].collation));
     }
 }
@@ -117,7 +120,7 @@ bool row_writer_put(struct row_writer *writer, const struct batch *rows, uint32_
 {
     const struct table *table = writer->table;
     bool keyed = table->kind == TABLE_PLAIN && table->key_count > 0;
-    int missing = keyed ? missing_key(table, rows, row) : -1;
+    int missing = keyed ? missing_key(writer, rows, row) : -1;
     bool found = false;
 
     if (missing >= 0 && !table->key_is_rowid && !table->columns[missing].has_default)
@@ -135,7 +138,7 @@ bool row_writer_put(struct row_writer *writer, const struct batch *rows, uint32_
 
 bool row_writer_delete(struct row_writer *writer, const struct batch *rows, uint32_t row, struct error *error)
 {
-    int missing = missing_key(writer->table, rows, row);
+    int missing = missing_key(writer, rows, row);
     struct buffer sql = {0};
 
     if (missing >= 0)
@@ -152,7 +155,7 @@ bool row_writer_delete(struct row_writer *writer, const struct batch *rows, uint
 bool row_writer_read(struct row_writer *writer, const struct batch *rows, uint32_t row, bool just_put,
                      struct batch *found, struct error *error)
 {
-    bool keyed = writer->table->key_count > 0 && missing_key(writer->table, rows, row) < 0;
+    bool keyed = writer->table->key_count > 0 && missing_key(writer, rows, row) < 0;
     sqlite3_stmt **select = keyed ? &writer->by_key : &writer->by_rowid;
     struct buffer sql = {0};
 

@@ -4,11 +4,12 @@
 #include "store/db.h"
 #include "store/table.h"
 
-/* Set the first two, zero the rest. */
+/* Set the first three, zero the rest. */
 struct row_writer {
     struct db *db;
     const struct table *table;
-    bool *given; /* the columns that the statements were made for */
+    bool nulls_match; /* a key may hold a NULL, which equals NULL */
+    bool *given;      /* the columns that the statements were made for */
     sqlite3_stmt *insert;
     sqlite3_stmt *update;
     sqlite3_stmt *delete;

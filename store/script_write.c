@@ -1,6 +1,7 @@
 #include "store/script_write.h"
 
 #include "store/checked_writes.h"
+#include "store/flow_session.h"
 #include "store/guard.h"
 #include "store/stream_check.h"
 #include "store/stream_ddl.h"
@@ -132,6 +133,19 @@ static bool run_rewritten(struct session *session, const struct execution *execu
     }
 }
 
+static bool run_flow_statement(struct session *session, const struct execution *execution, struct span statement,
+                               struct error *error)
+{
+    const struct flow_hooks *hooks = session->flow_hooks;
+
+    if (hooks->run == NULL)
+        return error_set(error, ERROR_UNAVAILABLE, "this store runs no flows");
+    session->deadline = execution->deadline;
+    bool ok = hooks->run(hooks->context, session, execution->script, statement, error);
+    session->deadline = NULL;
+    return ok;
+}
+
 static bool run_statement(struct session *session, const struct execution *execution, const struct statement *statement,
                           struct error *error)
 {
@@ -157,6 +171,8 @@ static bool run_statement(struct session *session, const struct execution *execu
         return execution_read(execution, statement, error);
     result_clear_rows(execution->result);
     execution->result->changes = 0;
+    if (statement->kind == STATEMENT_FLOW)
+        return run_flow_statement(session, execution, statement->span, error);
     bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
               (statement->kind < STATEMENT_SETTING || check_references(session, &rewrite, error)) &&
               run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
@@ -195,7 +211,27 @@ static bool drop_temporaries(struct db *db, struct error *error)
     return ok;
 }
 
-bool script_write(struct session *session, struct execution *execution, struct error *error)
+/* At the end of a request, so that a migration may replace a table that a flow uses. */
+static bool check_flows(struct session *session, struct catalog *before, struct error *error)
+{
+    const struct catalog *catalog = session->catalog;
+    const struct flow_hooks *hooks = session->flow_hooks;
+
+    if (catalog == before || catalog->flow_count == 0)
+        return true;
+    for (const struct flow_definition *flow = catalog->flows; flow < catalog->flows + catalog->flow_count; flow++) {
+        for (uint32_t i = 0; i < flow->target_count; i++) {
+            struct text name = text_of(flow->targets[i]);
+            if (catalog_find(catalog, name) != NULL || catalog_find(before, name) == NULL)
+                continue;
+            error_set(error, ERROR_CONFLICT, "flow \"%s\" writes to table \"%s\"", flow->name, flow->targets[i]);
+            return error_hint(error, "drop or replace the flow first");
+        }
+    }
+    return hooks->check == NULL || hooks->check(hooks->context, session, before, error);
+}
+
+static bool run_script(struct session *session, struct execution *execution, struct error *error)
 {
     const struct script *script = execution->script;
     int64_t changes = 0;
@@ -216,4 +252,13 @@ bool script_write(struct session *session, struct execution *execution, struct e
     execution->result->changes = changes;
     return (!session->schema_touched || drop_temporaries(session->db, error)) &&
            (!script->without_foreign_keys || check_foreign_keys(session->db, error));
+}
+
+bool script_write(struct session *session, struct execution *execution, struct error *error)
+{
+    struct catalog *before = catalog_retain(session->catalog);
+    bool ok = run_script(session, execution, error) && check_flows(session, before, error);
+
+    catalog_release(before);
+    return ok;
 }

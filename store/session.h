@@ -4,6 +4,8 @@
 #include "store/capture.h"
 #include "store/stream_state.h"
 
+struct flow_hooks;
+
 struct session {
     struct db *db;
     struct catalog *catalog; /* as the open transaction has it; session_refresh after changing the schema */
@@ -15,8 +17,12 @@ struct session {
     int64_t changes;
     bool changes_stale;
 
+    const struct flow_hooks *flow_hooks;
+    uint64_t ordinal;          /* the last that a mark, or the generation of a flow, has taken */
+    struct deadline *deadline; /* of the running statement about a flow */
+
     int64_t next_rowid; /* for weir_rowid() */
-    /* Rows for this stream leave its watermark alone, and move *held_newest instead. */
+    /* Rows for this stream make no mark and leave its watermark alone, and move *held_newest instead. */
     const char *held_stream;
     struct instant *held_newest;
 };

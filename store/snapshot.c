@@ -129,3 +129,12 @@ struct db *snapshot_db(const struct snapshot *snapshot)
 {
     return snapshot->execution->db;
 }
+
+sqlite3_stmt *snapshot_statement(struct snapshot *snapshot, struct buffer *sql, struct error *error)
+{
+    bool built = buffer_string(sql) != NULL || error_no_memory(error);
+    struct snapshot_lookup *lookup = built ? snapshot_prepare(snapshot, sql->bytes, error) : NULL;
+
+    buffer_free(sql);
+    return lookup ? lookup->statement : NULL;
+}

@@ -32,3 +32,5 @@ bool snapshot_fetch(struct snapshot_lookup *lookup, struct batch *rows, bool *mo
 
 /* For the store's own modules. */
 struct db *snapshot_db(const struct snapshot *snapshot);
+/* Like snapshot_prepare, for what was built in `sql`, which it frees. */
+struct sqlite3_stmt *snapshot_statement(struct snapshot *snapshot, struct buffer *sql, struct error *error);

@@ -1,4 +1,5 @@
 #include "store/file.h"
+#include "store/flow_file.h"
 #include "store/internal.h"
 
 #include <stdio.h>
@@ -20,7 +21,8 @@ static bool open_parts(struct store *store, struct error *error)
     store->durable_seq = store->seq;
     return store->writer != NULL && ((store->evaluator = evaluator_new(true)) != NULL || error_no_memory(error)) &&
            (store->readers = readers_new(options->path, options->clock, store->mirror, store->census, error)) != NULL &&
-           (store->describer = readers_take(store->readers, error)) != NULL;
+           (store->describer = readers_take(store->readers, error)) != NULL &&
+           flow_file_last_ordinal(store->describer, &store->ordinal, error);
 }
 
 struct store *store_open(const struct store_options *options, struct error *error)
@@ -38,6 +40,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     store->options.path = path;
     reads_init(&store->reads);
     store_order_init(store);
+    gate_init(store);
     if (open_parts(store, error))
         return store;
     error_context(error, "cannot serve %s", options->path);
@@ -53,6 +56,29 @@ void store_listen(struct store *store, struct store_listener listener)
 void store_inspect(struct store *store, struct store_inspector inspector)
 {
     store->inspector = inspector;
+}
+
+void flows_attach(struct store *store, struct flow_listener listener, struct flow_hooks hooks)
+{
+    store->flow_listener = listener;
+    store->flow_hooks = hooks;
+}
+
+uint64_t flows_ordinal(const struct store *store)
+{
+    return store->ordinal;
+}
+
+bool flows_stream_position(struct store *store, const struct table *stream, struct stream_position *position)
+{
+    struct instant now = store->options.clock->now(store->options.clock);
+    struct stream_state state;
+
+    if (store->exclusive || store->announcing || store->diverged || !mirror_stream_state(store->mirror, stream, &state))
+        return false;
+    *position = (struct stream_position){store->ordinal, state.next_rowid,
+                                         watermark_at(&state.watermark, &stream->options, now)};
+    return true;
 }
 
 uint64_t store_seq(const struct store *store)
@@ -88,6 +114,7 @@ void store_tick(struct store *store)
         store_diverge(store, &reason);
     store_expire_writes(store);
     reads_tick(store);
+    gate_review(store);
     if (store->durable_seq == store->seq && store->ledger.entries.count > MAX_KNOWN_PRODUCERS)
         ledger_forget(&store->ledger);
     if (store->diverged)
@@ -100,7 +127,8 @@ bool store_drain(struct store *store, struct error *error)
 {
     store->draining = true;
     store->lost.code = ERROR_NONE;
-    while (store->unfinished > 0 || list_linked(&store->pump.link))
+    gate_review(store);
+    while (store->unfinished > 0 || list_linked(&store->pump.link) || list_linked(&store->gate.review.link))
         workers_wait(store->options.workers);
     store->draining = false;
     *error = store->lost;

@@ -1,6 +1,7 @@
 #include "store/stream_check.h"
 
 #include "store/coerce.h"
+#include "store/marks.h"
 
 #define MAX_ROWID (INT64_C(1) << 62)
 
@@ -109,15 +110,18 @@ static bool settle(struct checker *checker, const struct touched *touched, uint3
                          stream->name);
     if (!stream_state_load(session->db, stream, &state, checker->error))
         return false;
+    struct mark mark = mark_begin(touched->table, &state, checker->now);
     bool reused = lowest < state.next_rowid;
     state.next_rowid = MAX(state.next_rowid, highest + 1);
     if (reused && !renumber(checker, touched, end, &state.next_rowid))
         return false;
-    if (session->held_stream != NULL && sqlite3_stricmp(session->held_stream, stream->name) == 0)
+    bool held = session->held_stream != NULL && sqlite3_stricmp(session->held_stream, stream->name) == 0;
+    if (held)
         *session->held_newest = instant_later(*session->held_newest, checker->newest);
     else
         watermark_observe(&state.watermark, &stream->options, checker->newest, checker->now);
-    return stream_state_save(session->db, stream, &state, checker->error);
+    return stream_state_save(session->db, stream, &state, checker->error) &&
+           (held || mark_end_in_session(&mark, &state, session, checker->error));
 }
 
 static bool check_events(struct checker *checker, const struct touched *touched)

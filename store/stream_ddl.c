@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "store/file.h"
 #include "store/guard.h"
+#include "store/marks.h"
 #include "store/stream_syntax.h"
 
 #define TABLE_CONSTRAINT_WORDS "CONSTRAINT PRIMARY UNIQUE CHECK FOREIGN"
@@ -151,6 +152,20 @@ bool stream_create(struct session *session, const struct execution *execution, s
     return ok;
 }
 
+static bool check_unused(const struct catalog *catalog, const struct table *stream, struct error *error)
+{
+    const struct flow_definition *reader = catalog_find_reader(catalog, stream->name);
+    const struct flow_definition *flow = reader;
+
+    for (size_t i = 0; flow == NULL && i < catalog->flow_count; i++)
+        flow = flow_find_target(&catalog->flows[i], stream->name) >= 0 ? &catalog->flows[i] : NULL;
+    if (flow == NULL)
+        return true;
+    error_set(error, ERROR_CONFLICT, "flow \"%s\" %s stream \"%s\"", flow->name, reader ? "reads" : "writes to",
+              stream->name);
+    return error_hint(error, "drop or replace the flow first");
+}
+
 bool stream_drop(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                  struct error *error)
 {
@@ -162,7 +177,8 @@ bool stream_drop(struct session *session, const struct execution *execution, str
     if (rest != rewrite->span.end)
         return stream_syntax_expect(execution->script, rest, "the end", error);
     return stream == NULL ||
-           (table_check_name(text_of(stream->name), error) && session_reshape(session, stream->name, error) &&
+           (table_check_name(text_of(stream->name), error) && check_unused(session->catalog, stream, error) &&
+            session_reshape(session, stream->name, error) &&
             file_drop_stream(session->db, stream->schema, stream->name, error) && session_refresh(session, error));
 }
 
@@ -174,8 +190,9 @@ static bool raise_watermark(struct session *session, const struct table *stream,
     if (!stream_state_load(session->db, stream, &state, error))
         return false;
     struct instant now = session->db->clock->now(session->db->clock);
-    state.watermark.reached = instant_later(watermark_at(&state.watermark, &stream->options, now), time);
-    return session_save_state(session, stream, &state, error);
+    struct mark mark = mark_begin((struct table *)stream, &state, now);
+    state.watermark.reached = instant_later(mark.before, time);
+    return session_save_state(session, stream, &state, error) && mark_end_in_session(&mark, &state, session, error);
 }
 
 bool stream_advance(struct session *session, const struct execution *execution, struct rewrite *rewrite,

@@ -27,11 +27,13 @@ static void run_write(struct write *write, struct session *session)
 
     session->write_number++;
     write->retry = false;
+    write->start_ordinal = session->ordinal;
     bool ok = prepare_alone(write, session, &error) && session_begin(session, SAVEPOINT_WRITE, &error);
     if (ok) {
         ok = write->run(write, session, &error) && session_check_deferred(session, &error);
         ok = session_end(session, SAVEPOINT_WRITE, ok, &error);
     }
+    write->end_ordinal = session->ordinal;
     if (!ok && !(write->retry && session_lost(session)))
         write->error = error;
 }
@@ -125,12 +127,18 @@ bool group_run(struct group *group, struct session *session, struct db *before, 
     uint64_t first_seq = group->commit.seq;
 
     session->schema_touched = false;
+    session->flow_hooks = group->flow_hooks;
+    session->ordinal = group->ordinal;
     capture_start(&session->capture, session->catalog);
     bool ok = run_writes(group, session, error);
     group->commit.schema_changed = session->schema_touched;
     ok = ok &&
          (group->commit.seq == first_seq || (collect_changes(group, session, before, error) &&
                                              (!session->schema_touched || transient_save_schema(session->db, error))));
+    /* The file knows best which marks were undone. */
+    ok = ok && (session->ordinal == group->ordinal ||
+                marks_load(&group->marks, session->db, session->catalog, group->ordinal, error));
+    group->ordinal = session->ordinal;
     capture_stop(&session->capture);
     return ok;
 }
@@ -143,6 +151,7 @@ void group_clear(struct group *group)
     }
     free(group->changes);
     group->changes = NULL;
+    marks_free(&group->marks);
     group->commit = (struct commit){0};
 }
 

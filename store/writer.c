@@ -3,7 +3,6 @@
 #include "base/bounds.h"
 #include "store/appender.h"
 #include "store/file.h"
-#include "store/ledger.h"
 #include "store/system_tables.h"
 #include "store/transient.h"
 
@@ -44,6 +43,20 @@ struct writer {
 static struct job *job_of(struct list *link)
 {
     return link ? CONTAINER_OF(link, struct job, task.link) : NULL;
+}
+
+void job_clear_appends(struct job *job)
+{
+    for (size_t i = 0; i < job->append_count; i++) {
+        table_release(job->appends[i].table);
+        batch_release(job->appends[i].rows);
+    }
+    free(job->appends);
+    free(job->changes);
+    marks_free(&job->marks);
+    job->appends = NULL;
+    job->changes = NULL;
+    job->append_count = 0;
 }
 
 static int note_log_size(void *context, sqlite3 *sqlite, const char *schema, int pages)
@@ -120,15 +133,13 @@ static struct job *take_append(struct writer *writer)
 }
 
 /* A state is saved once for a run of jobs on one stream. */
-static bool append(struct writer *writer, const struct job *job, const struct append **unsaved, size_t *bytes,
+static bool append(struct writer *writer, struct job *job, const struct append **unsaved, size_t *bytes,
                    struct error *error)
 {
     struct db *db = writer->session.db;
 
-    for (size_t i = 0; i < COUNT_OF(job->appends); i++) {
+    for (size_t i = 0; i < job->append_count; i++) {
         const struct append *part = &job->appends[i];
-        if (part->table == NULL)
-            continue;
         *bytes += batch_bytes(part->rows);
         if (!appender_write(&writer->appender, db, part->table, part->rows, error))
             return false;
@@ -140,7 +151,11 @@ static bool append(struct writer *writer, const struct job *job, const struct ap
         *unsaved = part;
     }
     *bytes += sizeof *job;
-    return job->producer == NULL || ledger_save(db, job->producer, job->mark, error);
+    for (size_t i = 0; i < job->marks.count; i++) {
+        if (!mark_save(db, &job->marks.items[i], error))
+            return false;
+    }
+    return job->save == NULL || job->save(job, db, bytes, error);
 }
 
 static void run_appends(struct writer *writer, struct job *job)

@@ -8,7 +8,6 @@
 #include "store/write.h"
 
 struct census;
-struct producer_mark;
 
 enum job_kind {
     JOB_APPEND,     /* streamed rows that memory has already; neighbours share a transaction */
@@ -24,12 +23,15 @@ struct job {
 
     uint64_t seq; /* JOB_APPEND */
     struct append {
-        struct table *table;       /* NULL in an unused one */
+        struct table *table;       /* each just once */
         struct batch *rows;        /* a stream's new rows, or a table's old and new rows in order of events */
         struct stream_state state; /* of a stream, with those rows */
-    } appends[2];
-    const char *producer; /* a numbered one whose mark moves, or NULL */
-    const struct producer_mark *mark;
+    } * appends;
+    struct change *changes; /* room for one for each append */
+    size_t append_count;
+    struct marks marks;
+    /* Unless NULL, on the writer: saves what else commits with the rows, and adds about its size to *bytes. */
+    bool (*save)(struct job *job, struct db *db, size_t *bytes, struct error *error);
 
     struct group *group; /* JOB_GROUP; JOB_RECOVER uses its commit */
 
@@ -38,6 +40,9 @@ struct job {
     bool diverged;
     struct catalog *catalog; /* after a group or a recovery, for the owner to release; else NULL */
 };
+
+/* Frees the appends and the marks. */
+void job_clear_appends(struct job *job);
 
 struct writer;
 

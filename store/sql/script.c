@@ -53,12 +53,17 @@ static enum statement_kind kind_of(struct span span)
         {"CREATE", "STREAM", STATEMENT_CREATE_STREAM},
         {"DROP", "STREAM", STATEMENT_DROP_STREAM},
         {"ADVANCE", NULL, STATEMENT_ADVANCE_STREAM},
+        {"CREATE DROP", "FLOW", STATEMENT_FLOW},
+        {"PAUSE RESUME REBUILD", NULL, STATEMENT_FLOW},
         {"CREATE DROP ANALYZE REINDEX", NULL, STATEMENT_SCHEMA},
     };
     const struct token *verb = statement_verb(span);
 
     if (token_is(verb, "PRAGMA"))
         return pragma_kind(span);
+    if (token_is(verb, "CREATE") && token_is(verb + 1, "OR") && token_is(verb + 2, "REPLACE") &&
+        token_is(verb + 3, "FLOW"))
+        return STATEMENT_FLOW;
     if (token_is(verb, "ROLLBACK"))
         return span_find(span, "TO") == span.end ? STATEMENT_ROLLBACK : STATEMENT_SAVEPOINT;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

@@ -1,0 +1,31 @@
+/* Where the reply to a write waits until flows have passed its marks. Loop thread only. */
+#pragma once
+
+#include "store/flows.h"
+#include "store/marks.h"
+
+/* Lives inside its owner, and starts zeroed. */
+struct hold {
+    void (*release)(struct hold *hold); /* may free it */
+    const void *origin;                 /* holds with one origin are released in order */
+    struct held_reply reply;
+
+    /* The rest is this module's. */
+    struct marks marks;
+    struct list link;
+    struct hold *next; /* of its origin */
+};
+
+struct gate {
+    struct list first;     /* the first hold of each origin */
+    struct list following; /* the others, in order */
+    struct task review;
+};
+
+void gate_init(struct store *store);
+/* Tells the hold of a mark that its write made. If memory runs out, the reply just waits for less. */
+void gate_note(struct hold *hold, const struct mark *mark);
+/* Releases the hold now or later. That of a write that `failed` waits only for its origin. */
+void gate_enter(struct store *store, struct hold *hold, bool failed);
+/* Releases those that may go. */
+void gate_review(struct store *store);
