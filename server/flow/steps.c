@@ -5,6 +5,11 @@
 #define EACH_STEP_TYPE(X) \
     X(from_step) \
     X(where_step) \
+    X(select_step) \
+    X(extend_step) \
+    X(set_step) \
+    X(drop_step) \
+    X(rename_step) \
     X(into_step) \
     X(route_step)
 // clang-format on
