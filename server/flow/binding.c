@@ -25,6 +25,11 @@ static bool refuse_name(const struct step *step, const struct schema *schema, co
     }
     step_fail(step, qualifier ? qualifier : name, error, "no such column: %.*s%s%.*s", TEXT_SHOWN(before),
               qualifier ? "." : "", TEXT_SHOWN(suggestion.wanted));
+    for (uint32_t i = 0; qualifier == NULL && i < schema->count; i++) {
+        const struct flow_column *column = &schema->columns[i];
+        if (!column->hidden && column->qualifier != NULL && token_spells(name, text_of(column->name)))
+            return error_hint(error, "did you mean %s.%s?", column->qualifier, column->name);
+    }
     if (suggestion.best != NULL)
         return error_hint(error, "did you mean \"%s\"?", suggestion.best);
     return name->kind == TOKEN_QUOTED && error_hint(error, "double quotes are for names; put text in single quotes");
@@ -34,9 +39,12 @@ bool calculation_find_column(const struct step *step, const struct schema *schem
                              const struct token *name, uint32_t *column, struct error *error)
 {
     bool found = false;
+    bool bare = false; /* one without a qualifier goes first, since there is no other way to name it */
 
+    for (uint32_t i = 0; i < schema->count; i++)
+        bare = bare || (schema->columns[i].qualifier == NULL && answers_to(&schema->columns[i], qualifier, name));
     for (uint32_t i = 0; i < schema->count; i++) {
-        if (!answers_to(&schema->columns[i], qualifier, name))
+        if (!answers_to(&schema->columns[i], qualifier, name) || (bare && schema->columns[i].qualifier != NULL))
             continue;
         if (found) {
             step_fail(step, name, error, "two columns are named \"%s\"", schema->columns[i].name);

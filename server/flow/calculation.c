@@ -100,6 +100,23 @@ bool calculation_add_named(struct calculation *calculation, struct span item, st
     return true;
 }
 
+bool calculation_add_wrapped(struct calculation *calculation, const char *pattern, struct span expression,
+                             struct error *error)
+{
+    struct flow_column result;
+    int column = -1;
+
+    buffer_append_string(&calculation->select, calculation->count == 0 ? "SELECT " : ", ");
+    for (; *pattern != '\0'; pattern++) {
+        if (*pattern != '$')
+            buffer_append_byte(&calculation->select, *pattern);
+        else if (!write_expression(calculation, expression, &calculation->select, &result, &column, error))
+            return false;
+    }
+    add_source(calculation, -1);
+    return true;
+}
+
 bool calculation_add_choice(struct calculation *calculation, const struct span *conditions, uint32_t count,
                             struct error *error)
 {

@@ -104,6 +104,13 @@ bool step_end_row(struct step *step, int weight, struct error *error)
            flush(step, error);
 }
 
+bool step_copy_row(struct step *step, const struct batch *rows, uint32_t row, struct error *error)
+{
+    for (uint32_t i = 0; i < rows->column_count; i++)
+        batch_put(step->out, batch_get(rows, row, i));
+    return step_end_row(step, rows->weights[row], error);
+}
+
 bool step_emit(struct step *step, const struct batch *rows, struct error *error)
 {
     return flush(step, error) && hand_on(step, rows, error);

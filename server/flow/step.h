@@ -101,6 +101,8 @@ static inline struct batch *step_row(const struct step *step)
     return step->out;
 }
 bool step_end_row(struct step *step, int weight, struct error *error);
+/* Passes on one row that has its schema, with its weight. */
+bool step_copy_row(struct step *step, const struct batch *rows, uint32_t row, struct error *error);
 /* Passes on rows that have its schema, with their weights. */
 bool step_emit(struct step *step, const struct batch *rows, struct error *error);
 /* After every row so far. No row that is on time may follow with an earlier event time. */

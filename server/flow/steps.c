@@ -10,6 +10,13 @@
     X(set_step) \
     X(drop_step) \
     X(rename_step) \
+    X(join_table_step) \
+    X(join_within_step) \
+    X(join_latest_step) \
+    X(reorder_step) \
+    X(deduplicate_step) \
+    X(sample_step) \
+    X(split_step) \
     X(into_step) \
     X(route_step)
 // clang-format on

@@ -19,6 +19,15 @@ static inline struct decoder held_read(const struct held *held)
     return (struct decoder){.rest = {held->bytes, held->size}};
 }
 
+/* When a watermark shows that no row within `ms` after `time` is to come. */
+static inline struct instant held_due_after(struct instant time, int64_t ms)
+{
+    struct instant last = instant_add_ms(time, ms);
+
+    return last.nanoseconds + 1 < NS_PER_SECOND ? (struct instant){last.seconds, last.nanoseconds + 1}
+                                                : (struct instant){last.seconds + 1, 0};
+}
+
 /* For its entry_type. */
 void held_encode(const struct step *step, const struct entry *entry, struct buffer *out);
 bool held_decode(struct state *state, struct entry *entry, struct decoder *in);

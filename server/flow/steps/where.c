@@ -23,9 +23,7 @@ static bool where_push(struct step *step, uint32_t side, const struct batch *row
     if (passed == NULL || passed->row_count == rows->row_count)
         return passed != NULL && step_emit(step, rows, error);
     for (uint32_t i = 0; i < passed->row_count; i++) {
-        for (uint32_t column = 0; column < rows->column_count; column++)
-            batch_put(step_row(step), batch_get(rows, (uint32_t)passed->ids[i], column));
-        if (!step_end_row(step, passed->weights[i], error))
+        if (!step_copy_row(step, rows, (uint32_t)passed->ids[i], error))
             return false;
     }
     return true;

@@ -86,4 +86,101 @@ static void lag_gives_earlier_rows(void)
     FLOW_CHECK(SCHEMA, cases);
 }
 
-UNIT_MAIN(UNIT_TEST(columns_are_chosen_and_computed), UNIT_TEST(lag_gives_earlier_rows))
+#define REORDER "FROM a |> REORDER |> SELECT v |> INTO x"
+#define ONCE "FROM a |> DEDUPLICATE BY k WITHIN '10s' |> SELECT v |> INTO x"
+
+static void rows_are_sorted_and_repeats_dropped(void)
+{
+    static const struct flow_case cases[] = {
+        {"by time, then arrival", REORDER, "a 3, 'p', 1; a 1, 'z', 2; a 1, 'b', 3; a 9, 'p', 4; @ 2; a 2, 'p', 5; @ 3",
+         "x: 2,1; 3,1; 5,2; 1,3"},
+        {"a row at the watermark need not wait", REORDER, "@ 2; a 3, 'p', 1; a 2, 'p', 2", "x: 2,2"},
+        {"a late row", REORDER, "@ 2; a 1.5, 'p', 1; @ 9",
+         "dead: {\"ts\":\"1970-01-01 00:00:01.5\",\"k\":\"p\",\"v\":1}"},
+        {"lag in order", "FROM a |> REORDER |> EXTEND lag(v) OVER () AS b |> SELECT b |> INTO x",
+         "a 2, 'p', 2; a 1, 'p', 1; @ 5", "x: null,1; 1,2"},
+        {"words after REORDER", "FROM a |> REORDER BY ts |> INTO x", "", "error at 'BY': step 2 (REORDER): near..."},
+
+        {"a repeat does not prolong it", ONCE,
+         "a 5, 'p', 1; a 6, 'q', 2; a 9, 'P', 3; @ 15; a 15, 'p', 4; a 15.000000001, 'p', 5",
+         "x: 1,5; 2,6; 5,15.000000001"},
+        {"in any order", ONCE, "a 95, 'p', 1; a 5, 'p', 2; a 85, 'p', 3; a -5, 'p', 4; a -6, 'p', 5; a -16, 'p', 6",
+         "x: 1,95; 2,5; 5,-6"},
+        {"it forgets, and lets a late row by", ONCE, "a 5, 'p', 1; @ 16; a 5, 'p', 2", "x: 1,5; 2,5"},
+        {"several keys, with NULLs", "FROM a |> DEDUPLICATE BY k, v % 2 WITHIN '1m' |> SELECT v |> INTO x",
+         "a 1, NULL, 1; a 2, NULL, 2; a 3, NULL, 3", "x: 1,1; 2,2"},
+        {"at one time only", "FROM a |> DEDUPLICATE BY k WITHIN '0s' |> SELECT v |> INTO x",
+         "a 1, 'p', 1; a 1, 'p', 2; a 1.000001, 'p', 3", "x: 1,1; 3,1.000001"},
+        {"no WITHIN", "FROM a |> DEDUPLICATE BY k |> INTO x", "",
+         "error at 'k': step 2 (DEDUPLICATE): it must say how long..."},
+        {"no key", "FROM a |> DEDUPLICATE BY WITHIN '1s' |> INTO x", "",
+         "error at 'WITHIN': step 2 (DEDUPLICATE): syntax error..."},
+    };
+
+    FLOW_CHECK(SCHEMA, cases);
+}
+
+#define ELEMENTS "FROM lists |> SPLIT j AS e |> SELECT e, typeof(e) |> INTO x"
+
+static void arrays_are_split(void)
+{
+    static const struct flow_case cases[] = {
+        {"every kind", ELEMENTS, "lists 1, '[1, 2.5, \"a\\u0041\", true, null, [3], {\"b\":4}]'",
+         "x: 1,integer,1; 2.5,real,1; aA,text,1; 1,integer,1; null,null,1; [3],text,1; {\"b\":4},text,1"},
+        {"nothing", ELEMENTS, "lists 1, '[]'; lists 2, NULL", ""},
+        {"no array", ELEMENTS, "lists 1, '[1'; lists 2, '{}'; lists 3, '[7]'",
+         "x: 7,integer,3 | dead: {\"ts\":\"1970-01-01 00:00:01\",\"j\":\"[1\"}; "
+         "{\"ts\":\"1970-01-01 00:00:02\",\"j\":\"{}\"}"},
+        {"other columns repeat", "FROM lists |> SPLIT j -> 'n' AS e |> INTO x", "lists 1, '{\"n\":[1,2]}'",
+         "x: 1,{\"n\":[1,2]},1; 1,{\"n\":[1,2]},2"},
+        {"in place of the array", "FROM lists |> SPLIT j AS j |> INTO x", "lists 1, '[1,2]'", "x: 1,1; 1,2"},
+        {"samples", "FROM sound |> SPLIT s AS e |> INTO x", "sound 1, '[-2147483648, 7]'", "x: 1,-2147483648; 1,7"},
+        {"too much to repeat",
+         "FROM a |> SET k = '[' || replace(hex(zeroblob(v)), '00', '0,') || '0]' |> SPLIT k AS e |> SELECT e |> INTO x",
+         "a 1, '', 0; a 2, '', 6000", "x: 0,1 | dead: {\"ts\":\"1970-01-01 00:00:02\"..."},
+        {"too many", "FROM a |> SPLIT zeroblob(v) AS e |> SELECT e |> INTO x", "a 1, '', 4; a 2, '', 4000004",
+         "x: 0,1 | dead: {\"ts\":\"1970-01-01 00:00:02\"..."},
+        {"no name", "FROM lists |> SPLIT j |> INTO x", "", "error at 'j': step 2 (SPLIT): syntax error..."},
+        {"a number", "FROM a |> SPLIT v AS e |> INTO x", "",
+         "error at 'v': step 2 (SPLIT): it needs a JSON array or an INT[], not LONG"},
+    };
+
+    FLOW_CHECK(SCHEMA, cases);
+}
+
+static void a_sample_is_fair_and_repeats(void)
+{
+    static const struct flow_case cases[] = {
+        {"all", "FROM a |> SAMPLE 1 |> SELECT v |> INTO x", TWO, "x: 10,1; 20,2"},
+        {"none", "FROM a |> SAMPLE 0 |> INTO x", TWO, ""},
+        {"a percentage", "FROM a |> SAMPLE 10 |> INTO x", "", "error at '10': step 2 (SAMPLE): expected a fraction..."},
+    };
+    struct buffer script = {0};
+    struct fixture fixture;
+    struct player players[2];
+
+    FLOW_CHECK(SCHEMA, cases);
+    fixture_open(&fixture, 1 << 26);
+    EXPECT_TEXT(fixture_sql(&fixture, SCHEMA), "", "the schema");
+    for (int i = 0; i < 2; i++)
+        player_start(&players[i], &fixture, "FROM a |> SAMPLE 0.5 |> SAMPLE 0.2 |> INTO x");
+    for (int part = 0; part < 10; part++) {
+        buffer_clear(&script);
+        for (int row = 0; row < 1000; row++)
+            buffer_printf(&script, "a %d, 'p', %d;", part, row);
+        player_play(&players[0], buffer_string(&script), PLAY_WHOLE);
+        player_play(&players[1], buffer_string(&script), PLAY_BY_ROW);
+        player_restart(&players[1]);
+    }
+    uint32_t kept = players[0].targets[0]->row_count;
+    EXPECT(kept > 900 && kept < 1100, "%u of 10,000 rows", kept);
+    EXPECT_TEXT(player_show(&players[1]), player_show(&players[0]), "after restarts");
+    player_stop(&players[0]);
+    player_stop(&players[1]);
+    buffer_free(&script);
+    fixture_close(&fixture);
+}
+
+UNIT_MAIN(UNIT_TEST(columns_are_chosen_and_computed), UNIT_TEST(lag_gives_earlier_rows),
+          UNIT_TEST(rows_are_sorted_and_repeats_dropped), UNIT_TEST(arrays_are_split),
+          UNIT_TEST(a_sample_is_fair_and_repeats))
