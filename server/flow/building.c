@@ -9,10 +9,13 @@ struct catalog *step_catalog(const struct step *step)
     return step->pipeline->catalog;
 }
 
-bool step_add_table(struct step *step, struct table *table)
+uint32_t step_add_table(struct step *step, const struct table *table)
 {
-    step->pipeline->tables[step->pipeline->table_count++] = table; /* the catalog keeps it */
-    return true;
+    struct pipeline *pipeline = step->pipeline;
+    uint32_t index = pipeline->table_count++;
+
+    pipeline->tables[index] = table; /* the catalog keeps it */
+    return pipeline->table_widths ? MIN(pipeline->table_widths[index], table->column_count) : table->column_count;
 }
 
 static const struct table *find_stream(const struct step *step, const struct token *name, struct error *error)
@@ -169,6 +172,7 @@ struct pipeline *pipeline_new(const struct flow_steps *steps, struct catalog *ca
     pipeline->catalog = catalog_retain(catalog);
     pipeline->max_state_bytes = max_state_bytes;
     pipeline->input_widths = steps->input_widths;
+    pipeline->table_widths = steps->table_widths;
     list_init(&pipeline->calculations);
     if ((pipeline->evaluator = evaluator_new(false)) != NULL || error_no_memory(error)) {
         pipeline_begin(pipeline, NULL, DEFAULT_TIMEOUT_MS);

@@ -12,6 +12,7 @@ struct flow_steps {
     uint32_t count;
     /* NULL, or for each input how many of its first columns the flow sees: those that it had when the flow was made. */
     const uint32_t *input_widths;
+    const uint32_t *table_widths; /* likewise, for each table that it joins */
 };
 
 /* `body` is "FROM ... |> ... |> INTO ...". */

@@ -22,7 +22,7 @@ struct pipeline {
     struct evaluator *evaluator;
     const char *text;   /* its own copy of the steps */
     size_t text_offset; /* of that, in the text that errors point into */
-    const uint32_t *input_widths;
+    const uint32_t *input_widths, *table_widths;
     size_t max_state_bytes;
     uint64_t signature;
 

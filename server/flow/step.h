@@ -55,8 +55,8 @@ struct catalog *step_catalog(const struct step *step);
 /* Makes the stream that `name` names the step's next side, and describes its columns under `qualifier`. */
 bool step_add_input(struct step *step, const struct token *name, const struct token *qualifier, struct schema *schema,
                     struct error *error);
-/* Says that it reads the table through step_snapshot. False when memory runs out. */
-bool step_add_table(struct step *step, struct table *table);
+/* Says that it reads the table through step_snapshot. Returns how many of its first columns the flow sees. */
+uint32_t step_add_table(struct step *step, const struct table *table);
 /* A name or string without its quotes, in the arena. "" when memory runs out, which fails the build. */
 const char *step_keep_name(struct step *step, const struct token *token);
 

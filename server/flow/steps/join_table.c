@@ -26,7 +26,7 @@ static bool find_table(struct join_table *lookup, struct error *error)
     struct join *join = &lookup->join;
     struct step *step = &join->step;
     struct text name = token_unquote(join->name, step->arena);
-    struct table *table = catalog_find(step_catalog(step), name);
+    const struct table *table = catalog_find(step_catalog(step), name);
     const char *qualifier = step_keep_name(step, join->alias);
 
     if (table == NULL) {
@@ -40,7 +40,8 @@ static bool find_table(struct join_table *lookup, struct error *error)
     }
     if (table->kind == TABLE_OPAQUE || table->column_count == 0)
         return step_fail(step, join->name, error, "\"%s\" is no plain table, or view that can be read", table->name);
-    for (uint32_t i = 0; i < table->column_count; i++) {
+    uint32_t width = step_add_table(step, table);
+    for (uint32_t i = 0; i < width; i++) {
         const struct column *column = &table->columns[i];
         schema_add(&join->right,
                    (struct flow_column){column->name, qualifier, column->type, .collation = column->collation},
@@ -49,8 +50,8 @@ static bool find_table(struct join_table *lookup, struct error *error)
     lookup->table = table;
     lookup->sources = ARENA_NEW(step->arena, uint32_t, step->input->count);
     lookup->parameters = ARENA_NEW(step->arena, struct value, step->input->count);
-    lookup->matches = batch_new(table->column_count);
-    return (lookup->matches != NULL && !step->arena->failed && step_add_table(step, table)) || error_no_memory(error);
+    lookup->matches = batch_new(width);
+    return (lookup->matches != NULL && !step->arena->failed) || error_no_memory(error);
 }
 
 static uint32_t parameter_of(struct join_table *lookup, uint32_t column)
@@ -116,7 +117,7 @@ static bool write_query(struct join_table *lookup, struct error *error)
     if (!write_condition(lookup, error))
         return false;
     sql->size = 0;
-    for (uint32_t i = 0; i < lookup->table->column_count; i++) {
+    for (uint32_t i = 0; i < lookup->join.right.count; i++) {
         buffer_append_string(sql, i == 0 ? "SELECT weir_right." : ", weir_right.");
         buffer_append_name(sql, lookup->table->columns[i].name);
     }
