@@ -17,11 +17,11 @@
     {"null", "TEXT", .help = "how the file spells a missing value"}, \
     {"date-format", "FORMAT", .help = "as for strptime, such as %d/%m/%Y"}, \
     {"precision", "s|ms|us|ns", .help = "the unit of numeric times (detected)"}, \
+    {"complete", .help = "nothing older is to come, so flows fire every open window"}, \
     {"encoding", "NAME", .help = INPUT_UNSUPPORTED}, \
     {"time-zone", "ZONE", .help = INPUT_UNSUPPORTED}, \
     {"records", "PATH", .help = INPUT_UNSUPPORTED}, \
-    {"key", "COLUMN,...", .help = INPUT_UNSUPPORTED}, \
-    {"complete", .help = INPUT_UNSUPPORTED}
+    {"key", "COLUMN,...", .help = INPUT_UNSUPPORTED}
 // clang-format on
 
 struct input_options {

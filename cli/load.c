@@ -112,6 +112,22 @@ static void append_faults(struct buffer *out, const struct weir_receipt *receipt
         buffer_append_string(out, "\nhint: --field COLUMN=FIELD fills a column from a field of another name\n");
 }
 
+static void append_lapses(struct buffer *out, const struct weir_receipt *receipt)
+{
+    char digits[DISPLAY_COUNT_BYTES];
+
+    if (receipt->late > 0)
+        buffer_printf(out,
+                      "late for a flow: %s\n"
+                      "hint: they are stored, and REBUILD FLOW takes them in; weir_dead_letters names the flow\n",
+                      display_count(receipt->late, digits));
+    if (receipt->expired > 0)
+        buffer_printf(out,
+                      "expired already: %s\n"
+                      "hint: retention deletes them; raise the stream's keep with ALTER STREAM, and load them again\n",
+                      display_count(receipt->expired, digits));
+}
+
 static void print_summary(const char *into, const struct weir_receipt *receipt)
 {
     struct buffer out = {0};
@@ -119,6 +135,7 @@ static void print_summary(const char *into, const struct weir_receipt *receipt)
     progress_append_summary(&out, into, receipt->accepted, receipt->rejected);
     terminal_notify(STDOUT_FILENO, &out);
     append_faults(&out, receipt);
+    append_lapses(&out, receipt);
     terminal_notify(STDERR_FILENO, &out);
 }
 

@@ -37,6 +37,8 @@ bool receipt_add(struct receipt *sum, const Weir__Wire__Receipt *wire, uint64_t 
 {
     sum->shown.accepted += wire->accepted;
     sum->shown.rejected += wire->rejected;
+    sum->shown.late += wire->late;
+    sum->shown.expired += wire->expired;
     sum->shown.seq = MAX(sum->shown.seq, wire->seq);
     for (size_t i = 0; i < wire->n_rejections; i++) {
         if (!add_rejection(sum, earlier_lines + wire->rejections[i]->line, wire->rejections[i]->message))

@@ -485,6 +485,8 @@ struct weir_receipt {
     size_t rejection_count;
     const char *const *ignored; /* fields that the target lacks */
     size_t ignored_count;
+    uint64_t late;    /* accepted, but too late for a flow: REBUILD FLOW takes them in */
+    uint64_t expired; /* accepted, but older than the stream's `keep` already */
 };
 
 /* Runs with the receipt for each batch or piece; or once with a NULL receipt, when `error` ends the producer or load.

@@ -74,6 +74,7 @@ static void aim(struct ingest *ingest, const struct flow_commit *commit, const s
     ingest->newest = INSTANT_NEVER;
     ingest->into = part ? part->target : NULL;
     ingest->remove = part != NULL && part->remove;
+    ingest->complete = part != NULL && part->complete;
     ingest->records.fields = part ? (struct field *)part->fields : NULL;
     ingest->records.field_count = part ? part->field_count : 0;
     ingest->records.rows = part ? part->rows : NULL;

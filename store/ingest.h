@@ -19,7 +19,7 @@ struct ingest {
     bool remove;           /* rows name keys to delete */
     bool reject_refused;   /* when the target can take none of the rows, reject them all instead of failing */
     bool unfinished;       /* more of this file follows, so the watermark waits */
-    bool complete;         /* nothing older than its rows is to come */
+    bool complete;         /* nothing older is to come. Not for an unfinished one */
     struct instant newest; /* the latest event time of the file so far; the store raises it */
     const void *origin;    /* ingests with one origin commit in the order given */
     const char *producer;  /* or NULL; must last as long as the ingest */

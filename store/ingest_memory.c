@@ -82,7 +82,7 @@ static bool append_rows(struct draft *draft, struct ingest *ingest, struct appen
     ingest->accepted = rows->row_count;
     arrival_move_watermark(ingest, target->table, &target->state.watermark, draft->now);
     ingest->expired = arrival_count_expired(ingest, target->table, target->state.watermark, rows, draft->now);
-    mark.complete = ingest->complete && !ingest->unfinished;
+    mark.complete = ingest->complete;
     return keep_rows(draft, target, rows, &mark, error);
 }
 

@@ -123,7 +123,7 @@ static bool write_arrival(struct attempt *attempt, struct table *stream, struct 
         return false;
     arrival_move_watermark(ingest, stream, &state.watermark, attempt->now);
     ingest->expired = arrival_count_expired(ingest, stream, state.watermark, rows, attempt->now);
-    mark.complete = ingest->complete && !ingest->unfinished;
+    mark.complete = ingest->complete;
     return session_save_state(session, stream, &state, error) && mark_end_in_session(&mark, &state, session, error);
 }
 

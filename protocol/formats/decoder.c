@@ -117,6 +117,11 @@ bool decoder_read(struct decoder *decoder, struct text input, bool last, const s
     return ok;
 }
 
+bool decoder_is_complete(const struct decoder *decoder)
+{
+    return decoder->options.complete;
+}
+
 void decoder_free(struct decoder *decoder)
 {
     if (decoder == NULL)

@@ -31,4 +31,7 @@ struct decoder *decoder_new(const struct input_option *options, size_t option_co
 bool decoder_read(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
                   struct records *records, size_t *consumed, struct error *error);
 
+/* Whether the options say that nothing older than this file is to come. */
+bool decoder_is_complete(const struct decoder *decoder);
+
 void decoder_free(struct decoder *decoder); /* Accepts NULL. */

@@ -39,6 +39,12 @@ static bool take_header(struct options *options, const char *value, struct error
            bad_value(value, "true or false", error);
 }
 
+static bool take_complete(struct options *options, const char *value, struct error *error)
+{
+    options->complete = text_is(text_of(value), "true");
+    return options->complete || text_is(text_of(value), "false") || bad_value(value, "true or false", error);
+}
+
 static bool take_null(struct options *options, const char *value, struct error *error)
 {
     (void)error;
@@ -75,11 +81,11 @@ static const struct {
     {"null", take_null},
     {"date_format", take_date_format},
     {"precision", take_precision},
+    {"complete", take_complete},
     {"encoding", NULL},
     {"time_zone", NULL},
     {"records", NULL},
     {"key", NULL},
-    {"complete", NULL},
 };
 
 const struct binding *options_find_binding(const struct options *options, const char *name)
@@ -114,7 +120,7 @@ static bool refuse_name(const char *name, const char *fault, const char *like, s
     if (like != NULL)
         return error_hint(error, "did you mean \"%s\"?", like);
     return error_hint(error, "the options are format, delimiter, decimal, header, null, date_format, precision, "
-                             "set.NAME and field.NAME");
+                             "complete, set.NAME and field.NAME");
 }
 
 static bool take_option(struct options *options, const char *name, const char *value, bool seen[], struct error *error)

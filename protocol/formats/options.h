@@ -22,6 +22,7 @@ struct options {
     const char *null;
     const char *date_format;
     int64_t precision_ns;
+    bool complete;
     struct binding *bindings;
     size_t binding_count;
 };

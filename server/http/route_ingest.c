@@ -32,7 +32,8 @@ static void render(const struct once *once, const void *outcome, struct buffer *
         buffer_append_string(out, i == 0 ? "" : ",");
         json_append_string(out, text_of(ingest->ignored[i]));
     }
-    buffer_printf(out, "],\"seq\":%" PRIu64 "}\n", ingest->seq);
+    buffer_printf(out, "],\"late\":%" PRIu64 ",\"expired\":%" PRIu64 ",\"seq\":%" PRIu64 "}\n", ingest->late,
+                  ingest->expired, ingest->seq);
 }
 
 static void upload_done(void *context, const struct ingest *ingest)
@@ -43,7 +44,8 @@ static void upload_done(void *context, const struct ingest *ingest)
         exchange_fail(exchange, &ingest->error);
         return;
     }
-    if (ingest->reply.size > 0)
+    /* A reply is stored with its rows, before any flow can find them late. */
+    if (ingest->reply.size > 0 && ingest->late == 0)
         buffer_append(&exchange->text, ingest->reply.bytes, ingest->reply.size);
     else
         render(NULL, ingest, &exchange->text);

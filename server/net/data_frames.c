@@ -74,6 +74,8 @@ static void send_receipt(struct peer *peer, uint64_t id, const struct ingest *in
         return;
     }
     receipt.accepted = ingest->accepted;
+    receipt.late = ingest->late;
+    receipt.expired = ingest->expired;
     receipt.seq = ingest->seq;
     receipt.duplicate = ingest->duplicate;
     receipt.total_accepted = ingest->mark.accepted;

@@ -65,6 +65,15 @@ static void report_ignored(struct line_producer *producer, const char *into, con
     buffer_append_string(&producer->report, "]}\n");
 }
 
+static void report_lapsed(struct line_producer *producer, const struct ingest *ingest)
+{
+    if ((ingest->late == 0 && ingest->expired == 0) || producer->report.size >= MAX_REPORT_BYTES)
+        return;
+    buffer_append_string(&producer->report, "{\"into\":");
+    json_append_string(&producer->report, text_of(ingest->into));
+    buffer_printf(&producer->report, ",\"late\":%" PRIu64 ",\"expired\":%" PRIu64 "}\n", ingest->late, ingest->expired);
+}
+
 static void report(struct line_producer *producer, const struct ingest *ingest)
 {
     struct error error;
@@ -80,6 +89,7 @@ static void report(struct line_producer *producer, const struct ingest *ingest)
     }
     for (size_t i = 0; i < ingest->ignored_count; i++)
         report_ignored(producer, ingest->into, ingest->ignored[i]);
+    report_lapsed(producer, ingest);
 }
 
 static void ingest_done(struct ingest *ingest)

@@ -92,6 +92,7 @@ bool upload_run(struct upload *upload, bool last, const struct once *once, uploa
         upload->ingest->once = *once;
     upload->ingest->into = upload->into;
     upload->ingest->unfinished = !last;
+    upload->ingest->complete = last && decoder_is_complete(upload->decoder);
     upload->ingest->newest = upload->newest;
     upload->ingest->origin = upload->ingest->context = upload;
     upload->ingest->done = part_done;
