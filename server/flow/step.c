@@ -116,6 +116,21 @@ bool step_emit(struct step *step, const struct batch *rows, struct error *error)
     return flush(step, error) && hand_on(step, rows, error);
 }
 
+/* The second column of a name takes its qualifier, as it does in a target. */
+static void append_key(struct buffer *json, const struct schema *schema, uint32_t index)
+{
+    const struct flow_column *column = &schema->columns[index];
+    bool repeats = false;
+
+    for (uint32_t i = 0; column->qualifier != NULL && !repeats && i < index; i++)
+        repeats = column_is_shown(&schema->columns[i]) && text_is(text_of(column->name), schema->columns[i].name);
+    struct buffer name = {0};
+    buffer_printf(&name, "%s%s%s", repeats ? column->qualifier : "", repeats ? "_" : "", column->name);
+    json_append_string(json, buffer_text(&name));
+    json->failed = json->failed || name.failed;
+    buffer_free(&name);
+}
+
 void step_reject(struct step *step, const struct schema *schema, const struct batch *rows, uint32_t row,
                  const char *reason)
 {
@@ -131,7 +146,7 @@ void step_reject(struct step *step, const struct schema *schema, const struct ba
         if (!column_is_shown(&schema->columns[i]) && (i != schema->time || schema->columns[i].shadowed))
             continue;
         buffer_append_string(json, json->size > 1 ? "," : "");
-        json_append_string(json, text_of(schema->columns[i].name));
+        append_key(json, schema, i);
         buffer_append_byte(json, ':');
         json_append_value(json, batch_get(rows, row, i), schema->columns[i].type);
     }

@@ -41,7 +41,8 @@ static void streams_are_joined_within_a_time(void)
         {"until no match can come", LEFT, "a 2, NULL, 1; a 1, 'q', 2; a 1, 'p', 3; b 2, NULL, 4; b 6, 'q', 5; @ 7.001",
          "x: 2,5,1; 3,null,1; 1,null,2"},
         {"a pair on which the condition fails", "FROM a |> LEFT OUTER JOIN b ON json(a.k || b.k) WITHIN '5s'" VALUES,
-         "a 1, 'p', 1; b 1, 'q', 2; @ 9", "x: 1,null,1 | dead: {\"ts\":\"1970-01-01 00:00:01\"..."},
+         "a 1, 'p', 1; b 1, 'q', 2; @ 9",
+         "x: 1,null,1 | dead: {\"ts\":\"1970-01-01 00:00:01\",\"k\":\"p\",\"v\":1,\"b_k\":\"q\",\"b_v\":2}"},
 
         {"no WITHIN", "FROM a |> JOIN b USING (k) |> INTO x", "",
          "error at 'b': step 2 (JOIN): \"b\" is a stream, so the join must say which of its rows (end the step..."},
@@ -93,6 +94,26 @@ static void rows_are_enriched_from_a_table(void)
     };
 
     FLOW_CHECK(SCHEMA, cases);
+}
+
+static void a_column_added_to_a_table_is_not_seen(void)
+{
+    static const char flow[] = "FROM a |> JOIN names USING (k) |> INTO x";
+    struct flow_steps steps;
+    struct fixture fixture;
+    struct arena arena = {0};
+    struct error error;
+    struct span all;
+
+    fixture_open(&fixture, 1 << 26);
+    EXPECT_TEXT(fixture_sql(&fixture, SCHEMA "; ALTER TABLE names ADD COLUMN age"), "", "the schema");
+    REQUIRE(tokens_scan(text_of(flow), &arena, &all, &error) != NULL && flow_steps_split(&steps, flow, all, &error));
+    steps.table_widths = (const uint32_t[]){2};
+    struct pipeline *pipeline = pipeline_new(&steps, store_catalog(fixture.store), 1 << 26, &error);
+    EXPECT(pipeline != NULL && pipeline_target(pipeline, 0)->field_count == 4, "the target has ts, k, v and name");
+    pipeline_free(pipeline);
+    arena_free(&arena);
+    fixture_close(&fixture);
 }
 
 static void the_newest_rows_are_paired(void)
@@ -257,4 +278,5 @@ static void random_joins_equal_plain_sql(void)
 }
 
 UNIT_MAIN(UNIT_TEST(streams_are_joined_within_a_time), UNIT_TEST(rows_are_enriched_from_a_table),
-          UNIT_TEST(the_newest_rows_are_paired), UNIT_TEST(random_joins_equal_plain_sql))
+          UNIT_TEST(a_column_added_to_a_table_is_not_seen), UNIT_TEST(the_newest_rows_are_paired),
+          UNIT_TEST(random_joins_equal_plain_sql))
