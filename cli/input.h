@@ -17,7 +17,7 @@
     {"null", "TEXT", .help = "how the file spells a missing value"}, \
     {"date-format", "FORMAT", .help = "as for strptime, such as %d/%m/%Y"}, \
     {"precision", "s|ms|us|ns", .help = "the unit of numeric times (detected)"}, \
-    {"complete", .help = "nothing older is to come, so flows fire every open window"}, \
+    {"complete", .help = "nothing older is to come: fire all open windows"}, \
     {"encoding", "NAME", .help = INPUT_UNSUPPORTED}, \
     {"time-zone", "ZONE", .help = INPUT_UNSUPPORTED}, \
     {"records", "PATH", .help = INPUT_UNSUPPORTED}, \

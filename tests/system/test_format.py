@@ -40,6 +40,17 @@ class Format1(harness.SystemTest):
             self.server.restart()
         self.assertEqual(self.server.file_rows("PRAGMA integrity_check"), [["ok"]])
 
+    def test_it_gains_the_tables_for_flows_if_it_lacks_them(self):
+        listing = "SELECT name, sql FROM sqlite_schema WHERE name GLOB 'weir_flow_*' OR name IN" \
+                  " ('weir_marks', 'weir_stream_cuts') ORDER BY name"
+        tables = self.server.rows(listing)
+        self.assertEqual(len(tables), 6)
+        self.server.stop()
+        with contextlib.closing(sqlite3.connect(self.folder / "weir.db")) as database:
+            database.executescript("".join(f"DROP TABLE {name};" for name, _ in tables))
+        self.server.start()
+        self.assertEqual(self.server.rows(listing), tables)
+
     def test_seq_rowids_and_retention_go_on(self):
         watch = self.server.watch("SELECT rowid, size FROM ticks")
         receipt = self.server.ingest("ticks", [{"ts": f"2024-01-02 09:31:0{n}", "size": n} for n in range(3)])

@@ -19,6 +19,15 @@ class OnDisk(harness.ServerTest):
             pages.append(self.server.value("PRAGMA page_count"))
         self.assertLessEqual(pages[-1], pages[2] + 4, pages)
 
+    def test_a_load_tells_of_rows_that_have_expired_already(self):
+        self.server.sql("CREATE STREAM s (ts TIMESTAMP) WITH (keep = '1d', watermark = '1h')")
+        self.assertEqual(self.server.ingest("s", "ts\n2024-01-01\n2024-01-05\n", {"complete": "true"})["expired"], 1)
+        self.assertEqual(self.server.value("SELECT watermark FROM weir_streams WHERE name = 's'"), "2024-01-05 00:00:00")
+        old = self.write_file("old.csv", "ts\n2024-01-02\n2024-01-03\n2024-01-04\n")
+        self.assertRegex(self.server.weir("load", old, "--into", "s").stderr, "expired already: 2\nhint: .* keep")
+        self.assertEqual(self.server.send_lines({"into": "s", "row": {"ts": "2024-01-01"}}),
+                         '{"into":"s","late":0,"expired":1}\n')
+
     def test_rows_that_cannot_go_hold_up_no_other_stream(self):
         self.server.sql("""CREATE STREAM a (n LONG) WITH (keep_rows = 0); CREATE STREAM b (n LONG) WITH (keep_rows = 0);
             CREATE TRIGGER keep BEFORE DELETE ON a BEGIN SELECT RAISE(IGNORE); END; INSERT INTO a (n) VALUES (1)""")

@@ -38,7 +38,7 @@ endforeach()
 file(GLOB generator CONFIGURE_DEPENDS notify/random/*.c)
 target_sources(notify_random_test PRIVATE ${generator})
 
-foreach(test faults_allocation_test faults_collections_test)
+foreach(test faults_allocation_test faults_collections_test faults_flow_commit_test)
   target_sources(${test} PRIVATE faults/wrapped.c)
   foreach(function malloc calloc realloc reallocarray strdup asprintf)
     target_link_options(${test} PRIVATE LINKER:--wrap=${function})
