@@ -142,5 +142,6 @@ bool functions_install(struct db *db)
                                     NULL) != SQLITE_OK)
             return false;
     }
-    return db->role != DB_MEMORY || (replace_formatter(db, "printf") && replace_formatter(db, "format"));
+    return sample_functions_install(db) &&
+           (db->role != DB_MEMORY || (replace_formatter(db, "printf") && replace_formatter(db, "format")));
 }

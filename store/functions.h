@@ -8,3 +8,5 @@
 #include "store/db.h"
 
 bool functions_install(struct db *db);
+/* The part of that which is for users: sample_count() and the other functions on INT[] values. */
+bool sample_functions_install(struct db *db);

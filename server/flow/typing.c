@@ -16,6 +16,10 @@ static const struct {
     {TYPE_TIMESTAMP, "datetime"},
     {TYPE_JSON, "json json_array json_object json_insert json_replace json_set json_remove json_patch json_quote"},
     {TYPE_BLOB, "randomblob zeroblob"},
+    {TYPE_SAMPLES, "samples sample_slice"},
+    {TYPE_LONG, "sample_count sample_at sample_min sample_max sample_sum"},
+    {TYPE_DOUBLE, "sample_avg"},
+    {TYPE_JSON, "sample_json"},
 };
 
 static enum type of_constant(const struct token *token)
