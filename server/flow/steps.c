@@ -17,6 +17,9 @@
     X(deduplicate_step) \
     X(sample_step) \
     X(split_step) \
+    X(demux_step) \
+    X(mux_step) \
+    X(sync_step) \
     X(into_step) \
     X(route_step)
 // clang-format on
