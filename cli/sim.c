@@ -9,13 +9,20 @@
 #include <unistd.h>
 
 static const struct flag flags[] = {
-    {"rate", "N|max", .help = "rows a second (10)"},
+    {"rate", "N|max", .help = "rows a second (10; packets come in real time)"},
     {"interval", "DURATION", .help = "the time between rows, instead of --rate"},
     {"rows", "N", .help = "end once this many rows are acknowledged"},
     {"seed", "N", .help = "the same seed gives the same values (1)"},
-    {"into", "NAME", .help = "the target (ticks, readings, or the file's name)"},
+    {"into", "NAME", .help = "the target (ticks, readings, packets, or the file's name)"},
     {"symbols", "N|NAME,...", .help = "for stocks: how many, or which (5)"},
     {"sensors", "N|NAME,...", .help = "for sensors: how many, or which (5)"},
+    {"boards", "N|NAME,...", .help = "for packets: how many, or which (1)"},
+    {"channels", "NAME=HZ,...", .help = "for packets: the primary, then the others"},
+    {"packet-size", "N", .help = "for packets: primary samples in each (8000)"},
+    {"drift", "PPM", .help = "for packets: each board's gain on the last (100)"},
+    {"markers", "DURATION|off", .help = "for packets: the time between markers (1s)"},
+    {"miss", "SHARE", .help = "for packets: markers missed, from 0 to 1 (0)"},
+    {"start", "TIME", .help = "for packets: simulated times, from this one"},
     {"retry", "DURATION|off", .help = "how long to wait for a lost server (30s)"},
     SERVER_FLAG,
     INPUT_FLAGS,
@@ -56,6 +63,13 @@ static bool read_options(const struct arguments *arguments, struct arena *arena,
         .into = arguments_text(arguments, "into", NULL),
         .symbols = arguments_text(arguments, "symbols", NULL),
         .sensors = arguments_text(arguments, "sensors", NULL),
+        .packets = {.boards = arguments_text(arguments, "boards", NULL),
+                    .channels = arguments_text(arguments, "channels", NULL),
+                    .packet_size = arguments_text(arguments, "packet-size", NULL),
+                    .drift = arguments_text(arguments, "drift", NULL),
+                    .markers = arguments_text(arguments, "markers", NULL),
+                    .miss = arguments_text(arguments, "miss", NULL),
+                    .start = arguments_text(arguments, "start", NULL)},
         .rate = rate,
         .rows = (uint64_t)rows,
         .seed = (uint64_t)seed,
@@ -145,15 +159,17 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 
 const struct command sim_command = {
     .name = "sim",
-    .operands = "stocks|sensors|replay FILE",
+    .operands = "stocks|sensors|packets|replay FILE",
     .summary = "feed the server with simulated or replayed rows",
     .details = "Sends rows to the data port at a steady pace, until Ctrl-C or --rows. It rides\n"
                "out a restart of the server, and stores each row exactly once.\n"
                "  stocks    simulated trades into ticks(ts, symbol, price, size)\n"
                "  sensors   simulated values into readings(ts, sensor, temperature, humidity)\n"
+               "  packets   simulated boards' samples into packets(ts, board, audio, ...)\n"
                "  replay    a CSV or JSON Lines file, with the input flags of \"weir load\"\n",
     .examples = "  weir sim stocks --symbols KODK,IBM --interval 100ms\n"
                 "  weir sim sensors --rate max --rows 1000000 --seed 7\n"
+                "  weir sim packets --boards 2 --channels audio=96000,adc=5000 --drift 50\n"
                 "  weir sim replay KODK.csv --into prices --set symbol=KODK --rate 50\n",
     .flags = flags,
     .least_operands = 1,

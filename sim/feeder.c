@@ -131,6 +131,7 @@ bool feeder_prepare(struct feeder *feeder, size_t *ready, struct error *error)
     if (allowed > 0 && feeder->run.row_count == 0 && !next_run(feeder, error))
         return false;
     *ready = (size_t)MIN(allowed, feeder->run.row_count);
+    *ready = feeder->run.most_at_once > 0 ? MIN(*ready, feeder->run.most_at_once) : *ready;
     return true;
 }
 

@@ -10,11 +10,12 @@
 struct run {
     const struct weir_field *fields;
     size_t field_count;
-    uint64_t row_count; /* 0 when the generator has no more */
+    uint64_t row_count;  /* 0 when the generator has no more */
+    size_t most_at_once; /* unless 0, a row's bytes last only until so many more are made */
 };
 
 /* The options that not every generator takes. */
-enum { TAKES_SYMBOLS = 1, TAKES_SENSORS = 2, TAKES_HISTORY = 4, TAKES_FILE = 8 };
+enum { TAKES_SYMBOLS = 1, TAKES_SENSORS = 2, TAKES_HISTORY = 4, TAKES_FILE = 8, TAKES_BOARDS = 16 };
 
 struct generator_type {
     const char *name;
@@ -26,6 +27,8 @@ struct generator_type {
     size_t state_size;
     /* Fills the zeroed state, and borrows `target`, which is described. It needs `close` after a failure too. */
     bool (*open)(void *state, const struct sim_options *options, struct target *target, struct error *error);
+    /* Unless NULL, the rows a second to send if no rate is given. */
+    double (*natural_rate)(const void *state);
     /* Called once every earlier row is acknowledged. */
     bool (*next_run)(void *state, struct run *run, struct error *error);
     /* Fills a value for each field, whose bytes last as long as the run. Fails for a row that is bad by itself. */
@@ -37,6 +40,7 @@ struct generator_type {
 
 extern const struct generator_type stocks_generator;
 extern const struct generator_type sensors_generator;
+extern const struct generator_type packets_generator;
 extern const struct generator_type replay_generator;
 
 /* The generator that the options name, if they suit it. NULL on failure. */

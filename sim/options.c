@@ -4,7 +4,8 @@
 #include "sim/failure.h"
 #include "sim/generator.h"
 
-static const struct generator_type *const generators[] = {&stocks_generator, &sensors_generator, &replay_generator};
+static const struct generator_type *const generators[] = {&stocks_generator, &sensors_generator, &packets_generator,
+                                                          &replay_generator};
 
 const char *sim_generator_name(size_t index)
 {
@@ -24,6 +25,7 @@ static void refuse_name(const char *name, struct error *error)
 
 static bool check_taken(const struct generator_type *type, const struct sim_options *options, struct error *error)
 {
+    const struct sim_packet_options *packets = &options->packets;
     const struct {
         unsigned flag;
         bool given;
@@ -31,6 +33,10 @@ static bool check_taken(const struct generator_type *type, const struct sim_opti
     } optional[] = {
         {TAKES_SYMBOLS, options->symbols != NULL, "symbols"},
         {TAKES_SENSORS, options->sensors != NULL, "sensors"},
+        {TAKES_BOARDS, packets->boards || packets->drift, "boards"},
+        {TAKES_BOARDS, packets->channels || packets->packet_size, "channels"},
+        {TAKES_BOARDS, packets->markers || packets->miss, "markers"},
+        {TAKES_BOARDS, packets->start != NULL, "start"},
         {TAKES_HISTORY, options->history_step_ns != 0, "simulated history"},
         {TAKES_FILE, options->file != NULL, "file"},
         {TAKES_FILE, options->input_option_count > 0, "input options"},

@@ -224,6 +224,8 @@ struct sim *sim_open(const struct sim_options *options, struct weir_error *error
         failure_give(error, &failure);
         return NULL;
     }
+    if (options->rate <= 0 && sim->feeder.type->natural_rate != NULL)
+        sim->rate = sim->feeder.type->natural_rate(sim->feeder.generator);
     sim->owner_should_stop = NULL;
     sim->counters = sim->feeder.counters;
     return sim;

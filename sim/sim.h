@@ -13,15 +13,20 @@
 #define SIM_DEFAULT_RATE 10.0
 #define SIM_MAX_SERIES 100000 /* symbols or sensors */
 
+/* As the flags of the same names spell them; NULL for the default. docs/packets.md says what each means. */
+struct sim_packet_options {
+    const char *boards, *channels, *packet_size, *drift, *markers, *miss, *start;
+};
+
 /* Starts zeroed. Nothing in it but `clock` and `context` is used after sim_open returns. */
 struct sim_options {
-    const char *generator; /* "stocks", "sensors" or "replay" */
+    const char *generator; /* "stocks", "sensors", "packets" or "replay" */
     const char *servers;   /* as for weir_client_connect */
-    const char *into; /* NULL for the generator's own: "ticks", "readings", or the file's name without its ending */
-    double rate;      /* rows a second, over all series together; 0 for the default */
-    uint64_t rows;    /* end after this many, history included; 0 for no limit */
-    uint64_t seed;    /* the same seed and the same stored prices give the same values, at any pace */
-    int64_t retry_ms; /* as for a producer */
+    const char *into;      /* NULL for the generator's own, such as "ticks", or the file's name without its ending */
+    double rate;           /* rows a second, over all series together; 0 for the default */
+    uint64_t rows;         /* end after this many, history included; 0 for no limit */
+    uint64_t seed;         /* the same seed and the same stored prices give the same values, at any pace */
+    int64_t retry_ms;      /* as for a producer */
 
     /* stocks: ticks(ts, symbol, price, size). A count, or names with commas between; NULL for 5. They take turns. */
     const char *symbols;
@@ -31,6 +36,9 @@ struct sim_options {
      * a row every `history_step_ns` from `history_start_ns` (since 1970) until that reaches the clock. */
     int64_t history_start_ns, history_step_ns;
     const struct clock *clock; /* NULL for the system's */
+
+    /* packets: packets(ts, board, and an INT[] for each channel). By default they come as fast as they are recorded. */
+    struct sim_packet_options packets;
 
     /* replay: a CSV or JSON Lines file, whose rows keep their own times. It ends with the file. */
     const char *file;
