@@ -22,7 +22,8 @@ class OnDisk(harness.ServerTest):
     def test_a_load_tells_of_rows_that_have_expired_already(self):
         self.server.sql("CREATE STREAM s (ts TIMESTAMP) WITH (keep = '1d', watermark = '1h')")
         self.assertEqual(self.server.ingest("s", "ts\n2024-01-01\n2024-01-05\n", {"complete": "true"})["expired"], 1)
-        self.assertEqual(self.server.value("SELECT watermark FROM weir_streams WHERE name = 's'"), "2024-01-05 00:00:00")
+        self.assertEqual(self.server.value("SELECT watermark FROM weir_streams WHERE name = 's'"),
+                         "2024-01-05 00:00:00")
         old = self.write_file("old.csv", "ts\n2024-01-02\n2024-01-03\n2024-01-04\n")
         self.assertRegex(self.server.weir("load", old, "--into", "s").stderr, "expired already: 2\nhint: .* keep")
         self.assertEqual(self.server.send_lines({"into": "s", "row": {"ts": "2024-01-01"}}),

@@ -232,7 +232,7 @@ static struct flow_rows part_of(const char *target, const char *rows, bool remov
         batch_put(batch, value_text((struct text){row + 2, 1}));
         batch_end_row(batch, 0, 1);
     }
-    return (struct flow_rows){target, fields, 3, batch, remove, watermark};
+    return (struct flow_rows){target, fields, 3, batch, remove, watermark, false};
 }
 
 static const char *commit_parts(struct rig *rig, struct flow_commit commit, struct flow_rows *parts, size_t count)
