@@ -25,13 +25,14 @@ class Recipe(harness.ServerTest):
         self.server.wait_for_rows("SELECT count(*) FROM packets_again", [[PACKETS]])
         self.assertEqual(self.server.value(f"SELECT count(*) FROM (SELECT {COLUMNS} FROM packets "
                                            f"INTERSECT SELECT {COLUMNS} FROM packets_again)"), PACKETS)
-        self.assertEqual(self.server.rows("SELECT sample_count(samples), count(*) FROM audio GROUP BY 1"), [[4800, 200]])
+        self.assertEqual(self.server.rows("SELECT sample_count(samples), count(*) FROM audio GROUP BY 1"),
+                         [[4800, 200]])
 
         levels = self.server.rows(
             "SELECT datetime(substr(ts, 1, 19)), board, min(sample_min(samples)), max(sample_max(samples)),"
             " round(avg(sample_avg(samples)), 4) FROM audio GROUP BY 1, 2 ORDER BY 1, 2")
-        self.server.wait_for_rows("SELECT window_start, board, low, high, round(mean, 4) FROM audio_levels ORDER BY 1, 2",
-                                  levels)
+        self.server.wait_for_rows(
+            "SELECT window_start, board, low, high, round(mean, 4) FROM audio_levels ORDER BY 1, 2", levels)
         self.check_alignment()
 
     def check_alignment(self):
@@ -39,7 +40,8 @@ class Recipe(harness.ServerTest):
         for board, column, padded in (("board1", "audio", 1), ("board2", "other_audio", 2)):
             self.server.wait_for_rows(
                 f"SELECT (SELECT sum(sample_count({column})) FROM aligned WHERE padded != {padded}) +"
-                f" (SELECT sum(json_array_length(payload, '$.{column}')) FROM weir_dead_letters WHERE origin = 'align')",
+                f" (SELECT sum(json_array_length(payload, '$.{column}')) FROM weir_dead_letters"
+                " WHERE origin = 'align')",
                 self.server.rows("SELECT sum(sample_count(audio)) FROM packets WHERE board = ?", [board]))
         starts = self.server.rows("SELECT sample_at(audio, 0), sample_at(other_audio, 0), min(rowid) FROM aligned "
                                   "GROUP BY segment")

@@ -54,7 +54,7 @@ bool sync_make_states(struct sync *sync);
 /* NULL when memory runs out. */
 struct sync_progress *sync_progress(struct sync *sync);
 /* Takes sync->row, whose tracks these are. False when memory runs out. */
-bool sync_hold(struct sync *sync, uint32_t side, struct instant time, const struct track *tracks);
+bool sync_hold(struct sync *sync, uint32_t index, struct instant time, const struct track *tracks);
 /* Both give NULL if there is none. */
 struct sync_packet *sync_first_packet(const struct sync_side *side);
 struct sync_marker *sync_first_marker(const struct sync_side *side);
@@ -62,7 +62,7 @@ struct sync_marker *sync_first_marker(const struct sync_side *side);
 bool sync_match_markers(struct sync *sync);
 void sync_forget_marker(struct sync_side *side);
 /* Moves a board on, and forgets the packets and markers before that position. */
-void sync_move(struct sync *sync, struct sync_progress *progress, uint32_t side, int64_t position);
+void sync_move(struct sync *sync, struct sync_progress *progress, uint32_t index, int64_t position);
 
 /* sync_rows.c: passes on all that can be aligned so far, and gives up on what has waited too long. */
 bool sync_proceed(struct sync *sync, struct error *error);

@@ -143,9 +143,14 @@ struct sync_packet *sync_first_packet(const struct sync_side *side)
     return list_empty(&side->packets) ? NULL : CONTAINER_OF(side->packets.next, struct sync_packet, held.link);
 }
 
+static struct sync_marker *marker_after(const struct sync_side *side, const struct list *link)
+{
+    return link->next == &side->markers ? NULL : CONTAINER_OF(link->next, struct sync_marker, link);
+}
+
 struct sync_marker *sync_first_marker(const struct sync_side *side)
 {
-    return list_empty(&side->markers) ? NULL : CONTAINER_OF(side->markers.next, struct sync_marker, link);
+    return marker_after(side, &side->markers);
 }
 
 void sync_forget_marker(struct sync_side *side)
@@ -158,8 +163,8 @@ static const struct sync_marker *find_partner(const struct sync *sync, const str
                                               const struct sync_marker *marker, bool *may_come)
 {
     *may_come = instant_compare(step_watermark(&sync->step), marker->entry.due) < 0;
-    LIST_EACH(link, &side->markers) {
-        const struct sync_marker *other = CONTAINER_OF(link, struct sync_marker, link);
+    for (const struct sync_marker *other = sync_first_marker(side); other != NULL;
+         other = marker_after(side, &other->link)) {
         if (instant_compare(other->time, marker->entry.due) >= 0) {
             *may_come = false;
             break;
@@ -170,22 +175,30 @@ static const struct sync_marker *find_partner(const struct sync *sync, const str
     return NULL;
 }
 
+/* Whether a board has a marker before all of the other's. */
+static bool is_earlier(const struct sync_side *side, const struct sync_side *other)
+{
+    const struct sync_marker *own = sync_first_marker(side);
+    const struct sync_marker *others = sync_first_marker(other);
+
+    return own != NULL && (others == NULL || instant_compare(own->time, others->time) < 0);
+}
+
 /* The earliest marker is always settled first, so the order in which the two boards' packets come does not matter. */
 bool sync_match_markers(struct sync *sync)
 {
     for (;;) {
-        const struct sync_marker *firsts[] = {sync_first_marker(&sync->sides[0]), sync_first_marker(&sync->sides[1])};
-        bool second = firsts[0] == NULL || (firsts[1] != NULL && instant_compare(firsts[1]->time, firsts[0]->time) < 0);
-        struct sync_side *other = &sync->sides[!second];
+        struct sync_side *own = is_earlier(&sync->sides[1], &sync->sides[0]) ? &sync->sides[1] : &sync->sides[0];
+        struct sync_side *other = own == &sync->sides[0] ? &sync->sides[1] : &sync->sides[0];
         bool may_come = false;
-        if (firsts[second] == NULL)
+        if (list_empty(&own->markers))
             return false;
-        const struct sync_marker *partner = find_partner(sync, other, firsts[second], &may_come);
+        const struct sync_marker *partner = find_partner(sync, other, sync_first_marker(own), &may_come);
         while (partner != NULL && sync_first_marker(other) != partner)
             sync_forget_marker(other);
         if (partner != NULL || may_come)
             return partner != NULL;
-        sync_forget_marker(&sync->sides[second]);
+        sync_forget_marker(own);
     }
 }
 

@@ -402,6 +402,18 @@ static struct batch *random_board(struct random *random)
     return packets;
 }
 
+/* One board after the other for PLAY_WHOLE, and otherwise in random turns. */
+static void push_boards(struct player *player, struct batch **boards, struct random *random, enum play_mode mode)
+{
+    for (uint32_t next[2] = {0}; next[0] < boards[0]->row_count || next[1] < boards[1]->row_count;) {
+        uint64_t side = mode == PLAY_WHOLE ? next[0] == boards[0]->row_count : random_below(random, 2);
+        if (next[side] < boards[side]->row_count && mode != PLAY_WHOLE)
+            player_advance(player, side ? "r" : "l", time_of(boards[side], next[side]));
+        if (next[side] < boards[side]->row_count)
+            push_one(player, side ? "r" : "l", boards[side], next[side]++, mode);
+    }
+}
+
 static void expect_aligned(const struct batch *rows)
 {
     int64_t segment = -1;
@@ -433,13 +445,7 @@ static void sync_gives_the_same_however_the_boards_take_turns(void)
         struct buffer first = {0};
         for (enum play_mode mode = PLAY_WHOLE; mode < PLAY_MODE_COUNT; mode++) {
             player_start(&player, &fixture, flows[round % COUNT_OF(flows)]);
-            for (uint32_t next[2] = {0}; next[0] < boards[0]->row_count || next[1] < boards[1]->row_count;) {
-                uint64_t side = mode == PLAY_WHOLE ? next[0] == boards[0]->row_count : random_below(&random, 2);
-                if (next[side] < boards[side]->row_count && mode != PLAY_WHOLE)
-                    player_advance(&player, side ? "r" : "l", time_of(boards[side], next[side]));
-                if (next[side] < boards[side]->row_count)
-                    push_one(&player, side ? "r" : "l", boards[side], next[side]++, mode);
-            }
+            push_boards(&player, boards, &random, mode);
             player_play(&player, "@ 100", mode);
             expect_aligned(player.targets[0]);
             EXPECT(player.late_rows[0] == 0, "round %zu has late rows", round);
