@@ -38,7 +38,7 @@ endforeach()
 file(GLOB generator CONFIGURE_DEPENDS notify/random/*.c)
 target_sources(notify_random_test PRIVATE ${generator})
 
-foreach(test faults_allocation_test faults_collections_test faults_flow_commit_test)
+foreach(test faults_allocation_test faults_pipeline_test faults_collections_test faults_flow_commit_test)
   target_sources(${test} PRIVATE faults/wrapped.c)
   foreach(function malloc calloc realloc reallocarray strdup asprintf)
     target_link_options(${test} PRIVATE LINKER:--wrap=${function})
@@ -46,6 +46,9 @@ foreach(test faults_allocation_test faults_collections_test faults_flow_commit_t
 endforeach()
 target_sources(faults_collections_test PRIVATE notify/support_copy.c)
 target_link_libraries(faults_collections_test PRIVATE notify)
+target_sources(faults_pipeline_test PRIVATE flow/support.c flow/support_script.c)
+target_link_libraries(faults_pipeline_test PRIVATE flow)
+target_link_options(faults_pipeline_test PRIVATE LINKER:--wrap=pipeline_push,--wrap=pipeline_advance,--wrap=pipeline_restore)
 target_link_options(client_allocation_test PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free)
 target_link_options(base_exact_sum_test PRIVATE LINKER:--wrap=malloc)
