@@ -1,5 +1,5 @@
 weir_layer(base OBJECT arena.c base64.c batch.c buffer.c clock.c error.c exact_sum.c hash.c instant.c json.c
-           number.c quantity.c records.c sequence.c text.c type.c value.c)
+           number.c quantity.c records.c sequence.c text.c time_zone.c type.c value.c)
 target_include_directories(base PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(base PUBLIC m)
 

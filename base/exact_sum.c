@@ -8,14 +8,18 @@
 #include <string.h>
 
 #define LIMB_BITS 64
-#define UNIT_LIMB 17 /* its lowest bit is worth 1 */
-#define ALL_LIMBS 35
+#define UNIT_LIMB 17                                /* its lowest bit is worth 1 */
 #define FRACTION_BITS 52                            /* of a double */
 #define SMALLEST_BIT (UNIT_LIMB * LIMB_BITS - 1074) /* the place of the smallest double */
 
 static bool is_on_heap(const struct exact_sum *sum)
 {
     return sum->limb_count > EXACT_SUM_INLINE_LIMBS;
+}
+
+const uint64_t *exact_sum_limbs(const struct exact_sum *sum)
+{
+    return is_on_heap(sum) ? sum->heap_limbs : sum->inline_limbs;
 }
 
 static uint64_t sign_limb(uint64_t top)
@@ -45,7 +49,7 @@ static void add_at(uint64_t *limbs, unsigned count, uint64_t low, uint64_t high,
 /* Writes limbs `first` up to `end` of the real terms' sum. */
 static void copy_limbs(const struct exact_sum *sum, unsigned first, unsigned end, uint64_t *out)
 {
-    const uint64_t *limbs = is_on_heap(sum) ? sum->heap_limbs : sum->inline_limbs;
+    const uint64_t *limbs = exact_sum_limbs(sum);
 
     for (unsigned limb = first; limb < end; limb++) {
         if (sum->limb_count == 0 || limb < sum->first_limb)
@@ -113,6 +117,26 @@ bool exact_sum_add_real(struct exact_sum *sum, double term, int sign)
     return true;
 }
 
+bool exact_sum_add_limbs(struct exact_sum *sum, unsigned first, unsigned count, const uint64_t *limbs)
+{
+    if (count == 0 || !widen_window(sum, first, first + count))
+        return count == 0;
+    uint64_t *own = is_on_heap(sum) ? sum->heap_limbs : sum->inline_limbs;
+    for (unsigned i = 0, at = first - sum->first_limb; i < count; i++, at++)
+        add_at(own + at, sum->limb_count - at, limbs[i], i + 1 == count ? sign_limb(limbs[i]) : 0, false);
+    return true;
+}
+
+bool exact_sum_merge(struct exact_sum *sum, const struct exact_sum *other)
+{
+    if (!exact_sum_add_limbs(sum, other->first_limb, other->limb_count, exact_sum_limbs(other)))
+        return false;
+    add_at(sum->integer, 2, other->integer[0], other->integer[1], false);
+    sum->infinities[0] += other->infinities[0];
+    sum->infinities[1] += other->infinities[1];
+    return true;
+}
+
 bool exact_sum_integer(const struct exact_sum *sum, int64_t *total)
 {
     *total = (int64_t)sum->integer[0];
@@ -141,7 +165,7 @@ static double round_limbs(const uint64_t *limbs, unsigned count, unsigned first)
 
 double exact_sum_real(const struct exact_sum *sum)
 {
-    uint64_t limbs[ALL_LIMBS];
+    uint64_t limbs[EXACT_SUM_ALL_LIMBS];
     unsigned first = UNIT_LIMB;
     unsigned end = UNIT_LIMB + 2;
 

@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #define EXACT_SUM_INLINE_LIMBS 4
+#define EXACT_SUM_ALL_LIMBS 35
 
 /* Starts zeroed, and may be moved. Terms from about 1e-22 to 1e19 need no memory beyond its 64 bytes. */
 struct exact_sum {
@@ -31,6 +32,11 @@ struct exact_sum {
 void exact_sum_add_integer(struct exact_sum *sum, int64_t term, int sign);
 /* False, with the sum unchanged, when memory runs out. Taking out a term that was added cannot fail. */
 bool exact_sum_add_real(struct exact_sum *sum, double term, int sign);
+/* Adds all the terms of `other`. False, with the sum unchanged, when memory runs out. */
+bool exact_sum_merge(struct exact_sum *sum, const struct exact_sum *other);
+/* For saving a sum and making it again: its `limb_count` limbs, and the adding of such a window of limbs. */
+const uint64_t *exact_sum_limbs(const struct exact_sum *sum);
+bool exact_sum_add_limbs(struct exact_sum *sum, unsigned first, unsigned count, const uint64_t *limbs);
 
 /* Of the integer terms alone. False if that does not fit. */
 bool exact_sum_integer(const struct exact_sum *sum, int64_t *total);

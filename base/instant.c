@@ -61,6 +61,22 @@ static int days_before_month(int year, int month)
     return days[month - 1] + (month > 2 && is_leap(year));
 }
 
+int64_t instant_month_start_s(int64_t month)
+{
+    int64_t cycles = instant_floor_divide(month + 1970 * 12, 400 * 12);
+    int rest = (int)(month + 1970 * 12 - cycles * 400 * 12);
+    int days = days_before_year(rest / 12) + days_before_month(rest / 12, rest % 12 + 1);
+
+    return FIRST_SECOND + (cycles * DAYS_PER_400_YEARS + days) * SECONDS_PER_DAY;
+}
+
+int64_t instant_month_of(int64_t seconds)
+{
+    int64_t month = instant_floor_divide(seconds, (int64_t)DAYS_PER_400_YEARS * SECONDS_PER_DAY / (400 * 12));
+
+    return month + (instant_month_start_s(month + 1) <= seconds) - (instant_month_start_s(month) > seconds);
+}
+
 static bool within(int n, int low, int high)
 {
     return n >= low && n <= high;

@@ -28,6 +28,15 @@ int instant_compare(struct instant a, struct instant b);
 struct instant instant_later(struct instant a, struct instant b);
 struct instant instant_add_ms(struct instant instant, int64_t ms);
 
+/* Rounds down, also below zero. `divisor` is positive. */
+static inline int64_t instant_floor_divide(int64_t amount, int64_t divisor)
+{
+    return amount / divisor - (amount % divisor < 0);
+}
+/* Months count from January 1970, and seconds from its start. Both take years outside 0 to 9999 too. */
+int64_t instant_month_start_s(int64_t month);
+int64_t instant_month_of(int64_t seconds);
+
 struct instant instant_from_ns(int64_t ns);
 /* False for a date or time that does not exist. */
 bool instant_from_civil(const struct civil_time *civil, struct instant *instant);

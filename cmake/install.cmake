@@ -24,4 +24,5 @@ else()
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libedit2, libevent-core-2.1-7, libhttp-parser2.9, libprotobuf-c1, \
 libsqlite3-0, libssl3, libwslay1, libyajl2")
 endif()
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS tzdata)
 include(CPack)

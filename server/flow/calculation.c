@@ -100,6 +100,20 @@ bool calculation_add_named(struct calculation *calculation, struct span item, st
     return true;
 }
 
+bool calculation_add_if(struct calculation *calculation, struct span condition, struct span expression,
+                        struct flow_column *result, struct error *error)
+{
+    int column = -1;
+
+    buffer_append_string(&calculation->select, calculation->count == 0 ? "SELECT CASE WHEN (" : ", CASE WHEN (");
+    bool ok = write_expression(calculation, condition, &calculation->select, result, &column, error);
+    buffer_append_string(&calculation->select, ") THEN (");
+    ok = ok && write_expression(calculation, expression, &calculation->select, result, &column, error);
+    buffer_append_string(&calculation->select, ") END");
+    add_source(calculation, -1);
+    return ok;
+}
+
 bool calculation_add_wrapped(struct calculation *calculation, const char *pattern, struct span expression,
                              struct error *error)
 {

@@ -21,6 +21,9 @@ bool calculation_add(struct calculation *calculation, struct span expression, st
 /* "expression [[AS] name]". *named says whether it has a name, or is a plain column. */
 bool calculation_add_named(struct calculation *calculation, struct span item, struct flow_column *result, bool *named,
                            struct error *error);
+/* The result is NULL, and the expression is not evaluated, unless the condition holds. */
+bool calculation_add_if(struct calculation *calculation, struct span condition, struct span expression,
+                        struct flow_column *result, struct error *error);
 /* The result is the SQL `pattern`, with the expression for each $. */
 bool calculation_add_wrapped(struct calculation *calculation, const char *pattern, struct span expression,
                              struct error *error);

@@ -37,6 +37,27 @@ void encode_value(struct buffer *out, struct value value)
     }
 }
 
+/* value_append_key's bytes, but for the number or size after the kind, which is turned as in encode_value. */
+void encode_key(struct buffer *out, struct value value, enum collation collation)
+{
+    size_t start = out->size + 1;
+    uint64_t number = 0;
+    uint32_t size = 0;
+
+    value_append_key(out, value, collation);
+    if (out->failed || value_is_missing(value))
+        return;
+    if (value_has_bytes(value)) {
+        memcpy(&size, out->bytes + start, sizeof size);
+        size = htobe32(size);
+        memcpy(out->bytes + start, &size, sizeof size);
+    } else {
+        memcpy(&number, out->bytes + start, sizeof number);
+        number = htobe64(number ^ SIGN_BIT);
+        memcpy(out->bytes + start, &number, sizeof number);
+    }
+}
+
 void encode_row(struct buffer *out, const struct batch *rows, uint32_t row)
 {
     for (uint32_t i = 0; i < rows->column_count; i++)

@@ -22,8 +22,9 @@ struct flow_column {
 struct schema {
     struct flow_column *columns;
     uint32_t count;
-    uint32_t time; /* the event time: a stored TIMESTAMP, never NULL. Only a window or a join gives a row another */
-    bool windowed; /* rows are results of time windows */
+    uint32_t time;   /* the event time: a stored TIMESTAMP, never NULL. Only a window or a join gives a row another */
+    bool windowed;   /* rows are results of time windows */
+    int64_t late_ms; /* how long after its end such a window may fire again */
     /* A later row may replace an earlier one. The earlier one then comes again first, with the weight -1. Otherwise
      * every weight is +1. */
     bool replaces;

@@ -75,6 +75,8 @@ void *state_due(const struct state *state, struct instant time);
 void encode_integer(struct buffer *out, int64_t integer);
 void encode_instant(struct buffer *out, struct instant instant);
 void encode_value(struct buffer *out, struct value value);
+/* Equal for two values just when value_compare gives 0. It cannot be decoded. */
+void encode_key(struct buffer *out, struct value value, enum collation collation);
 void encode_row(struct buffer *out, const struct batch *rows, uint32_t row);
 struct text decode_bytes(struct decoder *in, size_t size);
 int64_t decode_integer(struct decoder *in);

@@ -49,6 +49,16 @@ static bool check_bounds(const struct pipeline *pipeline, struct error *error)
     return error_hint(error, "raise the limit with CREATE OR REPLACE FLOW, and it goes on from where it stopped");
 }
 
+bool step_check_bounds(const struct step *step, struct error *error)
+{
+    return check_bounds(step->pipeline, error);
+}
+
+bool step_read_number(const struct step *step, struct value *value, struct error *error)
+{
+    return evaluator_read_number(step->pipeline->evaluator, value, error);
+}
+
 // NOLINTBEGIN(misc-no-recursion): from one step to the next
 
 static bool hand_on(struct step *step, const struct batch *rows, struct error *error)

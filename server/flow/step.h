@@ -95,6 +95,11 @@ struct snapshot *step_snapshot(const struct step *step);
 /* The event time of a row of that schema. */
 struct instant flow_row_time(const struct schema *schema, const struct batch *rows, uint32_t row);
 
+/* Turns text or a blob into the number that SQLite's sum() takes it for. */
+bool step_read_number(const struct step *step, struct value *value, struct error *error);
+/* Fails at the flow's limits of memory and time. This is done after each push; call it too where one row costs much. */
+bool step_check_bounds(const struct step *step, struct error *error);
+
 /* A row is passed on by one batch_put into step_row for each column of its schema, and then step_end_row. */
 static inline struct batch *step_row(const struct step *step)
 {

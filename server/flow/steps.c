@@ -10,6 +10,8 @@
     X(set_step) \
     X(drop_step) \
     X(rename_step) \
+    X(aggregate_flow_step) \
+    X(top_flow_step) \
     X(join_table_step) \
     X(join_within_step) \
     X(join_latest_step) \
