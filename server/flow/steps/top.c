@@ -262,6 +262,15 @@ static struct instant just_after(struct instant time)
     return (struct instant){time.seconds + carries, carries ? 0 : time.nanoseconds + 1};
 }
 
+/* A LANDMARK is never complete. */
+static void wait_until(struct top *top, struct contest *contest, struct instant end, struct instant due)
+{
+    if (instant_is_valid(end) || !top->step.schema.replaces)
+        state_schedule(top->contests, &contest->entry, due);
+    else
+        state_unschedule(top->contests, &contest->entry);
+}
+
 /* Leaves its key in top->key. NULL when memory runs out. */
 static struct contest *contest_for(struct top *top, struct instant start, const struct value *row)
 {
@@ -274,7 +283,7 @@ static struct contest *contest_for(struct top *top, struct instant start, const 
     encode_instant(&top->key, end);
     struct contest *contest = state_find(top->contests, buffer_text(&top->key));
     if (contest == NULL && !top->key.failed && (contest = state_add(top->contests, buffer_text(&top->key))) != NULL)
-        state_schedule(top->contests, &contest->entry, just_after(start));
+        wait_until(top, contest, end, just_after(start));
     return contest;
 }
 
@@ -333,14 +342,15 @@ static bool top_advance(struct step *step, struct error *error)
     for (struct contest *contest = NULL; (contest = state_due(top->contests, watermark)) != NULL;) {
         struct decoder key = {.rest = entry_key(&contest->entry)};
         struct instant due = just_after(decode_instant(&key));
+        struct instant end = decode_instant(&key);
         bool complete = instant_compare(due, watermark) <= 0;
         contest->live = contest->live || complete;
         if (!fill_places(top, contest, error))
             return false;
         if (complete && step->schema.replaces)
-            due = instant_add_ms(decode_instant(&key), step->schema.late_ms);
+            due = instant_add_ms(end, step->schema.late_ms);
         if (instant_compare(due, watermark) > 0 && sequence_count(&contest->ranking) > 0) {
-            state_schedule(top->contests, &contest->entry, due);
+            wait_until(top, contest, end, due);
             continue;
         }
         while (contest->ranking.root != NULL)
