@@ -14,6 +14,7 @@
     "CREATE TABLE many (n INTEGER PRIMARY KEY);"                                                                    \
     "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT 10001) INSERT INTO many SELECT n FROM r;" \
     "CREATE TABLE pairs (l, r, PRIMARY KEY (l, r))"
+#define PANES "FROM a |> AGGREGATE sum(v) AS n GROUP BY k WINDOW TUMBLE '10s' WITH (late = '1m')"
 #define VALUES " |> SELECT a.v AS l, b.v AS r |> INTO x"
 #define INNER "FROM a |> JOIN b ON a.k = b.k WITHIN '5s'" VALUES
 #define LEFT "FROM a |> LEFT JOIN b ON a.k = b.k WITHIN '5s'" VALUES
@@ -35,6 +36,10 @@ static void streams_are_joined_within_a_time(void)
          "a 1, 'p', 1; a 2, 'p', 2; a 3, 'p', 3", "pairs: 1,2; 2,3"},
         {"three streams", "FROM a |> LEFT JOIN b USING (k) WITHIN '5s' |> JOIN c USING (k) WITHIN '1s' |> INTO x",
          "a 1, 'p', 1; c 2, 'p', 2; @ 4; @ 20", "x: 1,p,1,null,2"},
+        {"results are on time for a window",
+         "FROM a |> LEFT JOIN b USING (k) WITHIN '5s' |> AGGREGATE count(*) AS n, count(b.v) AS m WINDOW TUMBLE '10s'"
+         " |> SELECT n, m |> INTO x",
+         "a 9, 'p', 1; a 9, 'q', 2; @ 12; b 13, 'p', 3; @ 15", "x: 2,1,0"},
         {"a late row", INNER, "a 5, 'p', 1; @a 9; b 1, 'p', 2; @b 5; b 4, 'p', 3",
          "x: 1,2,5 | dead: {\"ts\":\"1970-01-01 00:00:04\",\"k\":\"p\",\"v\":3}"},
         {"an unmatched row waits", LEFT, "a 1, 'p', 1; @ 6", ""},
@@ -78,6 +83,10 @@ static void rows_are_enriched_from_a_table(void)
          "a 1, 'p', 1; a 2, 'p', 2", "x: 1,1; 5,1; 5,2"},
         {"a time is normalised", "FROM a |> JOIN latest ON since = '2021-01-01T00:00Z' |> SELECT \"up to\" |> INTO x",
          "a 1", "x: 5,1"},
+        {"panes, by the table's key", PANES " |> JOIN names ON a.k = names.k |> SELECT name, n |> INTO x",
+         "a 1, 'p', 1; @ 10; a 2, 'p', 2", "x: Pia,3,0,p"},
+        {"panes, by anything else", PANES " |> JOIN names ON a.k = name |> INTO x", "",
+         "error at 'names': step 3 (JOIN): its rows are panes that replace each other..."},
         {"a view", "FROM a |> JOIN sizes USING (k) |> INTO x", "a 1, 'p', 1", "x: 1,p,1,3"},
         {"a row that fails", "FROM a |> JOIN many ON n = json(k) |> SELECT n |> INTO x", "a 1, 'no'; a 2, '7'",
          "x: 7,2 | dead: {\"ts\":\"1970-01-01 00:00:01\",\"k\":\"no\",\"v\":null}"},

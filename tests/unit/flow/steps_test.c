@@ -5,6 +5,7 @@
     "CREATE STREAM a (ts TIMESTAMP, k TEXT COLLATE NOCASE, v LONG);"                           \
     "CREATE STREAM lists (ts TIMESTAMP, j TEXT); CREATE STREAM sound (ts TIMESTAMP, s INT[]);" \
     "CREATE STREAM timed (at TIMESTAMP, v LONG)"
+#define PANES "FROM a |> AGGREGATE sum(v) AS n GROUP BY k WINDOW TUMBLE '10s' WITH (late = '1m')"
 #define TWO "a 1, 'p', 10; a 2, 'q', 20"
 
 static void columns_are_chosen_and_computed(void)
@@ -27,6 +28,10 @@ static void columns_are_chosen_and_computed(void)
          "a 1, 'p', 10", "x: 1,0,10,p"},
         {"a row that fails", "FROM a |> SELECT json(k) AS j |> INTO x", "a 1, 'p'; a 2, '[ 1 ]'",
          "x: [1],2 | dead: {\"ts\":\"1970-01-01 00:00:01\",\"k\":\"p\",\"v\":null}"},
+        {"a pane's hidden key still replaces", PANES " |> SELECT n * 2 AS m |> INTO x", TWO "; @ 10; a 3, 'p', 1",
+         "x: 22,0,p; 40,0,q"},
+        {"a pane is withdrawn", PANES " |> EXTEND n > 10 AS big |> WHERE NOT big |> SELECT k, n |> INTO x",
+         TWO "; @ 10; a 3, 'p', 1; a 4, 'q', -15", "x: q,5,0"},
 
         {"nothing to select", "FROM a |> SELECT |> INTO x", "", "error at 'SELECT': step 2 (SELECT): syntax error..."},
         {"a last comma", "FROM a |> SELECT k, |> INTO x", "", "error at ',': step 2 (SELECT): syntax error..."},
@@ -79,6 +84,8 @@ static void lag_gives_earlier_rows(void)
          "error at '0)': step 2 (EXTEND): expected a whole number from 1 to 100000"},
         {"one in another", "FROM a |> EXTEND lag(lag(v) OVER ()) OVER () |> INTO x", "",
          "error at 'lag(v)': step 2 (EXTEND): lag() with OVER cannot be used here..."},
+        {"over panes", PANES " |> EXTEND lag(n) OVER () AS b |> INTO x", "",
+         "error at 'lag(n)': step 3 (EXTEND): its rows are panes that replace each other..."},
         {"in SELECT", "FROM a |> SELECT lag(v) OVER () |> INTO x", "",
          "error at 'lag(v)': step 2 (SELECT): lag() with OVER cannot be used here..."},
     };
