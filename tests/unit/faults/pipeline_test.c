@@ -30,7 +30,16 @@ AT_RISK(pipeline_restore, (struct pipeline * pipeline, struct text key, struct t
     "CREATE STREAM runs (ts TIMESTAMP, packet LONG, run LONG, runs LONG, channel TEXT, primary_block LONG,"      \
     "primary_index LONG, secondary_block LONG, secondary_index LONG, count LONG, step LONG, offsets INT[])"
 
+#define GATHERED                                                                                              \
+    "FROM p |> AGGREGATE max(k) AS x, stddev(a), median(length(k)), count(DISTINCT k), json_group_array(b), " \
+    "sum(iif(k = 'k', 1e300, 1e-300)) GROUP BY k > 'k' WINDOW "
+
 static const struct flow_case cases[] = {
+    {"sessions", GATHERED "SESSION '10s' WITH (late = '1m', early = '1s', mode = 'retracting') |> INTO STREAM x",
+     .script = "clock 1; p 0, 'k', '[1,2]'; p 15, 'j', '[3]'; @ 25; p 8, 'a'; @ 200"},
+    {"sliding rows", GATHERED "ROWS 2 EVERY 1 |> INTO x", .script = "p 0, 'k', '[1,2]'; p 1, 'j', '[3]'; p 2, 'a'"},
+    {"TOP", GATHERED "HOP '10s' EVERY '5s' WITH (late = '1m') |> TOP 1 BY x DESC |> INTO x",
+     .script = "p 1, 'k', '[1,2]'; p 2, 'l'; @ 10; p 3, 'm'; @ 200"},
     {"DEMUX", "FROM p |> DEMUX a INTO x BLOCK 6, b AT b_at INTO y BLOCK 4 BY k SYNC INTO z",
      .script = "p 1, 'k', '[1,2,3,4]', '[7,8,9]', '[0,1,3]'; p 2, 'k', '[5,6,7]', '[8]', '[0]'; p 3; @ 20"},
     {"MUX", "FROM runs |> MUX a AT i FROM blocks |> INTO x",

@@ -4,7 +4,8 @@
 #define SCHEMA                                                                                    \
     "CREATE STREAM a (ts TIMESTAMP, k TEXT, v LONG); CREATE STREAM s (ts TIMESTAMP, wave INT[]);" \
     "CREATE STREAM d (ts TIMESTAMP, x DOUBLE, name TEXT COLLATE NOCASE, j JSON);"                 \
-    "CREATE STREAM stored (window_start TIMESTAMP, k TEXT, v LONG)"
+    "CREATE STREAM stored (window_start TIMESTAMP, k TEXT, v LONG);"                              \
+    "CREATE STREAM panes (window_start TIMESTAMP, v LONG) WITH (panes = true)"
 #define SUM(window) "FROM a |> AGGREGATE sum(v) AS x WINDOW " window " |> INTO STREAM o"
 #define BY_KEY(window) "FROM a |> AGGREGATE sum(v) AS x GROUP BY k WINDOW " window
 #define OF(stream, calls) "FROM " stream " |> AGGREGATE " calls " WINDOW TUMBLE '10s' |> INTO o"
@@ -257,6 +258,7 @@ static void mistakes_are_refused(void)
         REFUSED(OF("a", "percentile(v, 0.95 )"), "0.95", "percentile() counts from 0 to 100"),
         REFUSED(OF("a", "k GROUP BY k"), "k", "the results have a column \"k\" already"),
         REFUSED(OF("a", "count(*) GROUP BY 1"), "1", "GROUP BY takes expressions"),
+        REFUSED(OF("panes", "sum(v)"), "AGGREGATE", "its rows are panes that replace each other"),
         {"panes again", BY_KEY("LANDMARK") " |> AGGREGATE sum(x) WINDOW TUMBLE '1m' |> INTO o", "",
          "error at 'AGGREGATE': step 3 (AGGREGATE): its rows are panes that replace each other..."},
         {"TOP without windows", "FROM a |> TOP 1 BY v |> INTO o", "", "error at 'TOP': step 2 (TOP): it ranks..."},
@@ -267,6 +269,23 @@ static void mistakes_are_refused(void)
     FLOW_CHECK(SCHEMA, cases);
 }
 
-UNIT_MAIN(UNIT_TEST(windows_hold_their_rows), UNIT_TEST(windows_follow_the_calendar), UNIT_TEST(triggers_fire_panes),
+static void many_hops_stop_at_the_limit_of_memory(void)
+{
+    struct fixture fixture;
+    struct player player;
+
+    fixture_open(&fixture, 1 << 26);
+    EXPECT_TEXT(fixture_sql(&fixture, SCHEMA), "", "the schema");
+    player_start(&player, &fixture, SUM("HOP '10000s' EVERY '1s'"));
+    player.max_state_bytes = 1 << 20;
+    player_restart(&player);
+    player_play(&player, "a 1, '', 1", PLAY_WHOLE);
+    EXPECT_TEXT(player_show(&player), "error at '': its state is over...", "one row");
+    player_stop(&player);
+    fixture_close(&fixture);
+}
+
+UNIT_MAIN(UNIT_TEST(many_hops_stop_at_the_limit_of_memory), UNIT_TEST(windows_hold_their_rows),
+          UNIT_TEST(windows_follow_the_calendar), UNIT_TEST(triggers_fire_panes),
           UNIT_TEST(functions_give_their_values), UNIT_TEST(results_have_types), UNIT_TEST(top_ranks_each_window),
           UNIT_TEST(mistakes_are_refused))

@@ -177,7 +177,7 @@ static bool read_option(struct aggregation *aggregation, struct step_option opti
 {
     struct step *step = &aggregation->step;
     const struct token *first = option.value.first;
-    struct text text;
+    struct text text = {0};
     bool ok = false;
 
     if (token_is(option.name, "early_when"))
