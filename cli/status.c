@@ -27,6 +27,8 @@ struct section {
 
 static const struct section sections[] = {
     {"Streams", STREAMS_SQL},
+    {"Flows", "SELECT name, state, substr(watermark, 1, 19) AS watermark, lag, late_rows AS late, " SIZE_SQL(
+                  "state_bytes") " AS memory, last_error AS error FROM weir_flows"},
     {"Tables", "SELECT name, kind FROM (" SCHEMA_LIST_SQL ") WHERE kind <> 'stream'"},
 };
 
@@ -88,11 +90,11 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command status_command = {
     .name = "status",
     .operands = "",
-    .summary = "show a server's addresses, streams and tables",
-    .details = "Prints the server's version and addresses, its streams and its tables. For each\n"
+    .summary = "show a server's addresses, streams, flows and tables",
+    .details = "Prints the server's version, addresses, streams, flows and tables. For each\n"
                "stream it gives the rows on disk, the rows not yet on disk (unsaved), the recent\n"
-               "rate, the size in memory and on disk, and the time range. The table\n"
-               "weir_streams has these figures and more, for SQL.\n",
+               "rate, the size in memory and on disk, and the time range. The tables\n"
+               "weir_streams and weir_flows have these figures and more, for SQL.\n",
     .examples = "  weir status\n"
                 "  weir status --server 127.0.0.1:7500\n",
     .flags = flags,

@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include "server/flow/run/runtime.h"
 #include "server/net/listener.h"
 #include "server/net/ports.h"
 
@@ -21,6 +22,7 @@ struct server {
     struct server_options options;
     struct hub hub;
     struct workers *workers;
+    struct flow_runtime *flows;
     struct listener *listeners[PORT_COUNT];
     struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
     int stop_fd;
@@ -55,6 +57,7 @@ static void turn(struct server *server)
     if (clock_steady_ns() >= server->tick_due_ns) {
         server->tick_due_ns = clock_steady_ns() + TICK_NS;
         store_tick(server->hub.store);
+        flow_runtime_tick(server->flows);
     }
     workers_poll(server->workers);
     notify_flush(server->hub.notify);
@@ -72,6 +75,7 @@ static void stop_listening(struct server *server)
 static bool drain(struct server *server, struct error *error)
 {
     hub_close_all(&server->hub);
+    flow_runtime_stop(server->flows);
     while (workers_busy(server->workers)) /* a file that is being decoded becomes an ingest */
         workers_wait(server->workers);
     return store_drain(server->hub.store, error);
@@ -137,7 +141,8 @@ static bool open_store(struct server *server, struct error *error)
 
     if (getrandom(&run_id, sizeof run_id, 0) != sizeof run_id)
         return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
-    if ((server->hub.store = store_open(&store, error)) == NULL)
+    if ((server->hub.store = store_open(&store, error)) == NULL ||
+        (server->flows = flow_runtime_new(server->hub.store, error)) == NULL)
         return false;
     return (server->hub.notify = notify_new(server->hub.store, run_id)) != NULL || error_no_memory(error);
 }
@@ -188,6 +193,7 @@ void server_close(struct server *server)
     if (server == NULL)
         return;
     stop_listening(server);
+    flow_runtime_free(server->flows);
     notify_free(server->hub.notify);
     store_close(server->hub.store);
     for (size_t i = 0; i < EVENT_COUNT; i++) {

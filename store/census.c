@@ -8,14 +8,17 @@
 #include <time.h>
 
 #define COLUMN_COUNT 10
+#define FLOW_COLUMN_COUNT 15
 /* What one turn of the loop lists. */
 #define SLICE_ROWS 1000
 #define SLICE_BYTES MIB
 #define DEADLINE_CHECK_NS (20 * NS_PER_MS)
 
-struct census {
+/* The rounds of one subject. */
+struct roll {
     struct workers *workers;
-    const struct store_inspector *inspector;
+    const struct store_inspector *inspector; /* NULL for flows, which are listed in one turn */
+    struct flow_inspector flows;
     struct task task;
     struct batch *listed; /* loop thread only; NULL between rounds */
 
@@ -25,6 +28,10 @@ struct census {
     uint64_t wanted_round, started_round, ended_round;
     size_t waiter_count;
     struct batch *rows; /* of the ended round, while a thread waits. NULL if memory ran out */
+};
+
+struct census {
+    struct roll rolls[CENSUS_SUBJECTS];
 };
 
 static struct value text_or_null(const char *string)
@@ -52,14 +59,16 @@ static void add_row(struct batch *rows, const struct collection_facts *facts)
     batch_end_row(rows, (int64_t)facts->id, 1);
 }
 
-static void start_round(struct census *census)
+static void start_round(struct roll *roll)
 {
-    pthread_mutex_lock(&census->mutex);
-    census->started_round++;
-    pthread_mutex_unlock(&census->mutex);
-    census->listed = batch_new(COLUMN_COUNT);
-    if (census->inspector->start_listing != NULL)
-        census->inspector->start_listing(census->inspector->context);
+    pthread_mutex_lock(&roll->mutex);
+    roll->started_round++;
+    pthread_mutex_unlock(&roll->mutex);
+    roll->listed = batch_new(roll->inspector ? COLUMN_COUNT : FLOW_COLUMN_COUNT);
+    if (roll->listed != NULL && roll->flows.list != NULL)
+        roll->flows.list(roll->flows.context, roll->listed);
+    if (roll->inspector != NULL && roll->inspector->start_listing != NULL)
+        roll->inspector->start_listing(roll->inspector->context);
 }
 
 /* Returns whether there may be more. */
@@ -77,36 +86,37 @@ static bool list_slice(const struct store_inspector *inspector, struct batch *ro
 }
 
 /* Returns whether another round is wanted. */
-static bool end_round(struct census *census)
+static bool end_round(struct roll *roll)
 {
-    struct batch *listed = census->listed;
+    struct batch *listed = roll->listed;
 
-    census->listed = NULL;
-    pthread_mutex_lock(&census->mutex);
-    batch_release(census->rows);
-    census->rows = census->waiter_count > 0 && listed != NULL && !listed->failed ? batch_retain(listed) : NULL;
-    census->ended_round = census->started_round;
-    bool again = census->scheduled = census->waiter_count > 0 && census->wanted_round > census->ended_round;
-    pthread_cond_broadcast(&census->round_ended);
-    pthread_mutex_unlock(&census->mutex);
+    roll->listed = NULL;
+    pthread_mutex_lock(&roll->mutex);
+    batch_release(roll->rows);
+    roll->rows = roll->waiter_count > 0 && listed != NULL && !listed->failed ? batch_retain(listed) : NULL;
+    roll->ended_round = roll->started_round;
+    bool again = roll->scheduled = roll->waiter_count > 0 && roll->wanted_round > roll->ended_round;
+    pthread_cond_broadcast(&roll->round_ended);
+    pthread_mutex_unlock(&roll->mutex);
     batch_release(listed);
     return again;
 }
 
 static void take_turn(struct task *task)
 {
-    struct census *census = CONTAINER_OF(task, struct census, task);
+    struct roll *roll = CONTAINER_OF(task, struct roll, task);
 
-    if (census->listed == NULL)
-        start_round(census);
-    if ((census->listed != NULL && list_slice(census->inspector, census->listed)) || end_round(census))
-        workers_defer(census->workers, task);
+    if (roll->listed == NULL)
+        start_round(roll);
+    if ((roll->listed != NULL && roll->inspector != NULL && list_slice(roll->inspector, roll->listed)) ||
+        end_round(roll))
+        workers_defer(roll->workers, task);
 }
 
 /* A cancellation does not signal, so the wait is cut into short ones. */
-static bool wait_locked(struct census *census, uint64_t round, struct deadline *deadline, struct error *error)
+static bool wait_locked(struct roll *roll, uint64_t round, struct deadline *deadline, struct error *error)
 {
-    while (census->ended_round < round) {
+    while (roll->ended_round < round) {
         if (deadline != NULL && !deadline_check(deadline, error))
             return false;
         struct timespec until;
@@ -114,53 +124,65 @@ static bool wait_locked(struct census *census, uint64_t round, struct deadline *
         until.tv_nsec += DEADLINE_CHECK_NS;
         until.tv_sec += until.tv_nsec / NS_PER_SECOND;
         until.tv_nsec %= NS_PER_SECOND;
-        pthread_cond_timedwait(&census->round_ended, &census->mutex, &until);
+        pthread_cond_timedwait(&roll->round_ended, &roll->mutex, &until);
     }
-    return census->rows != NULL || error_no_memory(error);
+    return roll->rows != NULL || error_no_memory(error);
 }
 
-struct batch *census_take(struct census *census, struct deadline *deadline, struct error *error)
+struct batch *census_take(struct census *census, enum census_subject subject, struct deadline *deadline,
+                          struct error *error)
 {
-    pthread_mutex_lock(&census->mutex);
-    census->waiter_count++;
-    census->wanted_round = census->started_round + 1;
-    if (!census->scheduled)
-        workers_post(census->workers, &census->task);
-    census->scheduled = true;
-    struct batch *rows = wait_locked(census, census->wanted_round, deadline, error) ? batch_retain(census->rows) : NULL;
-    if (--census->waiter_count == 0) {
-        batch_release(census->rows);
-        census->rows = NULL;
+    struct roll *roll = &census->rolls[subject];
+
+    pthread_mutex_lock(&roll->mutex);
+    roll->waiter_count++;
+    roll->wanted_round = roll->started_round + 1;
+    if (!roll->scheduled)
+        workers_post(roll->workers, &roll->task);
+    roll->scheduled = true;
+    struct batch *rows = wait_locked(roll, roll->wanted_round, deadline, error) ? batch_retain(roll->rows) : NULL;
+    if (--roll->waiter_count == 0) {
+        batch_release(roll->rows);
+        roll->rows = NULL;
     }
-    pthread_mutex_unlock(&census->mutex);
+    pthread_mutex_unlock(&roll->mutex);
     return rows;
 }
 
 struct census *census_new(struct workers *workers, const struct store_inspector *inspector, struct error *error)
 {
     struct census *census = malloc(sizeof *census);
+    pthread_condattr_t steady;
 
     if (census == NULL) {
         error_no_memory(error);
         return NULL;
     }
-    *census = (struct census){.workers = workers, .inspector = inspector, .task.done = take_turn};
-    pthread_mutex_init(&census->mutex, NULL);
-    pthread_condattr_t steady;
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&census->round_ended, &steady);
+    for (struct roll *roll = census->rolls; roll < census->rolls + CENSUS_SUBJECTS; roll++) {
+        *roll = (struct roll){.workers = workers, .task.done = take_turn};
+        pthread_mutex_init(&roll->mutex, NULL);
+        pthread_cond_init(&roll->round_ended, &steady);
+    }
     pthread_condattr_destroy(&steady);
+    census->rolls[CENSUS_COLLECTIONS].inspector = inspector;
     return census;
+}
+
+void census_inspect_flows(struct census *census, struct flow_inspector inspector)
+{
+    census->rolls[CENSUS_FLOWS].flows = inspector;
 }
 
 void census_free(struct census *census)
 {
-    if (census == NULL)
-        return;
-    while (census->scheduled)
-        workers_wait(census->workers);
-    pthread_cond_destroy(&census->round_ended);
-    pthread_mutex_destroy(&census->mutex);
+    for (size_t i = 0; census != NULL && i < CENSUS_SUBJECTS; i++) {
+        struct roll *roll = &census->rolls[i];
+        while (roll->scheduled)
+            workers_wait(roll->workers);
+        pthread_cond_destroy(&roll->round_ended);
+        pthread_mutex_destroy(&roll->mutex);
+    }
     free(census);
 }

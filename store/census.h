@@ -1,4 +1,4 @@
-/* Brings the rows of weir_collections from the loop to the threads that run SQL.
+/* Brings the rows of weir_collections and weir_flows from the loop to the threads that run SQL.
  *
  * A thread asks, and waits for a round that starts after that; threads that ask together share one. The loop lists a
  * slice of the collections in each turn. It never waits for a thread that runs SQL without polling the workers, so this
@@ -13,11 +13,20 @@
     "id LONG, sql TEXT, subscribers LONG, rows LONG, memory_bytes LONG, plan TEXT, fallback TEXT, pushes LONG," \
     " reruns LONG, cost_ms DOUBLE"
 
+#define FLOW_CENSUS_COLUMNS                                                                                         \
+    "name TEXT, state TEXT, watermark TIMESTAMP TEXT, lag DOUBLE, lag_rows LONG, late_rows LONG, state_bytes LONG," \
+    " last_error TEXT, inputs JSON TEXT, targets JSON TEXT, steps JSON TEXT, options JSON TEXT, sql TEXT,"          \
+    " description TEXT, meta JSON TEXT"
+
+enum census_subject { CENSUS_COLLECTIONS, CENSUS_FLOWS, CENSUS_SUBJECTS };
+
 struct census;
 
 /* Borrows both. The inspector may change at any time on the loop. NULL on failure. */
 struct census *census_new(struct workers *workers, const struct store_inspector *inspector, struct error *error);
+void census_inspect_flows(struct census *census, struct flow_inspector inspector); /* Loop thread. */
 /* Any thread but the loop's. Gives a reference to the rows, or NULL on failure. `deadline` may be NULL. */
-struct batch *census_take(struct census *census, struct deadline *deadline, struct error *error);
+struct batch *census_take(struct census *census, enum census_subject subject, struct deadline *deadline,
+                          struct error *error);
 /* Loop thread, once no thread waits. Polls the workers until the last round is over. Accepts NULL. */
 void census_free(struct census *census);

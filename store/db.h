@@ -43,7 +43,8 @@ struct db {
     bool evaluates; /* a DB_MEMORY that only sees queries which the file has accepted */
     bool may_set;   /* the running PRAGMA is one whose setting the writer will undo */
     struct deadline *deadline;
-    struct batch *census_rows; /* weir_collections, once the statement has read it */
+    struct batch *census_rows,
+        *flow_census_rows; /* weir_collections and weir_flows, once the statement has read them */
     db_observer_fn *observe;
     void *observer;
 

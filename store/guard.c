@@ -157,7 +157,8 @@ void guard_leave(struct db *db)
     db->guarded = false;
     db->deadline = NULL;
     batch_release(db->census_rows);
-    db->census_rows = NULL;
+    batch_release(db->flow_census_rows);
+    db->census_rows = db->flow_census_rows = NULL;
     db->fault.code = ERROR_NONE;
     sqlite3_progress_handler(db->sqlite, 0, NULL, NULL);
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, INT_MAX);

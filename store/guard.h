@@ -4,8 +4,6 @@
 #include "store/db.h"
 #include "store/table.h"
 
-#define DEAD_LETTERS "weir_dead_letters"
-
 void guard_install(struct db *db);
 
 /* Everything prepared or stepped until guard_leave is a user's. `deadline` may be NULL. */

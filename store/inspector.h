@@ -1,4 +1,4 @@
-/* How SQL asks about collections, which live in the layer above the store. Every hook is called on the loop. */
+/* How SQL asks about collections and flows, which live in layers above the store. Every hook is called on the loop. */
 #pragma once
 
 #include "store/result.h"
@@ -33,3 +33,10 @@ struct store_inspector {
 
 /* With a zeroed inspector there are no collections, and EXPLAIN WATCH fails. Loop thread only. */
 void store_inspect(struct store *store, struct store_inspector inspector);
+
+/* Adds the rows of weir_flows, which have FLOW_CENSUS_COLUMNS. Zeroed, it adds none. */
+struct flow_inspector {
+    void (*list)(void *context, struct batch *rows);
+    void *context;
+};
+void store_inspect_flows(struct store *store, struct flow_inspector inspector);

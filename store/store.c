@@ -81,6 +81,11 @@ bool flows_stream_position(struct store *store, const struct table *stream, stru
     return true;
 }
 
+void store_inspect_flows(struct store *store, struct flow_inspector inspector)
+{
+    census_inspect_flows(store->census, inspector);
+}
+
 uint64_t store_seq(const struct store *store)
 {
     return store->seq;

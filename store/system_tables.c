@@ -71,24 +71,41 @@ static bool scan_streams(struct db *db, void *mirror, const struct scan_request 
 }
 
 /* A join scans its inner table once for each outer row, so a statement keeps the rows that it got first. */
+static bool scan_census(struct db *db, struct census *census, enum census_subject subject, struct scan *scan,
+                        struct error *error)
+{
+    struct batch **kept = subject == CENSUS_FLOWS ? &db->flow_census_rows : &db->census_rows;
+
+    db->read_clock = true; /* the rows change without a commit */
+    scan->owned = *kept ? batch_retain(*kept) : census_take(census, subject, db->deadline, error);
+    if (scan->owned == NULL)
+        return false;
+    if (db->guarded && *kept == NULL)
+        *kept = batch_retain(scan->owned);
+    return scan_add(scan, scan->owned, 0, scan->owned->row_count) || error_no_memory(error);
+}
+
 static bool scan_collections(struct db *db, void *census, const struct scan_request *request, struct scan *scan,
                              struct error *error)
 {
     (void)request;
-    db->read_clock = true; /* the rows change without a commit */
-    scan->owned = db->census_rows ? batch_retain(db->census_rows) : census_take(census, db->deadline, error);
-    if (scan->owned == NULL)
-        return false;
-    if (db->guarded && db->census_rows == NULL)
-        db->census_rows = batch_retain(scan->owned);
-    return scan_add(scan, scan->owned, 0, scan->owned->row_count) || error_no_memory(error);
+    return scan_census(db, census, CENSUS_COLLECTIONS, scan, error);
+}
+
+static bool scan_flows(struct db *db, void *census, const struct scan_request *request, struct scan *scan,
+                       struct error *error)
+{
+    (void)request;
+    return scan_census(db, census, CENSUS_FLOWS, scan, error);
 }
 
 bool system_tables_add(struct db *db, struct mirror *mirror, struct census *census, struct error *error)
 {
     const struct batch_source streams = {stream_columns, -1, scan_streams, mirror, NULL};
     const struct batch_source collections = {CENSUS_COLUMNS, -1, scan_collections, census, NULL};
+    const struct batch_source flows = {FLOW_CENSUS_COLUMNS, -1, scan_flows, census, NULL};
 
     return batch_table_add(db, "weir_streams", &streams, error) &&
-           batch_table_add(db, "weir_collections", &collections, error);
+           batch_table_add(db, "weir_collections", &collections, error) &&
+           batch_table_add(db, "weir_flows", &flows, error);
 }

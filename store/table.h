@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #define RESERVED_PREFIX "weir_"
+#define DEAD_LETTERS "weir_dead_letters"
 #define TRANSIENT_SCHEMA "weir_transient" /* see transient.h */
 
 enum table_kind {

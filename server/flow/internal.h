@@ -76,8 +76,8 @@ void outlet_flush(struct outlet *outlet);
 void outlet_free(struct outlet *outlet);
 
 /* target.c: works out what the target gets. *sources is the column of `schema` for each of its fields. */
-bool target_describe(struct step *step, const struct token *name, bool must_be_stream, const struct schema *schema,
-                     struct flow_target *target, uint32_t **sources, struct error *error);
+bool flow_target_describe(struct step *step, const struct token *name, bool must_be_stream, const struct schema *schema,
+                          struct flow_target *target, uint32_t **sources, struct error *error);
 
 /* calculation.c */
 void calculations_free(struct list *calculations);

@@ -45,7 +45,7 @@ struct outlet *outlet_new(struct step *step, const struct token *name, bool must
             return NULL;
         }
     }
-    if (!target_describe(step, name, must_be_stream, schema, &outlet->target, &outlet->sources, error))
+    if (!flow_target_describe(step, name, must_be_stream, schema, &outlet->target, &outlet->sources, error))
         return NULL;
     return pipeline->outlets[pipeline->outlet_count++] = outlet;
 }

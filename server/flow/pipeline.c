@@ -122,6 +122,26 @@ bool pipeline_is_due(const struct pipeline *pipeline, struct instant watermark, 
     return false;
 }
 
+struct instant pipeline_open_until(const struct pipeline *pipeline)
+{
+    struct instant until = INSTANT_NEVER;
+
+    for (uint32_t i = 0; i < pipeline->step_count; i++) {
+        if (pipeline->steps[i]->type->open_until != NULL)
+            until = instant_later(until, pipeline->steps[i]->type->open_until(pipeline->steps[i]));
+    }
+    return until;
+}
+
+bool pipeline_reads_arrival(const struct pipeline *pipeline)
+{
+    for (uint32_t i = 0; i < pipeline->step_count; i++) {
+        if (pipeline->steps[i]->reads_arrival)
+            return true;
+    }
+    return false;
+}
+
 uint32_t pipeline_input_count(const struct pipeline *pipeline)
 {
     return pipeline->input_count;

@@ -151,6 +151,11 @@ void *state_first(const struct state *state)
     return entry_of(sequence_at(&state->timers, 0));
 }
 
+void *state_last(const struct state *state)
+{
+    return entry_of(sequence_at(&state->timers, sequence_count(&state->timers) - 1));
+}
+
 void *state_due(const struct state *state, struct instant time)
 {
     struct entry *first = state_first(state);

@@ -68,7 +68,9 @@ static inline bool entry_is_scheduled(const struct entry *entry)
 }
 /* The entry with the first timer, or NULL. */
 void *state_first(const struct state *state);
-/* The same, if that timer is at `time` or before. It stays set. */
+/* The entry with the last timer, or NULL. */
+void *state_last(const struct state *state);
+/* The first, if its timer is at `time` or before. It stays set. */
 void *state_due(const struct state *state, struct instant time);
 
 /* Encodings, the same on every machine. As keys, integers and instants sort by their values. */

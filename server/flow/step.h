@@ -16,6 +16,7 @@ struct step {
     const struct schema *input; /* of the step before; NULL for FROM */
     struct schema schema;       /* of its own rows. It starts as a copy of the input */
     int64_t reach_ms;           /* see pipeline_reach_ms */
+    bool reads_arrival;         /* see pipeline_reads_arrival */
 
     /* These are saved. Side 0 is the step before, unless it is FROM; the others are from step_add_input. */
     struct instant watermarks[MAX_STEP_INPUTS];
@@ -43,6 +44,8 @@ struct step_type {
     bool (*push)(struct step *step, uint32_t side, const struct batch *rows, struct error *error);
     /* A watermark or the clock has moved. NULL passes step_watermark on; otherwise call step_pass_watermark. */
     bool (*advance)(struct step *step, struct error *error);
+    /* Unless NULL, see pipeline_open_until. */
+    struct instant (*open_until)(const struct step *step);
     /* Unless NULL. Also called when `build` failed, and before its states are freed. */
     void (*close)(struct step *step);
     bool takes_replacements; /* it knows what to do with rows of weight -1; otherwise it is refused after such rows */

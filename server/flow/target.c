@@ -205,8 +205,8 @@ static bool describe_existing(struct matching *matching, bool must_be_stream, st
     return match_keys(matching, error);
 }
 
-bool target_describe(struct step *step, const struct token *name, bool must_be_stream, const struct schema *schema,
-                     struct flow_target *target, uint32_t **sources, struct error *error)
+bool flow_target_describe(struct step *step, const struct token *name, bool must_be_stream, const struct schema *schema,
+                          struct flow_target *target, uint32_t **sources, struct error *error)
 {
     const char *text = step_keep_name(step, name);
     const struct table *table = catalog_find(step_catalog(step), text_of(text));

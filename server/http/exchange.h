@@ -7,8 +7,8 @@
 struct exchange;
 
 struct route {
-    const char *method;
-    const char *path; /* one that ends in "/" takes a name after it */
+    const char *method; /* or several, as in an Allow header */
+    const char *path;   /* one that ends in "/" takes a name after it */
     /* Called when the request is whole. A failure is sent as the reply. */
     bool (*start)(struct exchange *exchange, struct error *error);
     /* Unless NULL, called whenever the connection is served until the reply has ended. */
@@ -33,7 +33,8 @@ struct exchange {
     bool started, answered, in_grace, cancelled;
 };
 
-extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_health;
+extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_health, route_flows,
+    route_flow;
 
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);

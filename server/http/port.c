@@ -8,14 +8,14 @@
 
 #define SILENCE_MS 60000 /* allowed before and inside a request */
 
-static const struct route *const routes[] = {&route_sql,    &route_ingest, &route_watch,
-                                             &route_socket, &route_script, &route_health};
+static const struct route *const routes[] = {&route_sql,    &route_ingest, &route_watch, &route_socket,
+                                             &route_script, &route_health, &route_flows, &route_flow};
 
 static bool allow_preflight(struct exchange *exchange, struct error *error)
 {
     (void)error;
     exchange_reply(exchange, HTTP_STATUS_OK,
-                   "Access-Control-Allow-Methods: GET, POST\r\nAccess-Control-Max-Age: 600\r\n"
+                   "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\nAccess-Control-Max-Age: 600\r\n"
                    "Access-Control-Allow-Headers: Content-Type, Idempotency-Key, Last-Event-ID\r\n");
     return true;
 }
@@ -36,8 +36,13 @@ static const struct route *find_route(struct exchange *exchange)
 
 static bool takes_method(const struct route *route, const char *method)
 {
-    return strcmp(method, route->method) == 0 ||
-           (strcmp(method, "HEAD") == 0 && strcmp(route->method, "GET") == 0 && !route->endless);
+    struct text wanted = text_of(strcmp(method, "HEAD") == 0 && !route->endless ? "GET" : method);
+
+    for (const char *list = route->method; *list != '\0';) {
+        if (text_equal(http_list_next(&list), wanted))
+            return true;
+    }
+    return false;
 }
 
 /* Runs once the head is read, so that a refusal need not wait for the body. It answers if it refuses. */
@@ -49,15 +54,14 @@ static void admit(struct exchange *exchange)
     const char *encoding = http_request_header(request, "Content-Encoding");
     const char *expectation = http_request_header(request, "Expect");
     struct error error;
-    char allow[32];
+    char allow[48];
 
     if (!access_check(request, exchange->connection->hub->options->allow_origins, &exchange->origin, &error)) {
         exchange_fail(exchange, &error);
     } else if (route == NULL) {
         error_set(&error, ERROR_NOT_FOUND, "there is nothing at %.80s", request->path);
-        error_hint(
-            &error,
-            "there are POST /v1/sql and /v1/ingest/NAME, and GET /v1/watch?sql=..., /v1/ws, /weir.js and /healthz");
+        error_hint(&error, "there are POST /v1/sql and /v1/ingest/NAME, and GET /v1/watch?sql=..., /v1/ws, /v1/flows, "
+                           "/weir.js and /healthz");
         exchange_fail(exchange, &error);
     } else if (strcmp(request->method, "OPTIONS") == 0) {
         exchange->route = &preflight;

@@ -33,8 +33,10 @@ static bool aggregate_build(struct step *step, struct span text, struct error *e
         return false;
     if (span_empty(items.end == window ? items : keys))
         return step_expect(step, window, "an expression", error);
-    return aggregation_read_window(aggregation, (struct span){window + 1, text.end}, error) &&
-           aggregation_read_columns(aggregation, items, keys, error) &&
+    if (!aggregation_read_window(aggregation, (struct span){window + 1, text.end}, error))
+        return false;
+    step->reads_arrival = aggregation->by_arrival;
+    return aggregation_read_columns(aggregation, items, keys, error) &&
            (make_room(aggregation) || error_no_memory(error));
 }
 
@@ -108,6 +110,18 @@ static bool aggregate_advance(struct step *step, struct error *error)
            (!instant_is_valid(now) || step_pass_watermark(step, aggregation->kind->earliest(aggregation, now), error));
 }
 
+/* The last timer may be that of a fired window which still takes late rows, so it looks at them all. */
+static struct instant aggregate_open_until(const struct step *step)
+{
+    const struct aggregation *aggregation = (const struct aggregation *)step;
+    const struct window *last = aggregation->by_arrival ? NULL : state_last(aggregation->windows);
+    struct instant until = INSTANT_NEVER;
+
+    for (const struct sequence_node *timer = last ? &last->entry.timer : NULL; timer; timer = sequence_previous(timer))
+        until = instant_later(until, CONTAINER_OF(timer, struct window, entry.timer)->end);
+    return until;
+}
+
 static void aggregate_close(struct step *step)
 {
     struct aggregation *aggregation = (struct aggregation *)step;
@@ -129,4 +143,5 @@ const struct step_type aggregate_flow_step = {"AGGREGATE",
                                               .build = aggregate_build,
                                               .push = aggregate_push,
                                               .advance = aggregate_advance,
+                                              .open_until = aggregate_open_until,
                                               .close = aggregate_close};

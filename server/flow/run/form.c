@@ -1,0 +1,235 @@
+#include "server/flow/run/form.h"
+
+#include "base/json.h"
+#include "protocol/formats/json_reader.h"
+#include "server/flow/run/syntax.h"
+
+#define MAX_FORM_ITEMS 4096
+/* What GET adds to the form. */
+#define REPORTED_MEMBERS \
+    "sql state watermark lag lag_rows late_rows state_bytes last_error inputs targets description meta"
+#define REPORTED_STEP_MEMBERS "rows_in rows_out state_bytes"
+
+static struct text between(const char *start, const char *end)
+{
+    return (struct text){start, (size_t)(end - start)};
+}
+
+static const char *token_end(const struct token *token)
+{
+    return token->text.bytes + token->text.size;
+}
+
+void flow_form_append_step(struct span step, struct buffer *json)
+{
+    const struct token *first = step.first;
+    struct buffer text = {0};
+
+    for (const struct token *end = token_is(first, "LEFT") ? span_find(step, "JOIN") : first;
+         first <= end && first < step.end; first++) {
+        buffer_append_string(&text, first > step.first ? " " : "");
+        for (size_t i = 0; i < first->text.size; i++)
+            buffer_append_byte(&text, text_lower(first->text.bytes[i]));
+    }
+    buffer_append_string(json, "\"step\":");
+    json_append_string(json, buffer_text(&text));
+    text.size = 0;
+    for (const struct token *token = first; token < step.end; token++) {
+        struct text gap = token > first ? between(token_end(token - 1), token->text.bytes) : text_of("");
+        gap = text_trim(gap).size > 0 ? text_of(" ") : gap;
+        buffer_append(&text, gap.bytes, gap.size);
+        buffer_append(&text, token->text.bytes, token->text.size);
+    }
+    buffer_append_string(json, ",\"text\":");
+    json_append_string(json, buffer_text(&text));
+    json->failed = json->failed || text.failed;
+    buffer_free(&text);
+}
+
+/* Checks that the text can neither end its step nor hide what follows it. */
+static bool check_one_step(struct text text, struct arena *arena, struct error *error)
+{
+    const char *at = text.bytes;
+    struct span all;
+
+    if (tokens_scan(text, arena, &all, error) == NULL)
+        return false;
+    for (const struct token *token = all.first; token <= all.end; at = token_end(token++)) {
+        if (text_trim(between(at, token->text.bytes)).size > 0)
+            return error_set(error, ERROR_INVALID, "its text cannot hold a comment");
+        if (token_is(token, ";") || (token_is(token, "|") && text_starts_with(token[1].text, ">"))) {
+            error_set(error, ERROR_INVALID, "its text cannot hold %s", token_is(token, ";") ? "a semicolon" : "|>");
+            return error_hint(error, "give each step an element of its own");
+        }
+    }
+    return true;
+}
+
+/* The item after this one and all that is inside it. */
+static const struct json_item *item_after(const struct json_reader *reader, const struct json_item *item)
+{
+    const struct json_item *next = item + 1;
+
+    while (next < reader->items + reader->item_count && next->depth > item->depth)
+        next++;
+    return next;
+}
+
+#define EACH_PART(part, reader, whole)                                                                               \
+    for (const struct json_item *(part) = (whole) + 1, *part##_end = item_after(reader, whole); (part) < part##_end; \
+         (part) = item_after(reader, part))
+
+static bool append_step(struct json_reader *reader, const struct json_item *step, struct buffer *sql,
+                        struct error *error)
+{
+    struct text keyword = text_of(""), text = text_of("");
+
+    if (step->kind != JSON_OBJECT)
+        return error_set(error, ERROR_INVALID,
+                         "it must be an object such as {\"step\": \"where\", \"text\": \"n > 0\"}");
+    EACH_PART(member, reader, step)
+    {
+        if (text_in(member->key, "step text") && member->kind == JSON_STRING)
+            *(text_is(member->key, "step") ? &keyword : &text) = member->text;
+        else if (!text_in(member->key, REPORTED_STEP_MEMBERS))
+            return error_set(error, ERROR_INVALID, "it takes the strings \"step\" and \"text\"; check \"%.*s\"",
+                             TEXT_SHOWN(member->key));
+    }
+    bool is_words = text_trim(keyword).size > 0;
+    for (size_t i = 0; i < keyword.size; i++) {
+        char c = text_lower(keyword.bytes[i]);
+        is_words = is_words && (c == ' ' || (c >= 'a' && c <= 'z'));
+        buffer_append_byte(sql, (char)(c == ' ' ? c : c - 'a' + 'A'));
+    }
+    if (!is_words)
+        return error_set(error, ERROR_INVALID, "\"step\" must be its keyword, such as \"where\"");
+    buffer_append_string(sql, text.size > 0 ? " " : "");
+    buffer_append(sql, text.bytes, text.size);
+    return check_one_step(text, &reader->arena, error);
+}
+
+static bool append_steps(struct json_reader *reader, const struct json_item *steps, struct buffer *sql,
+                         struct error *error)
+{
+    unsigned number = 0;
+
+    if (steps == NULL || steps->kind != JSON_ARRAY || item_after(reader, steps) == steps + 1)
+        return error_set(error, ERROR_INVALID, "a flow needs \"steps\", an array with an element for each step");
+    EACH_PART(step, reader, steps)
+    {
+        buffer_append_string(sql, ++number == 1 ? " AS\n" : "\n|> ");
+        if (!append_step(reader, step, sql, error))
+            return error_context(error, "step %u", number);
+    }
+    return true;
+}
+
+static bool append_options(const struct json_reader *reader, const struct json_item *options, struct buffer *sql,
+                           struct error *error)
+{
+    bool any = false;
+
+    if (options->kind != JSON_OBJECT && options->kind != JSON_NULL)
+        return error_set(error, ERROR_INVALID, "\"options\" must be an object");
+    EACH_PART(option, reader, options)
+    {
+        if (option->kind == JSON_NULL)
+            continue;
+        buffer_append_string(sql, any ? ", " : " WITH (");
+        if (text_in(option->key, "start memory description meta"))
+            buffer_append(sql, option->key.bytes, option->key.size);
+        else
+            buffer_append_quoted(sql, option->key, '"');
+        buffer_append_string(sql, " = ");
+        buffer_append_quoted(sql, option->text, '\'');
+        any = true;
+    }
+    buffer_append_string(sql, any ? ")" : "");
+    return true;
+}
+
+static bool refuse_other_name(struct text name, struct text given, struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "the path names the flow \"%.*s\", and the definition names \"%.*s\"",
+                     TEXT_SHOWN(name), TEXT_SHOWN(given));
+}
+
+static bool read_json(struct json_reader *reader, struct text name, struct text given, struct buffer *sql,
+                      struct error *error)
+{
+    const struct json_item *steps = NULL, *options = NULL;
+
+    if (json_read(reader, given, error) != JSON_OK)
+        return false;
+    if (reader->overflowed)
+        return error_set(error, ERROR_LIMIT, "a flow's JSON may have %d parts at most", MAX_FORM_ITEMS);
+    EACH_PART(member, reader, reader->items)
+    {
+        if (text_is(member->key, "steps"))
+            steps = member;
+        else if (text_is(member->key, "options"))
+            options = member;
+        else if (text_is(member->key, "name") && !text_equal_nocase(member->text, name))
+            return refuse_other_name(name, member->text, error);
+        else if (!text_in(member->key, "name " REPORTED_MEMBERS))
+            return error_set(error, ERROR_INVALID, "a flow has \"name\", \"options\" and \"steps\", and no \"%.*s\"",
+                             TEXT_SHOWN(member->key));
+    }
+    return (options == NULL || append_options(reader, options, sql, error)) && append_steps(reader, steps, sql, error);
+}
+
+static void append_opening(struct text name, bool replaces, struct buffer *sql)
+{
+    buffer_append_string(sql, replaces ? "CREATE OR REPLACE FLOW " : "CREATE FLOW IF NOT EXISTS ");
+    buffer_append_quoted(sql, name, '"');
+}
+
+static bool read_text(struct text name, struct text given, struct arena *arena, struct buffer *sql,
+                      struct form_place *place, struct error *error)
+{
+    struct flow_statement statement = {.text = given.bytes};
+    struct span all;
+
+    if (tokens_scan(given, arena, &all, error) == NULL)
+        return false;
+    const struct token *end = span_find(all, ";");
+    if (end + 1 < all.end) {
+        error_set(error, ERROR_INVALID, "a flow's definition is one statement");
+        return flow_statement_blame(&statement, end + 1, error);
+    }
+    if (token_is(all.first, "CREATE")) {
+        if (!flow_statement_read(&statement, given.bytes, (struct span){all.first, end}, arena, error))
+            return false;
+        if (!text_equal_nocase(text_of(statement.name), name))
+            return refuse_other_name(name, text_of(statement.name), error);
+        place->in_text = (size_t)(token_end(statement.name_token) - given.bytes);
+    }
+    append_opening(name, !statement.conditional, sql);
+    buffer_append_string(sql, statement.name ? "" : " AS ");
+    place->in_sql = sql->size;
+    buffer_append(sql, given.bytes + place->in_text, given.size - place->in_text);
+    return true;
+}
+
+bool flow_form_read(struct text name, struct text given, struct buffer *sql, struct form_place *place,
+                    struct error *error)
+{
+    struct json_reader reader = {.listed_depth = 3, .max_items = MAX_FORM_ITEMS};
+
+    *place = (struct form_place){.is_json = text_starts_with(text_trim(given), "{")};
+    if (place->is_json)
+        append_opening(name, true, sql);
+    bool ok = place->is_json ? read_json(&reader, name, given, sql, error)
+                             : read_text(name, given, &reader.arena, sql, place, error);
+    json_reader_free(&reader);
+    if (!ok && place->is_json)
+        error->position = 0;
+    return ok && (!sql->failed || error_no_memory(error));
+}
+
+void flow_form_locate(const struct form_place *place, struct error *error)
+{
+    bool known = !place->is_json && error->position > place->in_sql;
+
+    error->position = known ? (uint32_t)(error->position - place->in_sql + place->in_text) : 0;
+}

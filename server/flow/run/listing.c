@@ -1,0 +1,121 @@
+/* The rows of weir_flows, in the order of FLOW_CENSUS_COLUMNS. */
+#include "base/json.h"
+#include "server/flow/run/form.h"
+#include "server/flow/run/runner.h"
+
+#include <inttypes.h>
+
+static const char *state_of(const struct runner *runner)
+{
+    if (runner->flow->paused)
+        return "paused";
+    if (runner->error[0] != '\0')
+        return runner->failed ? "failed" : "retrying";
+    if (runner->known && runner->facts.phase == PHASE_WAITING)
+        return "waiting";
+    return runner->has_committed && runner->facts.phase != PHASE_LIVE ? "history" : "running";
+}
+
+static void count_rows_behind(struct runner *runner)
+{
+    struct arena arena = {0};
+    struct stream_position *positions = ARENA_NEW(&arena, struct stream_position, runner->flow->input_count);
+
+    if (runner->behind_since_ns == 0 || !runner->known) {
+        runner->rows_behind = 0;
+    } else if (positions != NULL && runner_stream_positions(runner, positions)) {
+        runner->rows_behind = -runner->facts.rowid_sum;
+        for (uint32_t i = 0; i < runner->flow->input_count; i++)
+            runner->rows_behind += positions[i].next_rowid;
+    }
+    arena_free(&arena);
+}
+
+/* In seconds, and 0 only if nothing is left to do. */
+static double lag_of(const struct runner *runner)
+{
+    if (runner->behind_since_ns == 0 ||
+        (runner_is_stopped(runner) && runner->rows_behind == 0 && runner->facts.phase == PHASE_LIVE))
+        return 0;
+    int64_t ms = (clock_steady_ns() - runner->behind_since_ns) / NS_PER_MS + 1;
+    return (double)ms / 1000;
+}
+
+static size_t append_steps(const struct runner *runner, struct buffer *json)
+{
+    size_t state_bytes = 0;
+
+    buffer_append_byte(json, '[');
+    for (uint32_t i = 0; i < runner->text.steps.count; i++) {
+        struct step_report report = i < runner->facts.step_count ? runner->facts.steps[i] : (struct step_report){0};
+        buffer_append_string(json, i > 0 ? ",{" : "{");
+        flow_form_append_step(runner->text.steps.steps[i], json);
+        buffer_printf(json, ",\"rows_in\":%" PRIu64 ",\"rows_out\":%" PRIu64 ",\"state_bytes\":%zu}", report.rows_in,
+                      report.rows_out, report.state_bytes);
+        state_bytes += report.state_bytes;
+    }
+    buffer_append_byte(json, ']');
+    return state_bytes;
+}
+
+static void append_names(const char *const *names, uint32_t count, struct buffer *json)
+{
+    buffer_append_byte(json, '[');
+    for (uint32_t i = 0; i < count; i++) {
+        buffer_append_string(json, i > 0 ? "," : "");
+        json_append_string(json, text_of(names[i]));
+    }
+    buffer_append_byte(json, ']');
+}
+
+static struct value optional_text(const char *string)
+{
+    return string ? value_text(text_of(string)) : value_null();
+}
+
+static void add_flow(struct runner *runner, struct batch *rows)
+{
+    const struct flow_definition *flow = runner->flow;
+    const struct flow_options *options = &runner->text.statement.options;
+    struct buffer steps = {0}, inputs = {0}, targets = {0};
+    char watermark[INSTANT_TEXT_BYTES];
+    size_t state_bytes = append_steps(runner, &steps);
+
+    count_rows_behind(runner);
+    append_names(flow->inputs, flow->input_count, &inputs);
+    append_names(flow->targets, flow->target_count, &targets);
+    const struct value values[] = {
+        optional_text(flow->name),
+        optional_text(state_of(runner)),
+        instant_is_valid(runner->facts.watermark) ? value_text(instant_format(runner->facts.watermark, watermark))
+                                                  : value_null(),
+        value_real(lag_of(runner)),
+        value_integer(MAX(runner->rows_behind, 0)),
+        value_integer((int64_t)runner->facts.late_rows),
+        value_integer((int64_t)state_bytes),
+        optional_text(runner->error[0] != '\0' ? runner->error : NULL),
+        value_text(buffer_text(&inputs)),
+        value_text(buffer_text(&targets)),
+        value_text(buffer_text(&steps)),
+        optional_text(options->json),
+        optional_text(flow->text),
+        optional_text(options->description),
+        optional_text(options->meta),
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        batch_put(rows, values[i]);
+    batch_end_row(rows, flow->id, 1);
+    rows->failed = rows->failed || steps.failed || inputs.failed || targets.failed;
+    buffer_free(&steps);
+    buffer_free(&inputs);
+    buffer_free(&targets);
+}
+
+void listing_add_flows(void *context, struct batch *rows)
+{
+    const struct flow_runtime *runtime = context;
+
+    rows->failed = rows->failed || runtime->out_of_step;
+    for (size_t i = 0; i < runtime_flow_count(runtime); i++)
+        add_flow(runtime->runners[i], rows);
+}

@@ -1,0 +1,20 @@
+/* Runs the flows that a store's catalog lists, and gives SQL their statements and weir_flows. Loop thread only;
+ * the flows themselves run on the store's workers. */
+#pragma once
+
+#include "store/store.h"
+
+struct flow_runtime;
+
+/* Borrows the store, which must have had no write yet. Returns NULL on failure. */
+struct flow_runtime *flow_runtime_new(struct store *store, struct error *error);
+
+/* Call about ten times a second, for idle streams, clock triggers and retries. They go by the store's clock. */
+void flow_runtime_tick(struct flow_runtime *runtime);
+
+/* Polls the workers until no flow has anything to do but wait for rows, the clock or a retry. */
+void flow_runtime_settle(struct flow_runtime *runtime);
+/* Lets live flows finish for a few seconds, and stops them all. What is left is done after the next start. */
+void flow_runtime_stop(struct flow_runtime *runtime);
+/* Stops first, and drains the store. Accepts NULL. */
+void flow_runtime_free(struct flow_runtime *runtime);
