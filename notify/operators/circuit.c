@@ -259,6 +259,9 @@ enum circuit_outcome circuit_run(struct circuit *circuit, struct evaluator *eval
         struct node *node = circuit->nodes[i];
         ok = drain(circuit, node, 0, &pass) && (node->inlets[1].rows == NULL || drain(circuit, node, 1, &pass));
     }
+    /* Much of a backlog may have fallen behind a clock's bound already, and need never be held. */
+    for (uint32_t i = circuit->turn; ok && !on_loop && i < circuit->count; i++)
+        ok = circuit->steps[i].type != &clock_operator || settle(circuit, circuit->nodes[i], &pass);
     for (; ok && circuit->turn < circuit->count; circuit->turn += ok) {
         struct node *node = circuit->nodes[circuit->turn];
         ok = node->step->type == &scan_operator ? scan_parcels(circuit, node, &pass) : settle(circuit, node, &pass);

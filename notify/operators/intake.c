@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#define MIN_WHOLE_ROWS 2048 /* a batch this large is shared, and so costs the loop nothing yet */
+/* A batch this large is shared, so it costs the loop nothing yet, and a backlog is held once for all collections. */
+#define MIN_WHOLE_ROWS 128
 #define MAX_PRESIZED_ROWS 1024
 
 static void narrow(const struct plan_step *step, const struct batch *rows, uint32_t first, uint32_t end,
