@@ -101,7 +101,11 @@ static void classify_cast(struct planner *planner, struct term *draft)
 static void classify(struct planner *planner, struct term *draft)
 {
     const struct expression *origin = draft->origin;
+    struct term *first = draft->operands[0];
 
+    /* These two pass a column's collation on. */
+    if ((origin->kind == EXPRESSION_PREFIX || origin->kind == EXPRESSION_CAST) && first->kind == TERM_VARIABLE)
+        draft->operands[0] = term_of(planner, first->variable, traits_beside_text(first->traits));
     switch (origin->kind) {
     case EXPRESSION_PREFIX:
         classify_prefix(draft);

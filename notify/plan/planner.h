@@ -38,7 +38,19 @@ struct traits {
     bool doubtful;   /* SQLite leaves its affinity open */
     bool one_kind;   /* it is never 1 in one row and 1.0 in another */
     bool fractional; /* arithmetic with it gives reals */
+    bool rowid;      /* of a table that its own SELECT reads */
 };
+
+/* SQLite gives a rowid no collation. That shows only where it meets text, so elsewhere it stays a plain column, which
+ * an index can serve. */
+static inline struct traits traits_beside_text(struct traits traits)
+{
+    if (traits.rowid && traits.strength == COLLATED_BY_COLUMN) {
+        traits.strength = COLLATED_NOT;
+        traits.collation = COLLATION_BINARY;
+    }
+    return traits;
+}
 
 struct variable {
     struct text name;

@@ -10,7 +10,9 @@ static struct term *add_column(struct planner *planner, struct relation *scan, u
                             COLLATED_BY_COLUMN,
                             column.collation,
                             .one_kind = column.affinity != AFFINITY_BLOB,
-                            .fractional = column.affinity == AFFINITY_REAL};
+                            .fractional = column.affinity == AFFINITY_REAL,
+                            .rowid = index == SCAN_ROWID ||
+                                     (scan->table->key_is_rowid && index == scan->table->key[0].column)};
     struct variable *variable = relation_add_variable(planner, scan, traits);
 
     variable->name = text_of(column.name);
@@ -71,6 +73,7 @@ static void read_select(struct planner *planner, struct span select, const struc
         if (column->term->variable->name.size == 0)
             column->term->variable->name = column->name.size > 0 ? column->name : text_of("\"\"");
         traits.strength = COLLATED_BY_COLUMN;
+        traits.rowid = false;
         column->term = term_of(planner, column->term->variable, traits);
     }
 }

@@ -60,6 +60,8 @@ static void unite_column(struct planner *planner, const struct uniting *uniting,
     if (variable == NULL)
         return;
     struct traits *traits = &variable->traits;
+    *traits = nested ? *traits : traits_beside_text(*traits);
+    traits->rowid = false;
     traits->fractional = true;
     for (uint32_t i = 0; i < uniting->count; i++) {
         const struct term *term = uniting->members[i].columns.items[column].term;
@@ -69,8 +71,8 @@ static void unite_column(struct planner *planner, const struct uniting *uniting,
         traits->one_kind = traits->one_kind && term->traits.one_kind && term->traits.has_affinity &&
                            term->traits.affinity == traits->affinity;
         if (traits->strength == COLLATED_NOT) { /* ORDER BY takes the first collation that there is */
-            traits->strength = term->traits.strength;
-            traits->collation = term->traits.collation;
+            traits->strength = traits_beside_text(term->traits).strength;
+            traits->collation = traits_beside_text(term->traits).collation;
         }
     }
     if (nested)

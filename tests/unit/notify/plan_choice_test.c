@@ -15,23 +15,30 @@ static const struct {
      "rerun"},
     {"an expression may be united with a column", "SELECT sum(i) FROM (SELECT i FROM t UNION ALL SELECT -i * 2 FROM t)",
      "scan scan union group"},
+    {"a rowid made text takes the other side's collation", "SELECT i FROM t WHERE CAST(rowid AS TEXT) = r", "scan"},
+    {"also as a join's key", "SELECT k.id, t.i FROM t CROSS JOIN k ON CAST(+k.id AS TEXT) = t.r", "scan scan join"},
+    {"a rowid leaves a compound's order to the next part", "SELECT id FROM k UNION ALL SELECT s FROM t ORDER BY 1",
+     "scan scan union"},
 };
 
 static void each_gets_its_plan_and_the_answer_of_sqlite(void)
 {
-    struct watching *watching = watching_start("CREATE TABLE t (i INTEGER, n TEXT, s TEXT COLLATE NOCASE);"
-                                               "INSERT INTO t VALUES (0, '5', 'A'), (3, '6', 'b')",
-                                               64 * MIB);
+    struct watching *watching =
+        watching_start("CREATE TABLE t (i INTEGER, n TEXT, s TEXT COLLATE NOCASE, r TEXT COLLATE RTRIM);"
+                       "CREATE TABLE k (id INTEGER PRIMARY KEY); INSERT INTO k VALUES (2), (3);"
+                       "INSERT INTO t VALUES (0, '5', 'A', '1'), (3, '6', 'B', '2 ')",
+                       64 * MIB);
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         watching_open(watching, i, cases[i].query);
     watching_settle(watching);
-    EXPECT_TEXT(fixture_sql(&watching->fixture, "INSERT INTO t VALUES (1, '7', 'a'); DELETE FROM t WHERE i = 0"), "",
-                "the write");
+    EXPECT_TEXT(fixture_sql(&watching->fixture, "INSERT INTO t VALUES (1, '7', 'a', '3  '); DELETE FROM t WHERE i = 0"),
+                "", "the write");
     watching_settle(watching);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *got = copy_show(&watching->copies[i]);
-        char *wanted = copy_canonical(fixture_read_file(&watching->fixture, cases[i].query), false);
+        char *wanted =
+            copy_canonical(fixture_read_file(&watching->fixture, cases[i].query), watching->copies[i].ordered);
         EXPECT_TEXT(got, wanted, cases[i].name);
         EXPECT_TEXT(subscriber_inspect(watching->subscriber, i).plan->summary, cases[i].summary, cases[i].name);
         free(got);
