@@ -3,7 +3,7 @@
 
 void core_add(struct core *core, struct term term, enum certainty certainty, enum collation equal_under)
 {
-    core->outputs[core->count++] = (struct output){term, certainty, equal_under};
+    core->outputs[core->count++] = (struct output){term, certainty, .equal_under = equal_under};
 }
 
 void core_witness(struct author *author, struct core *core, size_t count, const char *arguments, const char *filter)
@@ -60,7 +60,7 @@ static void make_distinct(struct author *author, struct core *core)
             continue;
         if (core->outermost && !core->grouped) {
             author->trial->chooses_spelling = true;
-            *output = (struct output){output->term, ANY_SPELLING, output->term.collation};
+            *output = (struct output){output->term, ANY_SPELLING, .equal_under = output->term.collation};
             core->witnesses[core->witness_count++] =
                 (struct witness){UINT64_C(1) << i, spell(author->dice, "witness(%s)", output->term.sql)};
         } else {
@@ -165,8 +165,15 @@ static void conform_collation(struct author *author, struct core *arms, size_t a
         arms[i].outputs[column].term = term_collate(author, arms[i].outputs[column].term, model.collation);
 }
 
-static void merge_term(struct term *merged, const struct term *term, bool conformed)
+/* ORDER BY takes the first collation that any arm has, and finds it in `equal_under`. */
+static void merge_output(struct output *output, const struct term *term, bool conformed)
 {
+    struct term *merged = &output->term;
+
+    if (!output->has_order && (term->has_collation || term->collated)) {
+        output->equal_under = term->collation;
+        output->has_order = true;
+    }
     merged->spellings |= conformed ? term->spellings : HAS_ALL;
     merged->summing = MAX(merged->summing, term->summing);
     merged->time = merged->time == NO_TIME || term->time == TIME_TEXT ? term->time : merged->time;
@@ -207,7 +214,7 @@ const char *draw_union(struct author *author, struct core *merged, bool conforme
     *merged = arms[0];
     for (struct core *arm = arms; arm < arms + arm_count; arm++) {
         for (size_t i = 0; i < width; i++)
-            merge_term(&merged->outputs[i].term, &arm->outputs[i].term, conformed);
+            merge_output(&merged->outputs[i], &arm->outputs[i].term, conformed);
         sql = spell_list(author->dice, sql, " UNION ALL ", spell_arm(author, arm));
     }
     merged->compound = true;

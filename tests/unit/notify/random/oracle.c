@@ -84,7 +84,6 @@ void oracle_close(struct oracle *oracle)
 void oracle_stop_optimizing(struct oracle *oracle)
 {
     sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, oracle->sqlite, 0xFFFFFFFFU);
-    oracle_run(oracle, "PRAGMA automatic_index = OFF");
 }
 
 void oracle_run(struct oracle *oracle, const char *sql)

@@ -1,4 +1,5 @@
 /* Tells a failure so that it can be replayed, unless SQLite cannot agree with itself on the answer. */
+#include "notify/plan/plan.h"
 #include "tests/unit/notify/random/judge.h"
 #include "tests/unit/notify/random/round.h"
 
@@ -29,6 +30,13 @@ static bool sqlite_disagrees(const struct round *round, const struct random_case
         oracle_run(&oracle, round->moments[i].plain_sql);
     oracle.now_s = round->moments[moment].now_s;
     bool disagrees = answers_otherwise(&oracle, &one->trial, one->answers[moment]);
+    oracle_run(&oracle, "PRAGMA automatic_index = OFF");
+    for (size_t table = TABLE_COUNT; !disagrees && table-- > 0;) {
+        char drop[40];
+        snprintf(drop, sizeof drop, "DROP INDEX IF EXISTS i%zu", table);
+        oracle_run(&oracle, drop);
+        disagrees = answers_otherwise(&oracle, &one->trial, one->answers[moment]);
+    }
     oracle_stop_optimizing(&oracle);
     disagrees = disagrees || answers_otherwise(&oracle, &one->trial, one->answers[moment]);
     oracle_close(&oracle);
@@ -49,6 +57,20 @@ static void print_rows(const char *title, const struct batch *rows, bool with_id
     if (rows != NULL)
         fprintf(stderr, "-- %s:\n%s", title, buffer_string(&text));
     buffer_free(&text);
+}
+
+static void print_subscriptions(const struct round *round, const struct random_case *one)
+{
+    for (size_t i = 0; i < COUNT_OF(one->followers); i++) {
+        uint64_t tag = round_tag(round, one, i);
+        const struct copy *copy = &round->watching->copies[tag];
+        if (!subscriber_has(round->watching->subscriber, tag))
+            continue;
+        struct collection_status status = subscriber_inspect(round->watching->subscriber, tag);
+        fprintf(stderr, "-- client %zu: plan %s, %" PRIu64 " reruns, %d resets, at seq %" PRIu64 " of %" PRIu64 "\n", i,
+                status.plan ? status.plan->summary : "none", status.reruns, copy->resets, copy->seq,
+                store_seq(round->watching->fixture.store));
+    }
 }
 
 static void print_case(const struct round *round, const struct random_case *one, size_t moment)
@@ -73,6 +95,7 @@ void report_failure(struct round *round, struct random_case *one, const char *fa
         return;
     fprintf(stderr, "\n-- %s: %s\n-- replay: WEIR_SEED=%" PRIu64 " WEIR_FIRST=%" PRIu64 " WEIR_CASES=1\n",
             dismissed ? "DISMISSED" : "FAILED", fault, round->seed, one->number);
+    print_subscriptions(round, one);
     print_case(round, one, rows != NULL ? moment : round->moment_count - 1);
     print_rows("after the last good push", one->followers[!one->followers[0].open].rows, true);
     print_rows("got", rows, true);

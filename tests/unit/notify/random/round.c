@@ -216,7 +216,7 @@ static void open_store(struct round *round)
     /* Some hundred rows make several slices, and over 2,048 go to a worker at once. */
     if (one_in(dice, 25))
         round->burst_rows = one_in(dice, 2) ? 200 + roll(dice, 500) : 2050 + roll(dice, 200);
-    round->short_of_memory = result_bytes < MIB;
+    round->short_of_memory = result_bytes < MIB || round->burst_rows > 2000; /* whose self-join is millions */
     round->reloads_expected = tuning.spare_rows < usual.spare_rows || round->burst_rows > 0 || round->short_of_memory ||
                               may_hide_changes(&round->schema);
     round->watching = watching_start_limited(round->schema.sql, memory_bytes, result_bytes);

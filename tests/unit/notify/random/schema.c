@@ -37,6 +37,7 @@ static const char *draw_column(struct dice *dice, struct random_table *table, si
     while (!suits(type, table->form, column))
         type = &PICK(dice, types);
     *term = (struct term){.name = name, .has_affinity = true, .affinity = type->affinity};
+    term->has_collation = !is_rowid;
     term->spellings = type->numbers | PICK(dice, texts);
     term->collation = is_rowid ? COLLATION_BINARY : PICK(dice, collations);
     /* After the largest rowid, SQLite would choose the next at random. */
@@ -54,6 +55,7 @@ static const char *draw_time_column(struct dice *dice, struct random_table *tabl
 
     table->relation.terms[COLUMN_TIME] = (struct term){.name = name,
                                                        .has_affinity = true,
+                                                       .has_collation = true,
                                                        .affinity = text ? AFFINITY_TEXT : AFFINITY_INTEGER,
                                                        .spellings = text ? 0 : HAS_INTEGER,
                                                        .time = text ? TIME_TEXT : TIME_SECONDS};

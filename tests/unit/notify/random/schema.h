@@ -40,7 +40,8 @@ struct term {
     bool has_affinity;
     enum affinity affinity;
     enum collation collation;
-    bool collated; /* by COLLATE, which operators pass on */
+    bool has_collation; /* as a column; a rowid and most expressions have none */
+    bool collated;      /* by COLLATE, which operators pass on */
     unsigned spellings;
     enum summing summing;
     /* Times stay out of general expressions, since Weir rewrites the literals that meet a TIMESTAMP. */

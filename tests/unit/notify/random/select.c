@@ -39,16 +39,16 @@ static const char *draw_sort(struct author *author, struct core *core, size_t vi
     size_t column = draw_sort_column(author, core, visible);
     const struct output *output = &core->outputs[column];
     const char *name = output->term.sql;
+    enum collation usual = core->compound ? output->equal_under : output->term.collation;
 
-    *sort = (struct sort_term){column, output->term.collation};
+    *sort = (struct sort_term){column, usual};
     if (column < visible && (core->compound || one_in(dice, 2)))
         name = core->star || one_in(dice, 2) ? spell(dice, "%zu", column + 1) : core_column_name(dice, core, column);
     if (output->certainty == ANY_SPELLING)
         sort->collation = output->equal_under;
     else if (one_in(dice, 6))
         sort->collation = (enum collation)roll(dice, 3);
-    /* Which arm gives a compound its collation depends on which have one at all. */
-    if (sort->collation != output->term.collation || core->compound)
+    if (sort->collation != usual)
         name = spell(dice, "%s COLLATE %s", name, table_collation_name(sort->collation));
     return spell(dice, "%s%s", name, draw_direction(dice));
 }
@@ -144,6 +144,7 @@ static void describe_outputs(struct dice *dice, const struct core *core, struct 
         *term = core->outputs[i].term;
         term->name = core_column_name(dice, core, i);
         term->key_bit &= relation->key;
+        term->has_collation = true;
         term->collated = term->unstarred = false;
     }
 }

@@ -40,6 +40,7 @@ struct output {
     struct term term;
     enum certainty certainty;
     enum collation equal_under;
+    bool has_order; /* of a compound: some arm has a collation */
 };
 
 struct sort_term {
