@@ -51,10 +51,10 @@ static bool clock_take(struct node *node, uint32_t side, const struct value *row
         return true;
     if (weight > 0)
         return ranking_add(&clock->ahead, &step->order, row, &node->bytes) != NULL || pass_no_memory(pass);
+    /* The load leaves out the rows that a clock further up would drop, and that one drops them now too. */
     struct ranked *ranked = ranking_find(&clock->ahead, &step->order, row);
-    if (ranked == NULL)
-        return pass_stop(pass, CIRCUIT_RELOAD);
-    ranking_remove(&clock->ahead, ranked, &node->bytes);
+    if (ranked != NULL)
+        ranking_remove(&clock->ahead, ranked, &node->bytes);
     return true;
 }
 

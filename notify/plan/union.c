@@ -2,6 +2,9 @@
 #include "base/number.h"
 #include "notify/plan/planner.h"
 
+#define TEXT_FUNCTIONS "lower upper substr trim ltrim rtrim printf format hex typeof date time datetime strftime"
+#define NUMBER_FUNCTIONS "count sum total avg abs round length unixepoch julianday"
+
 struct uniting {
     struct selection *members;
     uint32_t count;
@@ -27,6 +30,25 @@ static int class_of(struct traits traits)
     return traits.has_affinity ? (int)MIN(traits.affinity, AFFINITY_NUMERIC) : -1;
 }
 
+/* Whether its values would stay as they are in a column of that class. For arithmetic, 1.0 may still become 1. */
+static bool suits_class(const struct term *term, int class)
+{
+    const struct term *definition = term->variable->definition;
+    const struct expression *origin = definition ? definition->origin : NULL;
+
+    if (class <= AFFINITY_BLOB || term->traits.has_affinity)
+        return class <= AFFINITY_BLOB || class_of(term->traits) == class;
+    if (origin == NULL || origin->token == NULL)
+        return false;
+    if (origin->kind == EXPRESSION_CONSTANT)
+        return origin->token->kind == (class == AFFINITY_TEXT ? TOKEN_STRING : TOKEN_NUMBER);
+    if (origin->kind == EXPRESSION_CALL)
+        return token_in(origin->token, class == AFFINITY_TEXT ? TEXT_FUNCTIONS : NUMBER_FUNCTIONS);
+    if (origin->kind == EXPRESSION_PREFIX)
+        return class != AFFINITY_TEXT && token_is(origin->token, "-");
+    return origin->kind == EXPRESSION_OPERATOR && token_in(origin->token, class == AFFINITY_TEXT ? "||" : "+ - * / %");
+}
+
 /* Inside another query, SQLite may give a column the affinity and collation of any of its parts. */
 static void check_nested(struct variable *variable, const struct uniting *uniting, uint32_t column)
 {
@@ -41,7 +63,8 @@ static void check_nested(struct variable *variable, const struct uniting *unitin
         variable->traits.doubtful =
             variable->traits.doubtful || term->traits.doubtful || class_of(term->traits) != class_of(first);
         /* If SQLite stores the rows on their way, it converts them; otherwise not. */
-        if (class_of(first) > AFFINITY_BLOB && term->traits.has_affinity && class_of(term->traits) != class_of(first))
+        if (!suits_class(term, class_of(first)) ||
+            (first.has_affinity && first.affinity > AFFINITY_TEXT && term->traits.fractional && !first.fractional))
             variable->refusal = "the parts of a UNION ALL inside it differ in a column's type";
         if (term->traits.collation != first.collation ||
             (term->traits.strength == COLLATED_BY_NAME) != (first.strength == COLLATED_BY_NAME))

@@ -13,6 +13,13 @@ static const struct {
      "SELECT x FROM t LEFT JOIN (SELECT i AS x, i AS k FROM t UNION ALL SELECT n, i FROM t) ON k = i", "rerun"},
     {"and likewise its numbers", "WITH w AS MATERIALIZED (SELECT n FROM t UNION ALL SELECT i FROM t) SELECT * FROM w",
      "rerun"},
+    {"and the text of an expression",
+     "WITH w AS MATERIALIZED (SELECT i FROM t UNION ALL SELECT trim(n) FROM t) SELECT * FROM w", "rerun"},
+    {"text may be united with text",
+     "SELECT * FROM (SELECT n FROM t UNION ALL SELECT 'x' FROM t UNION ALL SELECT n || 1 FROM t)",
+     "scan scan scan union"},
+    {"a row that one clock bound kept from the load leaves another",
+     "SELECT n FROM t WHERE i > unixepoch() * 0 AND n > unixepoch() * 0", "scan clock clock"},
     {"an expression may be united with a column", "SELECT sum(i) FROM (SELECT i FROM t UNION ALL SELECT -i * 2 FROM t)",
      "scan scan union group"},
     {"a rowid made text takes the other side's collation", "SELECT i FROM t WHERE CAST(rowid AS TEXT) = r", "scan"},
@@ -36,11 +43,13 @@ static void each_gets_its_plan_and_the_answer_of_sqlite(void)
                 "", "the write");
     watching_settle(watching);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct collection_status status = subscriber_inspect(watching->subscriber, i);
         char *got = copy_show(&watching->copies[i]);
         char *wanted =
             copy_canonical(fixture_read_file(&watching->fixture, cases[i].query), watching->copies[i].ordered);
         EXPECT_TEXT(got, wanted, cases[i].name);
-        EXPECT_TEXT(subscriber_inspect(watching->subscriber, i).plan->summary, cases[i].summary, cases[i].name);
+        EXPECT_TEXT(status.plan->summary, cases[i].summary, cases[i].name);
+        EXPECT(!status.incremental || status.reruns == 0, "%s: it was loaded again", cases[i].name);
         free(got);
         free(wanted);
     }
