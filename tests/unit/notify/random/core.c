@@ -56,6 +56,8 @@ static void make_distinct(struct author *author, struct core *core)
     core->scope.keyed = false;
     for (size_t i = 0; i < core->count; i++) {
         struct output *output = &core->outputs[i];
+        /* ORDER BY works a lookup out again, and the group then carries that beside its key. */
+        author->trial->chooses_spelling |= strstr(output->term.sql, "SELECT") != NULL;
         if (!term_is_ambiguous(&output->term, output->term.collation))
             continue;
         if (core->outermost && !core->grouped) {

@@ -125,10 +125,12 @@ static void draw_latest(struct grouping *grouping)
     const char *arguments = argument.sql;
     size_t count = 1 + roll(dice, 2);
     for (size_t i = 0; i < count; i++) {
-        struct term bare = without_key(draw_any(grouping));
+        /* In the group of no rows, SQLite 3.40 still takes a rowid or NOT NULL column to be so. */
+        bool always = core->scope.key == 0;
+        struct term bare =
+            without_key(always ? grouping->rows.terms[roll(dice, grouping->rows.count)] : draw_any(grouping));
         arguments = spell_list(dice, arguments, ", ", bare.sql);
-        /* SQLite 3.40 takes a rowid or NOT NULL column to be so in HAVING, even for the group of no rows. */
-        if (argument.unique && core->scope.key != 0)
+        if (argument.unique && !always)
             add_certain(core, bare, true);
         else
             core_add(core, bare, argument.unique ? CERTAIN : ANY_TIED_ROW, COLLATION_BINARY);

@@ -43,9 +43,8 @@ static bool is_witnessed(const struct batch *rows, uint32_t row, uint64_t column
             all_null &= batch_get(rows, row, column).kind == VALUE_NULL;
         }
     }
-    /* A group without rows leaves NULL in a bare column, and an expression of that is not known here. */
-    if (hashes.kind == VALUE_NULL)
-        return all_null || (columns & (columns - 1)) != 0;
+    if (hashes.kind == VALUE_NULL) /* the group has no rows */
+        return all_null;
     return memmem(hashes.bytes, hashes.size, &hash, sizeof hash) != NULL;
 }
 
