@@ -13,6 +13,7 @@
 #define TARGET_RATIO 0.5
 #define PRIMARY_SAMPLES 8000
 #define PRIMARY_RATE 48000
+#define MEMORY_WINDOW_BATCHES 16 /* of 1 MiB: well within what a memory-only stream keeps for its flow */
 #define PACKET_FIELDS 8
 #define ARRAYS (PACKET_FIELDS - 2)
 
@@ -99,7 +100,10 @@ static bool wait_for_blocks(const struct load *load, const struct served *served
 static bool measure(const struct load *load, const struct served *served, bool splits, double *seconds,
                     struct error *error)
 {
-    const struct weir_producer_options options = {.into = "packets", .fields = fields, .field_count = PACKET_FIELDS};
+    const struct weir_producer_options options = {.into = "packets",
+                                                  .fields = fields,
+                                                  .field_count = PACKET_FIELDS,
+                                                  .window_batches = load->persists ? 0 : MEMORY_WINDOW_BATCHES};
     struct weir_error cause;
     struct weir_producer *producer = weir_producer_open(served->client, &options, &cause);
     bool ok = (producer != NULL && weir_producer_flush(producer, &cause)) || failure_take(error, &cause);
