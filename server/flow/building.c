@@ -170,6 +170,7 @@ struct pipeline *pipeline_new(const struct flow_steps *steps, struct catalog *ca
         return NULL;
     }
     pipeline->catalog = catalog_retain(catalog);
+    pipeline->replayed_until = INSTANT_NEVER;
     pipeline->max_state_bytes = max_state_bytes;
     pipeline->input_widths = steps->input_widths;
     pipeline->table_widths = steps->table_widths;

@@ -38,6 +38,7 @@ struct pipeline {
     uint64_t late_count;
     struct snapshot *snapshot;
     bool muted;
+    struct instant replayed_until;
     char muted_before[INSTANT_TEXT_BYTES];
 
     size_t state_bytes;

@@ -77,6 +77,11 @@ void pipeline_mute(struct pipeline *pipeline, struct instant from, bool muted)
         instant_format(from, pipeline->muted_before);
 }
 
+void pipeline_set_replayed(struct pipeline *pipeline, struct instant until)
+{
+    pipeline->replayed_until = until;
+}
+
 size_t pipeline_output_bytes(const struct pipeline *pipeline)
 {
     return pipeline->output_bytes;

@@ -86,6 +86,9 @@ void pipeline_cancel(struct pipeline *pipeline);
 /* For a replay: while `muted`, results whose event time is before `from` are dropped, and so are all dead letters.
  * A `from` past the year 9999 drops every result. */
 void pipeline_mute(struct pipeline *pipeline, struct instant from, bool muted);
+/* Rows with an event time before this come in that order, and were written by the steps that these replace.
+ * So no step holds them back for later. INSTANT_NEVER ends that. */
+void pipeline_set_replayed(struct pipeline *pipeline, struct instant until);
 
 /* How much is waiting to be taken. Take it once this is a few megabytes. */
 size_t pipeline_output_bytes(const struct pipeline *pipeline);

@@ -17,6 +17,11 @@ struct instant step_watermark(const struct step *step)
     return lowest;
 }
 
+struct instant step_replayed_until(const struct step *step)
+{
+    return step->pipeline->replayed_until;
+}
+
 struct instant step_clock(const struct step *step)
 {
     return step->pipeline->clock;

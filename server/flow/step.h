@@ -94,6 +94,7 @@ bool step_take_option(const struct step *step, struct span *list, const char *kn
 /* The lowest of its sides' watermarks. A row whose time is before it is behind it. */
 struct instant step_watermark(const struct step *step);
 struct instant step_clock(const struct step *step);
+struct instant step_replayed_until(const struct step *step); /* see pipeline_set_replayed */
 struct snapshot *step_snapshot(const struct step *step);
 /* The event time of a row of that schema. */
 struct instant flow_row_time(const struct schema *schema, const struct batch *rows, uint32_t row);

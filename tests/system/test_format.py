@@ -51,6 +51,11 @@ class Format1(harness.SystemTest):
         self.server.start()
         self.assertEqual(self.server.rows(listing), tables)
 
+    def test_its_flow_goes_on_with_its_open_window(self):
+        self.server.sql("DELETE FROM readings")  # so that only the stored state has that row
+        self.server.ingest("readings", [{"ts": "2024-01-02 10:30:00"}, {"ts": "2024-01-02 11:30:00"}])
+        self.server.wait_for_rows("SELECT * FROM hourly", [["2024-01-02 10:00:00", 2]])
+
     def test_seq_rowids_and_retention_go_on(self):
         watch = self.server.watch("SELECT rowid, size FROM ticks")
         receipt = self.server.ingest("ticks", [{"ts": f"2024-01-02 09:31:0{n}", "size": n} for n in range(3)])

@@ -15,7 +15,7 @@ set(notify_borrows store/support.c)
 set(faults_borrows store/support.c)
 
 # The tests that also run under ThreadSanitizer.
-set(threaded_pattern "^(base_workers|store|notify|client|sim|server)_")
+set(threaded_pattern "^(base_workers|flow_runtime|store|notify|client|sim|server)_")
 add_custom_target(threaded_tests)
 
 # Each LAYER/NAME_test.c is a program that links that layer and any LAYER/support*.c.

@@ -111,6 +111,8 @@ static bool push_some(struct merge *merge, uint32_t stream, struct error *error)
              history_place_compare(input->place, end) < 0 &&
              wanted == (feed->rows->ids[feed->at] >= input->first_rowid) &&
              (!merge->by_arrival || instant_compare(input->place.time, time) == 0));
+    if (progress->phase == PHASE_REPLAY && instant_compare(time, progress->replay_from) < 0)
+        progress->newest_result = instant_later(progress->newest_result, time); /* the old steps saw to these rows */
     if (merge->by_arrival && !pipeline_set_clock(engine->pipeline, instant_earlier(time, progress->clock), error))
         return false;
     if (wanted && !engine_push(engine, stream, feed->rows, first, feed->at, error))
@@ -125,6 +127,7 @@ static void mute(const struct engine *engine)
 {
     const struct progress *progress = &engine->progress;
 
+    pipeline_set_replayed(engine->pipeline, progress->phase == PHASE_REPLAY ? progress->replay_from : INSTANT_NEVER);
     if (progress->phase == PHASE_REPLAY)
         pipeline_mute(engine->pipeline, progress->replay_from, true);
     else

@@ -51,6 +51,13 @@ static bool reorder_push(struct step *step, uint32_t side, const struct batch *r
             step_reject_late(step, step->input, rows, row);
             continue;
         }
+        if (instant_compare(time, step_replayed_until(step)) < 0) {
+            for (uint32_t i = 0; i < step->schema.count; i++)
+                batch_put(step_row(step), batch_get(rows, row, i));
+            if (!step_end_row(step, 1, error))
+                return false;
+            continue;
+        }
         reorder->key.size = reorder->row.size = 0;
         encode_integer(&reorder->key, step->serial++);
         encode_row(&reorder->row, rows, row);
