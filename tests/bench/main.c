@@ -13,7 +13,8 @@
 #define MAX_ROWS 1000000000
 
 static const struct benchmark *const benchmarks[] = {&ingest_benchmark, &history_benchmark, &changes_benchmark,
-                                                     &misses_benchmark, &fanout_benchmark,  &packets_benchmark};
+                                                     &misses_benchmark, &fanout_benchmark,  &flows_benchmark,
+                                                     &packets_benchmark};
 
 struct arguments {
     struct bench_options options;
