@@ -17,7 +17,9 @@ static bool configure(struct db *heap, struct db *writer, struct error *error)
     bool ok = true;
 
     if (db_next(writer, encoding, &ok, error))
-        ok = db_exec(heap, error, "PRAGMA encoding = %Q; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
+        ok = db_exec(heap, error,
+                     "PRAGMA encoding = %Q; PRAGMA page_size = 16384;"
+                     " PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
                      db_column_string(encoding, 0));
     sqlite3_finalize(encoding);
     return ok;
