@@ -1,5 +1,6 @@
 """Flows in a running server: their statements, edits, failures, weir_flows and /v1/flows."""
 
+import concurrent.futures
 import json
 
 import harness
@@ -123,6 +124,32 @@ class Running(FlowTest):
         self.sql(f"CREATE OR REPLACE FLOW f {steps}")
         self.assertEqual((self.fact("state"), self.fact("last_error")), ("running", None))
         self.assertEqual(sorted(self.column("SELECT v FROM b")), list(range(2000)))
+
+    def test_rows_that_memory_lost_before_it_read_them_are_reported(self):
+        self.sql("CREATE STREAM m (ts TIMESTAMP, v LONG) WITH (persist = false);"
+                 "CREATE FLOW f AS FROM m |> INTO b; PAUSE FLOW f")
+        self.send((0, 1), (0, 2), into="m")
+        self.server.restart()
+        self.sql("RESUME FLOW f")
+        self.send((1, 3), into="m")
+        self.assertEqual(self.column("SELECT v FROM b"), [3])
+        self.assertRegex(self.server.value("SELECT reason FROM weir_dead_letters"), '^2 rows of "m"')
+
+    def test_edits_under_load_lose_and_repeat_no_row(self):
+        steps = "FROM a |> DEDUPLICATE BY v WITHIN '{}s' |> INTO b"
+        edits = ["PAUSE FLOW f", "RESUME FLOW f", "PAUSE FLOW g", "RESUME FLOW g", "REBUILD FLOW f", "REBUILD FLOW g",
+                 *(f"CREATE OR REPLACE FLOW f AS {steps.format(n)}" for n in (1, 2))]
+        random = harness.seeded_random()
+        self.sql(f"CREATE FLOW f AS {steps.format(1)}; CREATE FLOW g AS FROM b |> INTO c")
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            sending = pool.submit(lambda: [self.send(*[(n, n * 100 + i) for i in range(100)]) for n in range(100)])
+            while not sending.done():
+                self.server.sql(random.choice(edits))
+            sending.result()
+        self.sql("RESUME FLOW f; RESUME FLOW g")
+        self.server.wait_for_rows("SELECT state, lag FROM weir_flows", [["running", 0]] * 2)
+        for target in "bc":
+            self.assertEqual(self.server.rows(f"SELECT count(*), count(DISTINCT v) FROM {target}"), [[10000, 10000]])
 
     def test_weir_flows_is_watched_and_shown_by_status(self):
         watch = self.server.watch("SELECT name, state, steps ->> '$[1].rows_in', steps ->> '$[1].rows_out'"

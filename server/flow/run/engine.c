@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct pipeline *engine_build_pipeline(struct flow_text *text, const struct progress *progress, struct catalog *catalog,
@@ -62,7 +63,8 @@ static bool connect_inputs(struct engine *engine, struct error *error)
 
     engine->streams = ARENA_NEW(&engine->arena, struct table *, progress->input_count);
     engine->stream_of = ARENA_NEW(&engine->arena, uint32_t, pipeline_input_count(engine->pipeline));
-    if (engine->streams == NULL || engine->stream_of == NULL)
+    engine->missed_rows = ARENA_NEW(&engine->arena, int64_t, progress->input_count);
+    if (engine->streams == NULL || engine->stream_of == NULL || engine->missed_rows == NULL)
         return error_no_memory(error);
     bool fits = progress->input_count == engine->flow->input_count;
     for (uint32_t i = 0; fits && i < progress->input_count; i++)
@@ -204,6 +206,21 @@ static bool add_void_keys(struct engine *engine, struct flow_output *output)
     return !output->state->failed;
 }
 
+static bool report_missed_rows(struct engine *engine, struct records *letters)
+{
+    for (uint32_t i = 0; i < engine->progress.input_count; i++) {
+        struct error why;
+        if (engine->missed_rows[i] == 0)
+            continue;
+        error_fill(&why, ERROR_LIMIT,
+                   "%" PRId64 " rows of \"%s\", which has persist = false, were gone before the flow read them",
+                   engine->missed_rows[i], engine->streams[i]->name);
+        records_reject(letters, 0, why.message, text_of(""));
+        engine->missed_rows[i] = 0;
+    }
+    return !letters->arena.failed;
+}
+
 static struct flow_rows rows_for(const struct flow_target *target, const struct flow_part *part)
 {
     return (struct flow_rows){target->name,    target->fields, target->field_count, part->rows, part->remove,
@@ -218,7 +235,8 @@ bool engine_take(struct engine *engine, struct engine_output *output, struct err
     if (!pipeline_take(engine->pipeline, &output->output, error))
         return false;
     output->parts = ARENA_NEW(&output->arena, struct flow_rows, output->output.part_count + target_count);
-    if (output->parts == NULL || (engine->void_keys != NULL && !add_void_keys(engine, &output->output)))
+    if (output->parts == NULL || !report_missed_rows(engine, &output->output.letters) ||
+        (engine->void_keys != NULL && !add_void_keys(engine, &output->output)))
         return error_no_memory(error);
     for (size_t i = 0; i < output->output.part_count; i++) {
         const struct flow_part *part = &output->output.parts[i];

@@ -19,6 +19,7 @@ struct engine {
     struct table **streams;  /* of each of the progress's inputs */
     uint32_t *stream_of;     /* for each input of the pipeline, its place among those */
     struct batch *void_keys; /* of a stored state that no longer fits, until a commit deletes them */
+    int64_t *missed_rows;    /* of each stream in memory only: gone before it read them, since the last output */
     bool completed;          /* a mark has said so since the last output */
 };
 

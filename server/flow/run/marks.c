@@ -32,8 +32,11 @@ static bool push_next(struct engine *engine, const struct slice *slice, uint32_t
     struct batch *rows = batch_new(engine->streams[stream]->column_count);
     if (rows == NULL)
         return error_no_memory(error);
+    int64_t first_rowid = *next;
     bool ok = flow_read_rows(slice->snapshot, engine->streams[stream], next, mark->end_rowid, PUSH_ROWS, rows, error) &&
               engine_push(engine, stream, rows, 0, rows->row_count, error);
+    if (!engine->streams[stream]->options.persists)
+        engine->missed_rows[stream] += *next - first_rowid - rows->row_count;
     batch_release(rows);
     return ok;
 }
