@@ -135,6 +135,8 @@ static void append_columns(struct buffer *sql, const struct new_target *target)
 {
     for (uint32_t i = 0; i < target->field_count; i++) {
         enum type type = target->fields[i].type;
+        if (target->may_widen && !target->is_stream && (type == TYPE_INT || type == TYPE_LONG || type == TYPE_FLOAT))
+            type = TYPE_ANY;
         const char *declaration = type_declaration(type);
         buffer_append_string(sql, i == 0 ? "" : ", ");
         buffer_append_name(sql, target->fields[i].name);
@@ -152,7 +154,8 @@ static bool make_stream(struct session *session, const struct new_target *target
     const char *time = target->fields[target->time_field].name;
     struct buffer options = {0};
 
-    buffer_printf(&options, "{%s\"time\":", target->holds_panes ? "\"panes\":\"true\"," : "");
+    buffer_printf(&options, "{%s%s\"time\":", target->holds_panes ? "\"panes\":\"true\"," : "",
+                  target->may_widen ? "\"grow\":\"true\"," : "");
     json_append_string(&options, text_of(time));
     buffer_append_byte(&options, '}');
     bool ok = (buffer_string(&options) != NULL || error_no_memory(error)) &&

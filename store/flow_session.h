@@ -49,6 +49,7 @@ struct new_target {
     bool holds_panes;     /* of a stream */
     const uint32_t *keys; /* of a table: the fields of its primary key */
     uint32_t key_count;
+    bool may_widen; /* its fields may: a stream then grows, and a table declares no type that could become too narrow */
 };
 bool flow_session_create_target(struct session *session, const struct new_target *target, struct error *error);
 /* Deletes the rows whose `column` is `from` or later; all rows if `from` is INSTANT_NEVER or `column` is NULL. */

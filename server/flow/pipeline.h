@@ -20,6 +20,7 @@ struct flow_target {
     const uint32_t *keys; /* of a table: the fields of its primary key */
     uint32_t key_count;
     bool holds_panes; /* a stream whose later rows replace earlier ones */
+    bool may_widen;   /* the flow reads a stream whose types follow its data */
 };
 
 /* Rows for one target. Parts are applied in order. */

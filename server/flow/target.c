@@ -140,7 +140,9 @@ static bool match_column(struct matching *matching, uint32_t index, struct error
     if (at < 0 || table->columns[at].generated)
         return (at < 0 && table->kind == TABLE_STREAM && table->options.grows) ||
                refuse_column(matching, field->name, error);
-    if (fits(field->type, table->columns[at].type) ||
+    /* An input may have widened since the flow was made. It goes on, and rows that do not fit are dead letters. */
+    bool was_checked = matching->target->may_widen && matching->step->pipeline->input_widths != NULL;
+    if (was_checked || fits(field->type, table->columns[at].type) ||
         (table->options.grows && fits(table->columns[at].type, field->type)))
         return true;
     step_fail(matching->step, matching->name, error, "\"%s\" is %s, which does not fit the %s column of \"%s\"",
@@ -205,6 +207,15 @@ static bool describe_existing(struct matching *matching, bool must_be_stream, st
     return match_keys(matching, error);
 }
 
+static bool reads_growing_stream(const struct pipeline *pipeline)
+{
+    for (uint32_t i = 0; i < pipeline_input_count(pipeline); i++) {
+        if (pipeline_input(pipeline, i)->options.grows)
+            return true;
+    }
+    return false;
+}
+
 bool flow_target_describe(struct step *step, const struct token *name, bool must_be_stream, const struct schema *schema,
                           struct flow_target *target, uint32_t **sources, struct error *error)
 {
@@ -227,7 +238,8 @@ bool flow_target_describe(struct step *step, const struct token *name, bool must
                                    is_stream,
                                    matching.fields,
                                    .keys = matching.keys,
-                                   .holds_panes = is_stream && (schema->replaces || schema->from_panes)};
+                                   .holds_panes = is_stream && (schema->replaces || schema->from_panes),
+                                   .may_widen = reads_growing_stream(step->pipeline)};
     if (!table_check_name(text_of(text), error))
         return step_blame(step, name, error);
     return table ? describe_existing(&matching, must_be_stream, error) : describe_missing(&matching, error);

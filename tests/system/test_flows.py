@@ -77,6 +77,21 @@ class Statements(FlowTest):
             self.assert_error(self.server.sql_error(sql), "conflict", 'break the flow "f"')
         self.sql("DROP FLOW f; DROP TABLE t; DROP STREAM a")
 
+    def test_a_flow_goes_on_when_an_inferred_input_widens(self):
+        self.send((0, 1), into="inferred")
+        sums = "FROM inferred |> AGGREGATE sum(v) AS total WINDOW"
+        self.sql("CREATE STREAM whole (ts TIMESTAMP, v LONG); CREATE FLOW f AS FROM inferred |> INTO b, whole;"
+                 f"CREATE FLOW g AS FROM b |> INTO c; CREATE FLOW h AS {sums} TUMBLE '1m' |> INTO sums;"
+                 f"CREATE FLOW i AS {sums} LANDMARK |> INTO totals")
+        self.send((0, 1.5), (2, 2), into="inferred")
+        self.sql("SELECT 1")
+        self.assertEqual(self.column("SELECT DISTINCT state FROM weir_flows"), ["running"])
+        self.assertEqual(self.column("SELECT v FROM c"), [1, 1.5, 2])
+        self.assertEqual(self.column("SELECT total FROM sums"), [2.5])
+        self.assertEqual(self.column("SELECT total FROM totals"), [4.5])
+        self.assertEqual(self.column("SELECT v FROM whole"), [1, 2])
+        self.assertEqual(self.column("SELECT payload ->> 'v' FROM weir_dead_letters WHERE origin = 'f'"), [1.5])
+
     def test_a_flow_does_not_feed_on_its_own_dead_letters(self):
         self.sql("CREATE FLOW f AS FROM weir_dead_letters |> INTO b;"
                  "CREATE FLOW g AS FROM b |> SELECT json(reason) AS parsed |> INTO c")

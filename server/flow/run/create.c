@@ -112,8 +112,8 @@ static bool create_targets(const struct creation *creation, struct error *error)
 {
     for (uint32_t i = 0; i < pipeline_target_count(creation->pipeline); i++) {
         const struct flow_target *of = pipeline_target(creation->pipeline, i);
-        struct new_target target = {of->name,       of->fields,      of->field_count, of->is_stream,
-                                    of->time_field, of->holds_panes, of->keys,        of->key_count};
+        struct new_target target = {of->name,        of->fields, of->field_count, of->is_stream, of->time_field,
+                                    of->holds_panes, of->keys,   of->key_count,   of->may_widen};
         if (of->table == NULL && !flow_session_create_target(creation->edit->session, &target, error))
             return error_context(error, "step %u cannot make \"%s\"", creation->steps.count, of->name);
     }
