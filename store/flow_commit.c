@@ -46,23 +46,26 @@ static bool copy_watermarks(struct committing *committing, const struct flow_def
     return true;
 }
 
-/* Raises the flow's own watermark for the part's target, and gives the lowest of all flows that feed it. */
-static struct instant follow_part(const struct committing *committing, const struct catalog *catalog,
-                                  const struct flow_definition *flow, const struct flow_rows *part, bool *shared)
+/* Raises the flow's own watermark for the part's target, and gives the ingest the lowest of all flows that feed it.
+ * Returns whether there are others. One of several cannot call the target complete. */
+static bool follow_part(const struct committing *committing, const struct catalog *catalog,
+                        const struct flow_definition *flow, const struct flow_rows *part, struct ingest *ingest)
 {
     int own = flow_find_target(flow, part->target);
+    bool moves = own >= 0 && instant_is_valid(part->watermark), shared = false;
 
-    if (own < 0 || !instant_is_valid(part->watermark))
-        return INSTANT_NEVER;
-    struct instant lowest = committing->watermarks[own] = instant_later(committing->watermarks[own], part->watermark);
+    if (moves)
+        committing->watermarks[own] = instant_later(committing->watermarks[own], part->watermark);
+    ingest->watermark = moves ? committing->watermarks[own] : INSTANT_NEVER;
     for (size_t i = 0; i < catalog->flow_count; i++) {
         const struct flow_definition *other = &catalog->flows[i];
         int target = other == flow ? -1 : flow_find_target(other, part->target);
-        *shared = *shared || target >= 0;
-        if (target >= 0 && instant_compare(other->watermarks[target], lowest) < 0)
-            lowest = other->watermarks[target];
+        shared = shared || target >= 0;
+        if (target >= 0 && instant_compare(other->watermarks[target], ingest->watermark) < 0)
+            ingest->watermark = other->watermarks[target];
     }
-    return lowest;
+    ingest->complete = part->complete && !shared;
+    return shared;
 }
 
 /* It borrows the part's rows and fields. */
@@ -74,7 +77,6 @@ static void aim(struct ingest *ingest, const struct flow_commit *commit, const s
     ingest->newest = INSTANT_NEVER;
     ingest->into = part ? part->target : NULL;
     ingest->remove = part != NULL && part->remove;
-    ingest->complete = part != NULL && part->complete;
     ingest->records.fields = part ? (struct field *)part->fields : NULL;
     ingest->records.field_count = part ? part->field_count : 0;
     ingest->records.rows = part ? part->rows : NULL;
@@ -131,7 +133,8 @@ static bool write_parts(struct committing *committing, struct session *session, 
     for (size_t i = 0; i < commit->part_count; i++) {
         struct piece *piece = &committing->pieces[i];
         aim(&piece->ingest, commit, &commit->parts[i]);
-        piece->ingest.watermark = follow_part(committing, catalog, flow, &commit->parts[i], &shared);
+        if (follow_part(committing, catalog, flow, &commit->parts[i], &piece->ingest))
+            shared = shared || instant_is_valid(commit->parts[i].watermark);
         if (!ingest_write(&piece->ingest, &piece->attempts, &committing->write, session, error))
             return false;
         commit->rejected += piece->ingest.records.rejection_count + piece->ingest.records.unkept_count;
@@ -210,7 +213,7 @@ static bool draft_parts(struct committing *committing, struct draft *draft, stru
 
     for (size_t i = 0; ok && i < commit->part_count; i++) {
         aim(&ingest, commit, &commit->parts[i]);
-        ingest.watermark = follow_part(committing, draft->catalog, committing->flow, &commit->parts[i], &(bool){false});
+        follow_part(committing, draft->catalog, committing->flow, &commit->parts[i], &ingest);
         ok = draft_add_rows(draft, &ingest, error);
     }
     commit->rejected = ingest.records.rejection_count + ingest.records.unkept_count;

@@ -49,7 +49,7 @@ struct flow_rows {
     bool remove;        /* of a table: the rows name keys to delete */
     /* Of a stream: the flow's after these rows, or INSTANT_NEVER. The stream gets the lowest of its flows'. */
     struct instant watermark;
-    bool complete; /* of a stream: its mark passes this on to the flows that read it */
+    bool complete; /* of a stream that no other flow feeds: its mark passes this on to the flows that read it */
 };
 
 /* One run's results, state and position, as one commit. */

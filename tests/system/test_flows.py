@@ -128,6 +128,27 @@ class Running(FlowTest):
         self.assertEqual((self.column("SELECT total FROM b"), self.column("SELECT total FROM c")), ([1, 2], [3]))
         self.assertEqual(self.send((2, 4))["late"], 0)
 
+    def test_a_complete_file_fires_no_window_of_later_rows(self):
+        self.sql("CREATE STREAM s (ts TIMESTAMP, v LONG); CREATE FLOW f AS FROM s |> INTO a; PAUSE FLOW f;"
+                 f"CREATE FLOW g AS {SUMS.format('1m')} |> INTO b")
+        self.send((0, 1), into="s", complete="true")
+        self.send((5, 2), into="s")
+        self.sql("RESUME FLOW f")
+        self.send((5, 4), into="s", complete="true")
+        self.server.wait_for_rows("SELECT total FROM b", [[1], [6]])
+
+    def test_a_complete_file_fires_no_window_that_another_input_still_feeds(self):
+        sums = "AGGREGATE sum(v) AS total WINDOW TUMBLE '1m'"
+        self.sql(f"CREATE STREAM z (ts TIMESTAMP, v LONG); CREATE FLOW f AS FROM a, z |> {sums} |> INTO direct;"
+                 f"CREATE FLOW g AS FROM a, z |> INTO b; CREATE FLOW h AS FROM b |> {sums} |> INTO chained;"
+                 "CREATE FLOW i AS FROM a |> INTO c; CREATE FLOW j AS FROM z |> INTO c;"
+                 f"CREATE FLOW k AS FROM c |> {sums} |> INTO shared")
+        self.send((0, 1), (1, 2), complete="true")
+        self.server.restart()
+        self.send((0, 4), (2, 8), into="z", complete="true")
+        for target, totals in [("direct", [5, 2, 8]), ("chained", [5, 2, 8]), ("shared", [5])]:
+            self.server.wait_for_rows(f"SELECT total FROM {target}", [[total] for total in totals])
+
     def test_at_its_state_limit_it_fails_and_loses_nothing(self):
         steps = "AS FROM a |> REORDER |> INTO b"
         self.sql(f"CREATE FLOW f WITH (memory = '16KB') {steps}")

@@ -146,13 +146,20 @@ bool engine_advance(struct engine *engine, uint32_t stream, struct instant water
     return true;
 }
 
+bool engine_output_is_full(const struct engine *engine)
+{
+    return engine->completed || pipeline_output_bytes(engine->pipeline) >= MAX_OUTPUT_BYTES;
+}
+
 bool engine_must_stop(const struct engine *engine, const struct slice *slice)
 {
-    return pipeline_output_bytes(engine->pipeline) >= MAX_OUTPUT_BYTES || clock_steady_ns() >= slice->end_ns;
+    return engine_output_is_full(engine) || clock_steady_ns() >= slice->end_ns;
 }
 
 bool engine_run(struct engine *engine, struct slice *slice, struct error *error)
 {
+    if (engine->completed)
+        return true;
     pipeline_begin(engine->pipeline, slice->snapshot, DEFAULT_TIMEOUT_MS);
     bool ok = engine->progress.phase == PHASE_LIVE || engine_read_history(engine, slice, error);
     if (ok && engine->progress.phase == PHASE_LIVE)

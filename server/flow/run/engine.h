@@ -20,7 +20,7 @@ struct engine {
     uint32_t *stream_of;     /* for each input of the pipeline, its place among those */
     struct batch *void_keys; /* of a stored state that no longer fits, until a commit deletes them */
     int64_t *missed_rows;    /* of each stream in memory only: gone before it read them, since the last output */
-    bool completed;          /* a mark has said so since the last output */
+    bool completed;          /* the output ends with saying so to later flows, so nothing may be added to it */
 };
 
 /* A mark that waits in memory for one flow. It holds references to its stream and rows. */
@@ -86,6 +86,8 @@ void engine_free(struct engine *engine); /* Accepts NULL. */
 /* Reads the stored position and state. It is an ERROR_UNAVAILABLE if they belong to another generation. */
 bool engine_load(struct engine *engine, struct snapshot *snapshot, size_t default_state_bytes, struct error *error);
 bool engine_run(struct engine *engine, struct slice *slice, struct error *error);
+/* Whether the output should be taken before the next run. */
+bool engine_output_is_full(const struct engine *engine);
 /* Free *output whether or not this fails. */
 bool engine_take(struct engine *engine, struct engine_output *output, struct error *error);
 void engine_output_free(struct engine_output *output);

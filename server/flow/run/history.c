@@ -166,10 +166,8 @@ static bool merge_step(struct merge *merge, struct error *error)
 /* All that the flows before it have written is its history. */
 static void stop_waiting(struct progress *progress, const struct slice *slice)
 {
-    for (uint32_t i = 0; i < progress->input_count; i++) {
-        progress->inputs[i].next_rowid = slice->positions[i].next_rowid;
-        progress->inputs[i].watermark = instant_later(progress->inputs[i].watermark, slice->positions[i].watermark);
-    }
+    for (uint32_t i = 0; i < progress->input_count; i++)
+        progress_skip_to(&progress->inputs[i], &slice->positions[i]);
     progress->ordinal = slice->horizon;
     progress->clock = instant_later(progress->clock, slice->now);
     progress->phase = PHASE_HISTORY;

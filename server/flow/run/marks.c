@@ -51,16 +51,22 @@ static bool note_late(struct slice *slice, uint64_t ordinal, uint64_t count, str
     return true;
 }
 
-/* Nothing older is to come, so the watermarks go to the end of the last open window. */
+/* Nothing older is to come, so the watermarks of the complete inputs go to the end of the last open window.
+ * The flows after this one are told only once all of its inputs are complete. */
 static bool complete(struct engine *engine, uint32_t stream, struct error *error)
 {
-    engine->completed = true;
-    for (uint32_t i = 0; i < pipeline_step_count(engine->pipeline); i++) { /* one step's results open the next one's */
+    struct progress *progress = &engine->progress;
+
+    progress->inputs[stream].complete = engine->completed = true;
+    for (uint32_t i = 0; i < progress->input_count; i++)
+        engine->completed = engine->completed && progress->inputs[i].complete;
+    /* One step's results open the next one's windows. */
+    for (uint32_t step = 0; step < pipeline_step_count(engine->pipeline); step++) {
         struct instant until = pipeline_open_until(engine->pipeline);
-        if (!instant_is_valid(until) || instant_compare(until, engine->progress.inputs[stream].watermark) <= 0)
-            break;
-        if (!advance(engine, stream, until, error))
-            return false;
+        for (uint32_t i = 0; instant_is_valid(until) && i < progress->input_count; i++) {
+            if (progress->inputs[i].complete && !advance(engine, i, until, error))
+                return false;
+        }
     }
     return true;
 }
@@ -75,6 +81,7 @@ static bool handle(struct engine *engine, struct slice *slice, const struct mark
 
     input->next_rowid = MAX(input->next_rowid, mark->first_rowid);
     for (bool goes_on = ok; goes_on && input->next_rowid < mark->end_rowid;) {
+        input->complete = false;
         ok = push_next(engine, slice, stream, mark, error);
         goes_on = ok && !engine_must_stop(engine, slice);
     }

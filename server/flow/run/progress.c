@@ -3,7 +3,8 @@
  *   the version, the phase, whether it rebuilds, the signature, the unpassed weight
  *   the instants: clock, history_from, passed, replay_from, replay_passed, results_watermark, newest_result
  *   the count of input widths, and each; the same for table widths
- *   for each cursor, in order of name: the first rowid, the watermark, the place, the replay's end
+ *   for each cursor, in order of name: the first rowid, the watermark, the place, the replay's end, whether it is
+ *   complete
  *
  * A place is an instant and a rowid. */
 #include "server/flow/run/progress.h"
@@ -51,6 +52,13 @@ struct instant progress_watermark(const struct progress *progress)
     for (uint32_t i = 0; i < progress->input_count; i++)
         lowest = instant_earlier(lowest, progress->inputs[i].watermark);
     return lowest;
+}
+
+void progress_skip_to(struct input_progress *input, const struct stream_position *position)
+{
+    input->complete = input->complete && input->next_rowid == position->next_rowid;
+    input->next_rowid = position->next_rowid;
+    input->watermark = instant_later(input->watermark, position->watermark);
 }
 
 void progress_start_history(struct progress *progress, struct instant from, bool rebuilds)
@@ -139,6 +147,7 @@ bool progress_encode(const struct progress *progress, struct arena *arena, struc
         encode_instant(&out, input->watermark);
         encode_place(&out, input->place);
         encode_place(&out, input->replay_end);
+        encode_integer(&out, input->complete);
     }
     *position = (struct flow_position){
         progress->ordinal, cursors, progress->input_count, {arena_copy(arena, buffer_text(&out)), out.size}};
@@ -191,6 +200,7 @@ bool progress_decode(struct progress *progress, const struct flow_position *posi
         input->watermark = decode_instant(&in);
         input->place = decode_place(&in);
         input->replay_end = decode_place(&in);
+        input->complete = decode_integer(&in) != 0;
     }
     if (arena->failed)
         return error_no_memory(error);

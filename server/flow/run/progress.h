@@ -23,6 +23,7 @@ struct input_progress {
     int64_t next_rowid;
     struct instant watermark;
     struct history_place place, replay_end;
+    bool complete; /* a mark has said so, and no row has come since */
 };
 
 /* Starts zeroed. What it points to lives in an arena. */
@@ -60,6 +61,8 @@ int history_place_compare(struct history_place a, struct history_place b);
 struct input_progress *progress_input(const struct progress *progress, const char *stream);
 /* The lowest of its inputs'. */
 struct instant progress_watermark(const struct progress *progress);
+/* Moves the input past marks that the flow will not handle. */
+void progress_skip_to(struct input_progress *input, const struct stream_position *position);
 
 /* These two are for a flow whose state has just been cleared. */
 void progress_start_history(struct progress *progress, struct instant from, bool rebuilds);

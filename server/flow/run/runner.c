@@ -238,7 +238,7 @@ static bool has_work(const struct runner *runner)
 
     if (progress->phase == PHASE_WAITING)
         return !runtime_must_wait(runner);
-    if (runner->commit != NULL && pipeline_output_bytes(runner->engine->pipeline) >= MAX_OUTPUT_BYTES)
+    if (runner->commit != NULL && engine_output_is_full(runner->engine))
         return false;
     return progress->phase != PHASE_LIVE || progress->ordinal < runner->queue.last || runner->wants_idle_run ||
            (runner->untaken && runner->commit == NULL);

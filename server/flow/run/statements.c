@@ -28,8 +28,7 @@ bool flow_edit_catch_up(struct flow_edit *edit, struct input_progress *input, ui
 
     if (!flow_session_stream_position(edit->session, stream, &now, error))
         return false;
-    input->next_rowid = now.next_rowid;
-    input->watermark = instant_later(input->watermark, now.watermark);
+    progress_skip_to(input, &now);
     *ordinal = now.ordinal;
     return true;
 }
