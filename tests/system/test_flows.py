@@ -170,6 +170,7 @@ class Running(FlowTest):
         self.send((1, 3), into="m")
         self.assertEqual(self.column("SELECT v FROM b"), [3])
         self.assertRegex(self.server.value("SELECT reason FROM weir_dead_letters"), '^2 rows of "m"')
+        self.assertRegex(self.fact("last_error"), '^2 rows of "m"')
 
     def test_edits_under_load_lose_and_repeat_no_row(self):
         steps = "FROM a |> DEDUPLICATE BY v WITHIN '{}s' |> INTO b"

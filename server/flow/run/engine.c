@@ -213,16 +213,18 @@ static bool add_void_keys(struct engine *engine, struct flow_output *output)
     return !output->state->failed;
 }
 
-static bool report_missed_rows(struct engine *engine, struct records *letters)
+static bool report_missed_rows(struct engine *engine, struct engine_output *output)
 {
+    struct records *letters = &output->output.letters;
+
+    output->loss.code = ERROR_NONE;
     for (uint32_t i = 0; i < engine->progress.input_count; i++) {
-        struct error why;
         if (engine->missed_rows[i] == 0)
             continue;
-        error_fill(&why, ERROR_LIMIT,
+        error_fill(&output->loss, ERROR_LIMIT,
                    "%" PRId64 " rows of \"%s\", which has persist = false, were gone before the flow read them",
                    engine->missed_rows[i], engine->streams[i]->name);
-        records_reject(letters, 0, why.message, text_of(""));
+        records_reject(letters, 0, output->loss.message, text_of(""));
         engine->missed_rows[i] = 0;
     }
     return !letters->arena.failed;
@@ -242,7 +244,7 @@ bool engine_take(struct engine *engine, struct engine_output *output, struct err
     if (!pipeline_take(engine->pipeline, &output->output, error))
         return false;
     output->parts = ARENA_NEW(&output->arena, struct flow_rows, output->output.part_count + target_count);
-    if (output->parts == NULL || !report_missed_rows(engine, &output->output.letters) ||
+    if (output->parts == NULL || !report_missed_rows(engine, output) ||
         (engine->void_keys != NULL && !add_void_keys(engine, &output->output)))
         return error_no_memory(error);
     for (size_t i = 0; i < output->output.part_count; i++) {

@@ -71,6 +71,7 @@ struct engine_output {
     size_t part_count;
     struct flow_position position;
     struct flow_facts facts;
+    struct error loss; /* set if it has missed rows */
 };
 
 /* Builds the flow with the columns that it saw when it was made. NULL on failure. */

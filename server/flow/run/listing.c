@@ -16,6 +16,13 @@ static const char *state_of(const struct runner *runner)
     return runner->has_committed && runner->facts.phase != PHASE_LIVE ? "history" : "running";
 }
 
+static const char *last_error_of(const struct runner *runner)
+{
+    if (runner->error[0] != '\0')
+        return runner->error;
+    return runner->loss.code != ERROR_NONE ? runner->loss.message : NULL;
+}
+
 static void count_rows_behind(struct runner *runner)
 {
     struct arena arena = {0};
@@ -93,7 +100,7 @@ static void add_flow(struct runner *runner, struct batch *rows)
         value_integer(MAX(runner->rows_behind, 0)),
         value_integer((int64_t)runner->facts.late_rows),
         value_integer((int64_t)state_bytes),
-        optional_text(runner->error[0] != '\0' ? runner->error : NULL),
+        optional_text(last_error_of(runner)),
         value_text(buffer_text(&inputs)),
         value_text(buffer_text(&targets)),
         value_text(buffer_text(&steps)),

@@ -93,6 +93,8 @@ static void take_facts(struct runner *runner)
     bool was_rebuilding = runner->facts.rebuilds || runner->facts.phase == PHASE_WAITING;
 
     runner->facts = runner->output.facts;
+    if (runner->output.loss.code != ERROR_NONE)
+        runner->loss = runner->output.loss;
     runner->has_committed = true;
     if (runner->facts.phase == PHASE_LIVE && runner->facts.ordinal >= runner->queue.last)
         runner->behind_since_ns = 0;

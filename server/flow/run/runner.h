@@ -66,6 +66,7 @@ struct runner {
     struct instant idle_run_at; /* of the last one that gave no rows */
 
     char error[sizeof(struct error)]; /* empty unless it has failed, or will try again */
+    struct error loss;                /* the last time that it missed rows, which does not stop it */
     bool failed, failure_unsaved;
     int64_t backoff_ms;
     struct instant retry_at;
@@ -134,11 +135,11 @@ void mark_queue_restart(struct mark_queue *queue, uint64_t ordinal);
 void mark_queue_return(struct mark_queue *queue, struct list *marks, uint64_t handled);
 
 /* gate.c */
-bool gate_passed(void *runtime, struct held_reply *reply);
+bool gate_passed(void *context, struct held_reply *reply);
 void gate_note_lates(struct runner *runner, const struct slice *slice);
 
 /* idle.c: wakes the flows that the clock has made due. */
 void idle_check(struct flow_runtime *runtime);
 
 /* listing.c: the rows of weir_flows. */
-void listing_add_flows(void *runtime, struct batch *rows);
+void listing_add_flows(void *context, struct batch *rows);
