@@ -232,6 +232,18 @@ class Edits(FlowTest):
         self.assertEqual(self.server.rows("SELECT window_start, total FROM b"),
                          [[at(0), 1], [at(10), 2], [at(12), 4], [at(14), 24]])
 
+    def test_replacing_keeps_the_state_though_an_input_has_gained_a_column(self):
+        steps = "FROM a |> AGGREGATE sum(v) AS total WINDOW LANDMARK |> INTO b"
+        self.sql(f"CREATE FLOW f AS {steps}; CREATE FLOW g AS FROM a |> REORDER |> INTO c")
+        self.send((0, 1), (1, 2))
+        self.sql("DELETE FROM a WHERE v = 1; ALTER STREAM a ADD COLUMN w LONG DEFAULT 7;"
+                 f"ALTER STREAM c ADD COLUMN w LONG; CREATE OR REPLACE FLOW f WITH (memory = '1MB') AS {steps};"
+                 "CREATE OR REPLACE FLOW g AS FROM a |> REORDER |> INTO c")
+        self.send((2, 4))
+        self.advance(5)
+        self.assertEqual(self.column("SELECT total FROM b"), [7])
+        self.assertEqual(self.server.rows("SELECT v, w FROM c"), [[2, 7], [4, 7]])
+
     def test_a_rebuild_takes_late_rows_in_and_reaches_later_flows(self):
         self.sql(f"CREATE FLOW f AS {SUMS.format('1m')} |> INTO b;"
                  "CREATE FLOW g AS FROM b |> AGGREGATE sum(total) AS total WINDOW TUMBLE '5m' |> INTO c")

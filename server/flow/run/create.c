@@ -1,4 +1,5 @@
 /* CREATE [OR REPLACE] FLOW */
+#include "server/flow/run/engine.h"
 #include "server/flow/run/graph.h"
 #include "server/flow/run/statements.h"
 
@@ -170,7 +171,7 @@ static bool start(struct creation *creation, struct error *error)
     bool starts_now = creation->edit->statement.options.starts_now;
     bool same = false, waits = false;
 
-    if (!place_inputs(creation, &(struct progress){0}, &same, error) ||
+    if (!place_inputs(creation, &(struct progress){0}, &same, error) || !note_widths(creation, error) ||
         (!starts_now && !flow_edit_must_wait(creation->edit, &creation->flow, &waits, error)))
         return false;
     progress->signature = pipeline_state_signature(creation->pipeline);
@@ -184,6 +185,30 @@ static bool start(struct creation *creation, struct error *error)
     return true;
 }
 
+/* Columns that its inputs have gained change the signature. If they reach no target, the flow does without them and
+ * keeps its state, which retention may have made the only record of old rows. */
+static bool keep_widths(struct creation *creation, const struct progress *old, bool *kept, struct error *error)
+{
+    struct progress *progress = &creation->progress;
+    struct flow_text text = {.steps = creation->steps};
+    struct error why;
+    struct pipeline *narrow = engine_build_pipeline(&text, old, creation->edit->catalog, SIZE_MAX, &why);
+    bool ok = narrow != NULL || why.code != ERROR_UNAVAILABLE;
+
+    *kept = narrow != NULL && pipeline_state_signature(narrow) == old->signature;
+    for (uint32_t i = 0; *kept && i < pipeline_target_count(narrow); i++)
+        *kept = pipeline_target(narrow, i)->field_count == pipeline_target(creation->pipeline, i)->field_count;
+    for (uint32_t i = 0; *kept && i < MIN(progress->input_width_count, old->input_width_count); i++)
+        progress->input_widths[i] = MIN(progress->input_widths[i], old->input_widths[i]);
+    for (uint32_t i = 0; *kept && i < MIN(progress->table_width_count, old->table_width_count); i++)
+        progress->table_widths[i] = MIN(progress->table_widths[i], old->table_widths[i]);
+    pipeline_free(narrow);
+    arena_free(&text.arena);
+    if (!ok)
+        *error = why;
+    return ok;
+}
+
 static bool go_on(struct creation *creation, struct error *error)
 {
     uint64_t signature = pipeline_state_signature(creation->pipeline);
@@ -193,9 +218,10 @@ static bool go_on(struct creation *creation, struct error *error)
     if (!flow_edit_read_progress(creation->edit, creation->flow.name, &old, error))
         return false;
     creation->progress = old;
-    if (!place_inputs(creation, &old, &same, error))
+    if (!place_inputs(creation, &old, &same, error) || !note_widths(creation, error) ||
+        (same && signature != old.signature && !keep_widths(creation, &old, &same, error)))
         return false;
-    if (same && signature == old.signature)
+    if (same)
         return true;
     progress_start_replay(&creation->progress, signature);
     return flow_session_clear_state(creation->edit->session, creation->flow.name, error);
@@ -218,7 +244,7 @@ bool flow_create(struct flow_edit *edit, const struct flow_definition *old, stru
     bool ok = flow_steps_split(&creation.steps, statement->text, statement->body, error) &&
               (creation.pipeline = pipeline_new(&creation.steps, edit->catalog, SIZE_MAX, error)) != NULL &&
               describe(&creation, error) && check_cycles(&creation, old, error) && create_targets(&creation, error) &&
-              (old ? go_on(&creation, error) : start(&creation, error)) && note_widths(&creation, error) &&
+              (old ? go_on(&creation, error) : start(&creation, error)) &&
               flow_edit_save(edit, &creation.flow, &creation.progress, error);
     pipeline_free(creation.pipeline);
     return ok;
