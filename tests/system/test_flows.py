@@ -244,6 +244,18 @@ class Edits(FlowTest):
         self.assertEqual(self.column("SELECT total FROM b"), [7])
         self.assertEqual(self.server.rows("SELECT v, w FROM c"), [[2, 7], [4, 7]])
 
+    def test_replacing_is_refused_where_retention_has_cut_into_an_open_window(self):
+        self.sql(f"CREATE FLOW f AS {SUMS.format('10m')} |> INTO b")
+        self.send((0, 1), (1, 2), (10, 4))
+        self.sql("ALTER STREAM a SET (keep_rows = 2)")
+        self.server.wait_for_rows("SELECT count(*) FROM a", [[2]])
+        replacement = f"CREATE OR REPLACE FLOW f AS {SUMS.format('5m')} |> INTO b"
+        self.assert_error(self.server.sql_error(replacement), "conflict", "retention has dropped rows")
+        self.advance(10)
+        self.sql(replacement)
+        self.advance(20)
+        self.assertEqual(self.column("SELECT total FROM b"), [3, 4])
+
     def test_a_rebuild_takes_late_rows_in_and_reaches_later_flows(self):
         self.sql(f"CREATE FLOW f AS {SUMS.format('1m')} |> INTO b;"
                  "CREATE FLOW g AS FROM b |> AGGREGATE sum(total) AS total WINDOW TUMBLE '5m' |> INTO c")

@@ -209,6 +209,20 @@ static bool keep_widths(struct creation *creation, const struct progress *old, b
     return ok;
 }
 
+static bool check_replayable(const struct creation *creation, const struct progress *old, struct error *error)
+{
+    struct instant dropped;
+    bool cuts_open_window = false;
+
+    if (!flow_find_cut(creation->edit, creation->pipeline, old, &dropped, &cuts_open_window, error))
+        return false;
+    if (!cuts_open_window || old->signature == 0)
+        return true;
+    error_set(error, ERROR_CONFLICT,
+              "retention has dropped rows of its open windows, so other steps cannot rebuild them");
+    return error_hint(error, "keep the steps up to the last window as they are, or DROP the flow and create it again");
+}
+
 static bool go_on(struct creation *creation, struct error *error)
 {
     uint64_t signature = pipeline_state_signature(creation->pipeline);
@@ -223,6 +237,8 @@ static bool go_on(struct creation *creation, struct error *error)
         return false;
     if (same)
         return true;
+    if (!check_replayable(creation, &old, error))
+        return false;
     progress_start_replay(&creation->progress, signature);
     return flow_session_clear_state(creation->edit->session, creation->flow.name, error);
 }

@@ -69,18 +69,32 @@ static bool aggregates(const struct pipeline *pipeline)
     return false;
 }
 
+bool flow_find_cut(struct flow_edit *edit, const struct pipeline *pipeline, const struct progress *progress,
+                   struct instant *dropped, bool *cuts_open_window, struct error *error)
+{
+    struct instant time;
+
+    *dropped = INSTANT_NEVER;
+    for (uint32_t i = 0; i < pipeline_input_count(pipeline); i++) {
+        if (!flow_session_dropped_until(edit->session, pipeline_input(pipeline, i), &time, error))
+            return false;
+        *dropped = instant_later(*dropped, time);
+    }
+    *cuts_open_window = instant_is_valid(*dropped) && progress->phase == PHASE_LIVE &&
+                        instant_compare(*dropped, progress->results_watermark) >= 0 && aggregates(pipeline);
+    return true;
+}
+
 /* Lowers `from` to what an unfinished history has yet to write, and raises it past what retention has cut into.
  * If that is even a window which is open, only the state has all of it, and nothing is left to rebuild. */
 static bool bound_start(struct rebuild *rebuild, struct error *error)
 {
     const struct progress *progress = &rebuild->progress;
-    struct instant dropped = INSTANT_NEVER, time;
+    struct instant dropped;
+    bool cuts_open_window = false;
 
-    for (uint32_t i = 0; i < pipeline_input_count(rebuild->pipeline); i++) {
-        if (!flow_session_dropped_until(rebuild->edit->session, pipeline_input(rebuild->pipeline, i), &time, error))
-            return false;
-        dropped = instant_later(dropped, time);
-    }
+    if (!flow_find_cut(rebuild->edit, rebuild->pipeline, progress, &dropped, &cuts_open_window, error))
+        return false;
     rebuild->from = instant_earlier(rebuild->from, progress->history_from);
     if (progress->phase == PHASE_REPLAY)
         rebuild->from = instant_earlier(rebuild->from, progress->replay_from);
@@ -88,8 +102,7 @@ static bool bound_start(struct rebuild *rebuild, struct error *error)
         struct instant reached = instant_add_ms(dropped, pipeline_reach_ms(rebuild->pipeline));
         rebuild->from = instant_later(rebuild->from, instant_just_after(reached));
     }
-    rebuild->happened = !instant_is_valid(dropped) || rebuild->waits || progress->phase != PHASE_LIVE ||
-                        instant_compare(dropped, progress->results_watermark) < 0 || !aggregates(rebuild->pipeline);
+    rebuild->happened = rebuild->waits || !cuts_open_window;
     return true;
 }
 

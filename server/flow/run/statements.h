@@ -30,3 +30,6 @@ bool flow_edit_must_wait(struct flow_edit *edit, const struct flow_definition *f
 /* `old` is the flow of that name, or NULL. */
 bool flow_create(struct flow_edit *edit, const struct flow_definition *old, struct error *error);
 bool flow_rebuild(struct flow_edit *edit, const struct flow_definition *flow, struct error *error);
+/* The latest time that retention has dropped from the pipeline's inputs, and whether an open window had that row. */
+bool flow_find_cut(struct flow_edit *edit, const struct pipeline *pipeline, const struct progress *progress,
+                   struct instant *dropped, bool *cuts_open_window, struct error *error);
