@@ -1,7 +1,7 @@
 /* IN and EXISTS. */
 #include "tests/unit/notify/random/author.h"
 
-/* SQLite 3.40 gives a group's value the affinity of a subquery's column in place, and then shows the changed value. */
+/* SQLite 3.40 gives a group's value the affinity of a lookup in place, and then shows the changed value. */
 static const char *shield(struct dice *dice, const char *sql)
 {
     return spell(dice, "ifnull(%s, NULL)", sql);
@@ -83,9 +83,9 @@ struct term draw_lookup(struct author *author, const struct relation *scope, boo
         term.sql = spell(dice, "(%sEXISTS (%s))", negation, select);
         return term;
     }
-    const char *left = draw_operand(author, scope).sql;
-    if (of_groups && column.has_affinity)
-        left = shield(dice, left);
+    struct term operand = draw_operand(author, scope);
+    bool converted = of_groups && (column.has_affinity || operand.has_affinity);
+    const char *left = converted ? shield(dice, operand.sql) : operand.sql;
     term.sql = spell(dice, "(%s %sIN (%s))", left, negation, select);
     return term;
 }
