@@ -4,6 +4,7 @@ and $WEIR_FIRST the first one."""
 import calendar
 import collections
 import itertools
+import math
 import os
 import time
 import unittest
@@ -19,11 +20,12 @@ START_NS = calendar.timegm(START.timetuple()) * 10**9
 TICK_MS = 250  # coarse, so that rows often fall on the edge of a window or on the watermark
 TRAIL_MS = 2000
 END_MS = 30 * 86400 * 1000
+SLOW_STEP = "WHERE length(hex(zeroblob(100000 + id))) > 0"  # so that a short history takes several commits
 SCHEMA = "".join(f"CREATE STREAM {name} (ts TIMESTAMP, id LONG, k TEXT, v LONG) WITH (watermark = '{TRAIL_MS}ms');"
                  for name in "ab") + "CREATE TABLE names (key TEXT PRIMARY KEY, name TEXT)"
 
 
-def draw_batches(random, count, in_order):
+def draw_batches(random, count, in_order, sizes=(1, 3, 10, 30) * 10 + (600,)):
     """A list of (stream, rows), with rows as (ms, id, k, v)."""
     keys = [None, *(f"k{number}" for number in range(random.choice([2, 6, 40])))]
     ids, now, batches = itertools.count(1), 60_000, []
@@ -31,7 +33,7 @@ def draw_batches(random, count, in_order):
         rows = []
         # In order, no time is in both streams: nothing says which of two such rows history takes first.
         now += TICK_MS if in_order else 0
-        for _ in range(random.choices([1, 3, 10, 30, 600], [10, 10, 10, 10, 1])[0]):
+        for _ in range(random.choice(sizes)):
             now += TICK_MS * random.choices([0, 1, 2, 30], [20, 20, 10, 1])[0]
             delay = 0 if in_order else TICK_MS * random.randint(0, random.choice([0, 8, 20, 60]))
             rows.append((now - delay, next(ids), random.choice(keys), random.choice([None, *range(-3, 9)])))
@@ -48,13 +50,13 @@ def create(name, verb="CREATE FLOW IF NOT EXISTS", spare=False):
 
 
 class Run:
-    """A server, and a client that repeats whatever a kill left unanswered. `risk` is the chance of one in each call."""
+    """A server, and a client that repeats whatever a kill left unanswered. Without `kills`, it has none."""
 
-    def __init__(self, test, file, random, risk):
+    def __init__(self, test, file, random, kills=False):
         self.server = test.start_server(file=file)
-        self.random, self.risk = random, risk
+        self.random = random
+        self.chances_to_pass = random.randint(0, 5) if kills else math.inf
         self.numbers = collections.Counter()
-        self.kills = 0
         self.server.sql(SCHEMA)
         self.connect()
 
@@ -69,16 +71,28 @@ class Run:
             self.producer.expect(definition, "done")
 
     def may_crash(self):
-        """Kills the server at once or a moment later, and starts it again."""
-        if self.random.random() >= self.risk:
+        """At one call in a few, kills the server at once or a moment later, and starts it again."""
+        self.chances_to_pass -= 1
+        if self.chances_to_pass >= 0:
             return False
+        self.chances_to_pass = self.random.randint(0, 5)
         time.sleep(self.random.choice([0, 0.002, 0.01, 0.04]) * self.random.random())
+        self.crash()
+        return True
+
+    def crash_when_it_moves(self):
+        """Of its one flow: kills the server once a further piece of history is on disk, unless that was the last."""
+        progress = "SELECT iif(lag > 0, steps, NULL) FROM weir_flows"
+        before = self.server.value(progress)
+        harness.wait_until(lambda: before is None or self.server.value(progress) != before, "the flow to move")
+        self.server.sql("REPLACE INTO names VALUES ('synced', random())")
+        self.crash()
+
+    def crash(self):
         self.server.restart(kill=True)
-        self.kills += 1
         self.client.close()
         self.producer.close()
         self.connect()
-        return True
 
     def send(self, batches):
         """All at once. A kill follows a random number of their receipts."""
@@ -200,11 +214,10 @@ class RandomFlows(harness.SystemTest):
         for case in CASES:
             with self.subTest(WEIR_FIRST=case):
                 random = harness.seeded_random(f"{check.__name__} {case}")
-                calm = Run(self, f"calm-{case}.db", Random(0), risk=0)
-                rough = Run(self, f"rough-{case}.db", Random(random.random()), risk=0.3)
+                calm = Run(self, f"calm-{case}.db", Random(0))
+                rough = Run(self, f"rough-{case}.db", Random(random.random()), kills=True)
                 try:
                     check(random, calm, rough)
-                    self.assertGreater(rough.kills, 0)
                 finally:
                     calm.server.stop()
                     rough.server.stop()
@@ -258,6 +271,26 @@ class RandomFlows(harness.SystemTest):
         rough.finish()
         self.assert_models_agree(live, calm)
         self.assert_runs_agree(calm, rough)
+
+    def test_a_kill_between_two_commits_of_a_history_a_replay_or_a_rebuild_changes_nothing(self):
+        random = harness.seeded_random(self.id())
+        run = Run(self, "weir.db", random)
+        story = Story([run], random)
+        batches = draw_batches(random, 40, in_order=False, sizes=[30])
+        story.send(batches[:-5])
+        story.read_as_history("tumbling")
+        replace = create("tumbling", "CREATE OR REPLACE FLOW", spare=True)
+        for statement in create("tumbling"), replace, "REBUILD FLOW tumbling":
+            run.sql(statement.replace("FROM a", f"FROM a |> {SLOW_STEP}"))
+            run.crash_when_it_moves()
+            run.settle()
+            if statement == replace:
+                story.send(batches[-5:])
+            if "REBUILD" in statement:
+                story.read_as_history("tumbling")
+            windows, _ = FLOWS["tumbling"].model(story.read["tumbling"])
+            self.assert_same(run.results("tumbling", FLOWS["tumbling"].columns),
+                             [window for window in windows if window[1] <= time_text(story.watermarks["a"])], statement)
 
     def test_rows_in_any_order_give_a_group_by_through_kills_and_edits(self):
         self.for_each_case(self.check_edits)
