@@ -124,8 +124,14 @@ static bool take_fraction(struct text *rest, int *billionths)
 {
     if (!at_digit(rest))
         return false;
-    for (int scale = 100000000; at_digit(rest); scale /= 10, rest->bytes++, rest->size--)
-        *billionths += (rest->bytes[0] - '0') * scale;
+    static const int scales[] = {100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+    struct text digits = *rest;
+    int sum = 0;
+
+    for (size_t i = 0; at_digit(&digits); i++, digits.bytes++, digits.size--)
+        sum += i < sizeof scales / sizeof *scales ? (digits.bytes[0] - '0') * scales[i] : 0;
+    *billionths += sum;
+    *rest = digits;
     return true;
 }
 

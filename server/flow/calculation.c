@@ -241,6 +241,11 @@ const struct batch *calculation_run(struct calculation *calculation, const struc
     return !calculation->results->failed || error_no_memory(error) ? calculation->results : NULL;
 }
 
+const uint32_t *calculation_plain_columns(const struct calculation *calculation)
+{
+    return calculation->evaluates ? NULL : calculation->sources;
+}
+
 void calculations_free(struct list *calculations)
 {
     LIST_EACH(link, calculations) {

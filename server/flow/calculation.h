@@ -39,6 +39,8 @@ bool calculation_finish(struct calculation *calculation, struct error *error);
 /* Lends, until the next run, a row of results for each row that meets the condition, with its weight, and with its
  * index in `rows` as its id. A row on which an expression fails is rejected. NULL on failure. */
 const struct batch *calculation_run(struct calculation *calculation, const struct batch *rows, struct error *error);
+/* If every result is a plain column and there is no condition, those columns, to be read without a run. Else NULL. */
+const uint32_t *calculation_plain_columns(const struct calculation *calculation);
 
 /* The column that "name" or "qualifier.name" means. `qualifier` may be NULL. */
 bool calculation_find_column(const struct step *step, const struct schema *schema, const struct token *qualifier,

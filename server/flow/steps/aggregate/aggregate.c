@@ -45,7 +45,18 @@ static struct instant present(const struct aggregation *aggregation)
     return aggregation->by_arrival ? step_clock(&aggregation->step) : step_watermark(&aggregation->step);
 }
 
-static bool read_terms(struct aggregation *aggregation, const struct batch *inputs, uint32_t row, struct instant time,
+/* The keys and arguments of some rows. */
+struct inputs {
+    const struct batch *rows;
+    const uint32_t *columns; /* unless NULL, the rows are the step's own input, and these say where each value is */
+};
+
+static inline struct value input_at(struct inputs inputs, uint32_t row, uint32_t input)
+{
+    return batch_get(inputs.rows, row, inputs.columns ? inputs.columns[input] : input);
+}
+
+static bool read_terms(struct aggregation *aggregation, struct inputs inputs, uint32_t row, struct instant time,
                        struct error *error)
 {
     int64_t serial = aggregation->step.serial++;
@@ -53,9 +64,9 @@ static bool read_terms(struct aggregation *aggregation, const struct batch *inpu
     for (size_t i = 0; i < aggregation->call_count; i++) {
         struct call *call = &aggregation->calls[i];
         struct term *term = &aggregation->arrival.terms[i];
-        *term = (struct term){call->argument == NO_COLUMN ? value_integer(1) : batch_get(inputs, row, call->argument),
+        *term = (struct term){call->argument == NO_COLUMN ? value_integer(1) : input_at(inputs, row, call->argument),
                               time, serial};
-        if (call->filter != NO_COLUMN && batch_get(inputs, row, call->filter).integer != 0)
+        if (call->filter != NO_COLUMN && input_at(inputs, row, call->filter).integer != 0)
             term->value = value_null();
         else if (!term_prepare(&aggregation->step, call, &term->value, error))
             return false;
@@ -63,19 +74,19 @@ static bool read_terms(struct aggregation *aggregation, const struct batch *inpu
     return true;
 }
 
-static bool take_row(struct aggregation *aggregation, const struct batch *inputs, uint32_t row, struct error *error)
+static bool take_row(struct aggregation *aggregation, struct inputs inputs, uint32_t row, struct error *error)
 {
     struct arrival *arrival = &aggregation->arrival;
 
-    arrival->row = (uint32_t)inputs->ids[row];
+    arrival->row = inputs.columns ? row : (uint32_t)inputs.rows->ids[row];
     struct instant time = flow_row_time(aggregation->step.input, arrival->rows, arrival->row);
     arrival->time = aggregation->by_arrival ? arrival->now : time;
     if (!pane_check_bounds(aggregation, arrival, arrival->time, arrival->time))
         return true;
-    arrival->fires = aggregation->trigger != NO_COLUMN && batch_get(inputs, row, aggregation->trigger).integer == 0;
+    arrival->fires = aggregation->trigger != NO_COLUMN && input_at(inputs, row, aggregation->trigger).integer == 0;
     aggregation->row_key.size = 0;
     for (uint32_t i = 0; i < aggregation->key_count; i++) {
-        arrival->keys[i] = batch_get(inputs, row, i);
+        arrival->keys[i] = input_at(inputs, row, i);
         encode_key(&aggregation->row_key, arrival->keys[i],
                    aggregation->fired_schema.columns[FIRED_KEYS + i].collation);
     }
@@ -87,17 +98,18 @@ static bool take_row(struct aggregation *aggregation, const struct batch *inputs
 static bool aggregate_push(struct step *step, uint32_t side, const struct batch *rows, struct error *error)
 {
     struct aggregation *aggregation = (struct aggregation *)step;
-    const struct batch *inputs = calculation_run(aggregation->inputs, rows, error);
+    const uint32_t *columns = calculation_plain_columns(aggregation->inputs);
+    struct inputs inputs = {columns ? rows : calculation_run(aggregation->inputs, rows, error), columns};
 
     (void)side;
     hash_free(&aggregation->restored);
     aggregation->arrival.rows = rows;
     aggregation->arrival.now = present(aggregation);
-    for (uint32_t row = 0; inputs != NULL && row < inputs->row_count; row++) {
+    for (uint32_t row = 0; inputs.rows != NULL && row < inputs.rows->row_count; row++) {
         if (!take_row(aggregation, inputs, row, error))
             return false;
     }
-    return inputs != NULL && pane_flush(aggregation, error);
+    return inputs.rows != NULL && pane_flush(aggregation, error);
 }
 
 static bool aggregate_advance(struct step *step, struct error *error)
