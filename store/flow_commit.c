@@ -10,6 +10,7 @@ struct committing {
     struct flow_commit commit;
     struct store *store;
     struct write write;
+    uint64_t rewinds; /* the store's, when it started */
 
     /* Memory first. */
     struct job job;
@@ -193,6 +194,14 @@ static void refusal_done(struct task *task)
     finish(committing, committing->store->seq, &committing->job.error);
 }
 
+/* Returns true, since the commit needs nothing more. */
+static bool refuse(struct committing *committing)
+{
+    committing->job.task.done = refusal_done;
+    workers_defer(committing->store->options.workers, &committing->job.task);
+    return true;
+}
+
 static bool suits_memory(const struct flow_commit *commit, struct draft *draft)
 {
     struct ingest ingest = {0};
@@ -230,15 +239,20 @@ static bool try_append(struct store *store, struct write *write)
     struct draft draft;
 
     *job = (struct job){.task.done = append_done, .kind = JOB_APPEND, .save = save_job};
+    /* Every commit comes by here. One that has waited through a rewind may hold the results of rows that are gone,
+     * and a position past the rows that take their rowids. */
+    if (committing->rewinds != store->rewinds) {
+        committing->commit.stale = true;
+        error_set(&job->error, ERROR_CONFLICT, "rows were taken back while flow \"%s\" ran", committing->commit.flow);
+        return refuse(committing);
+    }
     if (committing->pieces != NULL || !draft_start(&draft, store, job) || !suits_memory(&committing->commit, &draft))
         return false;
     committing->catalog = catalog_retain(store->catalog);
     committing->flow = find_current(&committing->commit, store->catalog, &job->error);
     if (committing->flow == NULL || !draft_parts(committing, &draft, &job->error)) {
         draft_abandon(&draft);
-        job->task.done = refusal_done;
-        workers_defer(store->options.workers, &job->task);
-        return true;
+        return refuse(committing);
     }
     job->error.code = ERROR_NONE;
     for (uint32_t i = 0; i < committing->flow->target_count; i++)
@@ -254,6 +268,7 @@ void flow_commit_start(struct flow_commit *commit)
 
     committing->write =
         (struct write){.run = run_write, .done = write_done, .try_append = try_append, .origin = commit};
+    committing->rewinds = committing->store->rewinds;
     committing->store->unfinished++;
     store_queue_ingest(committing->store, &committing->write);
 }

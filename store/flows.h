@@ -69,7 +69,7 @@ struct flow_commit {
 
     /* The outcome. */
     struct error error;
-    bool stale; /* it was refused, since the flow has another generation or is gone */
+    bool stale; /* it was refused, since the flow has another generation or is gone, or a rewind came first */
     uint64_t seq;
     uint64_t ordinal;  /* of the last mark that it made for other flows, or 0 */
     uint64_t rejected; /* rows that targets did not take */

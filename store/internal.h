@@ -46,6 +46,7 @@ struct store {
     struct flow_listener flow_listener;
     struct flow_hooks flow_hooks;
     uint64_t ordinal; /* see flows_ordinal */
+    uint64_t rewinds; /* how often commits have been taken back */
     bool announcing;  /* memory has a commit whose marks the listener is still to get */
     struct gate gate;
 

@@ -85,6 +85,7 @@ static void publish_group(struct store *store, struct catalog *catalog)
 
     catalog_release(store->catalog);
     store->catalog = catalog;
+    store->rewinds += group->commit.rewound;
     store->announcing = true;
     store_publish(store, &group->commit);
     if (defined && store->flow_listener.defined != NULL)

@@ -72,6 +72,20 @@ class FullDisk(harness.ServerTest):
         self.server.restart(kill=True)
         self.assert_stored("s", sorted([0] + kept * 3))
 
+    def test_flows_take_each_stored_row_once_through_failed_commits(self):
+        self.server.sql("CREATE FLOW f AS FROM s |> DEDUPLICATE BY n WITHIN '1h' |> INTO b;"
+                        "CREATE FLOW g AS FROM b |> INTO c")
+        kept = [0]
+        for n in range(1, 13):  # the disk fills at the row, at either flow's commit, or not at all
+            self.leave_room(n * 32 * 1024)
+            if self.server.post_ingest("s", [{"n": n, "note": "x" * 100}]).status == 200:
+                kept.append(n)
+            self.limit_files(None)
+            self.server.wait_for_rows("SELECT state, lag FROM weir_flows", [["running", 0]] * 2)
+        self.assertIn("will try again", self.server.stderr)
+        for stream in "sbc":
+            self.assert_stored(stream, kept)
+
     def test_lines_after_a_failed_large_write_are_all_stored(self):
         for first in (1, 1001, 2001):
             self.leave_room(ROOM_BYTES)

@@ -118,7 +118,7 @@ static void committed(struct flow_commit *commit)
         take_facts(runner);
     else if (current && saved)
         runner->failure_unsaved = false;
-    else if (current && commit->stale) /* the statement is in the same group, and the catalog is about to follow */
+    else if (current && commit->stale) /* by a rewind, or a statement that the catalog is about to follow */
         runner_reset(runner);
     else if (current)
         retry_later(runner, &commit->error);
