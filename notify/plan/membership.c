@@ -118,7 +118,8 @@ static struct term *lower(struct planner *planner, struct term *term, void *slot
     struct term *is_in = term_make(
         planner, "CASE WHEN $ IS NOT NULL THEN 1 WHEN $ IS NULL THEN 0 WHEN $ IS NULL OR $ THEN NULL ELSE 0 END", match,
         has_null, term->operands[0], has_null);
-    return term->origin->negated ? term_make(planner, "NOT $", is_in) : is_in;
+    is_in = term->origin->negated ? term_make(planner, "NOT $", is_in) : is_in;
+    return term->traits.strength == COLLATED_BY_NAME ? term_collated(planner, is_in, term->traits.collation) : is_in;
 }
 
 struct term *membership_lower(struct planner *planner, struct relation **slot, struct term *term)

@@ -271,6 +271,7 @@ static inline bool term_is_equality(const struct term *term)
     return term->kind == TERM_COMPARISON && term->comparison == COMPARE_EQUAL;
 }
 struct term *term_converted(struct planner *planner, struct term *term, struct traits other);
+struct term *term_collated(struct planner *planner, struct term *term, enum collation collation);
 struct term *term_without_collation(struct term *term);
 bool term_equal(const struct term *a, const struct term *b);
 /* `replace` gives NULL to have the term's operands looked at instead. */

@@ -81,15 +81,9 @@ static struct term *collated_as(struct planner *planner, struct term *term, cons
         expression = expression->operands;
     if (expression->kind != EXPRESSION_COLLATE)
         return term;
-    struct traits traits = term->traits;
-    char pattern[32];
-    table_parse_collation(token_unquote(expression->token, &planner->arena), &traits.collation);
-    traits.strength = COLLATED_BY_NAME;
-    stpcpy(stpcpy(pattern, "$ COLLATE "), table_collation_name(traits.collation));
-    struct term draft = *term_make(planner, pattern, term);
-    draft.kind = draft.operand_count == 1 ? TERM_COLLATE : draft.kind;
-    draft.traits = traits;
-    return term_finish(planner, &draft);
+    enum collation collation = COLLATION_BINARY;
+    table_parse_collation(token_unquote(expression->token, &planner->arena), &collation);
+    return term_collated(planner, term, collation);
 }
 
 static struct term *bind_sort(struct planner *planner, const struct core *core, struct span span, bool by_alias)

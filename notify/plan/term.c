@@ -121,6 +121,19 @@ void term_add_key(struct planner *planner, const struct term *equality, bool swa
     PLAN_ADD(planner, *keys, (struct join_key){{key.sides[swapped], key.sides[!swapped]}, key.collation});
 }
 
+struct term *term_collated(struct planner *planner, struct term *term, enum collation collation)
+{
+    char pattern[32];
+
+    stpcpy(stpcpy(pattern, "$ COLLATE "), table_collation_name(collation));
+    struct term draft = *term_make(planner, pattern, term);
+    draft.kind = draft.operand_count == 1 ? TERM_COLLATE : draft.kind;
+    draft.traits = term->traits;
+    draft.traits.strength = COLLATED_BY_NAME;
+    draft.traits.collation = collation;
+    return term_finish(planner, &draft);
+}
+
 struct term *term_without_collation(struct term *term)
 {
     while (term->kind == TERM_COLLATE)

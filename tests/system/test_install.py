@@ -74,5 +74,5 @@ class Installed(harness.SystemTest):
 
     def test_the_fallback_dependencies_are_those_that_debian_finds(self):
         script = (harness.ROOT / "cmake" / "install.cmake").read_text()
-        fallback = re.search(r'CPACK_DEBIAN_PACKAGE_DEPENDS\s+"(.*)"', script)[1]
+        fallback = re.search(r'CPACK_DEBIAN_PACKAGE_DEPENDS\s+"([^"]*)"', script)[1]
         self.assertEqual(package_names(self.depends), package_names(fallback))

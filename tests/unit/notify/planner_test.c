@@ -35,6 +35,11 @@ static const struct {
     {"SELECT id, m FROM t LEFT JOIN (SELECT max(a) m FROM u HAVING count(*) > 1) ON a < m", INCREMENTAL},
     {"SELECT t.id FROM t, u WHERE t.a < u.a", RERUN},
 
+    /* A COLLATE holds for all that is around it. */
+    {"SELECT a COLLATE NOCASE IN (SELECT a FROM u) FROM t UNION ALL SELECT upper(b) FROM t WHERE id = 4 "
+     "UNION ALL SELECT b FROM t WHERE id = 1 ORDER BY 1",
+     INCREMENTAL},
+
     /* Names. */
     {"SELECT id FROM clash", INCREMENTAL},
     {"SELECT * FROM clash NATURAL JOIN u", INCREMENTAL},
