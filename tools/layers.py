@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer includes only itself and those before it.
-LAYERS = ["base", "protocol", "protocol/formats", "store/sql", "store", "notify", "client", "sim", "server/flow", "server", "cli",
-          "tests"]
+LAYERS = ["base", "protocol", "protocol/formats", "store/sql", "store", "notify", "client", "sim", "server/flow",
+          "server", "cli", "tests"]
 CLIENT_LAYERS = ["base", "protocol", "client"]
 SQLITE_LAYERS = ["store", "tests"]
 SQLITE_HEADER = re.compile(r"sqlite3\w*\.h")
