@@ -15,22 +15,12 @@ static struct instant system_now(const struct clock *clock)
 
 const struct clock clock_system = {system_now};
 
-static int64_t read_ns(clockid_t clock)
+int64_t clock_steady_ns(void)
 {
     struct timespec now;
 
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
-int64_t clock_steady_ns(void)
-{
-    return read_ns(CLOCK_MONOTONIC);
-}
-
-int64_t clock_processor_ns(void)
-{
-    return read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static struct instant tell_stopped(const struct clock *clock)

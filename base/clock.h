@@ -19,5 +19,3 @@ struct stopped_clock clock_stop_at(struct instant time);
 
 /* From an arbitrary start, and never backwards. */
 int64_t clock_steady_ns(void);
-/* How long this thread has run. */
-int64_t clock_processor_ns(void);

@@ -22,6 +22,11 @@ int instant_compare(struct instant a, struct instant b)
     return (a.nanoseconds > b.nanoseconds) - (a.nanoseconds < b.nanoseconds);
 }
 
+struct instant instant_earlier(struct instant a, struct instant b)
+{
+    return instant_compare(a, b) <= 0 ? a : b;
+}
+
 struct instant instant_later(struct instant a, struct instant b)
 {
     return instant_compare(a, b) >= 0 ? a : b;

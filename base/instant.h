@@ -25,6 +25,7 @@ struct civil_time {
 
 bool instant_is_valid(struct instant instant);
 int instant_compare(struct instant a, struct instant b);
+struct instant instant_earlier(struct instant a, struct instant b);
 struct instant instant_later(struct instant a, struct instant b);
 struct instant instant_add_ms(struct instant instant, int64_t ms);
 

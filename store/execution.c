@@ -190,8 +190,7 @@ static bool run_assertion(const struct execution *execution, struct rewrite *rew
         return true;
     }
     struct value words = span_empty(message) ? value_null() : batch_get(rows, 0, 1);
-    const struct text last = condition.end[-1].text;
-    struct text source = {condition.first->text.bytes, (size_t)(last.bytes + last.size - condition.first->text.bytes)};
+    struct text source = span_text(condition);
     if (words.kind == VALUE_TEXT)
         error_set(error, ERROR_CONSTRAINT, "%.*s", (int)words.size, words.bytes);
     else

@@ -24,9 +24,7 @@ static bool read_type(struct span words, enum type *type)
         *type = TYPE_ANY;
         return true;
     }
-    const struct text last = words.end[-1].text;
-    return type_parse(
-        (struct text){words.first->text.bytes, (size_t)(last.bytes + last.size - words.first->text.bytes)}, type);
+    return type_parse(span_text(words), type);
 }
 
 /* Rows that are there when a column is added show its default as it is written, so it must be in the stored form. */

@@ -36,5 +36,5 @@ void watermark_observe(struct watermark *watermark, const struct stream_options 
     if (options->watermark_ms == OPTION_OFF || !instant_is_valid(watermark->newest))
         return;
     struct instant trailing = instant_add_ms(watermark->newest, -options->watermark_ms);
-    watermark->reached = instant_later(watermark->reached, instant_compare(trailing, now) < 0 ? trailing : now);
+    watermark->reached = instant_later(watermark->reached, instant_earlier(trailing, now));
 }

@@ -139,13 +139,11 @@ static uint64_t hash_step(uint64_t hash, const struct step *step, struct span te
 
 static bool build(struct pipeline *pipeline, const struct flow_steps *given, struct error *error)
 {
-    struct text last = given->steps[given->count - 1].end[-1].text;
-    struct text text = {given->steps[0].first->text.bytes, 0};
+    struct text text = span_text((struct span){given->steps[0].first, given->steps[given->count - 1].end});
     struct flow_steps steps;
     struct span all;
     uint64_t hash = 0;
 
-    text.size = (size_t)(last.bytes + last.size - text.bytes);
     pipeline->text_offset = (size_t)(text.bytes - given->text);
     if ((text.bytes = pipeline->text = arena_copy(&pipeline->arena, text)) == NULL)
         return error_no_memory(error);

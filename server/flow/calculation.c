@@ -63,9 +63,7 @@ static bool write_expression(struct calculation *calculation, struct span span, 
         return false;
     if (expression->kind == EXPRESSION_COLUMN && *column >= 0)
         return true;
-    struct text text = {span.first->text.bytes, 0};
-    text.size = (size_t)(span.end[-1].text.bytes + span.end[-1].text.size - text.bytes);
-    *result = (struct flow_column){arena_copy(calculation->binding.step->arena, text), .type = result->type,
+    *result = (struct flow_column){arena_copy(calculation->binding.step->arena, span_text(span)), .type = result->type,
                                    .collation = result->collation};
     return result->name != NULL || error_no_memory(error);
 }

@@ -13,7 +13,7 @@ struct instant step_watermark(const struct step *step)
     struct instant lowest = step->watermarks[0];
 
     for (uint32_t side = 1; side < step->side_count; side++)
-        lowest = instant_compare(step->watermarks[side], lowest) < 0 ? step->watermarks[side] : lowest;
+        lowest = instant_earlier(step->watermarks[side], lowest);
     return lowest;
 }
 

@@ -60,6 +60,13 @@ struct text token_unquote(const struct token *token, struct arena *arena)
     return (struct text){copy, size};
 }
 
+struct text span_text(struct span span)
+{
+    struct text last = span.end[-1].text;
+
+    return (struct text){span.first->text.bytes, (size_t)(last.bytes + last.size - span.first->text.bytes)};
+}
+
 const struct token *span_find(struct span span, const char *words)
 {
     const struct token *token = span.first;

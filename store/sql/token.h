@@ -63,6 +63,8 @@ static inline bool span_empty(struct span span)
     return span.first >= span.end;
 }
 
+/* As it was written, from its first token to its last. It must not be empty. */
+struct text span_text(struct span span);
 /* The first of `words` outside parentheses, or span.end. */
 const struct token *span_find(struct span span, const char *words);
 /* The first of `words` at any depth, or NULL. */

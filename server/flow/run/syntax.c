@@ -166,11 +166,10 @@ bool flow_statement_read(struct flow_statement *statement, const char *text, str
 
 void flow_statement_append(const struct flow_statement *statement, struct buffer *sql)
 {
-    const char *start = statement->name_token->text.bytes;
-    struct text last = statement->span.end[-1].text;
+    struct text rest = span_text((struct span){statement->name_token, statement->span.end});
 
     buffer_append_string(sql, "CREATE FLOW ");
-    buffer_append(sql, start, (size_t)(last.bytes + last.size - start));
+    buffer_append(sql, rest.bytes, rest.size);
 }
 
 bool flow_text_read(struct flow_text *text, const char *sql, struct error *error)

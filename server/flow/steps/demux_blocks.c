@@ -237,8 +237,8 @@ bool demux_flush_blocks(struct demux *demux, struct instant *lowest_watermark, s
     for (struct demux_target *target = demux->targets; target < demux->targets + demux->layout.count; target++) {
         const struct sequence_node *first = sequence_at(&target->open, 0);
         struct instant watermark = first ? CONTAINER_OF(first, struct lane, order)->earliest : input;
-        watermark = instant_compare(watermark, input) < 0 ? watermark : input;
-        *lowest_watermark = instant_compare(watermark, *lowest_watermark) < 0 ? watermark : *lowest_watermark;
+        watermark = instant_earlier(watermark, input);
+        *lowest_watermark = instant_earlier(watermark, *lowest_watermark);
         if (target->outlet != NULL && instant_compare(watermark, target->passed) > 0)
             outlet_advance(target->outlet, target->passed = watermark);
     }

@@ -215,8 +215,7 @@ static bool within_advance(struct step *step, struct error *error)
     }
     /* A left row that still waits may come out yet. */
     const struct waiting *oldest = state_first(within->states[JOIN_LEFT]);
-    return step_pass_watermark(step, oldest && instant_compare(oldest->time, watermark) < 0 ? oldest->time : watermark,
-                               error);
+    return step_pass_watermark(step, oldest ? instant_earlier(oldest->time, watermark) : watermark, error);
 }
 
 static void within_close(struct step *step)

@@ -166,5 +166,5 @@ struct instant packet_hold_watermark(const struct step *step, const struct state
     struct instant watermark = step_watermark(step);
     struct instant earliest = first ? instant_add_ms(first->due, -wait_ms) : watermark;
 
-    return instant_compare(earliest, watermark) < 0 ? earliest : watermark;
+    return instant_earlier(earliest, watermark);
 }

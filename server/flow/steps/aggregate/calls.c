@@ -107,11 +107,8 @@ static bool add_call(struct aggregation *aggregation, const struct expression *e
                      struct error *error)
 {
     struct step *step = &aggregation->step;
-    struct text first = expression->span.first->text;
-    struct text last = expression->span.end[-1].text;
-    struct flow_column column = {
-        arena_copy(step->arena, (struct text){first.bytes, (size_t)(last.bytes + last.size - first.bytes)}),
-        .hidden = call.kind == TALLY_SQUARES};
+    struct flow_column column = {arena_copy(step->arena, span_text(expression->span)),
+                                 .hidden = call.kind == TALLY_SQUARES};
 
     if (!result_type(&call, &column.type))
         return step_fail(step, expression->token, error, "%.*s() does not take %s", TEXT_SHOWN(expression->token->text),

@@ -92,7 +92,7 @@ static bool session_take(struct aggregation *aggregation, const struct arrival *
 
     if (session != NULL) {
         struct instant first = (earlier ? earlier : session)->start;
-        start = instant_compare(first, start) < 0 ? first : start;
+        start = instant_earlier(first, start);
         end = instant_later(end, session->end);
     }
     if (instant_compare(instant_add_ms(end, aggregation->late_ms), arrival->now) <= 0 ||

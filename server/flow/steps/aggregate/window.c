@@ -188,5 +188,5 @@ struct instant window_earliest_held(const struct aggregation *aggregation, struc
 {
     const struct sequence_node *first = sequence_at(&aggregation->holds, 0);
 
-    return first != NULL && instant_compare(held_start(first), time) < 0 ? held_start(first) : time;
+    return first ? instant_earlier(held_start(first), time) : time;
 }
