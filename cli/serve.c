@@ -17,6 +17,8 @@ static const struct flag flags[] = {
     {"memory", "SIZE", .help = "the budget for rows kept in memory (1GB)"},
     {"result-memory", "SIZE", .help = "what one result or collection may hold (256MB)"},
     {"allow-origin", "ORIGIN,...", .help = "web pages that may call the HTTP port"},
+    {"files", "DIR", .help = "the folder that file sources and sinks may use"},
+    {"models", "DIR", .help = "the folder of programs that models may run"},
     {0},
 };
 
@@ -37,6 +39,8 @@ static bool read_options(const struct arguments *arguments, struct server_option
         .memory_bytes = SERVER_DEFAULT_MEMORY_BYTES,
         .result_bytes = SERVER_DEFAULT_RESULT_BYTES,
         .allow_origins = arguments_text(arguments, "allow-origin", NULL),
+        .files = arguments_text(arguments, "files", NULL),
+        .models = arguments_text(arguments, "models", NULL),
     };
     if (options->file[0] == '\0')
         return error_set(error, ERROR_INVALID, "the file's name is empty");

@@ -1,11 +1,7 @@
 add_subdirectory(flow)
 
-weir_layer(server STATIC http/access.c http/exchange.c http/json_events.c http/json_rows.c http/port.c http/request.c
-           http/route_flows.c http/route_health.c http/route_ingest.c http/route_script.c http/route_socket.c http/route_sql.c
-           http/route_watch.c http/socket_port.c http/socket_replies.c http/socket_request.c http/websocket.c
-           net/calls.c net/client_port.c net/client_replies.c net/connection.c net/data_frames.c
-           net/data_lines.c net/data_port.c net/listener.c net/peer.c query/upload.c
-           query/wire_query.c server.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c catalog/*.c connect/*.c connect/*/*.c http/*.c net/*.c query/*.c)
+weir_layer(server STATIC ${sources})
 target_link_libraries(server PUBLIC flow notify
                       PRIVATE PkgConfig::LIBEVENT PkgConfig::LIBCRYPTO ${HTTP_PARSER_LIBRARY} ${WSLAY_LIBRARY})
 

@@ -16,6 +16,8 @@ struct server_options {
     size_t memory_bytes;                        /* --memory: the rows kept in memory */
     size_t result_bytes;                        /* --result-memory: what one result or collection may hold */
     const char *allow_origins;                  /* comma-separated, or NULL */
+    const char *files;                          /* --files: the folder that `file` connectors stay in, or NULL */
+    const char *models;                         /* --models: the folder of programs that models may run, or NULL */
 };
 
 struct server_addresses {

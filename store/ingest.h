@@ -4,6 +4,7 @@
 
 #include "base/records.h"
 #include "protocol/formats/decoder.h"
+#include "store/connectors.h"
 #include "store/once.h"
 #include "store/store.h"
 
@@ -25,6 +26,7 @@ struct ingest {
     const char *producer;  /* or NULL; must last as long as the ingest */
     uint64_t number;       /* of this batch of the producer's, from 1 */
     struct once once;
+    const struct connector_update *update; /* or NULL; must last as long as the ingest */
     struct records records;
     void (*done)(
         struct ingest *ingest); /* once the rows are synced and past the gate, or have failed; frees the ingest */

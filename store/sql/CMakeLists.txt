@@ -1,2 +1,3 @@
-weir_layer(sql STATIC expression.c parameters.c rewrite.c script.c select.c span.c token.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+weir_layer(sql STATIC ${sources})
 target_link_libraries(sql PUBLIC foundation)

@@ -1,0 +1,40 @@
+#include "server/connect/site.h"
+
+#include <stdlib.h>
+
+struct shared {
+    struct list link;
+    const struct shared_type *type;
+    void *instance;
+};
+
+void *site_shared(struct site *site, const struct shared_type *type, struct error *error)
+{
+    for (struct list *link = site->shared.next; link != &site->shared; link = link->next) {
+        struct shared *shared = CONTAINER_OF(link, struct shared, link);
+        if (shared->type == type)
+            return shared->instance;
+    }
+    struct shared *shared = calloc(1, sizeof *shared);
+    if (shared == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    if ((shared->instance = type->make(site, error)) == NULL) {
+        free(shared);
+        return NULL;
+    }
+    shared->type = type;
+    list_append(&site->shared, &shared->link);
+    return shared->instance;
+}
+
+void site_free_shared(struct site *site)
+{
+    while (!list_empty(&site->shared)) {
+        struct shared *shared = CONTAINER_OF(site->shared.prev, struct shared, link); /* it may use earlier ones */
+        list_remove(&shared->link);
+        shared->type->free(shared->instance);
+        free(shared);
+    }
+}

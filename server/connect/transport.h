@@ -1,0 +1,105 @@
+/* A transport moves bytes, and knows nothing of rows, retries or the store. Each is a file in transports/ and a line
+ * in transports.c. Loop thread only, unless it says so; nothing here may block, and no callback comes from inside a
+ * call to the transport. */
+#pragma once
+
+#include "protocol/formats/message.h"
+#include "server/connect/address.h"
+#include "server/connect/site.h"
+
+/* All of it lasts until what was opened with it is closed. */
+struct destination {
+    struct site *site;
+    const struct connector_spec *spec;
+    const struct address *address;
+    int64_t connector_id;
+};
+
+/* ---- Bringing messages in. */
+
+struct source;
+
+/* What a transport hands to its source. Everything is lent for the call. */
+struct parcel {
+    struct message message;  /* a whole small file; or none if `body.bytes` is NULL */
+    bool more;               /* it is a part of one large file, cut anywhere, and the next parcel goes on with it */
+    struct records *records; /* unless NULL, rows that need no decoding, in place of the message. They are moved out */
+    bool remove;             /* those rows name keys to delete */
+    /* Unless the key is empty, an entry of the transport's own state that is stored in the commit of these rows.
+     * A value whose `bytes` is NULL deletes it. */
+    struct text key, value;
+};
+
+/* Returns the parcel's number, which counts from 1; or 0 after a failure, and the receiver is then soon closed.
+ * It takes a parcel even without room, so that one read can be handed over whole. */
+uint64_t source_offer(struct source *source, const struct parcel *parcel);
+/* While this is false, take nothing more from the other side. `resume` is called when it may be true again. */
+bool source_has_room(struct source *source);
+/* The stored value of an entry, lent until the next call on the source. `bytes` is NULL if there is none. */
+struct text source_recall(struct source *source, struct text key);
+/* The other side has answered, or the port is open. */
+void source_connected(struct source *source);
+/* The receiver is closed later in this turn. After a backoff of at least `wait_ms`, and once the parcels so far are
+ * stored, a new one is opened, on the next address if there are several. */
+void source_lost(struct source *source, const struct error *why, int64_t wait_ms);
+/* Something was lost or went wrong, but the receiver goes on. It becomes the last error and a dead letter. */
+void source_complain(struct source *source, const struct error *why, struct text payload);
+void source_set_lag(struct source *source, int64_t rows);
+
+struct receiver_type {
+    const char *options; /* its own, as connector_check_options takes them */
+    void *(*open)(const struct destination *destination, struct source *source, struct error *error);
+    void (*resume)(void *receiver);
+    /* Unless NULL: the parcels up to this number are synced, as rows or dead letters, so they may be acknowledged. */
+    void (*stored)(void *receiver, uint64_t number);
+    void (*close)(void *receiver);
+};
+
+/* ---- Sending messages out, for a sink or to a model. */
+
+struct shipment {
+    /* Lent until `done` or `close`. For a sender that takes rows one by one, a message for each row; else just one. */
+    const struct message *messages;
+    size_t message_count;
+    const char *content_type;
+    const char *idempotency_key; /* the same each time that these rows are tried */
+    bool wants_reply;
+
+    /* Called once, unless the sender is closed first. It may send again, or close the sender. */
+    void (*done)(struct shipment *shipment);
+    void *context;
+
+    /* The outcome. No error means that the other side has all of it, as far as the transport can tell. */
+    struct error error;
+    bool refused;      /* it answered that these very rows are bad, so another try would not help */
+    int64_t wait_ms;   /* it asked for this pause before the next try */
+    struct text reply; /* lent for the call of `done` */
+};
+
+enum framing {
+    FRAMING_DOCUMENT, /* a message is a whole file: a JSON array, CSV with its header */
+    FRAMING_LINES,    /* a message is whole lines that go on from the last */
+    FRAMING_ROW,      /* a message is one row */
+};
+
+/* A sender connects when it needs to, and has one shipment at a time. It keeps no timeout: its user closes it. */
+struct sender_type {
+    const char *options;
+    enum framing framing;
+    bool replies; /* so it can reach a model */
+    void *(*open)(const struct destination *destination, struct error *error);
+    /* After a failure, `done` is not called. */
+    bool (*send)(void *sender, struct shipment *shipment, struct error *error);
+    void (*close)(void *sender);
+};
+
+struct transport {
+    const char *schemes; /* separated by spaces */
+    /* Checks the address and the transport's own options, and reaches no network. On the writer's thread. */
+    bool (*check)(const struct destination *destination, struct error *error);
+    const struct receiver_type *receiver; /* either may be NULL */
+    const struct sender_type *sender;
+};
+
+/* NULL for a scheme that is unknown, or was left out of this build. Any thread. */
+const struct transport *transport_find(const char *scheme, struct error *error);

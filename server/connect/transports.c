@@ -1,0 +1,15 @@
+#include "server/connect/transport.h"
+
+static const struct transport *const transports[] = {
+    NULL,
+};
+
+const struct transport *transport_find(const char *scheme, struct error *error)
+{
+    for (size_t i = 0; transports[i] != NULL; i++) {
+        if (text_in(text_of(scheme), transports[i]->schemes))
+            return transports[i];
+    }
+    error_fill(error, ERROR_INVALID, "this server has no transport for \"%s:\"", scheme);
+    return NULL;
+}
