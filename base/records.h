@@ -19,6 +19,9 @@ struct records {
     /* A field's type is what a new column for it should have; TYPE_ANY when no row has a value for it. */
     struct field *fields;
     uint32_t field_count;
+    /* The option `key`: fields that make an unknown target a table with this primary key. */
+    const char **key;
+    uint32_t key_count;
     struct batch *rows; /* a column for each field; ids are line numbers. May be NULL when there are no rows */
     struct rejection *rejections;
     size_t rejection_count;

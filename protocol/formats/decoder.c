@@ -130,6 +130,6 @@ void decoder_free(struct decoder *decoder)
         decoder->format->free(decoder->scan.state);
     free(decoder->scan.state);
     sheet_free(&decoder->sheet);
-    arena_free(&decoder->options.arena);
+    options_free(&decoder->options);
     free(decoder);
 }

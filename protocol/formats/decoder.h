@@ -20,6 +20,11 @@ struct input_target {
     bool grows;
 };
 
+/* The names of the input options but for set.NAME and field.NAME, by an index from 0. NULL past the last. */
+const char *input_option_name(size_t index);
+/* Whether `name` is an input option, set.NAME and field.NAME included. */
+bool input_option_exists(const char *name);
+
 struct decoder;
 
 /* Copies the options. Returns NULL for one that is unknown or has a bad value. */

@@ -2,8 +2,11 @@
 
 #include "base/bounds.h"
 #include "base/instant.h"
+#include "protocol/formats/charset.h"
 #include "protocol/formats/date.h"
 #include "protocol/formats/format.h"
+
+#define MAX_KEY_COLUMNS 32
 
 static bool bad_value(const char *value, const char *wanted, struct error *error)
 {
@@ -70,9 +73,57 @@ static bool take_precision(struct options *options, const char *value, struct er
     return bad_value(value, "s, ms, us or ns", error);
 }
 
+static bool take_encoding(struct options *options, const char *value, struct error *error)
+{
+    options->encoding = value;
+    return charset_check(value, error);
+}
+
+static bool take_time_zone(struct options *options, const char *value, struct error *error)
+{
+    options->time_zone = time_zone_open(text_of(value), error);
+    return options->time_zone != NULL;
+}
+
+static bool take_records(struct options *options, const char *value, struct error *error)
+{
+    options->records = value;
+    return value[0] != '\0' || bad_value(value, "a JSONPath or XPath", error);
+}
+
+static bool add_key_column(struct options *options, struct text name, struct error *error)
+{
+    for (uint32_t i = 0; i < options->key_count; i++) {
+        if (text_is(name, options->key[i]))
+            return error_set(error, ERROR_INVALID, "names \"%.*s\" twice", TEXT_SHOWN(name));
+    }
+    options->key[options->key_count] = arena_copy(&options->arena, name);
+    return options->key[options->key_count++] != NULL || error_no_memory(error);
+}
+
+static bool take_key(struct options *options, const char *value, struct error *error)
+{
+    options->key = ARENA_NEW(&options->arena, const char *, MAX_KEY_COLUMNS);
+    if (options->key == NULL)
+        return error_no_memory(error);
+    for (const char *at = value;; at++) {
+        size_t size = strcspn(at, ",");
+        struct text name = text_trim((struct text){at, size});
+        if (!sheet_name_is_usable(name))
+            return bad_value(value, "names of columns with commas between", error);
+        if (options->key_count == MAX_KEY_COLUMNS)
+            return error_set(error, ERROR_LIMIT, "names more columns than the limit of %d", MAX_KEY_COLUMNS);
+        if (!add_key_column(options, name, error))
+            return false;
+        at += size;
+        if (*at == '\0')
+            return true;
+    }
+}
+
 static const struct {
     const char *name;
-    bool (*take)(struct options *options, const char *value, struct error *error); /* NULL if it is not supported */
+    bool (*take)(struct options *options, const char *value, struct error *error);
 } known[] = {
     {"format", take_format},
     {"delimiter", take_delimiter},
@@ -82,11 +133,30 @@ static const struct {
     {"date_format", take_date_format},
     {"precision", take_precision},
     {"complete", take_complete},
-    {"encoding", NULL},
-    {"time_zone", NULL},
-    {"records", NULL},
-    {"key", NULL},
+    {"encoding", take_encoding},
+    {"time_zone", take_time_zone},
+    {"records", take_records},
+    {"key", take_key},
 };
+
+const char *input_option_name(size_t index)
+{
+    return index < COUNT_OF(known) ? known[index].name : NULL;
+}
+
+static bool is_binding(const char *name)
+{
+    return text_starts_with(text_of(name), "set.") || text_starts_with(text_of(name), "field.");
+}
+
+bool input_option_exists(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (text_is(text_of(name), known[i].name))
+            return true;
+    }
+    return is_binding(name);
+}
 
 const struct binding *options_find_binding(const struct options *options, const char *name)
 {
@@ -114,33 +184,31 @@ static bool take_binding(struct options *options, const char *option, const char
     return true;
 }
 
-static bool refuse_name(const char *name, const char *fault, const char *like, struct error *error)
+static bool refuse_name(const char *name, const char *like, struct error *error)
 {
-    error_fill(error, ERROR_INVALID, "input option \"%.80s\" is %s", name, fault);
+    error_fill(error, ERROR_INVALID, "input option \"%.80s\" is unknown", name);
     if (like != NULL)
         return error_hint(error, "did you mean \"%s\"?", like);
-    return error_hint(error, "the options are format, delimiter, decimal, header, null, date_format, precision, "
-                             "complete, set.NAME and field.NAME");
+    return error_hint(error, "the options are format, delimiter, decimal, encoding, header, null, date_format, "
+                             "time_zone, precision, records, key, complete, set.NAME and field.NAME");
 }
 
 static bool take_option(struct options *options, const char *name, const char *value, bool seen[], struct error *error)
 {
     struct suggestion suggestion = {.wanted = text_of(name)};
 
-    if (text_starts_with(text_of(name), "set.") || text_starts_with(text_of(name), "field."))
+    if (is_binding(name))
         return take_binding(options, name, value, error);
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         suggestion_offer(&suggestion, known[i].name);
         if (!text_is(text_of(name), known[i].name))
             continue;
-        if (known[i].take == NULL)
-            return refuse_name(name, "not supported", NULL, error);
         if (seen[i])
             return error_set(error, ERROR_INVALID, "option \"%s\" is given twice", known[i].name);
         seen[i] = true;
         return known[i].take(options, value, error) || error_context(error, "option \"%s\"", known[i].name);
     }
-    return refuse_name(name, "unknown, and so not supported", suggestion.best, error);
+    return refuse_name(name, suggestion.best, error);
 }
 
 bool options_read(struct options *options, const struct input_option *given, size_t count, struct error *error)
@@ -158,4 +226,10 @@ bool options_read(struct options *options, const struct input_option *given, siz
             return false;
     }
     return true;
+}
+
+void options_free(struct options *options)
+{
+    time_zone_close(options->time_zone);
+    arena_free(&options->arena);
 }
