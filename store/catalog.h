@@ -30,6 +30,7 @@ const struct flow_definition *catalog_find_flow(const struct catalog *catalog, s
 const struct flow_definition *catalog_find_reader(const struct catalog *catalog, const char *stream);
 /* Its index among the flow's targets, or -1. */
 int flow_find_target(const struct flow_definition *flow, const char *name);
+bool flow_calls_model(const struct flow_definition *flow, const char *model);
 
 /* Gives an error about an unknown table or column a hint, if there is a name like it. */
 void catalog_suggest(const struct catalog *catalog, struct error *error);

@@ -1,5 +1,6 @@
 #include "store/flow_file.h"
 
+#include "store/sql/token.h"
 #include "store/stream_state.h"
 
 static const char tables[] =
@@ -58,6 +59,43 @@ static bool list_names(struct db *db, const char *sql, int64_t flow, struct aren
     return ok;
 }
 
+bool flow_calls_model(const struct flow_definition *flow, const char *model)
+{
+    for (uint32_t i = 0; i < flow->model_count; i++) {
+        if (text_is(text_of(flow->models[i]), model))
+            return true;
+    }
+    return false;
+}
+
+static bool starts_call(const struct token *token)
+{
+    return token_is(token, "|") && token_is(token + 1, ">") && token_is(token + 2, "CALL");
+}
+
+/* A text that cannot be read has none. It fails the flow when that is loaded. */
+static bool list_models(struct flow_definition *flow, struct arena *arena, struct error *error)
+{
+    struct arena scratch = {0};
+    struct span all = {0};
+    struct error ignored;
+    size_t most = 0;
+
+    if (strcasestr(flow->text, "CALL") == NULL || tokens_scan(text_of(flow->text), &scratch, &all, &ignored) == NULL)
+        all = (struct span){0};
+    for (const struct token *token = all.first; token != all.end; token++)
+        most += starts_call(token);
+    flow->models = most > 0 ? ARENA_NEW(arena, const char *, most) : NULL;
+    for (const struct token *token = all.first; flow->models != NULL && token != all.end; token++) {
+        const char *name = starts_call(token) ? arena_copy(arena, token_unquote(token + 3, &scratch)) : NULL;
+        if (name != NULL && !flow_calls_model(flow, name))
+            flow->models[flow->model_count++] = name;
+    }
+    arena->failed = arena->failed || scratch.failed;
+    arena_free(&scratch);
+    return check_kept(arena, error);
+}
+
 static bool list_flow(struct db *db, sqlite3_stmt *select, struct arena *arena, struct flow_definition *flow,
                       struct error *error)
 {
@@ -74,7 +112,7 @@ static bool list_flow(struct db *db, sqlite3_stmt *select, struct arena *arena, 
     flow->generation = (uint64_t)sqlite3_column_int64(select, 4);
     flow->paused = sqlite3_column_int(select, 5) != 0;
     flow->last_error = keep_column(arena, select, 6);
-    return check_kept(arena, error) &&
+    return check_kept(arena, error) && list_models(flow, arena, error) &&
            list_names(db, inputs, flow->id, arena, &flow->inputs, &unused, &flow->input_count, error) &&
            list_names(db, targets, flow->id, arena, &flow->targets, &flow->watermarks, &flow->target_count, error);
 }

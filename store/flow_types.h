@@ -18,6 +18,8 @@ struct flow_definition {
     /* The store sets the rest. */
     uint64_t generation;    /* a new one each time that any flow is saved */
     const char *last_error; /* as it was when the catalog was read, or NULL */
+    const char **models;    /* that its CALL steps name, each once */
+    uint32_t model_count;
     int64_t id;
     struct instant *watermarks; /* how far it has brought each target. For the store's loop side alone */
 };
