@@ -2,10 +2,10 @@
 
 #include "base/bounds.h"
 #include "base/json.h"
-#include "base/number.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "client/weir.h"
+#include "protocol/formats/encode_csv.h"
 
 #include <unistd.h>
 
@@ -31,53 +31,10 @@ static void append_table_row(struct writer *writer, size_t row)
     table_append_row(&writer->table, writer->grid, row, &writer->line);
 }
 
-static bool is_one_of(char byte, const char *set)
-{
-    return byte != '\0' && strchr(set, byte) != NULL;
-}
-
-/* A spreadsheet runs a field that starts with one of these marks, unless it is a plain number. */
-static bool looks_like_formula(struct text text)
-{
-    struct text trimmed = text_trim(text);
-    double number = 0;
-
-    if (text.size > 0 && is_one_of(text.bytes[0], "\t\r"))
-        return true;
-    return trimmed.size > 0 && is_one_of(trimmed.bytes[0], "=+-@") && !number_parse_real(text, &number);
-}
-
-/* Empty text is quoted to tell it from NULL, and so are the separators that spreadsheets use in other countries. */
-static bool needs_quotes(struct text text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (is_one_of(text.bytes[i], ",;\t\"\r\n"))
-            return true;
-    }
-    return text.size == 0 || text_trim(text).size != text.size;
-}
-
-static void append_csv_text(struct buffer *out, struct text text)
-{
-    struct buffer guarded = {0};
-
-    if (looks_like_formula(text)) {
-        buffer_append_byte(&guarded, '\'');
-        buffer_append(&guarded, text.bytes, text.size);
-        out->failed = out->failed || guarded.failed;
-        text = buffer_text(&guarded);
-    }
-    if (needs_quotes(text))
-        buffer_append_quoted(out, text, '"');
-    else
-        buffer_append(out, text.bytes, text.size);
-    buffer_free(&guarded);
-}
-
 static bool start_csv(struct writer *writer, struct error *error)
 {
     for (size_t i = 0; i < writer->grid->column_count; i++) {
-        append_csv_text(&writer->line, text_of(writer->grid->columns[i].name));
+        csv_append_text(&writer->line, text_of(writer->grid->columns[i].name));
         buffer_append_byte(&writer->line, i + 1 < writer->grid->column_count ? ',' : '\n');
     }
     return !writer->line.failed || error_no_memory(error);
@@ -89,7 +46,7 @@ static void append_csv_row(struct writer *writer, size_t row)
         struct value value = grid_get(writer->grid, row, i);
         struct text text = grid_text(writer->grid, value, i, &writer->scratch);
         if (value_has_bytes(value))
-            append_csv_text(&writer->line, text);
+            csv_append_text(&writer->line, text);
         else
             buffer_append(&writer->line, text.bytes, text.size);
         buffer_append_byte(&writer->line, i + 1 < writer->grid->column_count ? ',' : '\n');

@@ -14,3 +14,10 @@ struct message {
     const struct message_header *headers;
     size_t header_count;
 };
+
+enum framing {
+    FRAMING_DOCUMENT, /* a message is a whole file: a JSON array, CSV with its header */
+    FRAMING_LINES,    /* a message is whole lines that go on from the last */
+    FRAMING_ROW,      /* a message is one row */
+};
+#define FRAMING_COUNT 3

@@ -32,7 +32,7 @@ void *site_shared(struct site *site, const struct shared_type *type, struct erro
 void site_free_shared(struct site *site)
 {
     while (!list_empty(&site->shared)) {
-        struct shared *shared = CONTAINER_OF(site->shared.prev, struct shared, link); /* it may use earlier ones */
+        struct shared *shared = CONTAINER_OF(site->shared.previous, struct shared, link); /* it may use earlier ones */
         list_remove(&shared->link);
         shared->type->free(shared->instance);
         free(shared);

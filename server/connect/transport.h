@@ -62,6 +62,7 @@ struct shipment {
     const struct message *messages;
     size_t message_count;
     const char *content_type;
+    struct text preamble;        /* of lines: what goes first on each new connection, such as CSV's header */
     const char *idempotency_key; /* the same each time that these rows are tried */
     bool wants_reply;
 
@@ -74,12 +75,6 @@ struct shipment {
     bool refused;      /* it answered that these very rows are bad, so another try would not help */
     int64_t wait_ms;   /* it asked for this pause before the next try */
     struct text reply; /* lent for the call of `done` */
-};
-
-enum framing {
-    FRAMING_DOCUMENT, /* a message is a whole file: a JSON array, CSV with its header */
-    FRAMING_LINES,    /* a message is whole lines that go on from the last */
-    FRAMING_ROW,      /* a message is one row */
 };
 
 /* A sender connects when it needs to, and has one shipment at a time. It keeps no timeout: its user closes it. */

@@ -1,0 +1,347 @@
+#include "server/connect/dispatch.h"
+
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "base/random.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define DISPATCH_OPTIONS "timeout retries retry_delay fail_back user password"
+#define DEFAULT_RETRY_DELAY_MS 250
+#define DEFAULT_FAIL_BACK_MS 30000
+#define MAX_PAUSE_MS 30000 /* unless retry_delay itself is longer */
+#define MAX_ASKED_PAUSE_MS INT64_C(3600000)
+#define PATIENCE_MS INT64_C(86400000)
+
+struct policy {
+    int64_t timeout_ms, retry_delay_ms, fail_back_ms;
+    int64_t retries; /* -1 for as many as fit in PATIENCE_MS */
+};
+
+struct way {
+    struct address address;
+    struct destination destination;
+    const struct sender_type *type;
+    void *sender;           /* NULL until it is needed */
+    uint64_t preamble_hash; /* of what its connection began with */
+    int64_t closed_until_ms;
+};
+
+struct dispatch {
+    struct connector *connector;
+    struct policy policy;
+    struct arena arena;
+    struct way ways[MAX_CONNECTOR_ADDRESSES];
+    uint32_t way_count, current;
+    int64_t left_first_ms; /* when the first address last failed */
+    struct random jitter;
+    struct event *timer; /* for the next attempt, or for the end of the one that is in flight */
+
+    struct consignment *consignment;
+    struct shipment shipment;
+    bool in_flight;
+    uint32_t tried; /* addresses of this round */
+    int64_t rounds, pause_ms, started_ms;
+};
+
+static int64_t now_ms(void)
+{
+    return clock_steady_ns() / NS_PER_MS;
+}
+
+static bool read_span(const struct connector_spec *spec, const char *name, int64_t *ms, struct error *error)
+{
+    return connector_option_duration(spec, name, ms, error) &&
+           ((*ms > 0 && *ms <= PATIENCE_MS) || error_set(error, ERROR_INVALID, "%s must be from '1ms' to '1d'", name));
+}
+
+static bool read_policy(const struct connector_spec *spec, struct policy *policy, struct error *error)
+{
+    *policy = (struct policy){DEFAULT_TIMEOUT_MS, DEFAULT_RETRY_DELAY_MS, DEFAULT_FAIL_BACK_MS, -1};
+    return read_span(spec, "timeout", &policy->timeout_ms, error) &&
+           read_span(spec, "retry_delay", &policy->retry_delay_ms, error) &&
+           read_span(spec, "fail_back", &policy->fail_back_ms, error) &&
+           connector_option_count(spec, "retries", 0, INT32_MAX, &policy->retries, error);
+}
+
+/* Fills the zeroed *way, which must not move. NULL on failure. */
+static const struct transport *find_way(struct site *site, const struct connector_definition *definition,
+                                        uint32_t index, struct arena *arena, struct way *way, struct error *error)
+{
+    const struct connector_spec *spec = &definition->spec;
+
+    if (!address_parse(spec, index, arena, &way->address, error))
+        return NULL;
+    const struct transport *transport = transport_find(way->address.scheme, error);
+    if (transport == NULL)
+        return NULL;
+    way->destination = (struct destination){site, spec, &way->address, definition->id};
+    way->type = transport->sender;
+    if (way->type != NULL && (spec->kind != CONNECTOR_MODEL || way->type->replies))
+        return transport;
+    error_fill(error, ERROR_INVALID, "a %s cannot use a \"%s\" address", connector_kind_name(spec->kind),
+               way->address.scheme);
+    error_fill_hint(error, spec->kind == CONNECTOR_MODEL ? "a model is at an http, https or exec address"
+                                                         : "send to http, ws, tcp, file, mqtt, nats, kafka or weir");
+    return NULL;
+}
+
+bool dispatch_check(const struct site *site, const struct connector_definition *definition, const char *role_options,
+                    bool framings[FRAMING_COUNT], struct error *error)
+{
+    const struct connector_spec *spec = &definition->spec;
+    const char *lists[MAX_CONNECTOR_ADDRESSES + 2] = {DISPATCH_OPTIONS, role_options};
+    struct arena arena = {0};
+    struct policy policy;
+    bool sound = true;
+
+    for (uint32_t i = 0; i < spec->address_count && sound; i++) {
+        struct way way = {0};
+        const struct transport *transport = find_way((struct site *)site, definition, i, &arena, &way, error);
+        sound = transport != NULL && (transport->check == NULL || transport->check(&way.destination, error));
+        lists[i + 2] = sound ? way.type->options : NULL;
+        if (sound && framings != NULL)
+            framings[way.type->framing] = true;
+    }
+    arena_free(&arena);
+    return sound && connector_check_options(spec, lists, spec->address_count + 2, error) &&
+           read_policy(spec, &policy, error);
+}
+
+static void set_timer(struct dispatch *dispatch, int64_t ms)
+{
+    event_add(dispatch->timer, &(struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000});
+}
+
+static void close_way(struct way *way)
+{
+    if (way->sender != NULL)
+        way->type->close(way->sender);
+    way->sender = NULL;
+}
+
+static bool is_exhausted(const struct dispatch *dispatch)
+{
+    if (dispatch->tried < dispatch->way_count)
+        return false;
+    if (dispatch->consignment->once)
+        return true;
+    return dispatch->policy.retries >= 0 ? dispatch->rounds >= dispatch->policy.retries
+                                         : now_ms() - dispatch->started_ms >= PATIENCE_MS;
+}
+
+static int64_t time_until_any_opens_ms(const struct dispatch *dispatch)
+{
+    int64_t soonest_ms = INT64_MAX;
+
+    for (uint32_t i = 0; i < dispatch->way_count; i++)
+        soonest_ms = MIN(soonest_ms, dispatch->ways[i].closed_until_ms);
+    soonest_ms -= now_ms();
+    return MAX(soonest_ms, 0);
+}
+
+static void start_round(struct dispatch *dispatch, int64_t pause_ms)
+{
+    int64_t asked_ms = time_until_any_opens_ms(dispatch);
+
+    dispatch->tried = 0;
+    set_timer(dispatch, MAX(pause_ms, asked_ms));
+}
+
+static void pass_over(struct dispatch *dispatch)
+{
+    if (dispatch->current == 0)
+        dispatch->left_first_ms = now_ms();
+    dispatch->current = (dispatch->current + 1) % dispatch->way_count;
+    dispatch->tried++;
+}
+
+static void fail_attempt(struct dispatch *dispatch, const struct error *why)
+{
+    dispatch->consignment->error = *why;
+    connector_report(dispatch->connector, why);
+    pass_over(dispatch);
+    set_timer(dispatch, 0);
+}
+
+static void end_round(struct dispatch *dispatch)
+{
+    int64_t pause_ms = dispatch->pause_ms;
+
+    if (is_exhausted(dispatch)) {
+        dispatch->consignment->done(dispatch->consignment);
+        return;
+    }
+    dispatch->rounds++;
+    dispatch->pause_ms = MIN(2 * pause_ms, MAX(MAX_PAUSE_MS, dispatch->policy.retry_delay_ms));
+    start_round(dispatch, pause_ms + (int64_t)random_below(&dispatch->jitter, (uint64_t)pause_ms / 4 + 1));
+}
+
+static void shipped(struct shipment *shipment)
+{
+    struct dispatch *dispatch = shipment->context;
+    struct consignment *consignment = dispatch->consignment;
+    bool failed = shipment->error.code != ERROR_NONE;
+
+    dispatch->in_flight = false;
+    evtimer_del(dispatch->timer);
+    if (shipment->wait_ms > 0)
+        dispatch->ways[dispatch->current].closed_until_ms = now_ms() + MIN(shipment->wait_ms, MAX_ASKED_PAUSE_MS);
+    if (failed && !shipment->refused) {
+        fail_attempt(dispatch, &shipment->error);
+        return;
+    }
+    connector_report(dispatch->connector, failed ? &shipment->error : NULL);
+    consignment->error = shipment->error;
+    consignment->refused = failed;
+    consignment->reply = shipment->reply;
+    consignment->done(consignment);
+}
+
+static void attempt(struct dispatch *dispatch, struct way *way)
+{
+    const struct consignment *consignment = dispatch->consignment;
+    const struct cargo *cargo = &consignment->cargo[way->type->framing];
+    uint64_t preamble_hash = cargo->preamble.size > 0 ? hash_text(cargo->preamble) : 0;
+    struct error error;
+
+    if (preamble_hash != way->preamble_hash)
+        close_way(way);
+    way->preamble_hash = preamble_hash;
+    dispatch->connector->facts.address = dispatch->current;
+    dispatch->shipment = (struct shipment){.messages = cargo->messages,
+                                           .message_count = cargo->message_count,
+                                           .content_type = cargo->content_type,
+                                           .preamble = cargo->preamble,
+                                           .idempotency_key = consignment->idempotency_key,
+                                           .wants_reply = consignment->wants_reply,
+                                           .done = shipped,
+                                           .context = dispatch};
+    if (way->sender == NULL)
+        way->sender = way->type->open(&way->destination, &error);
+    dispatch->in_flight = way->sender != NULL && way->type->send(way->sender, &dispatch->shipment, &error);
+    if (dispatch->in_flight) {
+        set_timer(dispatch, dispatch->policy.timeout_ms);
+        return;
+    }
+    close_way(way);
+    fail_attempt(dispatch, &error);
+}
+
+static void time_out(struct dispatch *dispatch)
+{
+    struct error error;
+
+    dispatch->in_flight = false;
+    close_way(&dispatch->ways[dispatch->current]);
+    error_fill(&error, ERROR_UNAVAILABLE, "no answer within the timeout of %" PRId64 " ms",
+               dispatch->policy.timeout_ms);
+    fail_attempt(dispatch, &error);
+}
+
+static void timer_fired(evutil_socket_t fd, short events, void *context)
+{
+    struct dispatch *dispatch = context;
+    int64_t time_ms = now_ms();
+
+    (void)fd;
+    (void)events;
+    if (dispatch->in_flight) {
+        time_out(dispatch);
+        return;
+    }
+    if (dispatch->tried == 0) {
+        /* The loop's clock is coarser than ours, so its timers may go off a little early. */
+        if (time_until_any_opens_ms(dispatch) > 0) {
+            start_round(dispatch, 1);
+            return;
+        }
+        time_ms = now_ms();
+        if (time_ms - dispatch->left_first_ms >= dispatch->policy.fail_back_ms)
+            dispatch->current = 0;
+    }
+    while (dispatch->tried < dispatch->way_count && dispatch->ways[dispatch->current].closed_until_ms > time_ms)
+        pass_over(dispatch);
+    if (dispatch->tried < dispatch->way_count)
+        attempt(dispatch, &dispatch->ways[dispatch->current]);
+    else
+        end_round(dispatch);
+}
+
+struct dispatch *dispatch_new(struct connector *connector, struct error *error)
+{
+    const struct connector_definition *definition = connector->definition;
+    struct dispatch *dispatch = calloc(1, sizeof *dispatch);
+
+    if (dispatch == NULL) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    dispatch->connector = connector;
+    dispatch->way_count = definition->spec.address_count;
+    dispatch->jitter.state = (uint64_t)clock_steady_ns();
+    dispatch->timer = evtimer_new(connector->site->hub->base, timer_fired, dispatch);
+    bool made =
+        (dispatch->timer != NULL || error_no_memory(error)) && read_policy(&definition->spec, &dispatch->policy, error);
+    for (uint32_t i = 0; i < dispatch->way_count && made; i++)
+        made = find_way(connector->site, definition, i, &dispatch->arena, &dispatch->ways[i], error) != NULL;
+    if (made)
+        return dispatch;
+    dispatch_free(dispatch);
+    return NULL;
+}
+
+bool dispatch_needs(const struct dispatch *dispatch, enum framing framing)
+{
+    for (uint32_t i = 0; i < dispatch->way_count; i++) {
+        if (dispatch->ways[i].type->framing == framing)
+            return true;
+    }
+    return false;
+}
+
+void dispatch_send(struct dispatch *dispatch, struct consignment *consignment)
+{
+    consignment->error.code = ERROR_NONE;
+    consignment->refused = false;
+    consignment->reply = (struct text){0};
+    dispatch->consignment = consignment;
+    dispatch->rounds = 0;
+    dispatch->pause_ms = dispatch->policy.retry_delay_ms;
+    dispatch->started_ms = now_ms();
+    start_round(dispatch, 0);
+}
+
+void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why)
+{
+    dispatch->consignment->reply = (struct text){0};
+    close_way(&dispatch->ways[dispatch->current]);
+    fail_attempt(dispatch, why);
+}
+
+void dispatch_free(struct dispatch *dispatch)
+{
+    if (dispatch == NULL)
+        return;
+    for (uint32_t i = 0; i < dispatch->way_count; i++)
+        close_way(&dispatch->ways[i]);
+    if (dispatch->timer != NULL)
+        event_free(dispatch->timer);
+    arena_free(&dispatch->arena);
+    free(dispatch);
+}
+
+void dispatch_make_key(struct consignment *consignment, struct text place)
+{
+    const struct cargo *cargo = consignment->cargo;
+    uint64_t contents = 0;
+
+    while (cargo->message_count == 0 && cargo < &consignment->cargo[FRAMING_COUNT - 1])
+        cargo++;
+    for (size_t i = 0; i < cargo->message_count; i++)
+        contents = hash_integer(contents) ^ hash_text(cargo->messages[i].body);
+    snprintf(consignment->idempotency_key, IDEMPOTENCY_KEY_BYTES, "%016" PRIx64 "%016" PRIx64, hash_text(place),
+             contents);
+}
