@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/quantity.h"
-#include "protocol/formats/json_check.h"
+#include "store/meta.h"
 
 typedef bool amount_parser_fn(struct text text, int64_t *amount, struct error *error);
 
@@ -36,6 +36,11 @@ static bool parse_flag(struct text text, bool *flag, struct error *error)
            error_set(error, ERROR_INVALID, "\"%.*s\" is neither true nor false", TEXT_SHOWN(text));
 }
 
+static bool keep_text(struct text text, struct arena *arena, const char **kept, struct error *error)
+{
+    return (*kept = arena_copy(arena, text)) != NULL || error_no_memory(error);
+}
+
 static bool refuse_name(struct text name, struct error *error)
 {
     error_set(error, ERROR_INVALID, "streams have no option \"%.*s\"", TEXT_SHOWN(name));
@@ -50,7 +55,7 @@ bool stream_options_set(struct stream_options *options, struct text name, struct
     bool ok = true;
 
     if (text_is(name, "time"))
-        ok = (options->time = arena_copy(arena, value)) != NULL || error_no_memory(error);
+        ok = keep_text(value, arena, &options->time, error);
     else if (text_is(name, "keep"))
         ok = parse_amount(quantity_parse_duration, "off", value, &options->keep_ms, error);
     else if (text_is(name, "keep_rows"))
@@ -68,8 +73,10 @@ bool stream_options_set(struct stream_options *options, struct text name, struct
     else if (text_is(name, "persist"))
         ok = parse_flag(value, &options->persists, error);
     else if (text_is(name, "meta"))
-        ok = json_check(value, error);
-    else if (!text_is(name, "description"))
+        ok = meta_check(value, error) && keep_text(value, arena, &options->meta, error);
+    else if (text_is(name, "description"))
+        ok = keep_text(value, arena, &options->description, error);
+    else
         return refuse_name(name, error);
     return ok || error_context(error, "option %.*s", TEXT_SHOWN(name));
 }

@@ -7,8 +7,9 @@
 #define OPTION_OFF (-1)
 
 struct stream_options {
-    const char *time; /* the column's name */
-    int64_t keep_ms;  /* these five may be OPTION_OFF */
+    const char *time;               /* the column's name */
+    const char *description, *meta; /* either may be NULL */
+    int64_t keep_ms;                /* these five may be OPTION_OFF */
     int64_t keep_rows;
     int64_t keep_bytes;
     int64_t watermark_ms; /* off is 'manual' */

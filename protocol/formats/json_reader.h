@@ -47,4 +47,33 @@ enum json_status json_read(struct json_reader *reader, struct text text, struct 
 /* Whether `object`, which is the text of a JSON object, is {"base64": STRING}. *digits lasts until the next read. */
 bool json_read_base64(struct json_reader *reader, struct text object, struct text *digits);
 
+/* The item after this one and all that is inside it. */
+static inline const struct json_item *json_item_after(const struct json_reader *reader, const struct json_item *item)
+{
+    const struct json_item *next = item + 1;
+
+    while (next < reader->items + reader->item_count && next->depth > item->depth)
+        next++;
+    return next;
+}
+
+/* Goes through the listed members of an object, or elements of an array. */
+#define JSON_EACH_PART(part, reader, whole)                                                          \
+    for (const struct json_item *(part) = (whole) + 1, *part##_end = json_item_after(reader, whole); \
+         (part) < part##_end; (part) = json_item_after(reader, part))
+
+/* The first listed member with one of these keys, which are separated by spaces and match in any letter case. NULL if
+ * there is none, or `object` is NULL or no object. */
+static inline const struct json_item *json_member(const struct json_reader *reader, const struct json_item *object,
+                                                  const char *keys)
+{
+    if (object == NULL || object->kind != JSON_OBJECT)
+        return NULL;
+    JSON_EACH_PART(member, reader, object) {
+        if (text_in(member->key, keys))
+            return member;
+    }
+    return NULL;
+}
+
 void json_reader_free(struct json_reader *reader);

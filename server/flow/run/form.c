@@ -65,20 +65,6 @@ static bool check_one_step(struct text text, struct arena *arena, struct error *
     return true;
 }
 
-/* The item after this one and all that is inside it. */
-static const struct json_item *item_after(const struct json_reader *reader, const struct json_item *item)
-{
-    const struct json_item *next = item + 1;
-
-    while (next < reader->items + reader->item_count && next->depth > item->depth)
-        next++;
-    return next;
-}
-
-#define EACH_PART(part, reader, whole)                                                                               \
-    for (const struct json_item *(part) = (whole) + 1, *part##_end = item_after(reader, whole); (part) < part##_end; \
-         (part) = item_after(reader, part))
-
 static bool append_step(struct json_reader *reader, const struct json_item *step, struct buffer *sql,
                         struct error *error)
 {
@@ -87,8 +73,7 @@ static bool append_step(struct json_reader *reader, const struct json_item *step
     if (step->kind != JSON_OBJECT)
         return error_set(error, ERROR_INVALID,
                          "it must be an object such as {\"step\": \"where\", \"text\": \"n > 0\"}");
-    EACH_PART(member, reader, step)
-    {
+    JSON_EACH_PART(member, reader, step) {
         if (text_in(member->key, "step text") && member->kind == JSON_STRING)
             *(text_is(member->key, "step") ? &keyword : &text) = member->text;
         else if (!text_in(member->key, REPORTED_STEP_MEMBERS))
@@ -113,10 +98,9 @@ static bool append_steps(struct json_reader *reader, const struct json_item *ste
 {
     unsigned number = 0;
 
-    if (steps == NULL || steps->kind != JSON_ARRAY || item_after(reader, steps) == steps + 1)
+    if (steps == NULL || steps->kind != JSON_ARRAY || json_item_after(reader, steps) == steps + 1)
         return error_set(error, ERROR_INVALID, "a flow needs \"steps\", an array with an element for each step");
-    EACH_PART(step, reader, steps)
-    {
+    JSON_EACH_PART(step, reader, steps) {
         buffer_append_string(sql, ++number == 1 ? " AS\n" : "\n|> ");
         if (!append_step(reader, step, sql, error))
             return error_context(error, "step %u", number);
@@ -131,8 +115,7 @@ static bool append_options(const struct json_reader *reader, const struct json_i
 
     if (options->kind != JSON_OBJECT && options->kind != JSON_NULL)
         return error_set(error, ERROR_INVALID, "\"options\" must be an object");
-    EACH_PART(option, reader, options)
-    {
+    JSON_EACH_PART(option, reader, options) {
         if (option->kind == JSON_NULL)
             continue;
         buffer_append_string(sql, any ? ", " : " WITH (");
@@ -163,8 +146,7 @@ static bool read_json(struct json_reader *reader, struct text name, struct text 
         return false;
     if (reader->overflowed)
         return error_set(error, ERROR_LIMIT, "a flow's JSON may have %d parts at most", MAX_FORM_ITEMS);
-    EACH_PART(member, reader, reader->items)
-    {
+    JSON_EACH_PART(member, reader, reader->items) {
         if (text_is(member->key, "steps"))
             steps = member;
         else if (text_is(member->key, "options"))

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/quantity.h"
-#include "protocol/formats/json_check.h"
+#include "store/meta.h"
 
 #define MAX_FLOW_NAME_BYTES 200
 
@@ -40,7 +40,7 @@ static bool set_option(struct flow_options *options, enum option option, const c
         return true;
     default:
         options->meta = value;
-        return json_check(text, error);
+        return meta_check(text, error);
     }
 }
 
