@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c catalog/*.c connect/*.c connect/*/*.c ht
 weir_layer(server STATIC ${sources})
 target_link_libraries(server PUBLIC flow notify
                       PRIVATE PkgConfig::LIBEVENT PkgConfig::LIBCRYPTO ${HTTP_PARSER_LIBRARY} ${WSLAY_LIBRARY})
+target_link_libraries(server PRIVATE PkgConfig::LIBSSL PkgConfig::LIBCURL)
 
 file(GLOB script_parts CONFIGURE_DEPENDS console/weir/*.js)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_module.cmake)

@@ -1,6 +1,9 @@
 #include "server/connect/transport.h"
 
+extern const struct transport http_transport;
+
 static const struct transport *const transports[] = {
+    &http_transport,
     NULL,
 };
 
