@@ -8,6 +8,8 @@ struct upload {
     struct decoder *decoder;
     struct buffer bytes;
     struct instant newest;
+    upload_prepare_fn *prepare; /* or NULL */
+    void *prepare_context;
 
     /* While a part is running. */
     struct ingest *ingest;
@@ -36,6 +38,12 @@ struct upload *upload_new(struct store *store, const char *into, const struct in
 struct buffer *upload_bytes(struct upload *upload)
 {
     return &upload->bytes;
+}
+
+void upload_set_prepare(struct upload *upload, upload_prepare_fn *prepare, void *context)
+{
+    upload->prepare = prepare;
+    upload->prepare_context = context;
 }
 
 static void part_done(struct ingest *ingest)
@@ -75,7 +83,8 @@ static void decoded(struct task *task)
 
     table_release(upload->target);
     upload->target = NULL;
-    if (upload->ingest->error.code != ERROR_NONE)
+    bool wanted = upload->prepare == NULL || upload->prepare(upload->prepare_context, upload->ingest);
+    if (!wanted || upload->ingest->error.code != ERROR_NONE)
         part_done(upload->ingest);
     else
         ingest_start(upload->ingest);

@@ -15,6 +15,11 @@ struct upload *upload_new(struct store *store, const char *into, const struct in
 /* The bytes not yet decoded, to append to while the upload is not running. */
 struct buffer *upload_bytes(struct upload *upload);
 
+/* Gets each part's ingest once it is decoded, or has failed to be, and may change it. If it returns false, `done` is
+ * called with nothing stored. */
+typedef bool upload_prepare_fn(void *context, struct ingest *ingest);
+void upload_set_prepare(struct upload *upload, upload_prepare_fn *prepare, void *context);
+
 /* Stores the whole records among the bytes as one commit, and calls `done`, which may free the upload, but never from
  * inside this call. Returns false, having started nothing, when memory runs out. `once` may be NULL. */
 bool upload_run(struct upload *upload, bool last, const struct once *once, upload_done_fn *done, void *context);
