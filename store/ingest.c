@@ -21,9 +21,11 @@ struct input_target ingest_target(const struct table *table)
     if (table == NULL)
         return (struct input_target){.grows = true};
     bool stream = table->kind == TABLE_STREAM;
-    return (struct input_target){table->fields, table->column_count,
-                                 stream ? table->columns[table->time_column].name : NULL,
-                                 stream && table->options.grows};
+    return (struct input_target){.columns = table->fields,
+                                 .column_count = table->column_count,
+                                 .time_column = stream ? table->columns[table->time_column].name : NULL,
+                                 .grows = stream && table->options.grows,
+                                 .name = table->name};
 }
 
 static int compare_lines(const void *left, const void *right)

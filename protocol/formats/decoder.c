@@ -2,6 +2,7 @@
 
 #include "protocol/formats/convert.h"
 #include "protocol/formats/format.h"
+#include "protocol/formats/messages.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ struct decoder {
     const struct format *format; /* NULL until enough of the file has come */
     struct sheet sheet;
     struct scan scan;
+    struct message_scanner messages;
     bool skipping; /* the rest of an oversized line */
 };
 
@@ -117,6 +119,13 @@ bool decoder_read(struct decoder *decoder, struct text input, bool last, const s
     return ok;
 }
 
+bool decoder_read_messages(struct decoder *decoder, const struct message *messages, size_t count,
+                           const struct input_target *target, struct records *records, struct error *error)
+{
+    decoder->messages.options = &decoder->options;
+    return messages_read(&decoder->messages, messages, count, target, records, error);
+}
+
 bool decoder_is_complete(const struct decoder *decoder)
 {
     return decoder->options.complete;
@@ -130,6 +139,7 @@ void decoder_free(struct decoder *decoder)
         decoder->format->free(decoder->scan.state);
     free(decoder->scan.state);
     sheet_free(&decoder->sheet);
+    message_scanner_free(&decoder->messages);
     options_free(&decoder->options);
     free(decoder);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/records.h"
+#include "protocol/formats/message.h"
 
 struct input_option {
     const char *name; /* "date_format", "set.symbol", ... */
@@ -18,6 +19,7 @@ struct input_target {
      * first values. The records' field types say what is needed. Otherwise new fields are ignored, whatever they hold.
      */
     bool grows;
+    const char *name; /* or NULL. Line protocol stores a measurement that differs from it */
 };
 
 /* The names of the input options but for set.NAME and field.NAME, by an index from 0. NULL past the last. */
@@ -35,6 +37,12 @@ struct decoder *decoder_new(const struct input_option *options, size_t option_co
  * more use, for what is wrong or ambiguous in the file as a whole. The caller frees *records either way. */
 bool decoder_read(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
                   struct records *records, size_t *consumed, struct error *error);
+
+/* Decodes messages, each a whole small file, into the zeroed *records. A row's or rejection's line is the number of its
+ * message, from 1. A bad message is rejected alone. Fails only past a sheet's bounds, for a constant that its column
+ * cannot take, or when memory runs out, and the decoder stays of use. The caller frees *records either way. */
+bool decoder_read_messages(struct decoder *decoder, const struct message *messages, size_t count,
+                           const struct input_target *target, struct records *records, struct error *error);
 
 /* Whether the options say that nothing older than this file is to come. */
 bool decoder_is_complete(const struct decoder *decoder);

@@ -9,6 +9,7 @@ enum place { AT_START, IN_LINES, IN_OBJECTS, AFTER_BRACKET, AFTER_ELEMENT, AFTER
 struct json {
     enum place place;
     struct json_reader reader;
+    struct named_row row;
 };
 
 static int64_t count_lines(struct text text)
@@ -33,17 +34,21 @@ static bool check_row(const struct json_reader *reader, struct error *why)
 {
     if (reader->items[0].kind != JSON_OBJECT)
         return error_set(why, ERROR_INVALID, "a row must be a JSON object");
-    return !reader->overflowed || json_row_too_wide(why);
+    return !reader->overflowed || named_row_too_wide(why);
 }
 
 /* Adds the value that was just read, or rejects it, for *why unless `status` is JSON_OK. */
 static bool take_row(struct scan *scan, struct text raw, enum json_status status, struct error *why,
                      struct error *error)
 {
-    const struct json_reader *reader = &((struct json *)scan->state)->reader;
+    struct json *json = scan->state;
+    const struct json_reader *reader = &json->reader;
 
-    if (status == JSON_OK && sheet_check_row_size(raw.size, why) && check_row(reader, why))
-        return json_row_add(scan->sheet, scan->line, raw, reader->items + 1, reader->item_count - 1, error);
+    if (status == JSON_OK && check_row(reader, why)) {
+        for (size_t i = 1; i < reader->item_count; i++)
+            json_row_put(&json->row, scan->sheet, raw, reader->items[i].key, &reader->items[i]);
+        return named_row_add(&json->row, scan->sheet, scan->line, raw, error);
+    }
     sheet_reject(scan->sheet, scan->line, raw, why);
     return true;
 }
@@ -161,6 +166,7 @@ static bool json_finish(struct scan *scan, struct error *error)
 static void json_free(void *state)
 {
     json_reader_free(&((struct json *)state)->reader);
+    named_row_free(&((struct json *)state)->row);
 }
 
 const struct format json_format = {

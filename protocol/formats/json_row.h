@@ -1,13 +1,9 @@
-/* Puts a JSON object on a sheet. */
+/* Makes cells of JSON values. */
 #pragma once
 
 #include "protocol/formats/json_reader.h"
-#include "protocol/formats/sheet.h"
+#include "protocol/formats/named_row.h"
 
-/* Adds a row with these members, of which there are at most MAX_COLUMNS. They were read from `raw`. Fails when the
- * sheet is full or memory runs out. */
-bool json_row_add(struct sheet *sheet, int64_t line, struct text raw, const struct json_item *members, size_t count,
-                  struct error *error);
-
-/* Fills *why for a row with more than MAX_COLUMNS members, and returns false. */
-bool json_row_too_wide(struct error *why);
+/* Puts `item`, which was read from `raw`, in the row. Text that lies outside `raw` is copied to the sheet. */
+void json_row_put(struct named_row *row, struct sheet *sheet, struct text raw, struct text name,
+                  const struct json_item *item);

@@ -67,7 +67,7 @@ static bool read_row(const struct json_reader *reader, const struct json_item *r
     line->fields = row + 1;
     while (line->fields + line->field_count < end && line->fields[line->field_count].depth == 2)
         line->field_count++;
-    return line->field_count <= MAX_COLUMNS || json_row_too_wide(&line->why);
+    return line->field_count <= MAX_COLUMNS || named_row_too_wide(&line->why);
 }
 
 static bool read_line(struct json_reader *reader, struct line *line)
@@ -87,7 +87,7 @@ static bool read_line(struct json_reader *reader, struct line *line)
     if (!sheet_check_row_size(line->raw.size, &line->why) || status != JSON_OK)
         return false;
     if (reader->overflowed)
-        return json_row_too_wide(&line->why);
+        return named_row_too_wide(&line->why);
     if (line->into.size == 0)
         return error_set(&line->why, ERROR_INVALID, "the line needs \"into\", the name of a stream or table");
     if (!well_made) {
@@ -111,6 +111,17 @@ static bool continues(const struct line_run *run, const struct sheet *sheet, con
             sheet->row_count * (sheet->key_count + line->field_count) < 2 * (size_t)MAX_RUN_CELLS);
 }
 
+static bool add_row(struct sheet *sheet, int64_t number, struct line *line)
+{
+    struct named_row row = {0};
+
+    for (size_t i = 0; i < line->field_count; i++)
+        json_row_put(&row, sheet, line->raw, line->fields[i].key, &line->fields[i]);
+    bool added = named_row_add(&row, sheet, number, line->raw, &line->why);
+    named_row_free(&row);
+    return added;
+}
+
 /* False when the line belongs to the next run, or when memory runs out. */
 static bool take_line(struct json_reader *reader, struct text raw, int64_t number, struct line_run *run,
                       struct sheet *sheet)
@@ -129,7 +140,7 @@ static bool take_line(struct json_reader *reader, struct text raw, int64_t numbe
         run->into = arena_copy(&run->records.arena, line.into);
     if (!line.good) {
         sheet_reject(sheet, number, raw, &line.why);
-    } else if (json_row_add(sheet, number, raw, line.fields, line.field_count, &line.why)) {
+    } else if (add_row(sheet, number, &line)) {
         run->remove = line.remove;
     } else { /* too many keys among the rows: the line starts the next run, where its own fit */
         run->records.arena.failed |= line.why.code != ERROR_LIMIT;

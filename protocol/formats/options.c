@@ -167,6 +167,15 @@ const struct binding *options_find_binding(const struct options *options, const 
     return NULL;
 }
 
+bool options_is_first_source(const struct options *options, size_t index)
+{
+    for (size_t i = 0; i < index; i++) {
+        if (!options->bindings[i].constant && strcmp(options->bindings[i].value, options->bindings[index].value) == 0)
+            return false;
+    }
+    return !options->bindings[index].constant;
+}
+
 static bool take_binding(struct options *options, const char *option, const char *value, struct error *error)
 {
     struct text name = text_of(strchr(option, '.') + 1);

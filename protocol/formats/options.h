@@ -38,3 +38,5 @@ bool options_read(struct options *options, const struct input_option *given, siz
 void options_free(struct options *options);
 /* The binding that fills the column `name`, or NULL. */
 const struct binding *options_find_binding(const struct options *options, const char *name);
+/* Whether bindings[index] is a field.NAME, and the first with its source. */
+bool options_is_first_source(const struct options *options, size_t index);

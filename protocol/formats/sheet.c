@@ -111,6 +111,21 @@ void sheet_clear(struct sheet *sheet)
     sheet->records = NULL;
 }
 
+void sheet_reset(struct sheet *sheet)
+{
+    sheet_clear(sheet);
+    arena_reset(&sheet->key_arena);
+    hash_free(&sheet->keys_by_name);
+    *sheet = (struct sheet){.key_arena = sheet->key_arena,
+                            .keys = sheet->keys,
+                            .key_capacity = sheet->key_capacity,
+                            .cell_arena = sheet->cell_arena,
+                            .rows = sheet->rows,
+                            .row_capacity = sheet->row_capacity,
+                            .cells = sheet->cells,
+                            .cell_capacity = sheet->cell_capacity};
+}
+
 void sheet_free(struct sheet *sheet)
 {
     arena_free(&sheet->key_arena);

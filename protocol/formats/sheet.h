@@ -100,4 +100,6 @@ bool sheet_check(const struct sheet *sheet, struct error *error);
 
 /* Forgets the rows and keeps the keys. */
 void sheet_clear(struct sheet *sheet);
+/* Forgets the keys too, and keeps only memory. */
+void sheet_reset(struct sheet *sheet);
 void sheet_free(struct sheet *sheet);

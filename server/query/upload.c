@@ -67,6 +67,7 @@ static void decode(struct task *task)
     struct error error;
     size_t consumed = 0;
 
+    target.name = upload->into;
     if (!decoder_read(upload->decoder, buffer_text(&upload->bytes), !ingest->unfinished, &target, &ingest->records,
                       &consumed, &error))
         ingest->error = error;

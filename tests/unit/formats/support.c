@@ -22,7 +22,7 @@ struct input_target target_parse(const char *text, struct arena *arena)
     return target;
 }
 
-static struct decoder *open_decoder(const char *text, struct error *error)
+struct decoder *open_decoder(const char *text, struct error *error)
 {
     struct input_option options[MAX_TEST_ITEMS];
     char *copy = strdup(text ? text : "");
@@ -165,17 +165,22 @@ static void expect_match(const char *name, const char *pattern, struct buffer *g
     EXPECT(matches(pattern, buffer_string(got)), "%s:\n  got  %.600s\n  want %s", name, buffer_string(got), pattern);
 }
 
+void check_outcome(const struct decode_case *expected, struct outcome *outcome)
+{
+    if (outcome->rows.size > 0)
+        buffer_printf(&outcome->fields, " |%s", buffer_string(&outcome->rows));
+    expect_match(expected->name, expected->rows, &outcome->fields);
+    expect_match(expected->name, expected->rejected, &outcome->rejected);
+    expect_match(expected->name, expected->error, &outcome->error);
+    outcome_free(outcome);
+}
+
 void check_input(const struct decode_case *expected, struct text input)
 {
     struct outcome outcome = {0};
 
     decode(expected, input, NULL, 0, &outcome);
-    if (outcome.rows.size > 0)
-        buffer_printf(&outcome.fields, " |%s", buffer_string(&outcome.rows));
-    expect_match(expected->name, expected->rows, &outcome.fields);
-    expect_match(expected->name, expected->rejected, &outcome.rejected);
-    expect_match(expected->name, expected->error, &outcome.error);
-    outcome_free(&outcome);
+    check_outcome(expected, &outcome);
 }
 
 void check_cases(const struct decode_case *cases, size_t count)

@@ -25,6 +25,9 @@ struct outcome {
 /* "ts TIMESTAMP, n LONG". A first "+" makes it grow, and a column named ts is its time column. */
 struct input_target target_parse(const char *text, struct arena *arena);
 
+/* `text` is options as a case has them. */
+struct decoder *open_decoder(const char *text, struct error *error);
+
 /* Gives `input` to a decoder in pieces that end at `cuts`, which ascend. Each piece is an allocation of its own, so
  * that a sanitizer sees a read past its end or after its call. */
 void decode(const struct decode_case *setup, struct text input, const size_t *cuts, size_t cut_count,
@@ -35,6 +38,8 @@ void outcome_free(struct outcome *outcome);
 
 /* Whether all of `text` fits `pattern`, in which only * is special. */
 bool matches(const char *pattern, const char *text);
+/* Frees the outcome. */
+void check_outcome(const struct decode_case *expected, struct outcome *outcome);
 /* Checks the outcome of `input`, which stands in for the case's own. */
 void check_input(const struct decode_case *expected, struct text input);
 void check_cases(const struct decode_case *cases, size_t count);

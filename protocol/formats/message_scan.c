@@ -1,0 +1,198 @@
+#include "protocol/formats/message_scan.h"
+
+#include "protocol/formats/csv_record.h"
+#include "protocol/formats/message_fields.h"
+#include "protocol/formats/numeral.h"
+
+#include <stdlib.h>
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define BARE_NAME "value"
+#define MAX_EXAMINED_FIELDS 64
+
+static bool scan_whole(struct message_scanner *scanner, const struct format *format, const struct options *options,
+                       struct text body, const struct input_target *target, struct error *error)
+{
+    struct scan scan = {.options = options, .target = target, .sheet = &scanner->sheet, .line = 1};
+    bool ok = (scan.state = calloc(1, format->state_size)) != NULL || error_no_memory(error);
+
+    while (ok && body.size > 0) {
+        size_t size = 0;
+        ok = format->next(&scan, body, true, &size, error);
+        body = (struct text){body.bytes + size, body.size - size};
+    }
+    ok = ok && (format->finish == NULL || format->finish(&scan, error)) && sheet_check(&scanner->sheet, error);
+    if (scan.state != NULL && format->free != NULL)
+        format->free(scan.state);
+    free(scan.state);
+    return ok;
+}
+
+static bool is_number(struct text text)
+{
+    struct numeral numeral;
+
+    return numeral_read(text, '.', &numeral) || numeral_read(text, ',', &numeral);
+}
+
+static bool is_data(struct text text)
+{
+    enum date_order order = DATE_ORDER_UNKNOWN;
+    struct instant instant;
+
+    return is_number(text) || text_in(text, "true false") || date_read(text, NULL, &order, &instant) != DATE_NONE;
+}
+
+/* Whether the target or an option knows a field by this name. */
+static bool is_known(const struct options *options, const struct input_target *target, struct text name)
+{
+    for (uint32_t i = 0; i < target->column_count; i++) {
+        if (text_is(name, target->columns[i].name))
+            return true;
+    }
+    for (size_t i = 0; i < options->binding_count; i++) {
+        if (!options->bindings[i].constant && text_is(name, options->bindings[i].value) && !is_number(name))
+            return true;
+    }
+    return false;
+}
+
+/* The field that a bare value fills: the one that an option asks for, or else the only column left for it. */
+static const char *name_bare_value(const struct options *options, const struct input_target *target)
+{
+    const char *only = NULL;
+    uint32_t count = 0;
+
+    for (size_t i = 0; i < options->binding_count; i++) {
+        if (!options->bindings[i].constant && text_in(text_of(options->bindings[i].value), "$ . 1 " BARE_NAME))
+            return options->bindings[i].value;
+    }
+    for (uint32_t i = 0; i < target->column_count; i++) {
+        const char *name = target->columns[i].name;
+        if (text_is(text_of(name), BARE_NAME))
+            return name;
+        if (options_find_binding(options, name) == NULL &&
+            (target->time_column == NULL || !text_is(text_of(name), target->time_column)))
+            only = name, count++;
+    }
+    return count == 1 ? only : NULL;
+}
+
+static bool take_bare_value(struct message_scanner *scanner, struct text value, const struct input_target *target,
+                            struct error *error)
+{
+    const char *name = name_bare_value(scanner->options, target);
+
+    if (name == NULL && (target->column_count > 0 || scanner->structured))
+        return error_set(error, ERROR_INVALID,
+                         "the message is neither JSON, XML, CSV nor line protocol, and no column is for a bare value");
+    if (!sheet_check_row_size(value.size, error) || !sheet_add_key(&scanner->sheet, text_of(name ? name : BARE_NAME), error))
+        return false;
+    struct cell *cell = sheet_add_row(&scanner->sheet, 1, value, 1, error);
+    if (cell == NULL)
+        return false;
+    bool quoted = value.size > 1 && value.bytes[0] == '"' && value.bytes[value.size - 1] == '"';
+    *cell = (struct cell){value.bytes + quoted, (uint32_t)value.size - (quoted ? 2 : 0),
+                          text_equal(value, text_of("null")) ? CELL_NULL : CELL_PLAIN};
+    return true;
+}
+
+/* What the first line of CSV holds. */
+struct opening {
+    struct text line;
+    size_t fields, known, data;
+    bool alone; /* no other line follows */
+};
+
+static struct opening examine(const struct options *options, struct text body, const struct input_target *target)
+{
+    struct csv_field fields[MAX_EXAMINED_FIELDS];
+    struct csv_record record;
+    struct error ignored;
+    char delimiter = options->delimiter;
+
+    if (delimiter == 0 && !csv_detect_delimiter(body, true, options->decimal, &delimiter, &ignored))
+        delimiter = ',';
+    (void)csv_record_read(body, true, delimiter, fields, COUNT_OF(fields), &record);
+    struct opening opening = {.line = record.raw, .fields = record.field_count, .alone = record.size >= body.size};
+    for (size_t i = 0; !record.misquoted && i < MIN(record.field_count, COUNT_OF(fields)); i++) {
+        opening.known += is_known(options, target, text_trim(fields[i].text));
+        opening.data += is_data(text_trim(fields[i].text));
+    }
+    return opening;
+}
+
+static bool is_header(const struct message_scanner *scanner, const struct opening *opening,
+                      const struct input_target *target)
+{
+    if (scanner->options->header == HEADER_NONE)
+        return false;
+    if (scanner->header.size > 0 && text_equal(opening->line, buffer_text(&scanner->header)))
+        return true;
+    if (scanner->options->header == HEADER_PRESENT)
+        return !opening->alone || scanner->header.size == 0;
+    if (opening->data > 0)
+        return false;
+    if (opening->known > (opening->alone ? opening->fields / 2 : 0))
+        return true;
+    bool is_first = scanner->header.size == 0 && !scanner->structured && opening->fields > 1;
+    return target->column_count == 0 && (!opening->alone || is_first);
+}
+
+static bool scan_csv(struct message_scanner *scanner, struct text body, const struct input_target *target,
+                     struct error *error)
+{
+    struct options options = *scanner->options;
+    struct opening opening = examine(&options, body, target);
+    bool headed = is_header(scanner, &opening, target);
+
+    if (opening.alone && opening.fields == 1 && !headed && scanner->header.size == 0)
+        return take_bare_value(scanner, body, target, error);
+    if (opening.alone && headed) {
+        buffer_clear(&scanner->header);
+        buffer_append(&scanner->header, body.bytes, body.size);
+        return !scanner->header.failed || error_no_memory(error);
+    }
+    if (!headed && scanner->header.size > 0) {
+        buffer_clear(&scanner->joined);
+        buffer_append(&scanner->joined, scanner->header.bytes, scanner->header.size);
+        buffer_append_byte(&scanner->joined, '\n');
+        buffer_append(&scanner->joined, body.bytes, body.size);
+        if (scanner->joined.failed)
+            return error_no_memory(error);
+        body = buffer_text(&scanner->joined);
+        headed = true;
+    }
+    options.header = headed ? HEADER_PRESENT : HEADER_NONE;
+    return scan_whole(scanner, &csv_format, &options, body, target, error);
+}
+
+bool message_scan(struct message_scanner *scanner, struct text body, const struct input_target *target,
+                  struct error *error)
+{
+    const struct format *format = scanner->options->format;
+
+    sheet_reset(&scanner->sheet);
+    records_free(&scanner->rejected);
+    scanner->sheet.records = &scanner->rejected;
+    if (text_starts_with(body, BYTE_ORDER_MARK))
+        body = (struct text){body.bytes + strlen(BYTE_ORDER_MARK), body.size - strlen(BYTE_ORDER_MARK)};
+    if (text_trim(body).size == 0)
+        return true;
+    if (!format_detect(body, true, format, &format, error))
+        return false;
+    while (strchr("\r\n", body.bytes[body.size - 1]) != NULL && body.size > 1)
+        body.size--;
+    bool ok = format == &csv_format ? scan_csv(scanner, body, target, error)
+                                    : scan_whole(scanner, format, scanner->options, body, target, error);
+    scanner->structured |= ok && scanner->sheet.row_count > 0 && (format != &csv_format || scanner->sheet.delimiter != 0);
+    return ok;
+}
+
+void message_scanner_free(struct message_scanner *scanner)
+{
+    sheet_free(&scanner->sheet);
+    records_free(&scanner->rejected);
+    buffer_free(&scanner->header);
+    buffer_free(&scanner->joined);
+}

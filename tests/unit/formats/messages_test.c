@@ -1,0 +1,89 @@
+#include "tests/unit/formats/support.h"
+
+#define MAX_MESSAGES 8
+
+/* A case's input is messages with "~" between. */
+static void check_messages(const struct decode_case *expected)
+{
+    static const struct message_header header = {{"Unit", 4}, {"C", 1}};
+    struct message messages[MAX_MESSAGES];
+    struct arena arena = {0};
+    struct input_target target = target_parse(expected->target, &arena);
+    struct records records = {0};
+    struct outcome outcome = {0};
+    struct error error;
+    struct decoder *decoder = open_decoder(expected->options, &error);
+    size_t count = 0;
+
+    for (char *rest = arena_copy(&arena, text_of(expected->input)); rest != NULL; count++) {
+        struct text body = text_of(strsep(&rest, "~"));
+        body.bytes = exact_copy(body);
+        messages[count] = (struct message){body, text_of("site/north/t1"), text_of("k1"), &header, 1};
+    }
+    REQUIRE(decoder != NULL && decoder_read_messages(decoder, messages, count, &target, &records, &error));
+    while (count > 0)
+        free((void *)messages[--count].body.bytes);
+    outcome_add(&outcome, &records);
+    check_outcome(expected, &outcome);
+    records_free(&records);
+    decoder_free(decoder);
+    arena_free(&arena);
+}
+
+static void check_all(const struct decode_case *cases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        check_messages(&cases[i]);
+}
+
+static void each_message_is_a_file_of_its_own_format(void)
+{
+    static const struct decode_case cases[] = {
+        {"JSON", "{\"a\":1}~[{\"a\":2},{\"b\":\"x\\ty\"}]~~{\"a\":4}\n{\"a\":5}\n",
+         .rows = "a LONG, b TEXT | 1:[1,_] 2:[2,_] 2:[_,\"x\\ty\"] 4:[4,_] 4:[5,_]"},
+        {"CSV with headers", "a,b\n1,2\n~b;a\n3;4", .rows = "a LONG, b LONG | 1:[1,2] 2:[4,3]"},
+        {"CSV without", "1,x~2,y\n3,z\n", .rows = "a LONG, b TEXT | 1:[1,\"x\"] 2:[2,\"y\"] 2:[3,\"z\"]",
+         .target = "a LONG, b TEXT"},
+        {"a header in a message of its own", "b,a~x,1~b,a~y,2", .rows = "b TEXT, a LONG | 2:[\"x\",1] 4:[\"y\",2]"},
+        {"a position", "1,2~3,4", .rows = "column1 ANY, v LONG | 1:[null,2] 2:[null,4]", .options = "field.v=2",
+         .target = "v LONG"},
+        {"bare values", "21.5~22\n", .rows = "value DOUBLE | 1:[21.5] 2:[22.0]"},
+        {"a bare value and one column", "ON~\"OFF\"", .rows = "state TEXT | 1:[\"ON\"] 2:[\"OFF\"]",
+         .target = "ts TIMESTAMP, state TEXT"},
+        {"a bare value by name", "7", .rows = "b LONG | 1:[7]", .options = "field.b=$", .target = "a LONG, b LONG"},
+    };
+
+    check_all(cases, COUNT_OF(cases));
+}
+
+static void fields_come_from_the_envelope(void)
+{
+    static const struct decode_case cases[] = {
+        {"all of them", "5", .options = "field.t=topic&field.s=topic[1]&field.l=topic[-1]&field.k=key&field.u=header.unit",
+         .rows = "value LONG, t TEXT, s TEXT, l TEXT, k TEXT, u TEXT | "
+                 "1:[5,\"site/north/t1\",\"north\",\"t1\",\"k1\",\"C\"]"},
+        {"what is not there", "5", .options = "field.s=topic[3]&field.u=header.x", .rows = "value LONG | 1:[5]"},
+        {"the envelope wins", "{\"key\":1,\"v\":2}", .options = "field.k=key", .rows = "v LONG, k TEXT | 1:[2,\"k1\"]"},
+    };
+
+    check_all(cases, COUNT_OF(cases));
+}
+
+static void a_bad_message_is_rejected_alone(void)
+{
+    static const struct decode_case cases[] = {
+        {"broken", "{\"a\":1}~[{\"a\":2},{~nonsense~{\"a\":4}", .rows = "a LONG | 1:[1] 4:[4]",
+         .rejected = "2: *bad JSON*<[{\"a\":2},{>; 3: *<nonsense>"},
+        {"of another type", "{\"a\":\"x\"}~{\"a\":2}", .rows = "a LONG | 2:[2]", .rejected = "1: column \"a\"*",
+         .target = "a LONG"},
+        {"about something else", "{\"z\":1}~{\"a\":2}", .rows = "a LONG | 2:[2]", .rejected = "1: *none of*",
+         .target = "a LONG"},
+        {"ambiguous", "{\"d\":\"01/02/2024\"}~{\"d\":\"2024-03-04\"}",
+         .rows = "d TIMESTAMP | 2:[\"2024-03-04 00:00:00\"]", .rejected = "1: *date_format*"},
+    };
+
+    check_all(cases, COUNT_OF(cases));
+}
+
+UNIT_MAIN(UNIT_TEST(each_message_is_a_file_of_its_own_format), UNIT_TEST(fields_come_from_the_envelope),
+          UNIT_TEST(a_bad_message_is_rejected_alone))
