@@ -186,11 +186,11 @@ static bool check_options(const struct weir_producer_options *options, struct er
         return false;
     if (options->id != NULL && (options->id[0] == '\0' || strlen(options->id) > MAX_ID_BYTES))
         return error_set(error, ERROR_INVALID, "a producer's id must have from 1 to %d bytes", MAX_ID_BYTES);
-    if (options->fields == NULL || options->field_count == 0)
+    if (options->field_count == 0 || (options->fields == NULL && strchr(options->into, ':') == NULL))
         return error_set(error, ERROR_INVALID, "a producer needs at least one field");
     if (options->field_count > MAX_COLUMNS)
         return error_set(error, ERROR_LIMIT, "%zu fields are over the limit of %d", options->field_count, MAX_COLUMNS);
-    for (size_t i = 0; i < options->field_count; i++) {
+    for (size_t i = 0; options->fields != NULL && i < options->field_count; i++) {
         if (!report_check_name(options->fields[i].name, "a field", error))
             return false;
         if ((unsigned)options->fields[i].type >= TYPE_COUNT)
@@ -220,7 +220,7 @@ static bool define(struct weir_producer *producer, const struct weir_producer_op
     producer->batch = batch_new((uint32_t)options->field_count);
     if (fields == NULL || definition.fields == NULL || producer->batch == NULL)
         return error_no_memory(error);
-    for (size_t i = 0; i < options->field_count; i++) {
+    for (size_t i = 0; options->fields != NULL && i < options->field_count; i++) {
         fields[i] = (Weir__Wire__Column)WEIR__WIRE__COLUMN__INIT;
         fields[i].name = (char *)options->fields[i].name;
         fields[i].type = (Weir__Wire__Type)options->fields[i].type;

@@ -500,6 +500,7 @@ struct weir_field {
 
 struct weir_producer_options {
     const char *into; /* appended to, or upserted if it has a primary key. An unknown name becomes a stream */
+    /* NULL if `into` is a stream's NAME:VERSION: a row is then that version's `field_count` values, in their order. */
     const struct weir_field *fields;
     size_t field_count;
     bool delete_rows;        /* each row names, by its primary key, a row to delete */

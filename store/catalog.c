@@ -1,6 +1,8 @@
 #include "store/catalog.h"
 
 #include "store/flow_file.h"
+#include "store/stream_definition.h"
+#include "store/stream_versions.h"
 #include "store/table_load.h"
 
 #include <stdlib.h>
@@ -30,6 +32,23 @@ static bool has_name(const void *table, const void *name)
 struct table *catalog_find(const struct catalog *catalog, struct text name)
 {
     return hash_find(&catalog->by_name, table_hash_name(name), has_name, &name);
+}
+
+struct table *catalog_find_target(const struct catalog *catalog, struct text name)
+{
+    struct table *table = catalog_find(catalog, name);
+
+    return table ? table : hash_find(&catalog->versions_by_name, table_hash_name(name), has_name, &name);
+}
+
+const struct table *catalog_find_newest_version(const struct catalog *catalog, struct text name)
+{
+    for (size_t i = catalog->version_count; i-- > 0;) {
+        const struct stream_definition *version = catalog->versions[i]->version;
+        if (text_is(name, version->name) || text_is(name, version->stream))
+            return catalog->versions[i];
+    }
+    return NULL;
 }
 
 const struct flow_definition *catalog_find_flow(const struct catalog *catalog, struct text name)
@@ -116,7 +135,7 @@ struct catalog *catalog_load(struct db *db, const struct catalog *previous, stru
     bool ok = true;
     while (db_next(db, list, &ok, error))
         ok = add(catalog, load_listed(db, list, previous, error), error);
-    if (ok && flow_file_list(db, catalog, error))
+    if (ok && stream_versions_list(db, catalog, error) && flow_file_list(db, catalog, error))
         return catalog;
     catalog_release(catalog);
     return NULL;
@@ -135,6 +154,10 @@ void catalog_release(struct catalog *catalog)
     for (size_t i = 0; i < catalog->count; i++)
         table_release(catalog->tables[i]);
     free(catalog->tables);
+    for (size_t i = 0; i < catalog->version_count; i++)
+        table_release(catalog->versions[i]);
+    free(catalog->versions);
+    hash_free(&catalog->versions_by_name);
     hash_free(&catalog->by_name);
     arena_free(&catalog->arena);
     free(catalog);

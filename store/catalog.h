@@ -12,6 +12,9 @@ struct catalog {
     size_t count;
     size_t capacity;
     struct hash_table by_name;
+    struct table **versions; /* of streams, oldest first */
+    size_t version_count, version_capacity;
+    struct hash_table versions_by_name;
     struct flow_definition *flows; /* in order of name */
     size_t flow_count;
     struct arena arena; /* holds them */
@@ -24,6 +27,10 @@ void catalog_release(struct catalog *catalog); /* Accepts NULL. */
 
 /* In any letter case. NULL when there is none. */
 struct table *catalog_find(const struct catalog *catalog, struct text name);
+/* What a producer's rows are for: the same, or else a stream's NAME:VERSION. */
+struct table *catalog_find_target(const struct catalog *catalog, struct text name);
+/* The version that was defined last under this name, or for the stream of this name. */
+const struct table *catalog_find_newest_version(const struct catalog *catalog, struct text name);
 
 const struct flow_definition *catalog_find_flow(const struct catalog *catalog, struct text name);
 /* The first flow that reads the stream, or NULL. */

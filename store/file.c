@@ -2,6 +2,7 @@
 
 #include "store/flow_file.h"
 #include "store/guard.h"
+#include "store/stream_versions.h"
 #include "store/transient.h"
 
 #include <errno.h>
@@ -32,6 +33,7 @@ static const char orphans[] =
     "DELETE FROM weir_stream_definitions WHERE name NOT IN"
     " (SELECT name FROM sqlite_schema WHERE type = 'table') AND options ->> 'persist' IS NOT 'false';"
     "DELETE FROM weir_stream_states WHERE name NOT IN (SELECT name FROM weir_stream_definitions);"
+    "DELETE FROM weir_stream_versions WHERE stream NOT IN (SELECT name FROM weir_stream_definitions);"
     "DELETE FROM weir_stream_cuts WHERE name NOT IN (SELECT name FROM weir_stream_definitions)";
 
 int file_lock(const char *path, struct error *error)
@@ -131,6 +133,11 @@ bool file_follow_dialect(struct db *db, struct error *error)
     return true;
 }
 
+static bool add_missing_tables(struct db *db, struct error *error)
+{
+    return flow_file_create(db, error) && stream_versions_create_table(db, error);
+}
+
 static bool adopt(struct db *db, struct error *error)
 {
     static const char dialect[] = "INSERT INTO weir_meta SELECT 'quoted_text', count(*) > 0 FROM sqlite_schema"
@@ -138,7 +145,7 @@ static bool adopt(struct db *db, struct error *error)
 
     return db_exec(db, error, "BEGIN IMMEDIATE; %s INSERT INTO weir_meta VALUES ('format', %d), ('seq', 0)",
                    first_tables, FILE_FORMAT) &&
-           flow_file_create(db, error) &&
+           add_missing_tables(db, error) &&
            file_add_stream(db, "main", DEAD_LETTERS, "ts", "{\"time\":\"ts\",\"keep_rows\":\"1000000\"}", error) &&
            db_exec(db, error, "%s; COMMIT", dialect);
 }
@@ -155,7 +162,7 @@ struct db *file_open_writer(const char *path, const struct clock *clock, struct 
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
     if (read_format(db, &format, error) && (has_log || check_length(db, error)) &&
         (format != 0 || check_whole(db, error)) && configure(db, error) &&
-        (format == 0 ? adopt(db, error) : flow_file_create(db, error) && db_exec(db, error, "%s", orphans)) &&
+        (format == 0 ? adopt(db, error) : add_missing_tables(db, error) && db_exec(db, error, "%s", orphans)) &&
         file_follow_dialect(db, error)) {
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         return db;
@@ -209,6 +216,7 @@ bool file_drop_stream(struct db *db, const char *schema, const char *name, struc
     return db_exec(db, error,
                    "DROP TABLE %s.\"%w\"; DELETE FROM main.weir_stream_definitions WHERE name = %Q;"
                    "DELETE FROM main.weir_stream_states WHERE name = %Q;"
+                   "DELETE FROM main.weir_stream_versions WHERE stream = %Q;"
                    "DELETE FROM main.weir_stream_cuts WHERE name = %Q",
-                   schema, name, name, name, name);
+                   schema, name, name, name, name, name);
 }

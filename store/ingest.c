@@ -3,6 +3,7 @@
 #include "store/ingest_memory.h"
 #include "store/ingest_write.h"
 #include "store/internal.h"
+#include "store/version_rows.h"
 
 #include <stdlib.h>
 
@@ -195,8 +196,9 @@ void ingest_start(struct ingest *ingest)
     struct ingestion *ingestion = CONTAINER_OF(ingest, struct ingestion, ingest);
     struct store *store = ingestion->store;
     const struct records *records = &ingest->records;
-    size_t bytes = sizeof *ingestion + (records->rows ? batch_bytes(records->rows) : 0);
 
+    version_rows_adapt(ingest, store->catalog);
+    size_t bytes = sizeof *ingestion + (records->rows ? batch_bytes(records->rows) : 0);
     for (size_t i = 0; i < records->rejection_count; i++)
         bytes += sizeof(struct error) + records->rejections[i].payload.size;
     ingestion->hold = (struct hold){.release = released, .origin = ingest->origin};

@@ -7,6 +7,7 @@
 #include "store/guard.h"
 #include "store/row_writer.h"
 #include "store/stream_check.h"
+#include "store/stream_versions.h"
 
 #define MAX_NAME_BYTES 1000
 
@@ -138,6 +139,8 @@ static bool write_target(struct attempt *attempt, struct error *error)
     *error = attempt->attempts->refusal;
     if (error->code != ERROR_NONE || !check_target(ingest, table, error))
         return false;
+    if (table == NULL && !stream_versions_check_unknown(session->catalog, ingest->into, error))
+        return false;
     if (table == NULL && !has_rows)
         return true;
     if (table == NULL ? !growth_create(session, ingest->into, records, error)
@@ -199,6 +202,8 @@ bool ingest_write(struct ingest *ingest, struct ingest_attempts *attempts, struc
                               .deadline.timeout_ms = DEFAULT_TIMEOUT_MS};
     const struct batch *rows = ingest->records.rows;
 
+    if (ingest->records.arena.failed)
+        return error_no_memory(error);
     start_over(ingest, attempts);
     if (ingest->into != NULL && !session_begin(session, SAVEPOINT_BLOCK, error))
         return false;

@@ -5,6 +5,7 @@
 #include "store/guard.h"
 #include "store/marks.h"
 #include "store/stream_syntax.h"
+#include "store/stream_versions.h"
 
 #define TABLE_CONSTRAINT_WORDS "CONSTRAINT PRIMARY UNIQUE CHECK FOREIGN"
 
@@ -123,12 +124,29 @@ static bool read_creation(struct creation *creation, const struct token *open, s
     return true;
 }
 
+static bool create_from_json(struct session *session, const struct execution *execution, struct rewrite *rewrite,
+                             struct error *error)
+{
+    const struct token *given = rewrite->span.first + 3;
+    struct value json = value_null();
+
+    if (given->kind == TOKEN_STRING)
+        json = value_text(token_unquote(given, &rewrite->arena));
+    else if (given->kind == TOKEN_PARAMETER)
+        json = batch_get(execution->parameters, execution->parameter_row, given->parameter - 1);
+    if (json.kind != VALUE_TEXT || given + 1 != rewrite->span.end)
+        return stream_syntax_expect(execution->script, given, "a stream's definition as a string of JSON", error);
+    return stream_versions_define(session, value_bytes(json), error) || script_blame(execution->script, given, error);
+}
+
 bool stream_create(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                    struct error *error)
 {
     const struct token *token = statement_object(rewrite->span);
     struct creation creation = {execution->script, rewrite, .options = stream_options_default()};
 
+    if (token_is(rewrite->span.first + 2, "FROM"))
+        return create_from_json(session, execution, rewrite, error);
     if (token == NULL)
         return stream_syntax_expect(execution->script, rewrite->span.first + 2, "the stream's name", error);
     const char *name = arena_copy(&rewrite->arena, token_unquote(token, &rewrite->arena));

@@ -63,6 +63,9 @@ struct table {
     struct stream_options options;
     const char *options_json;
     uint32_t time_column;
+
+    /* Unless NULL, this stands for NAME:VERSION, and has only the name, columns and time that producers see. */
+    const struct stream_definition *version;
 };
 
 struct table *table_retain(struct table *table);

@@ -5,6 +5,7 @@
 #include "server/net/peer.h"
 #include "server/net/ports.h"
 #include "server/query/upload.h"
+#include "store/stream_definition.h"
 
 #include <stdlib.h>
 
@@ -91,7 +92,7 @@ static void send_receipt(struct peer *peer, uint64_t id, const struct ingest *in
 
 static bool check_fields(const Weir__Wire__Define *define, struct error *error)
 {
-    if (define->into[0] == '\0' || define->n_fields == 0)
+    if (define->into[0] == '\0')
         return error_set(error, ERROR_INVALID, "a definition needs a target and at least one field");
     if (strlen(define->producer) > MAX_PRODUCER_BYTES)
         return error_set(error, ERROR_LIMIT, "a producer's id is limited to %d bytes", MAX_PRODUCER_BYTES);
@@ -110,28 +111,41 @@ static bool check_fields(const Weir__Wire__Define *define, struct error *error)
     return true;
 }
 
+/* One without fields takes those of the stream version that it names. */
+static bool count_fields(const Weir__Wire__Define *given, const struct table *target, size_t *count,
+                         struct error *error)
+{
+    *count = given->n_fields == 0 && target != NULL && target->version ? target->version->field_count : given->n_fields;
+    return *count > 0 ||
+           error_set(error, ERROR_INVALID, "a definition needs at least one field, or a NAME:VERSION that is defined");
+}
+
 static bool define(struct producer *producer, uint64_t id, const Weir__Wire__Define *given, struct error *error)
 {
     struct arena *arena = &producer->arena;
+    const struct table *target =
+        catalog_find_target(store_catalog(producer->peer.connection->hub->store), text_of(given->into));
+    size_t count = 0;
 
-    if (!check_fields(given, error))
+    if (!check_fields(given, error) || !count_fields(given, target, &count, error))
         return false;
     if (hash_find(&producer->definitions, hash_integer(id), NULL, NULL) != NULL)
         return error_set(error, ERROR_CONFLICT, "a definition has this id already");
     if (producer->definition_bytes + producer->peer.frame.size > MAX_DEFINITION_BYTES)
         return error_set(error, ERROR_LIMIT, "the definitions of a connection are limited to 16 MiB");
-    producer->definition_bytes +=
-        producer->peer.frame.size + sizeof(struct definition) + given->n_fields * sizeof(struct field);
+    producer->definition_bytes += producer->peer.frame.size + sizeof(struct definition) + count * sizeof(struct field);
     struct definition *definition = ARENA_NEW(arena, struct definition, 1);
-    struct field *fields = ARENA_NEW(arena, struct field, given->n_fields);
+    struct field *fields = ARENA_NEW(arena, struct field, count);
     if (definition == NULL || fields == NULL)
         return error_no_memory(error);
-    for (size_t i = 0; i < given->n_fields; i++)
-        fields[i] =
-            (struct field){arena_copy(arena, text_of(given->fields[i]->name)), (enum type)given->fields[i]->type};
+    for (size_t i = 0; i < count; i++) {
+        fields[i] = given->n_fields > 0 ? (struct field){given->fields[i]->name, (enum type)given->fields[i]->type}
+                                        : target->fields[i];
+        fields[i].name = arena_copy(arena, text_of(fields[i].name));
+    }
     *definition = (struct definition){arena_copy(arena, text_of(given->into)),
                                       fields,
-                                      (uint32_t)given->n_fields,
+                                      (uint32_t)count,
                                       given->remove,
                                       given->producer[0] != '\0' ? arena_copy(arena, text_of(given->producer)) : NULL,
                                       false};

@@ -131,7 +131,7 @@ static void start(struct line_producer *producer, struct line_run *run)
 
 static void look_up(void *store, const char *name, struct input_target *target)
 {
-    *target = ingest_target(catalog_find(store_catalog(store), text_of(name)));
+    *target = ingest_target(catalog_find_target(store_catalog(store), text_of(name)));
 }
 
 static void take_lines(struct line_producer *producer, struct text lines)

@@ -93,7 +93,7 @@ static void decoded(struct task *task)
 
 bool upload_run(struct upload *upload, bool last, const struct once *once, upload_done_fn *done, void *context)
 {
-    struct table *target = catalog_find(store_catalog(upload->store), text_of(upload->into));
+    struct table *target = catalog_find_target(store_catalog(upload->store), text_of(upload->into));
 
     if (upload->bytes.failed || (upload->ingest = ingest_new(upload->store)) == NULL)
         return false;
