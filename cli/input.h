@@ -4,13 +4,11 @@
 #include "cli/arguments.h"
 #include "client/weir.h"
 
-#define INPUT_UNSUPPORTED "passed on, but refused by a server of this version"
-
 // clang-format off
 #define INPUT_FLAGS \
     {"set", "COLUMN=VALUE", .help = "give every row this value", .repeats = true}, \
     {"field", "COLUMN=FIELD", .help = "fill a column from this field", .repeats = true}, \
-    {"format", "NAME", .help = "csv or json (detected)"}, \
+    {"format", "NAME", .help = "csv, json, xml or line (detected)"}, \
     {"delimiter", "CHARACTER", .help = "between CSV fields (detected)"}, \
     {"decimal", ".|,", .help = "the decimal mark (detected)"}, \
     {"header", "true|false", .help = "whether the first CSV line names the fields"}, \
@@ -18,10 +16,10 @@
     {"date-format", "FORMAT", .help = "as for strptime, such as %d/%m/%Y"}, \
     {"precision", "s|ms|us|ns", .help = "the unit of numeric times (detected)"}, \
     {"complete", .help = "nothing older is to come: fire all open windows"}, \
-    {"encoding", "NAME", .help = INPUT_UNSUPPORTED}, \
-    {"time-zone", "ZONE", .help = INPUT_UNSUPPORTED}, \
-    {"records", "PATH", .help = INPUT_UNSUPPORTED}, \
-    {"key", "COLUMN,...", .help = INPUT_UNSUPPORTED}
+    {"encoding", "NAME", .help = "such as windows-1251 or shift_jis (detected)"}, \
+    {"time-zone", "ZONE", .help = "of times without an offset, such as Europe/Paris (UTC)"}, \
+    {"records", "PATH", .help = "a JSONPath or XPath to the records"}, \
+    {"key", "COLUMN,...", .help = "make a new target a table with this key, and upsert"}
 // clang-format on
 
 struct input_options {

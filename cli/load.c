@@ -206,12 +206,14 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command load_command = {
     .name = "load",
     .operands = "FILE --into NAME",
-    .summary = "load a CSV or JSON Lines file",
+    .summary = "load a CSV, JSON, XML or line protocol file",
     .details = "Sends FILE, or standard input for \"-\", to the server, and ends once its rows are\n"
-               "on disk. A bad row is rejected alone, and makes the exit status 1.\n",
+               "on disk. A bad row is rejected alone, and makes the exit status 1. The file\n"
+               "may be of any size, and packed with gzip.\n",
     .examples = "  weir load KODK.csv --into prices --set symbol=KODK\n"
                 "  weir load trades.csv --into ticks --field price=Close --date-format %d/%m/%Y\n"
-                "  zcat events.jsonl.gz | weir load - --into events\n",
+                "  weir load stations.csv.gz --into stations --key id\n"
+                "  xzcat events.jsonl.xz | weir load - --into events\n",
     .flags = flags,
     .least_operands = 1,
     .most_operands = 1,

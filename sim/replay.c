@@ -57,11 +57,15 @@ static bool replay_open(void *state, const struct sim_options *options, struct t
     if (replay->file == NULL)
         return error_set(error, ERROR_NOT_FOUND, "cannot open %s: %s", options->file, strerror(errno));
     replay->decoder = new_decoder(options, error);
+    if (replay->decoder != NULL)
+        decoder_allow_parts(replay->decoder);
     return replay->decoder != NULL;
 }
 
 static bool read_chunk(struct replay *replay, struct error *error)
 {
+    if (decoder_has_more(replay->decoder))
+        return true;
     if (replay->input.size > MAX_FRAME_BYTES)
         return error_too_large(error, "the file has a record of over 64 MiB");
     char *room = buffer_reserve(&replay->input, CHUNK_BYTES);
@@ -76,7 +80,7 @@ static bool read_chunk(struct replay *replay, struct error *error)
 static bool decode_chunk(struct replay *replay, struct error *error)
 {
     const struct target *target = replay->target;
-    const struct input_target wanted = {target->columns, target->column_count, target->time_column, target->grows};
+    const struct input_target wanted = {target->columns, target->column_count, target->time_column, target->grows, NULL};
     size_t consumed = 0;
 
     if (!decoder_read(replay->decoder, buffer_text(&replay->input), replay->at_end, &wanted, &replay->records,
@@ -97,7 +101,7 @@ static bool replay_next_run(void *state, struct run *run, struct error *error)
     struct records *records = &replay->records;
 
     *run = (struct run){0};
-    while (run->row_count == 0 && !replay->at_end) {
+    while (run->row_count == 0 && (!replay->at_end || decoder_has_more(replay->decoder))) {
         records_free(records);
         replay->next_row = 0;
         replay->next_rejection = 0;

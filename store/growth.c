@@ -20,12 +20,12 @@ static enum type widened(enum type column, enum type field)
                                                                                                         : column;
 }
 
-bool growth_needed(const struct table *stream, const struct records *records)
+bool growth_needed(const struct table *table, const struct records *records)
 {
-    for (uint32_t i = 0; stream->options.grows && i < records->field_count; i++) {
-        int column = table_find_column(stream, text_of(records->fields[i].name));
+    for (uint32_t i = 0; table->options.grows && i < records->field_count; i++) {
+        int column = table_find_column(table, text_of(records->fields[i].name));
         if (column < 0 ||
-            widened(stream->columns[column].type, records->fields[i].type) != stream->columns[column].type)
+            widened(table->columns[column].type, records->fields[i].type) != table->columns[column].type)
             return true;
     }
     return false;
@@ -45,7 +45,60 @@ static const struct field *time_field(const struct records *records)
     return named;
 }
 
-bool growth_create(struct session *session, const char *name, const struct records *records, struct error *error)
+bool growth_check_key(const struct table *table, const struct records *records, struct error *error)
+{
+    bool same = records->key_count == table->key_count;
+
+    for (uint32_t i = 0; same && i < records->key_count; i++) {
+        int column = table_find_column(table, text_of(records->key[i]));
+        same = column >= 0 && table_in_key(table, (uint32_t)column);
+    }
+    if (same || records->key_count == 0)
+        return true;
+    error_fill(error, ERROR_INVALID, "option \"key\": \"%s\" exists already, %s", table->name,
+               table->kind == TABLE_STREAM ? "as a stream"
+               : table->key_count == 0     ? "without a primary key"
+                                           : "with another primary key");
+    return error_hint(error, "leave out the option key, or choose a new name");
+}
+
+static bool check_key_field(const struct records *records, const char *name, struct error *error)
+{
+    struct suggestion suggestion = {.wanted = text_of(name)};
+
+    for (uint32_t i = 0; i < records->field_count; i++) {
+        if (text_is(text_of(name), records->fields[i].name))
+            return true;
+        suggestion_offer(&suggestion, records->fields[i].name);
+    }
+    error_fill(error, ERROR_INVALID, "option \"key\": the rows have no field \"%.80s\"", name);
+    return suggestion.best != NULL && error_hint(error, "did you mean \"%s\"?", suggestion.best);
+}
+
+/* WITHOUT ROWID refuses a NULL in the key, where a rowid table would make up a number or keep duplicates. */
+static bool create_table(struct session *session, const char *name, const struct records *records, struct error *error)
+{
+    struct buffer columns = {0};
+    bool ok = true;
+
+    for (uint32_t i = 0; i < records->field_count; i++) {
+        buffer_append_name(&columns, records->fields[i].name);
+        buffer_printf(&columns, " %s, ", type_declaration(records->fields[i].type));
+    }
+    for (uint32_t i = 0; ok && i < records->key_count; i++) {
+        ok = check_key_field(records, records->key[i], error);
+        buffer_append_string(&columns, i == 0 ? INFERRED_KEY " (" : ", ");
+        buffer_append_name(&columns, records->key[i]);
+    }
+    session->schema_touched = true;
+    ok = ok && (buffer_string(&columns) != NULL || error_no_memory(error)) &&
+         db_exec(session->db, error, "CREATE TABLE main.\"%w\" (%s)) WITHOUT ROWID", name, columns.bytes) &&
+         session_refresh(session, error);
+    buffer_free(&columns);
+    return ok;
+}
+
+static bool create_stream(struct session *session, const char *name, const struct records *records, struct error *error)
 {
     const struct field *time = time_field(records);
     const char *time_name = time ? time->name : "ts";
@@ -71,6 +124,11 @@ bool growth_create(struct session *session, const char *name, const struct recor
     buffer_free(&columns);
     buffer_free(&options);
     return ok;
+}
+
+bool growth_create(struct session *session, const char *name, const struct records *records, struct error *error)
+{
+    return (records->key_count > 0 ? create_table : create_stream)(session, name, records, error);
 }
 
 /* The CREATE statement with another type for one column. */
@@ -99,20 +157,20 @@ static void append_retyped(struct buffer *out, struct text sql, const struct col
 
 /* SQLite has no ALTER COLUMN. Its manual allows editing the schema's text when stored rows stay valid, and they do:
  * it keeps whole numbers in a REAL column as integers anyway. */
-static bool retype(struct db *db, const struct table *stream, uint32_t index, enum type type, struct error *error)
+static bool retype(struct db *db, const struct table *table, uint32_t index, enum type type, struct error *error)
 {
     struct buffer sql = {0};
     int64_t version = 0;
 
-    append_retyped(&sql, text_of(stream->sql), &stream->columns[index], index, type);
+    append_retyped(&sql, text_of(table->sql), &table->columns[index], index, type);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     bool ok = (buffer_string(&sql) != NULL || error_no_memory(error)) &&
-              db_query_integer(db, &version, error, "PRAGMA %s.schema_version", stream->schema) &&
+              db_query_integer(db, &version, error, "PRAGMA %s.schema_version", table->schema) &&
               db_exec(db, error,
                       "UPDATE %s.sqlite_schema SET sql = %Q WHERE type = 'table' AND name = %Q;"
                       "PRAGMA %s.schema_version = %lld; PRAGMA writable_schema = RESET",
-                      stream->schema, sql.bytes, stream->name, stream->schema, (long long)version + 1);
+                      table->schema, sql.bytes, table->name, table->schema, (long long)version + 1);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     buffer_free(&sql);
@@ -120,45 +178,51 @@ static bool retype(struct db *db, const struct table *stream, uint32_t index, en
 }
 
 /* Leaves the column as it is if a stored value would change. Rows that then do not fit it are rejected. */
-static bool widen(struct session *session, const struct table *stream, uint32_t index, enum type type,
+static bool widen(struct session *session, const struct table *table, uint32_t index, enum type type,
                   struct error *error)
 {
-    const struct column *column = &stream->columns[index];
+    const struct column *column = &table->columns[index];
     int64_t obstacles = 0;
 
     if (type == column->type || column->generated)
         return true;
-    if (!db_query_integer(session->db, &obstacles, error, "SELECT 1 FROM %s WHERE \"%w\" %s LIMIT 1", stream->qualified,
+    if (!db_query_integer(session->db, &obstacles, error, "SELECT 1 FROM %s WHERE \"%w\" %s LIMIT 1", table->qualified,
                           column->name,
                           column->type == TYPE_ANY    ? "IS NOT NULL"
                           : column->type == TYPE_LONG ? "NOT BETWEEN -9007199254740992 AND 9007199254740992"
                                                       : "AND 0"))
         return false;
-    return obstacles > 0 || (session_reshape(session, stream->name, error) &&
-                             retype(session->db, stream, index, type, error) && session_refresh(session, error));
+    return obstacles > 0 || (session_reshape(session, table->name, error) &&
+                             retype(session->db, table, index, type, error) && session_refresh(session, error));
 }
 
-bool growth_apply(struct session *session, struct table *stream, const struct records *records, struct error *error)
+static const struct table *find_again(struct session *session, const struct table *table, struct error *error)
+{
+    return table->kind == TABLE_STREAM ? session_find_stream(session, table->name, error)
+                                       : catalog_find(session->catalog, text_of(table->name));
+}
+
+bool growth_apply(struct session *session, struct table *table, const struct records *records, struct error *error)
 {
     bool ok = true;
 
-    table_retain(stream);
+    table_retain(table);
     session->schema_touched = true;
     for (uint32_t i = 0; ok && i < records->field_count; i++) {
-        int column = table_find_column(stream, text_of(records->fields[i].name));
-        const struct table *current = session_find_stream(session, stream->name, error);
+        int column = table_find_column(table, text_of(records->fields[i].name));
+        const struct table *current = find_again(session, table, error);
         ok = current != NULL &&
              (column < 0 || widen(session, current, (uint32_t)column,
                                   widened(current->columns[column].type, records->fields[i].type), error));
     }
     for (uint32_t i = 0; ok && i < records->field_count; i++) {
         const struct field *field = &records->fields[i];
-        ok = table_find_column(stream, text_of(field->name)) >= 0 ||
-             (session_reshape(session, stream->name, error) &&
-              db_exec(session->db, error, "ALTER TABLE %s ADD COLUMN \"%w\" %s", stream->qualified, field->name,
+        ok = table_find_column(table, text_of(field->name)) >= 0 ||
+             (session_reshape(session, table->name, error) &&
+              db_exec(session->db, error, "ALTER TABLE %s ADD COLUMN \"%w\" %s", table->qualified, field->name,
                       type_declaration(field->type)));
     }
-    ok = ok && session_refresh(session, error) && session_find_stream(session, stream->name, error) != NULL;
-    table_release(stream);
+    ok = ok && session_refresh(session, error) && find_again(session, table, error) != NULL;
+    table_release(table);
     return ok;
 }

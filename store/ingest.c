@@ -1,5 +1,6 @@
 #include "store/ingest.h"
 
+#include "store/growth.h"
 #include "store/ingest_memory.h"
 #include "store/ingest_write.h"
 #include "store/internal.h"
@@ -25,8 +26,13 @@ struct input_target ingest_target(const struct table *table)
     return (struct input_target){.columns = table->fields,
                                  .column_count = table->column_count,
                                  .time_column = stream ? table->columns[table->time_column].name : NULL,
-                                 .grows = stream && table->options.grows,
+                                 .grows = table->options.grows,
                                  .name = table->name};
+}
+
+bool ingest_reshapes(const struct table *table, const struct records *records)
+{
+    return table == NULL || growth_needed(table, records);
 }
 
 static int compare_lines(const void *left, const void *right)

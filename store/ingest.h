@@ -1,5 +1,5 @@
 /* Streamed rows for one table or stream, as one commit. Each bad row is rejected alone, and becomes a dead letter.
- * A target that does not exist becomes a stream. Loop thread only. */
+ * A target that does not exist becomes a stream, or with a key a table. Loop thread only. */
 #pragma once
 
 #include "base/records.h"
@@ -61,3 +61,5 @@ void ingest_free(struct ingest *ingest);
 
 /* What a decoder needs to know of `table`, which it borrows. NULL is a target that does not exist yet. */
 struct input_target ingest_target(const struct table *table);
+/* Whether storing `records` may make `table`, which is then NULL, or change its columns. */
+bool ingest_reshapes(const struct table *table, const struct records *records);

@@ -145,12 +145,14 @@ bool draft_suits(struct draft *draft, const struct ingest *ingest)
 {
     const struct table *table = ingest->into ? catalog_find(draft->catalog, text_of(ingest->into)) : NULL;
     struct stream_state state;
+    struct error ignored;
 
     if (table == NULL || !table->memory_first || table == find_letters(draft))
         return ingest->into == NULL;
+    if (growth_needed(table, &ingest->records) || !growth_check_key(table, &ingest->records, &ignored))
+        return false;
     if (table->kind == TABLE_STREAM)
-        return !ingest->remove && !growth_needed(table, &ingest->records) &&
-               mirror_stream_state(draft->store->mirror, table, &state);
+        return !ingest->remove && mirror_stream_state(draft->store->mirror, table, &state);
     draft->upsert_count += ingest->records.rows ? ingest->records.rows->row_count : 0;
     return (!ingest->remove || table->key_count > 0) && draft->upsert_count <= MAX_UPSERT_ROWS &&
            mirror_holds(draft->store->mirror, table);

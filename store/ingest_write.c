@@ -39,7 +39,7 @@ static bool check_target(const struct ingest *ingest, const struct table *table,
         error_set(error, ERROR_INVALID, "\"%s\" has no primary key to delete by", table->name);
         return error_hint(error, "use SQL's DELETE");
     }
-    return true;
+    return table == NULL || growth_check_key(table, &ingest->records, error);
 }
 
 static const char *fatal_reason(const struct ingest_attempts *attempts, uint32_t row)

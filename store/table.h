@@ -9,6 +9,7 @@
 
 #define RESERVED_PREFIX "weir_"
 #define DEAD_LETTERS "weir_dead_letters"
+#define INFERRED_KEY "CONSTRAINT weir_inferred PRIMARY KEY" /* marks a table that grows as a stream can */
 #define TRANSIENT_SCHEMA "weir_transient" /* see transient.h */
 
 enum table_kind {
@@ -59,7 +60,7 @@ struct table {
     bool triggered;
     bool memory_first; /* memory alone can tell what the disk will make of a streamed row */
 
-    /* Streams only. */
+    /* Streams only, but for `options.grows`. */
     struct stream_options options;
     const char *options_json;
     uint32_t time_column;

@@ -249,6 +249,7 @@ static bool read_all(const struct loader *loader)
     if (table->kind >= TABLE_VIEW)
         return true;
     name_rowid(loader);
+    table->options.grows = table->kind == TABLE_PLAIN && table->sql != NULL && strstr(table->sql, INFERRED_KEY) != NULL;
     return read_key(loader) && (table->kind != TABLE_STREAM || read_options(loader)) && judge_memory_first(loader);
 }
 

@@ -156,6 +156,14 @@ static bool convert_rows(struct plan *plan, struct error *error)
     return true;
 }
 
+static void copy_key(const struct options *options, struct records *records)
+{
+    records->key = options->key_count > 0 ? ARENA_NEW(&records->arena, const char *, options->key_count) : NULL;
+    records->key_count = records->key ? options->key_count : 0;
+    for (uint32_t i = 0; i < records->key_count; i++)
+        records->key[i] = arena_copy(&records->arena, text_of(options->key[i]));
+}
+
 static int compare_lines(const void *a, const void *b)
 {
     int64_t a_line = ((const struct rejection *)a)->line;
@@ -173,6 +181,7 @@ bool convert_sheet(struct plan *plan, bool last, struct error *error)
         return false;
     if (plan->sheet->row_count > 0 && ((timed_file && !guard_arrival_times(plan, error)) || !convert_rows(plan, error)))
         return false;
+    copy_key(plan->reader.options, records);
     if (records->rejection_count > 1)
         qsort(records->rejections, records->rejection_count, sizeof *records->rejections, compare_lines);
     return sheet_check(plan->sheet, error);

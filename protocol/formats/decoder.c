@@ -2,6 +2,7 @@
 
 #include "protocol/formats/convert.h"
 #include "protocol/formats/format.h"
+#include "protocol/formats/unpack.h"
 #include "protocol/formats/messages.h"
 
 #include <assert.h>
@@ -9,6 +10,7 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define WINDOW_BYTES (MAX_ROW_BYTES + 2) /* the most that a format is shown: the largest row and a CRLF */
+#define MAX_EVIDENCE_BYTES (32 * MIB)     /* that are searched for what settles a notation */
 
 struct decoder {
     struct options options;
@@ -17,6 +19,10 @@ struct decoder {
     struct scan scan;
     struct message_scanner messages;
     bool skipping; /* the rest of an oversized line */
+    struct unpacker unpacker;
+    size_t part_bytes;   /* 0 unless the caller takes the file in parts */
+    bool has_taken;      /* some of the text */
+    size_t wanted_bytes; /* of text, before the first part is tried again */
 };
 
 struct decoder *decoder_new(const struct input_option *options, size_t option_count, struct error *error)
@@ -28,10 +34,12 @@ struct decoder *decoder_new(const struct input_option *options, size_t option_co
         return NULL;
     }
     decoder->scan = (struct scan){.options = &decoder->options, .sheet = &decoder->sheet, .line = 1};
-    if (options_read(&decoder->options, options, option_count, error))
-        return decoder;
-    decoder_free(decoder);
-    return NULL;
+    if (!options_read(&decoder->options, options, option_count, error)) {
+        decoder_free(decoder);
+        return NULL;
+    }
+    decoder->unpacker.encoding = decoder->options.encoding;
+    return decoder;
 }
 
 static bool start(struct decoder *decoder, struct text input, bool last, size_t *consumed, struct error *error)
@@ -48,6 +56,7 @@ static bool start(struct decoder *decoder, struct text input, bool last, size_t 
     if (decoder->scan.state == NULL)
         return error_no_memory(error);
     decoder->format = format;
+    decoder->scan.is_utf8 = mark > 0 || decoder->options.encoding != NULL || decoder->unpacker.charset.converts;
     *consumed = mark;
     return true;
 }
@@ -99,8 +108,20 @@ static bool scan_rows(struct decoder *decoder, struct text input, bool last, siz
     return !last || decoder->format->finish == NULL || decoder->format->finish(&decoder->scan, error);
 }
 
-bool decoder_read(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
-                  struct records *records, size_t *consumed, struct error *error)
+static void forget_file(struct decoder *decoder)
+{
+    if (decoder->format != NULL && decoder->format->free != NULL)
+        decoder->format->free(decoder->scan.state);
+    free(decoder->scan.state);
+    sheet_free(&decoder->sheet);
+    decoder->format = NULL;
+    decoder->skipping = false;
+    decoder->sheet = (struct sheet){0};
+    decoder->scan = (struct scan){.options = &decoder->options, .sheet = &decoder->sheet, .line = 1};
+}
+
+static bool read_text(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
+                      struct records *records, size_t *consumed, struct error *error)
 {
     struct sheet *sheet = &decoder->sheet;
     struct plan plan = {.sheet = sheet, .target = target, .reader.options = &decoder->options, .is_file = true};
@@ -116,7 +137,47 @@ bool decoder_read(struct decoder *decoder, struct text input, bool last, const s
               (sheet->key_count + sheet->row_count == 0 || convert_sheet(&plan, last, error));
     plan_free(&plan);
     sheet_clear(sheet);
-    return ok;
+    if (ok || !plan.lacks_evidence || last || decoder->part_bytes == 0 || decoder->has_taken ||
+        input.size >= MAX_EVIDENCE_BYTES)
+        return ok;
+    /* Later rows may show what the first part does not, such as whether the day or the month comes first. */
+    forget_file(decoder);
+    records_free(records);
+    decoder->wanted_bytes = MIN(input.size * 2, MAX_EVIDENCE_BYTES);
+    *consumed = 0;
+    return true;
+}
+
+bool decoder_read(struct decoder *decoder, struct text input, bool last, const struct input_target *target,
+                  struct records *records, size_t *consumed, struct error *error)
+{
+    struct text rest = input;
+    struct text text;
+    size_t size = 0;
+
+    *consumed = 0;
+    if (!unpack(&decoder->unpacker, &rest, last, decoder->part_bytes, &text, error))
+        return false;
+    last = last && !decoder->unpacker.has_more;
+    bool ready = last || decoder->has_taken || text.size >= decoder->wanted_bytes;
+    if (ready && !read_text(decoder, text, last, target, records, &size, error))
+        return false;
+    if (text.size - size > MAX_UNPACKED_BYTES)
+        return error_too_large(error, "a record or document is over the limit of %zu MiB", MAX_UNPACKED_BYTES / MIB);
+    decoder->has_taken |= size > 0;
+    unpack_drop(&decoder->unpacker, &rest, size);
+    *consumed = input.size - rest.size;
+    return true;
+}
+
+void decoder_allow_parts(struct decoder *decoder)
+{
+    decoder->part_bytes = DECODER_PART_BYTES;
+}
+
+bool decoder_has_more(const struct decoder *decoder)
+{
+    return decoder->unpacker.has_more;
 }
 
 bool decoder_read_messages(struct decoder *decoder, const struct message *messages, size_t count,
@@ -135,10 +196,8 @@ void decoder_free(struct decoder *decoder)
 {
     if (decoder == NULL)
         return;
-    if (decoder->format != NULL && decoder->format->free != NULL)
-        decoder->format->free(decoder->scan.state);
-    free(decoder->scan.state);
-    sheet_free(&decoder->sheet);
+    forget_file(decoder);
+    unpack_reset(&decoder->unpacker);
     message_scanner_free(&decoder->messages);
     options_free(&decoder->options);
     free(decoder);

@@ -5,6 +5,8 @@
 #include "base/records.h"
 #include "protocol/formats/message.h"
 
+#define DECODER_PART_BYTES ((size_t)4 * 1024 * 1024)
+
 struct input_option {
     const char *name; /* "date_format", "set.symbol", ... */
     const char *value;
@@ -43,6 +45,12 @@ bool decoder_read(struct decoder *decoder, struct text input, bool last, const s
  * cannot take, or when memory runs out, and the decoder stays of use. The caller frees *records either way. */
 bool decoder_read_messages(struct decoder *decoder, const struct message *messages, size_t count,
                            const struct input_target *target, struct records *records, struct error *error);
+
+/* For a file of any size. One call then unpacks at most DECODER_PART_BYTES of gzip, and may ask for up to 32 MiB before
+ * it takes any, where the first rows are ambiguous. Otherwise a call unpacks all, and fails past 64 MiB. */
+void decoder_allow_parts(struct decoder *decoder);
+/* Whether decoder_read must be called again with the bytes not consumed, even with none and even after `last`. */
+bool decoder_has_more(const struct decoder *decoder);
 
 /* Whether the options say that nothing older than this file is to come. */
 bool decoder_is_complete(const struct decoder *decoder);

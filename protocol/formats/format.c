@@ -9,10 +9,13 @@ static const struct {
     const char *content;
     const char *remedy;
 } signatures[] = {
-    {"\x1F\x8B", "gzip", "unpack the file first"},
+    {"\x1F\x8B", "gzip inside gzip", "unpack the file once first"},
     {"PK\x03\x04", "a ZIP archive or Excel workbook", "unpack the file, or save it as CSV"},
-    {"\xFF\xFE", "UTF-16", "save the file as UTF-8"},
-    {"\xFE\xFF", "UTF-16", "save the file as UTF-8"},
+    {"\xD0\xCF\x11\xE0", "an Excel 97 workbook", "save it as CSV"},
+    {"\xFD" "7zXZ", "xz", "unpack the file first"},
+    {"\x28\xB5\x2F\xFD", "Zstandard", "unpack the file first"},
+    {"BZh91AY", "bzip2", "unpack the file first"},
+    {"PAR1\x15", "Parquet", "save it as CSV"},
 };
 
 const struct format *format_find(const char *name, struct error *error)
@@ -40,7 +43,7 @@ static bool check_signature(struct text start, struct text first_line, struct er
             return refuse(signatures[i].content, signatures[i].remedy, error);
     }
     return memchr(first_line.bytes, '\0', first_line.size) == NULL ||
-           refuse("UTF-16 or binary data", "save the file as UTF-8 text", error);
+           refuse("binary data", "if it is text, set the option encoding", error);
 }
 
 /* Takes the next line that is not blank off *rest. False if its end is not there. */

@@ -11,6 +11,7 @@ struct scan {
     struct sheet *sheet;
     void *state;         /* the format's own `state_size` bytes, zeroed at first */
     int64_t line;        /* that the next byte is on. The format advances it */
+    bool is_utf8;        /* for certain, so a row that is not is damaged */
     bool rows_are_lines; /* the format sets this if it can go on from the end of an oversized line */
 };
 

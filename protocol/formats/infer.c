@@ -169,7 +169,9 @@ static bool decide_notations(struct plan *plan, struct error *error)
     for (uint32_t i = 0; i < plan->field_count; i++) {
         struct plan_field *field = &plan->fields[i];
         struct evidence shared = field->key ? evidence : (struct evidence){0};
-        if (!decide_shared_decimal(plan, field, shared, error) || !decide_shared_order(field, shared, error))
+        plan->lacks_evidence =
+            !decide_shared_decimal(plan, field, shared, error) || !decide_shared_order(field, shared, error);
+        if (plan->lacks_evidence)
             return false;
         if (field->key != NULL)
             field->key->notation = field->rule.notation;

@@ -31,6 +31,7 @@ struct plan {
 
     struct plan_field *fields;
     uint32_t field_count;
+    bool lacks_evidence; /* it has failed for an ambiguity that more rows might settle */
 };
 
 static inline struct cell plan_cell(const struct plan *plan, const struct plan_field *field,

@@ -138,7 +138,7 @@ static bool match_column(struct matching *matching, uint32_t index, struct error
         return true;
     }
     if (at < 0 || table->columns[at].generated)
-        return (at < 0 && table->kind == TABLE_STREAM && table->options.grows) ||
+        return (at < 0 && table->options.grows) ||
                refuse_column(matching, field->name, error);
     /* An input may have widened since the flow was made. It goes on, and rows that do not fit are dead letters. */
     bool was_checked = matching->target->may_widen && matching->step->pipeline->input_widths != NULL;

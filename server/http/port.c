@@ -45,6 +45,14 @@ static bool takes_method(const struct route *route, const char *method)
     return false;
 }
 
+/* A decoder knows gzip by its content. */
+static bool takes_encoding(const struct route *route, struct text encoding)
+{
+    bool decodes = text_in(text_of(route->path), "/v1/ingest/ /write /api/v2/write");
+
+    return text_is(encoding, "identity") || (decodes && text_in(encoding, "gzip x-gzip"));
+}
+
 /* Runs once the head is read, so that a refusal need not wait for the body. It answers if it refuses. */
 static void admit(struct exchange *exchange)
 {
@@ -69,7 +77,7 @@ static void admit(struct exchange *exchange)
         error_set(&error, ERROR_INVALID, "%s takes %s, not %s", route->path, route->method, request->method);
         snprintf(allow, sizeof allow, "Allow: %s\r\n", route->method);
         exchange_fail_with(exchange, HTTP_STATUS_METHOD_NOT_ALLOWED, allow, &error);
-    } else if (encoding != NULL && !text_is(text_of(encoding), "identity")) {
+    } else if (encoding != NULL && !takes_encoding(route, text_of(encoding))) {
         error_set(&error, ERROR_INVALID, "the Content-Encoding \"%.80s\" is not supported", encoding);
         exchange_fail(exchange, &error);
     } else {

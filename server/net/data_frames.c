@@ -4,7 +4,7 @@
 #include "protocol/rows.h"
 #include "server/net/peer.h"
 #include "server/net/ports.h"
-#include "server/query/upload.h"
+#include "server/query/bulk.h"
 #include "store/stream_definition.h"
 
 #include <stdlib.h>
@@ -28,8 +28,8 @@ struct producer {
     struct hash_table definitions;
     size_t definition_bytes;
     size_t running; /* appends */
-    struct upload *upload;
-    uint64_t loading_id; /* of the LoadData whose part is running, or 0 */
+    struct bulk *load;
+    uint64_t loading_id; /* of the LoadData that waits for its answer, or 0 */
     bool loading_last;
 };
 
@@ -214,52 +214,51 @@ static bool append(struct producer *producer, uint64_t id, const Weir__Wire__App
 
 static void end_load(struct producer *producer)
 {
-    upload_free(producer->upload);
-    producer->upload = NULL;
+    bulk_free(producer->load);
+    producer->load = NULL;
+}
+
+/* A receipt covers the parts that were stored since the one before. */
+static void answer_load(void *context)
+{
+    struct producer *producer = context;
+    const struct ingest *outcome = bulk_outcome(producer->load);
+
+    if (producer->loading_id == 0 || bulk_is_busy(producer->load))
+        return;
+    send_receipt(&producer->peer, producer->loading_id, outcome);
+    producer->loading_id = 0;
+    if (producer->loading_last || outcome->error.code != ERROR_NONE)
+        end_load(producer);
+    else
+        bulk_forget_outcome(producer->load);
 }
 
 static bool start_load(struct producer *producer, uint64_t id, const Weir__Wire__Load *load, struct error *error)
 {
     struct input_option *options = ARENA_NEW(&producer->peer.requests, struct input_option, load->n_options);
 
-    if (producer->upload != NULL)
+    if (producer->load != NULL)
         return error_set(error, ERROR_CONFLICT, "this connection is loading another file");
     if (options == NULL)
         return error_no_memory(error);
     for (size_t i = 0; i < load->n_options; i++)
         options[i] = (struct input_option){load->options[i]->name, load->options[i]->value};
-    producer->upload = upload_new(producer->peer.connection->hub->store, load->into, options, load->n_options, error);
-    if (producer->upload != NULL)
+    producer->load = bulk_new(producer->peer.connection->hub->store, load->into, options, load->n_options, answer_load,
+                              producer, error);
+    if (producer->load != NULL)
         peer_send_done(&producer->peer, id);
-    return producer->upload != NULL;
-}
-
-static void part_done(void *context, const struct ingest *ingest)
-{
-    struct producer *producer = context;
-
-    send_receipt(&producer->peer, producer->loading_id, ingest);
-    producer->loading_id = 0;
-    if (producer->loading_last || ingest->error.code != ERROR_NONE)
-        end_load(producer);
+    return producer->load != NULL;
 }
 
 static bool load_data(struct producer *producer, uint64_t id, const Weir__Wire__LoadData *data, struct error *error)
 {
-    if (producer->upload == NULL)
+    if (producer->load == NULL)
         return error_set(error, ERROR_INVALID, "no file is being loaded");
-    struct buffer *bytes = upload_bytes(producer->upload);
-    buffer_append(bytes, data->data.data, data->data.len);
-    if (!data->last && bytes->size <= MAX_FRAME_BYTES && !bytes->failed) {
-        send_receipt(&producer->peer, id, &(struct ingest){.seq = store_seq(producer->peer.connection->hub->store)});
-        return true;
-    }
-    if (!upload_run(producer->upload, data->last, NULL, part_done, producer)) {
-        end_load(producer);
-        return error_no_memory(error);
-    }
+    bulk_write(producer->load, (struct text){(const char *)data->data.data, data->data.len}, data->last);
     producer->loading_id = id;
     producer->loading_last = data->last;
+    answer_load(producer);
     return true;
 }
 

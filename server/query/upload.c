@@ -46,6 +46,16 @@ void upload_set_prepare(struct upload *upload, upload_prepare_fn *prepare, void 
     upload->prepare_context = context;
 }
 
+void upload_allow_parts(struct upload *upload)
+{
+    decoder_allow_parts(upload->decoder);
+}
+
+bool upload_has_more(const struct upload *upload)
+{
+    return decoder_has_more(upload->decoder);
+}
+
 static void part_done(struct ingest *ingest)
 {
     struct upload *upload = ingest->context;
@@ -71,8 +81,8 @@ static void decode(struct task *task)
     if (!decoder_read(upload->decoder, buffer_text(&upload->bytes), !ingest->unfinished, &target, &ingest->records,
                       &consumed, &error))
         ingest->error = error;
-    else if (consumed == 0 && ingest->unfinished)
-        error_too_large(&ingest->error, "a row is over the limit of 16 MiB, or a quote is never closed");
+    ingest->unfinished |= decoder_has_more(upload->decoder);
+    ingest->complete &= !ingest->unfinished;
     buffer_consume(&upload->bytes, consumed);
     if (!ingest->unfinished)
         buffer_free(&upload->bytes);

@@ -20,6 +20,11 @@ struct buffer *upload_bytes(struct upload *upload);
 typedef bool upload_prepare_fn(void *context, struct ingest *ingest);
 void upload_set_prepare(struct upload *upload, upload_prepare_fn *prepare, void *context);
 
+/* As decoder_allow_parts. While the upload has more, which `prepare` may ask too, its ingest is `unfinished` and it
+ * must be run again, with the same `last` and no new bytes. */
+void upload_allow_parts(struct upload *upload);
+bool upload_has_more(const struct upload *upload);
+
 /* Stores the whole records among the bytes as one commit, and calls `done`, which may free the upload, but never from
  * inside this call. Returns false, having started nothing, when memory runs out. `once` may be NULL. */
 bool upload_run(struct upload *upload, bool last, const struct once *once, upload_done_fn *done, void *context);
