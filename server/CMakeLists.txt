@@ -5,6 +5,7 @@ weir_layer(server STATIC ${sources})
 target_link_libraries(server PUBLIC flow notify
                       PRIVATE PkgConfig::LIBEVENT PkgConfig::LIBCRYPTO ${HTTP_PARSER_LIBRARY} ${WSLAY_LIBRARY})
 target_link_libraries(server PRIVATE PkgConfig::LIBSSL PkgConfig::LIBCURL)
+target_link_libraries(server PRIVATE sim PkgConfig::ZLIB)
 
 file(GLOB script_parts CONFIGURE_DEPENDS console/weir/*.js)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_module.cmake)

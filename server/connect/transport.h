@@ -3,9 +3,11 @@
  * call to the transport. */
 #pragma once
 
+#include "base/records.h"
 #include "protocol/formats/message.h"
 #include "server/connect/address.h"
 #include "server/connect/site.h"
+#include "store/connectors.h"
 
 /* All of it lasts until what was opened with it is closed. */
 struct destination {
@@ -28,15 +30,25 @@ struct parcel {
     /* Unless the key is empty, an entry of the transport's own state that is stored in the commit of these rows.
      * A value whose `bytes` is NULL deletes it. */
     struct text key, value;
+
+    /* It is a file, or the last part of one, and not one of many small messages: it gets a decoder and a commit of its
+     * own, and its topic only names it in dead letters. */
+    bool file;
+    /* For a file that can be read again, on each of its parts. If the source has a target, " N begun" or " N whole" is
+     * stored after the value, where N counts the file's records so far. The first `skip` records are left out. */
+    bool counted;
+    uint64_t skip;
 };
 
 /* Returns the parcel's number, which counts from 1; or 0 after a failure, and the receiver is then soon closed.
- * It takes a parcel even without room, so that one read can be handed over whole. */
+ * It takes a parcel even without room, so that one read can be handed over whole, and also from inside `close`. */
 uint64_t source_offer(struct source *source, const struct parcel *parcel);
 /* While this is false, take nothing more from the other side. `resume` is called when it may be true again. */
 bool source_has_room(struct source *source);
-/* The stored value of an entry, lent until the next call on the source. `bytes` is NULL if there is none. */
+/* The value of an entry, as stored or last offered (for a `counted` file: as stored), lent until the next call on the source. `bytes` is NULL if there is none. */
 struct text source_recall(struct source *source, struct text key);
+/* Gives each stored entry, in no order. */
+bool source_recall_all(struct source *source, connector_entry_fn *take, void *context, struct error *error);
 /* The other side has answered, or the port is open. */
 void source_connected(struct source *source);
 /* The receiver is closed later in this turn. After a backoff of at least `wait_ms`, and once the parcels so far are

@@ -1,0 +1,334 @@
+/* The life of a source: opening its receiver, starting rounds, backing off and stopping. */
+#include "server/connect/source.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+#define SOURCE_OPTIONS "retry_delay user password ca header."
+#define DEFAULT_RETRY_DELAY_MS 500
+#define MAX_BACKOFF_MS 30000
+#define MAX_DOUBLINGS 15
+
+/* Doubles with each failure, and is up to a quarter less, so that sources which failed together part. */
+static int64_t backoff_ms(struct source *source, uint32_t failures)
+{
+    int64_t first_ms = MAX(source->retry_delay_ms, 1);
+    int64_t ms = first_ms >= MAX_BACKOFF_MS ? first_ms : MIN(first_ms << MIN(failures, MAX_DOUBLINGS), MAX_BACKOFF_MS);
+
+    return ms - (int64_t)random_below(&source->random, (uint64_t)ms / 4 + 1);
+}
+
+void source_wake(struct source *source)
+{
+    if (!list_linked(&source->advancing.link))
+        workers_defer(store_options(source->store)->workers, &source->advancing);
+}
+
+void source_note(struct source *source, const struct error *trouble)
+{
+    bool connected = source->connector->facts.connected;
+
+    connector_report(source->connector, trouble);
+    source->connector->facts.connected = connected;
+}
+
+void source_connected(struct source *source)
+{
+    if (source->lost)
+        return;
+    source->failures = 0;
+    connector_report(source->connector, NULL);
+}
+
+static void reopen_later(struct source *source, const struct error *why, int64_t wait_ms)
+{
+    int64_t ms = backoff_ms(source, source->failures++ / source->connector->definition->spec.address_count);
+
+    ms = MAX(ms, wait_ms);
+    connector_report(source->connector, why);
+    source->lost = true;
+    source->may_open = evtimer_add(source->backoff, (&(struct timeval){ms / 1000, ms % 1000 * 1000})) != 0;
+    source_wake(source);
+}
+
+void source_lost(struct source *source, const struct error *why, int64_t wait_ms)
+{
+    struct connector *connector = source->connector;
+
+    if (source->lost)
+        return;
+    reopen_later(source, why, wait_ms);
+    connector->facts.address = (connector->facts.address + 1) % connector->definition->spec.address_count;
+}
+
+void source_set_lag(struct source *source, int64_t rows)
+{
+    source->connector->facts.lag_rows = rows;
+}
+
+void source_count(struct source *source, const struct ingest *ingest)
+{
+    const struct records *records = &ingest->records;
+    struct error trouble;
+
+    source->connector->facts.rows += ingest->accepted;
+    source->connector->facts.rejected += records->rejection_count + records->unkept_count;
+    if (records->rejection_count == 0)
+        return;
+    error_fill(&trouble, ERROR_INVALID, "%s", records->rejections[records->rejection_count - 1].reason);
+    source_note(source, &trouble);
+}
+
+static void acknowledge(struct source *source)
+{
+    uint64_t before = source->stored;
+
+    LIST_EACH(link, &source->round)
+        source->stored = MAX(source->stored, source_entry_of(link)->number);
+    source_drop_entries(source, &source->round);
+    if (source->commit_failures > 0 && source->receiver != NULL && !source->lost)
+        connector_report(source->connector, NULL);
+    source->commit_failures = 0;
+    if (source->receiver != NULL && !source->lost && source->stored > before && source->type->stored != NULL)
+        source->type->stored(source->receiver, source->stored);
+}
+
+static void fail_round(struct source *source, const struct error *failure, bool intact)
+{
+    source_requeue_round(source);
+    if (intact && !source->stopping) {
+        source->commit_due_ns = clock_steady_ns() + backoff_ms(source, source->commit_failures++) * NS_PER_MS;
+        connector_report(source->connector, failure);
+        return;
+    }
+    if (intact && failure->code != ERROR_CONFLICT) /* which says that it was dropped */
+        log_warning("source \"%s\" stops with messages that it could not store: %s",
+                    source->connector->definition->spec.name, failure->message);
+    /* What the receiver still hands over would move the position past the rows that are dropped here. */
+    if (!source->lost)
+        reopen_later(source, failure, 0);
+    if (source->receiver != NULL)
+        source->type->close(source->receiver);
+    source->receiver = NULL;
+    source_drop_entries(source, &source->queue);
+    source_forget_position(source);
+}
+
+void source_end_round(struct source *source, const struct error *failure, bool intact)
+{
+    if (failure == NULL)
+        acknowledge(source);
+    else
+        fail_round(source, failure, intact);
+    source_wake(source);
+}
+
+static void open_receiver(struct source *source)
+{
+    struct connector *connector = source->connector;
+    const struct connector_definition *definition = connector->definition;
+    const struct address *address = &source->addresses[connector->facts.address];
+    struct error error;
+    const struct transport *transport = transport_find(address->scheme, &error);
+
+    source->destination = (struct destination){connector->site, &definition->spec, address, definition->id};
+    source->may_open = source->wants_room = source->refusing = source->in_parts = false;
+    source->offered = source->stored = 0;
+    source->type = transport ? transport->receiver : NULL;
+    if (source->type == NULL || (source->receiver = source->type->open(&source->destination, source, &error)) == NULL)
+        source_lost(source, &error, 0);
+}
+
+static void free_source(struct source *source)
+{
+    list_remove(&source->advancing.link);
+    if (source->backoff != NULL)
+        event_free(source->backoff);
+    source_forget_position(source);
+    batch_release(source->state);
+    decoder_free(source->decoder);
+    arena_free(&source->arena);
+    free(source);
+}
+
+/* With no receiver, and nothing left to store. */
+static void go_on(struct source *source)
+{
+    struct connector *connector = source->connector;
+
+    source_drop_file(source);
+    buffer_free(&source->last_line);
+    if (source->stopping) {
+        free_source(source);
+        connector_stopped(connector);
+    } else if (source->may_open) {
+        source->lost = false;
+        if (source->position_known)
+            open_receiver(source);
+        else
+            source_load_position(source);
+    }
+}
+
+static void advance(struct task *task)
+{
+    struct source *source = CONTAINER_OF(task, struct source, advancing);
+    void *receiver = source->receiver;
+
+    if (receiver != NULL && (source->lost || (source->stopping && source->stored >= source->offered_at_stop))) {
+        source->receiver = NULL;
+        source->type->close(receiver);
+    } else if (receiver != NULL && source->wants_room && !source_is_full(source)) {
+        source->wants_room = false;
+        source->type->resume(receiver);
+    }
+    if (!list_empty(&source->round) || source->loading != NULL)
+        return;
+    if (list_empty(&source->queue)) {
+        if (source->receiver == NULL)
+            go_on(source);
+    } else if (source->stopping || (!store_is_full(source->store) && clock_steady_ns() >= source->commit_due_ns)) {
+        if (source_entry_of(source->queue.next)->kind == ENTRY_PART)
+            source_start_part(source);
+        else
+            source_start_round(source);
+    }
+}
+
+static void backoff_over(evutil_socket_t fd, short events, void *context)
+{
+    struct source *source = context;
+
+    (void)fd, (void)events;
+    source->may_open = true;
+    source_wake(source);
+}
+
+static void tick(struct connector *connector)
+{
+    struct source *source = connector->state;
+    const struct list *oldest = list_empty(&source->round) ? &source->queue : &source->round;
+
+    connector->facts.lag_ms =
+        list_empty(oldest) ? 0 : (clock_steady_ns() - source_entry_of(oldest->next)->taken_ns) / NS_PER_MS;
+    if (source->wants_room || !list_empty(&source->queue))
+        source_wake(source);
+}
+
+static void stop(struct connector *connector)
+{
+    struct source *source = connector->state;
+
+    source->stopping = true;
+    source->offered_at_stop = source->offered;
+    source_wake(source);
+}
+
+/* Reads the addresses and the options into a zeroed source. Any thread. */
+static bool read_spec(struct source *source, const struct connector_spec *spec, struct error *error)
+{
+    source->arena.sparing = true;
+    source->retry_delay_ms = DEFAULT_RETRY_DELAY_MS;
+    source->options = ARENA_NEW(&source->arena, struct input_option, spec->option_count);
+    if (source->options == NULL)
+        return error_no_memory(error);
+    for (const struct connector_option *option = spec->options; option < spec->options + spec->option_count; option++) {
+        if (input_option_exists(option->name))
+            source->options[source->option_count++] = (struct input_option){option->name, option->value};
+    }
+    for (uint32_t i = 0; i < spec->address_count; i++) {
+        if (!address_parse(spec, i, &source->arena, &source->addresses[i], error))
+            return false;
+    }
+    return connector_option_duration(spec, "retry_delay", &source->retry_delay_ms, error) &&
+           (source->decoder = decoder_new(source->options, source->option_count, error)) != NULL;
+}
+
+static void *make_totals(struct site *site, struct error *error)
+{
+    struct source_totals *totals = calloc(1, sizeof *totals);
+
+    (void)site;
+    if (totals == NULL)
+        error_no_memory(error);
+    return totals;
+}
+
+static const struct shared_type totals_type = {make_totals, free};
+
+static bool start(struct connector *connector, struct error *error)
+{
+    const struct connector_definition *definition = connector->definition;
+    struct source *source = calloc(1, sizeof *source);
+
+    if (source == NULL)
+        return error_no_memory(error);
+    source->connector = connector;
+    source->store = connector->site->hub->store;
+    source->advancing.done = advance;
+    source->update = (struct connector_update){definition->spec.name, definition->id, .generation = 0};
+    source->random.state = (uint64_t)clock_steady_ns();
+    source->may_open = true;
+    list_init(&source->queue);
+    list_init(&source->round);
+    source->backoff = evtimer_new(connector->site->hub->base, backoff_over, source);
+    if ((source->backoff == NULL && !error_no_memory(error)) || !read_spec(source, &definition->spec, error) ||
+        (source->turns = site_shared(connector->site, &decoding_turns, error)) == NULL ||
+        (source->totals = site_shared(connector->site, &totals_type, error)) == NULL) {
+        free_source(source);
+        return false;
+    }
+    connector->state = source;
+    connector->facts.address = 0;
+    connector->facts.lag_rows = -1;
+    source_wake(source);
+    return true;
+}
+
+static bool check_transports(const struct site *site, const struct connector_definition *definition,
+                             const struct source *source, const char **option_lists, struct error *error)
+{
+    for (uint32_t i = 0; i < definition->spec.address_count; i++) {
+        const struct destination destination = {(struct site *)site, &definition->spec, &source->addresses[i],
+                                                definition->id};
+        const struct transport *transport = transport_find(destination.address->scheme, error);
+        if (transport == NULL)
+            return false;
+        if (transport->receiver == NULL)
+            return error_set(error, ERROR_INVALID, "a source cannot read from \"%s:\"", destination.address->scheme);
+        if (transport->check != NULL && !transport->check(&destination, error))
+            return false;
+        option_lists[i] = transport->receiver->options;
+    }
+    return true;
+}
+
+static bool list_options(struct buffer *names, struct error *error)
+{
+    buffer_append_string(names, SOURCE_OPTIONS " set. field.");
+    for (size_t i = 0; input_option_name(i) != NULL; i++)
+        buffer_printf(names, " %s", input_option_name(i));
+    return buffer_string(names) != NULL || error_no_memory(error);
+}
+
+static bool define(const struct site *site, struct session *session, const struct connector_definition *definition,
+                   const struct connector_definition *old, struct error *error)
+{
+    const struct connector_spec *spec = &definition->spec;
+    const char *option_lists[1 + MAX_CONNECTOR_ADDRESSES] = {NULL};
+    struct source source = {0};
+    struct buffer names = {0};
+
+    (void)session, (void)old;
+    bool valid = read_spec(&source, spec, error) &&
+                 check_transports(site, definition, &source, option_lists + 1, error) && list_options(&names, error);
+    option_lists[0] = names.bytes;
+    valid = valid && connector_check_options(spec, option_lists, 1 + spec->address_count, error);
+    buffer_free(&names);
+    decoder_free(source.decoder);
+    arena_free(&source.arena);
+    return valid;
+}
+
+const struct connector_role source_role = {.define = define, .start = start, .tick = tick, .stop = stop};
