@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include "server/connect/manager.h"
 #include "server/flow/run/runtime.h"
 #include "server/net/listener.h"
 #include "server/net/ports.h"
@@ -13,6 +14,7 @@
 #define MAX_WORKERS 64
 #define TICK_NS (100 * NS_PER_MS)
 #define STOPPING_NS (3 * NS_PER_SECOND) /* for connections to finish what they had sent */
+#define STOPPING_CONNECTORS_NS (20 * NS_PER_SECOND)
 #define STOPPING_LINES_NS (30 * NS_PER_SECOND)
 
 enum { CLIENT_PORT, DATA_PORT, HTTP_PORT, PORT_COUNT };
@@ -23,6 +25,7 @@ struct server {
     struct hub hub;
     struct workers *workers;
     struct flow_runtime *flows;
+    struct manager *manager;
     struct listener *listeners[PORT_COUNT];
     struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
     int stop_fd;
@@ -40,7 +43,8 @@ static void wait_for_events(struct server *server)
 {
     int64_t now_ns = clock_steady_ns();
     int64_t due_ns = MIN(server->tick_due_ns, notify_due_ns(server->hub.notify));
-    bool busy = due_ns <= now_ns || hub_has_work(&server->hub) || workers_has_deferred(server->workers);
+    bool busy = due_ns <= now_ns || hub_has_work(&server->hub) || workers_has_deferred(server->workers) ||
+                manager_has_work(server->manager);
 
     if (!busy && (due_ns != server->timer_due_ns || !evtimer_pending(server->events[TIMER_EVENT], NULL))) {
         server->timer_due_ns = due_ns;
@@ -58,8 +62,10 @@ static void turn(struct server *server)
         server->tick_due_ns = clock_steady_ns() + TICK_NS;
         store_tick(server->hub.store);
         flow_runtime_tick(server->flows);
+        manager_tick(server->manager);
     }
     workers_poll(server->workers);
+    manager_follow(server->manager);
     notify_flush(server->hub.notify);
     hub_serve(&server->hub);
 }
@@ -75,6 +81,11 @@ static void stop_listening(struct server *server)
 static bool drain(struct server *server, struct error *error)
 {
     hub_close_all(&server->hub);
+    manager_stop(server->manager);
+    for (int64_t end_ns = clock_steady_ns() + STOPPING_CONNECTORS_NS;
+         !manager_has_stopped(server->manager) && clock_steady_ns() < end_ns;)
+        turn(server);
+    hub_close_all(&server->hub); /* those that connectors have let go of */
     flow_runtime_stop(server->flows);
     while (workers_busy(server->workers)) /* a file that is being decoded becomes an ingest */
         workers_wait(server->workers);
@@ -144,7 +155,9 @@ static bool open_store(struct server *server, struct error *error)
     if ((server->hub.store = store_open(&store, error)) == NULL ||
         (server->flows = flow_runtime_new(server->hub.store, error)) == NULL)
         return false;
-    return (server->hub.notify = notify_new(server->hub.store, run_id)) != NULL || error_no_memory(error);
+    return ((server->hub.notify = notify_new(server->hub.store, run_id)) != NULL &&
+            (server->manager = manager_new(&server->hub)) != NULL) ||
+           error_no_memory(error);
 }
 
 static bool open_ports(struct server *server, struct error *error)
@@ -193,6 +206,7 @@ void server_close(struct server *server)
     if (server == NULL)
         return;
     stop_listening(server);
+    manager_free(server->manager);
     flow_runtime_free(server->flows);
     notify_free(server->hub.notify);
     store_close(server->hub.store);

@@ -1,5 +1,6 @@
 #include "store/catalog.h"
 
+#include "store/connector_file.h"
 #include "store/flow_file.h"
 #include "store/stream_definition.h"
 #include "store/stream_versions.h"
@@ -58,6 +59,46 @@ const struct flow_definition *catalog_find_flow(const struct catalog *catalog, s
             return &catalog->flows[i];
     }
     return NULL;
+}
+
+struct connector_key {
+    enum connector_kind kind;
+    struct text name;
+};
+
+static bool has_key(const void *item, const void *wanted)
+{
+    const struct connector_definition *connector = item;
+    const struct connector_key *key = wanted;
+
+    return connector->spec.kind == key->kind && text_is(key->name, connector->spec.name);
+}
+
+struct connector_definition *catalog_find_connector(const struct catalog *catalog, enum connector_kind kind,
+                                                    struct text name)
+{
+    return hash_find(&catalog->connectors_by_name, table_hash_name(name), has_key, &(struct connector_key){kind, name});
+}
+
+static bool has_id(const void *connector, const void *id)
+{
+    return ((const struct connector_definition *)connector)->id == *(const int64_t *)id;
+}
+
+struct connector_definition *catalog_find_id(const struct catalog *catalog, const char *name, int64_t id)
+{
+    return hash_find(&catalog->connectors_by_name, table_hash_name(text_of(name)), has_id, &id);
+}
+
+static bool has_generation(const void *connector, const void *generation)
+{
+    return ((const struct connector_definition *)connector)->generation == *(const uint64_t *)generation;
+}
+
+struct connector_definition *catalog_find_generation(const struct catalog *catalog, const char *name,
+                                                     uint64_t generation)
+{
+    return hash_find(&catalog->connectors_by_name, table_hash_name(text_of(name)), has_generation, &generation);
 }
 
 static int find_name(const char *const *names, uint32_t count, const char *name)
@@ -135,7 +176,8 @@ struct catalog *catalog_load(struct db *db, const struct catalog *previous, stru
     bool ok = true;
     while (db_next(db, list, &ok, error))
         ok = add(catalog, load_listed(db, list, previous, error), error);
-    if (ok && stream_versions_list(db, catalog, error) && flow_file_list(db, catalog, error))
+    if (ok && stream_versions_list(db, catalog, error) && flow_file_list(db, catalog, error) &&
+        connector_file_list(db, catalog, previous, error))
         return catalog;
     catalog_release(catalog);
     return NULL;
@@ -159,6 +201,10 @@ void catalog_release(struct catalog *catalog)
     free(catalog->versions);
     hash_free(&catalog->versions_by_name);
     hash_free(&catalog->by_name);
+    for (size_t i = 0; i < catalog->connector_count; i++)
+        connector_definition_release(catalog->connectors[i]);
+    free((void *)catalog->connectors);
+    hash_free(&catalog->connectors_by_name);
     arena_free(&catalog->arena);
     free(catalog);
 }

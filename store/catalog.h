@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "store/connectors.h"
 #include "store/flow_types.h"
 
 struct db;
@@ -17,7 +18,11 @@ struct catalog {
     struct hash_table versions_by_name;
     struct flow_definition *flows; /* in order of name */
     size_t flow_count;
-    struct arena arena; /* holds them */
+    struct arena arena;                       /* holds them */
+    struct connector_definition **connectors; /* source types, sources, sinks, then models; each in order of name */
+    size_t connector_count;
+    size_t connector_capacity;
+    struct hash_table connectors_by_name;
 };
 
 /* Reads the schema that `db` sees. Unchanged definitions are shared with `previous`, which may be NULL. */
@@ -38,6 +43,14 @@ const struct flow_definition *catalog_find_reader(const struct catalog *catalog,
 /* Its index among the flow's targets, or -1. */
 int flow_find_target(const struct flow_definition *flow, const char *name);
 bool flow_calls_model(const struct flow_definition *flow, const char *model);
+
+/* Each kind has its own names, which match in any letter case. NULL when there is none. */
+struct connector_definition *catalog_find_connector(const struct catalog *catalog, enum connector_kind kind,
+                                                    struct text name);
+/* These give NULL when it is gone, or has another generation. */
+struct connector_definition *catalog_find_id(const struct catalog *catalog, const char *name, int64_t id);
+struct connector_definition *catalog_find_generation(const struct catalog *catalog, const char *name,
+                                                     uint64_t generation);
 
 /* Gives an error about an unknown table or column a hint, if there is a name like it. */
 void catalog_suggest(const struct catalog *catalog, struct error *error);

@@ -9,6 +9,7 @@
 
 #define COLUMN_COUNT 10
 #define FLOW_COLUMN_COUNT 15
+#define CONNECTOR_COLUMN_COUNT 16
 /* What one turn of the loop lists. */
 #define SLICE_ROWS 1000
 #define SLICE_BYTES MIB
@@ -17,8 +18,9 @@
 /* The rounds of one subject. */
 struct roll {
     struct workers *workers;
-    const struct store_inspector *inspector; /* NULL for flows, which are listed in one turn */
-    struct flow_inspector flows;
+    const struct store_inspector *inspector; /* NULL for flows and connectors, which are listed in one turn */
+    struct flow_inspector lister;
+    uint32_t column_count;
     struct task task;
     struct batch *listed; /* loop thread only; NULL between rounds */
 
@@ -64,9 +66,9 @@ static void start_round(struct roll *roll)
     pthread_mutex_lock(&roll->mutex);
     roll->started_round++;
     pthread_mutex_unlock(&roll->mutex);
-    roll->listed = batch_new(roll->inspector ? COLUMN_COUNT : FLOW_COLUMN_COUNT);
-    if (roll->listed != NULL && roll->flows.list != NULL)
-        roll->flows.list(roll->flows.context, roll->listed);
+    roll->listed = batch_new(roll->column_count);
+    if (roll->listed != NULL && roll->lister.list != NULL)
+        roll->lister.list(roll->lister.context, roll->listed);
     if (roll->inspector != NULL && roll->inspector->start_listing != NULL)
         roll->inspector->start_listing(roll->inspector->context);
 }
@@ -167,12 +169,15 @@ struct census *census_new(struct workers *workers, const struct store_inspector 
     }
     pthread_condattr_destroy(&steady);
     census->rolls[CENSUS_COLLECTIONS].inspector = inspector;
+    census->rolls[CENSUS_COLLECTIONS].column_count = COLUMN_COUNT;
+    census->rolls[CENSUS_FLOWS].column_count = FLOW_COLUMN_COUNT;
+    census->rolls[CENSUS_CONNECTORS].column_count = CONNECTOR_COLUMN_COUNT;
     return census;
 }
 
-void census_inspect_flows(struct census *census, struct flow_inspector inspector)
+void census_inspect(struct census *census, enum census_subject subject, struct flow_inspector inspector)
 {
-    census->rolls[CENSUS_FLOWS].flows = inspector;
+    census->rolls[subject].lister = inspector;
 }
 
 void census_free(struct census *census)

@@ -1,4 +1,4 @@
-/* Brings the rows of weir_collections and weir_flows from the loop to the threads that run SQL.
+/* Brings the rows of weir_collections, weir_flows and weir_connectors from the loop to the threads that run SQL.
  *
  * A thread asks, and waits for a round that starts after that; threads that ask together share one. The loop lists a
  * slice of the collections in each turn. It never waits for a thread that runs SQL without polling the workers, so this
@@ -18,13 +18,17 @@
     " last_error TEXT, inputs JSON TEXT, targets JSON TEXT, steps JSON TEXT, options JSON TEXT, sql TEXT,"          \
     " description TEXT, meta JSON TEXT"
 
-enum census_subject { CENSUS_COLLECTIONS, CENSUS_FLOWS, CENSUS_SUBJECTS };
+#define CONNECTOR_CENSUS_COLUMNS                                                                                     \
+    "kind TEXT, name TEXT, state TEXT, address TEXT, target TEXT, rows LONG, bytes LONG, rejected LONG, lag DOUBLE," \
+    " lag_rows LONG, last_error TEXT, last_error_at TIMESTAMP TEXT, description TEXT, meta JSON TEXT, sql TEXT,"     \
+    " definition JSON TEXT"
 
 struct census;
 
 /* Borrows both. The inspector may change at any time on the loop. NULL on failure. */
 struct census *census_new(struct workers *workers, const struct store_inspector *inspector, struct error *error);
-void census_inspect_flows(struct census *census, struct flow_inspector inspector); /* Loop thread. */
+/* Loop thread. For a subject that is listed in one turn. */
+void census_inspect(struct census *census, enum census_subject subject, struct flow_inspector inspector);
 /* Any thread but the loop's. Gives a reference to the rows, or NULL on failure. `deadline` may be NULL. */
 struct batch *census_take(struct census *census, enum census_subject subject, struct deadline *deadline,
                           struct error *error);

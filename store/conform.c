@@ -176,7 +176,7 @@ struct batch *conform_dead_letters(const struct ingest *ingest, struct instant n
 {
     const struct records *records = &ingest->records;
     struct batch *rows = batch_new(DEAD_LETTER_COLUMNS);
-    const char *source = ingest->flow ? ingest->flow : ingest->into;
+    const char *source = ingest->update ? ingest->update->name : ingest->flow ? ingest->flow : ingest->into;
     struct text origin = text_of(source ? source : "data port");
     char text[INSTANT_TEXT_BYTES];
     struct value time = value_text(instant_format(now, text));

@@ -4,22 +4,36 @@
 
 #include "store/snapshot.h"
 #include "store/sql/connector.h"
+#include "store/sql/secrets.h"
 
-/* As the catalog lists it. */
+/* As the catalog lists it. It never changes, and any thread may read or release it. */
 struct connector_definition {
     struct connector_spec spec;
     const char *text; /* its CREATE statement with the secrets masked: the only form that may be shown */
     bool paused;
     int64_t id;          /* it stays through OR REPLACE, as the state does, and is never used again */
     uint64_t generation; /* a new one each time that it, or its source type, is replaced, paused or resumed */
+
+    /* The store's own. */
+    atomic_uint references;
+    struct arena arena;
+    const char *full_text;
+    struct connector_spec written; /* as its statement has it, without what its source type adds */
+    struct connector_spec masked;  /* the same, as it may be shown */
+    const char *shown_addresses[MAX_CONNECTOR_ADDRESSES]; /* those of `spec`, as they may be shown */
+    uint64_t secret_arguments;                            /* a bit for each */
+    struct secrets secrets;
 };
+
+struct connector_definition *connector_definition_retain(struct connector_definition *definition);
+void connector_definition_release(struct connector_definition *definition); /* Accepts NULL. */
 
 /* What a connector commits together with the rows and dead letters of an ingest, whose origin it becomes. The whole
  * ingest fails with ERROR_CONFLICT if the connector is gone, or no longer has that generation. */
 struct connector_update {
     const char *name;
     int64_t id;
-    uint64_t generation;
+    uint64_t generation;       /* 0 for any */
     const struct batch *state; /* NULL, or rows of a key and its value, both blobs; a NULL value deletes the key */
 };
 
@@ -31,6 +45,8 @@ bool connector_read_state(struct snapshot *snapshot, int64_t id, connector_entry
 
 /* Inside a statement's transaction, on the writer's thread. A value whose `bytes` is NULL is none. */
 struct session;
+/* Gives it a new generation, so that it is restarted. Like any change of the catalog, this ends the loan of that. */
+bool connector_session_renew(struct session *session, int64_t id, struct error *error);
 bool connector_session_get(struct session *session, int64_t id, struct text key, struct arena *arena,
                            struct text *value, struct error *error);
 bool connector_session_put(struct session *session, int64_t id, struct text key, struct text value,

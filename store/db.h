@@ -13,6 +13,9 @@ enum db_role {
     DB_MEMORY, /* on the event loop, where nothing may take long */
 };
 
+/* The tables whose rows come from the loop: see census.h. */
+enum census_subject { CENSUS_COLLECTIONS, CENSUS_FLOWS, CENSUS_CONNECTORS, CENSUS_SUBJECTS };
+
 enum cancellation { CANCEL_NONE, CANCEL_SOON, CANCEL_NOW };
 
 /* When a user's SQL must stop. */
@@ -25,7 +28,7 @@ struct deadline {
 typedef void db_observer_fn(void *context, int action, const char *first, const char *second, const char *view);
 
 #define DAMAGE_HINT "restore a backup, or save what is left with .recover in the sqlite3 shell"
-#define MAX_CACHED_STATEMENTS 72
+#define MAX_CACHED_STATEMENTS 96
 
 struct db {
     sqlite3 *sqlite;
@@ -43,8 +46,7 @@ struct db {
     bool evaluates; /* a DB_MEMORY that only sees queries which the file has accepted */
     bool may_set;   /* the running PRAGMA is one whose setting the writer will undo */
     struct deadline *deadline;
-    struct batch *census_rows,
-        *flow_census_rows; /* weir_collections and weir_flows, once the statement has read them */
+    struct batch *census_rows[CENSUS_SUBJECTS]; /* once the statement has read them */
     db_observer_fn *observe;
     void *observer;
 
@@ -132,3 +134,7 @@ bool db_columns_read(struct db *db, struct error *error);
 void db_copy_row(sqlite3_stmt *statement, struct batch *rows, int64_t id, int weight);
 /* Copies the value as the result of a function or virtual column. */
 void db_return(sqlite3_context *context, struct value value);
+
+/* Lends `take` the first two columns of each row, a key and its value. NULL, from a failed prepare, fails. */
+typedef bool db_entry_fn(void *context, struct text key, struct text value, struct error *error);
+bool db_read_entries(struct db *db, sqlite3_stmt *select, db_entry_fn *take, void *context, struct error *error);

@@ -20,18 +20,8 @@ bool flow_read_state(struct snapshot *snapshot, const char *flow, flow_entry_fn 
     static const char sql[] = "SELECT key, value FROM main.weir_flow_states"
                               " WHERE flow = (SELECT id FROM main.weir_flow_definitions WHERE name = ?1) ORDER BY key";
     struct db *db = snapshot_db(snapshot);
-    sqlite3_stmt *select = DB_BOUND(db, sql, error, value_text(text_of(flow)));
-    int limit = sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, INT32_MAX); /* an entry may be larger than a row */
-    bool ok = true;
 
-    while (db_next(db, select, &ok, error)) {
-        struct value key = db_column(select, 0);
-        struct value value = db_column(select, 1);
-        ok = value_has_bytes(key) && value_has_bytes(value) ? take(context, value_bytes(key), value_bytes(value), error)
-                                                            : error_no_memory(error);
-    }
-    sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, limit);
-    return ok;
+    return db_read_entries(db, DB_BOUND(db, sql, error, value_text(text_of(flow))), take, context, error);
 }
 
 static int compare_ordinals(const void *left, const void *right)

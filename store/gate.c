@@ -1,6 +1,7 @@
 #include "store/gate.h"
 
 #include "store/internal.h"
+#include "store/trial.h"
 
 static struct hold *hold_of(struct list *link)
 {
@@ -19,6 +20,9 @@ static bool may_go(struct store *store, struct hold *hold)
 {
     const struct flow_listener *listener = &store->flow_listener;
 
+    if (hold->tried != NULL && !trial_conclude(store, hold->tried, hold->reply.since_ns))
+        return false;
+    hold->tried = NULL;
     return hold->marks.count == 0 || listener->passed == NULL || listener->passed(listener->context, &hold->reply) ||
            store->draining || clock_steady_ns() - hold->reply.since_ns >= MAX_HOLD_MS * NS_PER_MS;
 }
@@ -45,7 +49,7 @@ void gate_enter(struct store *store, struct hold *hold, bool failed)
 
     if (failed)
         marks_free(&hold->marks);
-    if (hold->marks.count > 0)
+    if (hold->marks.count > 0 || hold->tried != NULL)
         hold->reply = (struct held_reply){hold->marks.items, hold->marks.count, .since_ns = clock_steady_ns()};
     if (before != NULL) {
         (before->next ? find_last(&gate->following, hold->origin) : before)->next = hold;

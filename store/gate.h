@@ -3,12 +3,14 @@
 
 #include "store/flows.h"
 #include "store/marks.h"
+#include "store/result.h"
 
 /* Lives inside its owner, and starts zeroed. */
 struct hold {
     void (*release)(struct hold *hold); /* may free it */
     const void *origin;                 /* holds with one origin are released in order */
     struct held_reply reply;
+    struct result *tried; /* unless NULL, it also waits for the trial of this, and has the outcome put there */
 
     /* The rest is this module's. */
     struct marks marks;

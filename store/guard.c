@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "store/evaluator.h"
+#include "store/sql/script.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -48,8 +49,9 @@ static bool allow_pragma(struct text name, const char *argument, bool may_set, s
 static bool allow(const struct db *db, int action, const char *first, const char *second, struct error *error)
 {
     switch (action) {
-    case SQLITE_SELECT:
     case SQLITE_READ:
+        return script_check_readable(text_of(first), error);
+    case SQLITE_SELECT:
     case SQLITE_RECURSIVE:
     case SQLITE_ANALYZE:
     case SQLITE_REINDEX:
@@ -156,9 +158,10 @@ void guard_leave(struct db *db)
 {
     db->guarded = false;
     db->deadline = NULL;
-    batch_release(db->census_rows);
-    batch_release(db->flow_census_rows);
-    db->census_rows = db->flow_census_rows = NULL;
+    for (size_t i = 0; i < CENSUS_SUBJECTS; i++) {
+        batch_release(db->census_rows[i]);
+        db->census_rows[i] = NULL;
+    }
     db->fault.code = ERROR_NONE;
     sqlite3_progress_handler(db->sqlite, 0, NULL, NULL);
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, INT_MAX);

@@ -1,5 +1,6 @@
 #include "store/ingest.h"
 
+#include "store/connector_file.h"
 #include "store/growth.h"
 #include "store/ingest_memory.h"
 #include "store/ingest_write.h"
@@ -101,16 +102,30 @@ static bool record(struct ingest *ingest, struct db *db, uint64_t seq, struct er
     return once_record(db, &ingest->once, &outcome, &ingest->reply, error);
 }
 
+static bool check_update(const struct connector_update *update, const struct catalog *catalog, struct error *error)
+{
+    const struct connector_definition *connector = update ? catalog_find_id(catalog, update->name, update->id) : NULL;
+
+    return update == NULL ||
+           (connector != NULL && (update->generation == 0 || update->generation == connector->generation)) ||
+           error_set(error, ERROR_CONFLICT, "\"%s\" was changed or dropped meanwhile", update->name);
+}
+
+static bool save_update(const struct connector_update *update, struct db *db, struct error *error)
+{
+    return update == NULL || update->state == NULL || connector_file_save_state(db, update->id, update->state, error);
+}
+
 static bool run_write(struct write *write, struct session *session, struct error *error)
 {
     struct ingestion *ingestion = CONTAINER_OF(write, struct ingestion, write);
     struct ingest *ingest = &ingestion->ingest;
 
-    if (!recall(ingest, session->db, error))
+    if (!check_update(ingest->update, session->catalog, error) || !recall(ingest, session->db, error))
         return false;
     return ingest->duplicate || ingest->reply.size > 0 ||
            (ingest_write(ingest, &ingestion->attempts, write, session, error) &&
-            record(ingest, session->db, write->seq, error));
+            save_update(ingest->update, session->db, error) && record(ingest, session->db, write->seq, error));
 }
 
 static void write_done(struct write *write)
@@ -126,12 +141,13 @@ static void append_done(struct task *task)
     finish(ingestion, ingestion->job.seq, &ingestion->job.error);
 }
 
-static bool save_producer(struct job *job, struct db *db, size_t *bytes, struct error *error)
+static bool save_progress(struct job *job, struct db *db, size_t *bytes, struct error *error)
 {
     const struct ingest *ingest = &CONTAINER_OF(job, struct ingestion, job)->ingest;
 
-    *bytes += sizeof ingest->mark;
-    return ledger_save(db, ingest->producer, &ingest->mark, error);
+    *bytes += sizeof ingest->mark + (ingest->update && ingest->update->state ? batch_bytes(ingest->update->state) : 0);
+    return (ingest->producer == NULL || ledger_save(db, ingest->producer, &ingest->mark, error)) &&
+           save_update(ingest->update, db, error);
 }
 
 static void refusal_done(struct task *task)
@@ -161,6 +177,8 @@ static bool try_append(struct store *store, struct write *write)
     /* One that the writer has tried may hold rejections from that try. */
     if (ingestion->attempts.tried || once_has_key(&ingest->once) || !draft_start(&draft, store, job))
         return false;
+    if (!check_update(ingest->update, store->catalog, &job->error))
+        return refuse(store, job);
     if (ingest->producer != NULL &&
         ((mark = ledger_find(&store->ledger, store->describer, ingest->producer, &job->error)) == NULL ||
          !ledger_judge(ingest, mark, &job->error)))
@@ -178,13 +196,13 @@ static bool try_append(struct store *store, struct write *write)
         job->error = error;
         draft_abandon(&draft);
     }
-    if (job->append_count == 0)
+    if (!ok || (job->append_count == 0 && ingest->update == NULL))
         return refuse(store, job);
     if (mark != NULL) {
         ledger_advance(ingest);
         *mark = ingest->mark;
-        job->save = save_producer;
     }
+    job->save = save_progress;
     store_append(store, job, &ingestion->hold);
     return true;
 }

@@ -1,6 +1,7 @@
 /* What the store's loop-side files share. */
 #pragma once
 
+#include "store/connector_session.h"
 #include "store/evaluator.h"
 #include "store/gate.h"
 #include "store/ledger.h"
@@ -45,6 +46,7 @@ struct store {
 
     struct flow_listener flow_listener;
     struct flow_hooks flow_hooks;
+    struct connector_hooks connector_hooks;
     uint64_t ordinal; /* see flows_ordinal */
     uint64_t rewinds; /* how often commits have been taken back */
     bool announcing;  /* memory has a commit whose marks the listener is still to get */

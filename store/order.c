@@ -90,6 +90,8 @@ static void publish_group(struct store *store, struct catalog *catalog)
     store_publish(store, &group->commit);
     if (defined && store->flow_listener.defined != NULL)
         store->flow_listener.defined(store->flow_listener.context, group->commit.rewound);
+    if (defined && store->connector_hooks.defined != NULL)
+        store->connector_hooks.defined(store->connector_hooks.context, group->commit.rewound);
     for (size_t i = 0; i < group->marks.count; i++)
         announce(store, &mark[i]);
     store->announcing = false;
@@ -254,5 +256,6 @@ void store_order_init(struct store *store)
     list_init(&store->group.writes);
     list_init(&store->group.postponed);
     store->group.flow_hooks = &store->flow_hooks;
+    store->group.connector_hooks = &store->connector_hooks;
     store->pump.done = pump;
 }

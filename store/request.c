@@ -104,6 +104,8 @@ static void write_done(struct write *write)
 
     request->error = write->error;
     request->result.seq = write->seq;
+    if (write->error.code == ERROR_NONE && request->result.trial.name != NULL)
+        request->hold.tried = &request->result;
     gate_enter(request->store, &request->hold, write->error.code != ERROR_NONE);
 }
 

@@ -33,6 +33,7 @@ void result_clear_rows(struct result *result)
     result->rows = NULL;
     result->columns = NULL;
     result->column_count = 0;
+    result->trial = (struct trial){0};
 }
 
 void result_free(struct result *result)

@@ -5,6 +5,12 @@
 #include "base/type.h"
 #include "store/spool.h"
 
+/* A source or model that a statement has just defined, whose first attempt the reply waits for. */
+struct trial {
+    const char *name; /* NULL if there is none */
+    uint64_t generation;
+};
+
 /* Starts zeroed. */
 struct result {
     struct arena arena;
@@ -16,6 +22,7 @@ struct result {
     uint64_t seq;
     bool read_clock;     /* the answer may change with time alone */
     struct buffer reply; /* of a write with an idempotency key, in place of all the above */
+    struct trial trial;
 
     /* How far result_next has come. */
     struct batch *unspooled;

@@ -1,6 +1,8 @@
 #include "store/script_write.h"
 
 #include "store/checked_writes.h"
+#include "store/connector_session.h"
+#include "store/connector_users.h"
 #include "store/flow_session.h"
 #include "store/guard.h"
 #include "store/stream_check.h"
@@ -133,15 +135,19 @@ static bool run_rewritten(struct session *session, const struct execution *execu
     }
 }
 
-static bool run_flow_statement(struct session *session, const struct execution *execution, struct span statement,
-                               struct error *error)
+static bool run_definition(struct session *session, const struct execution *execution,
+                           const struct statement *statement, struct error *error)
 {
     const struct flow_hooks *hooks = session->flow_hooks;
+    const struct connector_hooks *connectors = session->connector_hooks;
+    bool of_flow = statement->kind == STATEMENT_FLOW;
 
-    if (hooks->run == NULL)
-        return error_set(error, ERROR_UNAVAILABLE, "this store runs no flows");
+    if (of_flow ? hooks->run == NULL : connectors->run == NULL)
+        return error_set(error, ERROR_UNAVAILABLE, "this store runs no %s", of_flow ? "flows" : "connectors");
     session->deadline = execution->deadline;
-    bool ok = hooks->run(hooks->context, session, execution->script, statement, error);
+    bool ok = of_flow ? hooks->run(hooks->context, session, execution->script, statement->span, error)
+                      : connectors->run(connectors->context, session, execution->script, statement->span,
+                                        execution->result, error);
     session->deadline = NULL;
     return ok;
 }
@@ -171,8 +177,8 @@ static bool run_statement(struct session *session, const struct execution *execu
         return execution_read(execution, statement, error);
     result_clear_rows(execution->result);
     execution->result->changes = 0;
-    if (statement->kind == STATEMENT_FLOW)
-        return run_flow_statement(session, execution, statement->span, error);
+    if (statement->kind == STATEMENT_FLOW || statement->kind == STATEMENT_CONNECTOR)
+        return run_definition(session, execution, statement, error);
     bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
               (statement->kind < STATEMENT_SETTING || check_references(session, &rewrite, error)) &&
               run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
@@ -257,7 +263,8 @@ static bool run_script(struct session *session, struct execution *execution, str
 bool script_write(struct session *session, struct execution *execution, struct error *error)
 {
     struct catalog *before = catalog_retain(session->catalog);
-    bool ok = run_script(session, execution, error) && check_flows(session, before, error);
+    bool ok = run_script(session, execution, error) && connector_check_schema(session, before, error) &&
+              check_flows(session, before, error);
 
     catalog_release(before);
     return ok;

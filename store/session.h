@@ -4,6 +4,7 @@
 #include "store/capture.h"
 #include "store/stream_state.h"
 
+struct connector_hooks;
 struct flow_hooks;
 
 struct session {
@@ -18,6 +19,7 @@ struct session {
     bool changes_stale;
 
     const struct flow_hooks *flow_hooks;
+    const struct connector_hooks *connector_hooks;
     uint64_t ordinal;          /* the last that a mark, or the generation of a flow, has taken */
     struct deadline *deadline; /* of the running statement about a flow */
 

@@ -83,7 +83,7 @@ bool flows_stream_position(struct store *store, const struct table *stream, stru
 
 void store_inspect_flows(struct store *store, struct flow_inspector inspector)
 {
-    census_inspect_flows(store->census, inspector);
+    census_inspect(store->census, CENSUS_FLOWS, inspector);
 }
 
 uint64_t store_seq(const struct store *store)

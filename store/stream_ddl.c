@@ -1,6 +1,7 @@
 #include "store/stream_ddl.h"
 
 #include "base/json.h"
+#include "store/connector_users.h"
 #include "store/file.h"
 #include "store/guard.h"
 #include "store/marks.h"
@@ -178,7 +179,7 @@ static bool check_unused(const struct catalog *catalog, const struct table *stre
     for (size_t i = 0; flow == NULL && i < catalog->flow_count; i++)
         flow = flow_find_target(&catalog->flows[i], stream->name) >= 0 ? &catalog->flows[i] : NULL;
     if (flow == NULL)
-        return true;
+        return connector_check_unused(catalog, stream, error);
     error_set(error, ERROR_CONFLICT, "flow \"%s\" %s stream \"%s\"", flow->name, reader ? "reads" : "writes to",
               stream->name);
     return error_hint(error, "drop or replace the flow first");

@@ -74,7 +74,7 @@ static bool scan_streams(struct db *db, void *mirror, const struct scan_request 
 static bool scan_census(struct db *db, struct census *census, enum census_subject subject, struct scan *scan,
                         struct error *error)
 {
-    struct batch **kept = subject == CENSUS_FLOWS ? &db->flow_census_rows : &db->census_rows;
+    struct batch **kept = &db->census_rows[subject];
 
     db->read_clock = true; /* the rows change without a commit */
     scan->owned = *kept ? batch_retain(*kept) : census_take(census, subject, db->deadline, error);
@@ -99,13 +99,22 @@ static bool scan_flows(struct db *db, void *census, const struct scan_request *r
     return scan_census(db, census, CENSUS_FLOWS, scan, error);
 }
 
+static bool scan_connectors(struct db *db, void *census, const struct scan_request *request, struct scan *scan,
+                            struct error *error)
+{
+    (void)request;
+    return scan_census(db, census, CENSUS_CONNECTORS, scan, error);
+}
+
 bool system_tables_add(struct db *db, struct mirror *mirror, struct census *census, struct error *error)
 {
     const struct batch_source streams = {stream_columns, -1, scan_streams, mirror, NULL};
     const struct batch_source collections = {CENSUS_COLUMNS, -1, scan_collections, census, NULL};
     const struct batch_source flows = {FLOW_CENSUS_COLUMNS, -1, scan_flows, census, NULL};
+    const struct batch_source connectors = {CONNECTOR_CENSUS_COLUMNS, -1, scan_connectors, census, NULL};
 
     return batch_table_add(db, "weir_streams", &streams, error) &&
            batch_table_add(db, "weir_collections", &collections, error) &&
-           batch_table_add(db, "weir_flows", &flows, error);
+           batch_table_add(db, "weir_flows", &flows, error) &&
+           batch_table_add(db, "weir_connectors", &connectors, error);
 }

@@ -128,6 +128,7 @@ bool group_run(struct group *group, struct session *session, struct db *before, 
 
     session->schema_touched = false;
     session->flow_hooks = group->flow_hooks;
+    session->connector_hooks = group->connector_hooks;
     session->ordinal = group->ordinal;
     capture_start(&session->capture, session->catalog);
     bool ok = run_writes(group, session, error);

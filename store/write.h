@@ -42,6 +42,7 @@ struct group {
     struct list writes;
     struct list postponed; /* taken out of `writes` without having run */
     const struct flow_hooks *flow_hooks;
+    const struct connector_hooks *connector_hooks;
     uint64_t ordinal; /* the last one taken, before the group and after it */
     /* The outcome: seq stays as it is if nothing was committed. */
     struct commit commit;

@@ -7,7 +7,7 @@
 struct address {
     const char *scheme; /* in lower case */
     const char *user, *password;
-    const char *host; /* without the brackets of IPv6 */
+    const char *host; /* without the brackets of IPv6. A list with commas stays whole, with its ports */
     uint16_t port;    /* 0 when there is none */
     const char *path; /* percent-decoded, without its first slash. A `#` is a part of it, as in MQTT's topics */
     const char *query;

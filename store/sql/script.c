@@ -1,6 +1,7 @@
 #include "store/sql/script.h"
 
 #include "base/bounds.h"
+#include "store/sql/definition.h"
 #include "store/sql/parameters.h"
 
 const struct token *statement_verb(struct span statement)
@@ -38,7 +39,7 @@ static enum statement_kind kind_of(struct span span)
 {
     static const struct {
         const char *verbs;
-        const char *object;
+        const char *objects;
         enum statement_kind kind;
     } kinds[] = {
         {"SELECT VALUES", NULL, STATEMENT_SELECT},
@@ -54,6 +55,8 @@ static enum statement_kind kind_of(struct span span)
         {"DROP", "STREAM", STATEMENT_DROP_STREAM},
         {"ADVANCE", NULL, STATEMENT_ADVANCE_STREAM},
         {"CREATE DROP", "FLOW", STATEMENT_FLOW},
+        {"CREATE DROP PAUSE RESUME", "SOURCE SINK MODEL", STATEMENT_CONNECTOR},
+        {"RETRY", NULL, STATEMENT_CONNECTOR},
         {"PAUSE RESUME REBUILD", NULL, STATEMENT_FLOW},
         {"CREATE DROP ANALYZE REINDEX", NULL, STATEMENT_SCHEMA},
     };
@@ -61,13 +64,12 @@ static enum statement_kind kind_of(struct span span)
 
     if (token_is(verb, "PRAGMA"))
         return pragma_kind(span);
-    if (token_is(verb, "CREATE") && token_is(verb + 1, "OR") && token_is(verb + 2, "REPLACE") &&
-        token_is(verb + 3, "FLOW"))
-        return STATEMENT_FLOW;
+    if (token_is(span.first, "CREATE") && token_in(definition_noun(span), "FLOW SOURCE SINK MODEL"))
+        return token_is(definition_noun(span), "FLOW") ? STATEMENT_FLOW : STATEMENT_CONNECTOR;
     if (token_is(verb, "ROLLBACK"))
         return span_find(span, "TO") == span.end ? STATEMENT_ROLLBACK : STATEMENT_SAVEPOINT;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (token_in(verb, kinds[i].verbs) && (kinds[i].object == NULL || token_is(verb + 1, kinds[i].object)))
+        if (token_in(verb, kinds[i].verbs) && (kinds[i].objects == NULL || token_in(verb + 1, kinds[i].objects)))
             return kinds[i].kind;
     }
     return STATEMENT_OTHER;
@@ -202,6 +204,27 @@ static bool check_explain_watch(const struct script *script, struct span span, s
     return script_blame(script, span.first + 2, error);
 }
 
+bool script_check_readable(struct text table, struct error *error)
+{
+    if (!text_is(table, CONNECTOR_DEFINITIONS))
+        return true;
+    error_set(error, ERROR_DENIED, CONNECTOR_DEFINITIONS " holds secrets, so SQL cannot read it");
+    return error_hint(error, "read weir_connectors");
+}
+
+/* SQLite does not ask the authorizer about the columns of a USING join, nor about a table that it copies whole. */
+static bool check_readable(const struct script *script, struct span all, struct error *error)
+{
+    struct text name = text_of(CONNECTOR_DEFINITIONS);
+
+    for (const struct token *token = all.first; token < all.end; token++) {
+        if (token->text.size >= name.size && token_spells(token, name) &&
+            (token->kind != TOKEN_STRING || token_in(token - 1, "FROM JOIN IN , ( .")))
+            return script_check_readable(name, error) || script_blame(script, token, error);
+    }
+    return true;
+}
+
 static bool classify(struct script *script, struct error *error)
 {
     for (size_t i = 0; i < script->statement_count; i++) {
@@ -234,7 +257,7 @@ bool script_parse(struct script *script, struct text sql, struct error *error)
         return error_no_memory(error);
     struct token *tokens = tokens_scan(script->text, &script->arena, &all, error);
     return tokens != NULL && parameters_number(script, tokens, error) && split(script, all, error) &&
-           check_transactions(script, error) && classify(script, error);
+           check_transactions(script, error) && check_readable(script, all, error) && classify(script, error);
 }
 
 void script_free(struct script *script)

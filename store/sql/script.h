@@ -4,6 +4,9 @@
 #include "base/batch.h"
 #include "store/sql/token.h"
 
+/* It holds connectors' secrets, so users' SQL may not name it. */
+#define CONNECTOR_DEFINITIONS "weir_connector_definitions"
+
 enum statement_kind {
     /* These can run on a read-only connection. */
     STATEMENT_SELECT,
@@ -25,7 +28,8 @@ enum statement_kind {
     STATEMENT_CREATE_STREAM,
     STATEMENT_DROP_STREAM,
     STATEMENT_ADVANCE_STREAM,
-    STATEMENT_FLOW, /* CREATE [OR REPLACE], PAUSE, RESUME, REBUILD or DROP FLOW */
+    STATEMENT_FLOW,      /* CREATE [OR REPLACE], PAUSE, RESUME, REBUILD or DROP FLOW */
+    STATEMENT_CONNECTOR, /* likewise for a source, source type, sink or model; and RETRY DEAD LETTERS */
 };
 
 struct statement {
@@ -60,6 +64,9 @@ struct batch *script_bind(const struct script *script, const struct batch *given
 
 /* Sets the error's position to that of `token`, and returns false. */
 bool script_blame(const struct script *script, const struct token *token, struct error *error);
+
+/* Fails for CONNECTOR_DEFINITIONS. */
+bool script_check_readable(struct text table, struct error *error);
 
 /* The statement's first token after its WITH clause, if it has one. */
 const struct token *statement_verb(struct span statement);

@@ -1,0 +1,13 @@
+/* The statements about sources, source types, sinks and models, inside their request's transaction. Writer thread only.
+ * They change what is stored, and the manager follows that. */
+#pragma once
+
+#include "server/connect/connector.h"
+#include "store/connector_session.h"
+
+/* NULL for a source type, which is never run. Any thread. */
+const struct connector_role *connector_role_of(enum connector_kind kind);
+
+/* As connector_hooks has it. The context is the site. */
+bool connector_run_statement(void *context, struct session *session, const struct script *script, struct span span,
+                             struct result *result, struct error *error);

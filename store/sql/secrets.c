@@ -1,0 +1,302 @@
+#include "store/sql/secrets.h"
+
+#include "store/sql/url.h"
+
+/* Masking shorter ones would garble messages, and show them by the gaps. */
+#define MIN_SCRUBBED_BYTES 4
+/* Messages cut what they quote, so a start of this length is masked too. */
+#define SCRUBBED_START_BYTES 12
+
+struct secret {
+    struct secret *next;
+    struct text text;
+};
+
+static bool holds(struct text text, const char *part)
+{
+    for (; text.size > 0; text.bytes++, text.size--) {
+        if (text_starts_with(text, part))
+            return true;
+    }
+    return false;
+}
+
+bool secret_is_likely(struct text name)
+{
+    static const char *const parts[] = {"key", "token", "secret", "pass", "pwd", "auth", "signature", "credential"};
+
+    if (text_in(name, "keyword keywords author authors passengers"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (holds(name, parts[i]))
+            return true;
+    }
+    return text_in(name, "p pw sig jwt appid app_id bearer session sessionid");
+}
+
+bool secret_is_option(const char *name)
+{
+    struct text text = text_of(name);
+
+    if (text_starts_with(text, "field.") || text_starts_with(text, "set.") || text_starts_with(text, "namespace.") ||
+        text_in(text, "key message_key"))
+        return false;
+    return text_starts_with(text, "header.") || secret_is_likely(text);
+}
+
+bool secret_next_in_address(const char *address, const char **from, struct text *secret)
+{
+    struct url url = url_split(address);
+    struct text name;
+
+    *secret = url.userinfo;
+    bool found = secret->size > 0 && secret->bytes >= *from;
+    if (url.query.size > 0 && *from > url.query.bytes)
+        url.query = text_of(*from);
+    while (!found && url_next_parameter(&url.query, &name, secret))
+        found = secret->size > 0 && secret_is_likely(name);
+    if (found)
+        *from = secret->bytes + secret->size;
+    return found;
+}
+
+static const char *keep_built(struct buffer *built, struct arena *arena)
+{
+    const char *kept = built->failed ? NULL : arena_copy(arena, buffer_text(built));
+
+    buffer_free(built);
+    arena->failed = arena->failed || kept == NULL;
+    return kept ? kept : "";
+}
+
+/* Whether it is just a source type's {parameter}, which gives nothing away. */
+static bool is_placeholder(const struct connector_spec *spec, struct text text)
+{
+    if (spec == NULL || spec->kind != CONNECTOR_SOURCE_TYPE || text.size < 3 || text.bytes[0] != '{' ||
+        text.bytes[text.size - 1] != '}')
+        return false;
+    for (uint32_t i = 0; i < spec->input_count; i++) {
+        if (text_is((struct text){text.bytes + 1, text.size - 2}, spec->inputs[i].name))
+            return true;
+    }
+    return false;
+}
+
+static const char *mask_address(const struct connector_spec *spec, const char *address, struct arena *arena)
+{
+    struct buffer masked = {0};
+    const char *copied = address;
+    struct text secret;
+
+    for (const char *from = address; secret_next_in_address(address, &from, &secret);) {
+        if (is_placeholder(spec, secret))
+            continue;
+        buffer_append(&masked, copied, (size_t)(secret.bytes - copied));
+        buffer_append_string(&masked, SECRET_MASK);
+        copied = from;
+    }
+    buffer_append_string(&masked, copied);
+    return keep_built(&masked, arena);
+}
+
+const char *secret_mask_address(const char *address, struct arena *arena)
+{
+    return mask_address(NULL, address, arena);
+}
+
+struct connector_spec secret_mask_spec(const struct connector_spec *spec, uint64_t secret_arguments,
+                                       struct arena *arena)
+{
+    struct connector_spec masked = *spec;
+
+    masked.options = ARENA_NEW(arena, struct connector_option, spec->option_count + 1);
+    masked.arguments = ARENA_NEW(arena, const char *, spec->argument_count + 1);
+    if (masked.options == NULL || masked.arguments == NULL)
+        return (struct connector_spec){.name = ""};
+    for (uint32_t i = 0; i < spec->address_count; i++)
+        masked.addresses[i] = mask_address(spec, spec->addresses[i], arena);
+    for (uint32_t i = 0; i < spec->argument_count; i++) /* an argument may be a whole address */
+        masked.arguments[i] = secret_arguments >> i & 1 ? SECRET_MASK : secret_mask_address(spec->arguments[i], arena);
+    for (size_t i = 0; i < spec->option_count; i++) {
+        masked.options[i] = spec->options[i];
+        if (secret_is_option(spec->options[i].name) && !is_placeholder(spec, text_of(spec->options[i].value)))
+            masked.options[i].value = SECRET_MASK;
+    }
+    return masked;
+}
+
+static bool refuse_mask(const char *place, struct error *error)
+{
+    error_set(error, ERROR_INVALID, SECRET_MASK " in %.80s stands for no stored secret", place);
+    return error_hint(error, "write the secret itself: a stored one is kept only by OR REPLACE, and for the same host");
+}
+
+/* What `old` has in the place of the mask at `mask`. Its size is 0 if it has nothing. */
+static struct text find_counterpart(const char *address, const char *mask, const char *old)
+{
+    struct url url = url_split(address), was = url_split(old);
+    struct text wanted = {0}, name, value = {0};
+
+    if (!url_same_server(address, old))
+        return value;
+    if (mask == url.userinfo.bytes)
+        return was.userinfo;
+    while (value.bytes != mask && url_next_parameter(&url.query, &wanted, &value))
+        continue;
+    while (url_next_parameter(&was.query, &name, &value)) {
+        if (text_equal(name, wanted))
+            return value;
+    }
+    return (struct text){0};
+}
+
+/* Several of the `olds` may have its host, so the search starts at its own index. */
+static bool restore_address(const char **address, uint32_t index, const char *const *olds, uint32_t old_count,
+                            struct arena *arena, bool *restored, struct error *error)
+{
+    struct buffer whole = {0};
+    const char *copied = *address;
+    struct text secret;
+
+    for (const char *from = *address; secret_next_in_address(*address, &from, &secret);) {
+        struct text stored = {0};
+        if (!text_is(secret, SECRET_MASK))
+            continue;
+        for (uint32_t i = 0; i < old_count && stored.size == 0; i++)
+            stored = find_counterpart(*address, secret.bytes, olds[(index + i) % old_count]);
+        if (stored.size == 0) {
+            buffer_free(&whole);
+            return refuse_mask("the address", error);
+        }
+        buffer_append(&whole, copied, (size_t)(secret.bytes - copied));
+        buffer_append(&whole, stored.bytes, stored.size);
+        copied = from;
+        *restored = true;
+    }
+    buffer_append_string(&whole, copied);
+    *address = keep_built(&whole, arena);
+    return true;
+}
+
+static bool restore_arguments(struct connector_spec *spec, const struct connector_spec *old, struct arena *arena,
+                              bool *restored, struct error *error)
+{
+    bool same_type = spec->source_type && old->source_type && text_is(text_of(spec->source_type), old->source_type);
+    uint32_t old_count = same_type ? old->argument_count : 0;
+
+    for (uint32_t i = 0; i < spec->argument_count; i++) {
+        if (strcmp(spec->arguments[i], SECRET_MASK) != 0) {
+            if (!restore_address(&spec->arguments[i], i, old->arguments, old_count, arena, restored, error))
+                return false;
+        } else if (i < old_count) {
+            spec->arguments[i] = old->arguments[i];
+            *restored = true;
+        } else {
+            return refuse_mask("an argument", error);
+        }
+    }
+    return true;
+}
+
+bool secret_restore(struct connector_spec *spec, const struct connector_spec *old, struct arena *arena, bool *restored,
+                    struct error *error)
+{
+    const struct connector_spec none = {0};
+
+    old = old ? old : &none;
+    for (uint32_t i = 0; i < spec->address_count; i++) {
+        if (!restore_address(&spec->addresses[i], i, old->addresses, old->address_count, arena, restored, error))
+            return false;
+    }
+    for (struct connector_option *option = spec->options; option < spec->options + spec->option_count; option++) {
+        if (strcmp(option->value, SECRET_MASK) != 0 || !secret_is_option(option->name))
+            continue;
+        if ((option->value = connector_option(old, option->name)) == NULL)
+            return refuse_mask(option->name, error);
+        *restored = true;
+    }
+    return restore_arguments(spec, old, arena, restored, error) && (!arena->failed || error_no_memory(error));
+}
+
+static void add(struct secrets *secrets, struct text text, struct arena *arena)
+{
+    struct secret *secret = text.size >= MIN_SCRUBBED_BYTES ? ARENA_NEW(arena, struct secret, 1) : NULL;
+
+    if (secret == NULL)
+        return;
+    *secret = (struct secret){secrets->first, text};
+    secrets->first = secret;
+}
+
+/* Also what follows `separator`: the password of USER:PASSWORD, or the token of "Bearer TOKEN". */
+static void add_with_tail(struct secrets *secrets, struct text text, char separator, struct arena *arena)
+{
+    const char *mark = memchr(text.bytes, separator, text.size);
+
+    add(secrets, text, arena);
+    if (mark != NULL)
+        add(secrets, (struct text){mark + 1, (size_t)(text.bytes + text.size - mark - 1)}, arena);
+}
+
+void secrets_collect(struct secrets *secrets, const struct connector_spec *spec, uint64_t secret_arguments,
+                     struct arena *arena)
+{
+    struct text secret;
+
+    for (uint32_t i = 0; i < spec->address_count; i++) {
+        for (const char *from = spec->addresses[i]; secret_next_in_address(spec->addresses[i], &from, &secret);) {
+            const char *decoded = url_decode(secret, arena);
+            add_with_tail(secrets, secret, ':', arena);
+            add_with_tail(secrets, text_of(decoded ? decoded : ""), ':', arena);
+        }
+    }
+    for (uint32_t i = 0; i < spec->argument_count; i++) {
+        struct buffer encoded = {0};
+        if (!(secret_arguments >> i & 1))
+            continue;
+        add(secrets, text_of(spec->arguments[i]), arena);
+        url_append_encoded(&encoded, text_of(spec->arguments[i]));
+        add(secrets, text_of(keep_built(&encoded, arena)), arena);
+    }
+    for (size_t i = 0; i < spec->option_count; i++) {
+        if (secret_is_option(spec->options[i].name))
+            add_with_tail(secrets, text_of(spec->options[i].value), ' ', arena);
+    }
+}
+
+/* How many bytes at the start of `rest` are a secret, or the start of one. */
+static size_t match(const struct secrets *secrets, const char *rest)
+{
+    size_t longest = 0;
+
+    for (const struct secret *secret = secrets->first; secret != NULL; secret = secret->next) {
+        size_t size = 0;
+        while (size < secret->text.size && rest[size] != '\0' && rest[size] == secret->text.bytes[size])
+            size++;
+        if (size == secret->text.size || size >= SCRUBBED_START_BYTES)
+            longest = MAX(longest, size);
+    }
+    return longest;
+}
+
+static void scrub(const struct secrets *secrets, char *message)
+{
+    char *out = message;
+
+    for (const char *in = message; *in != '\0';) {
+        size_t size = match(secrets, in);
+        for (const char *mask = SECRET_MASK; size > 0 && *mask != '\0'; mask++)
+            *out++ = *mask;
+        if (size == 0)
+            *out++ = *in++;
+        in += size;
+    }
+    *out = '\0';
+    text_mend_utf8(message, strlen(message));
+}
+
+void secrets_scrub(const struct secrets *secrets, struct error *error)
+{
+    scrub(secrets, error->message);
+    scrub(secrets, error->hint);
+}
