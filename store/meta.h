@@ -14,7 +14,7 @@ struct meta_prefix {
 extern const struct meta_prefix meta_prefixes[];
 
 /* The members of a field's object that Weir reads, in each of their spellings. */
-#define META_UNIT_KEYS "unit qudt:unit qudt:hasUnit unitCode unitText"
+#define META_UNIT_KEYS "unit hasUnit qudt:unit qudt:hasUnit unitCode unitText"
 #define META_MEANING_KEYS "meaning sosa:observedProperty qudt:hasQuantityKind"
 
 bool meta_check(struct text meta, struct error *error);

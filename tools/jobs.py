@@ -20,6 +20,7 @@ class Job:
     command: Sequence[str | Path]
     environment: Mapping[str, str] = field(default_factory=dict)
     folder: Path = ROOT
+    timeout_s: int | None = JOB_TIMEOUT_S
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Outcome:
     passed: bool
     output: str
     seconds: float
+
+
+def fixed_addresses() -> list[str]:
+    """A command prefix, where allowed. GCC 12's sanitizers crash at start under some kernels' address randomisation."""
+    prefix = ["setarch", "--addr-no-randomize"]
+    return prefix if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
 
 
 class Running:
@@ -42,10 +49,11 @@ class Running:
                                         start_new_session=True)
 
     def is_over(self) -> bool:
-        return self.process.poll() is not None or time.monotonic() - self.started > JOB_TIMEOUT_S
+        late = self.job.timeout_s is not None and time.monotonic() - self.started > self.job.timeout_s
+        return late or self.process.poll() is not None
 
     def finish(self) -> Outcome:
-        note = f"\nstopped after {JOB_TIMEOUT_S} s\n" if self.process.poll() is None else ""
+        note = f"\nstopped after {self.job.timeout_s} s\n" if self.process.poll() is None else ""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         passed = self.process.wait() == 0

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from jobs import ROOT, Job, Outcome, run_jobs
+from fuzz import short_fuzz_jobs
+from jobs import ROOT, Job, Outcome, fixed_addresses, run_jobs
 from lint import files_under, lint_jobs
 
 SYSTEM_TESTS = ROOT / "tests" / "system"
@@ -21,15 +22,10 @@ SANITIZER_OPTIONS = {
     "TSAN_OPTIONS": "exitcode=86:halt_on_error=1",
 }
 CUNIT_SUMMARY = re.compile(r"^ +tests +\d+ +(\d+) +\d+ +(\d+)", re.MULTILINE)
+FUZZ_SUMMARY = re.compile(r"^stat::number_of_executed_units: [1-9]", re.MULTILINE)
 UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in ", re.MULTILINE)
 UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)", re.MULTILINE)
 UNITTEST_SKIPS = re.compile(r"^(?:OK|FAILED) \(.*skipped=(\d+)", re.MULTILINE)
-
-
-def fixed_addresses() -> list[str]:
-    """A command prefix, where allowed. GCC 12's sanitizers crash at start under some kernels' address randomisation."""
-    prefix = ["setarch", "--addr-no-randomize"]
-    return prefix if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
 
 
 def unit_programs(build: Path, label: str) -> dict[str, list[str]]:
@@ -55,6 +51,8 @@ def count(outcome: Outcome) -> tuple[int, int, int]:
     elif summary := UNITTEST_SUMMARY.search(outcome.output):
         ran, failed = int(summary[1]), len(set(UNITTEST_FAILURE.findall(outcome.output)))
         skipped = sum(map(int, UNITTEST_SKIPS.findall(outcome.output)))
+    elif FUZZ_SUMMARY.search(outcome.output):
+        ran = 1
     failed = max(failed, not outcome.passed or ran == 0)
     return max(ran - failed - skipped, 0), failed, skipped
 
@@ -62,7 +60,7 @@ def count(outcome: Outcome) -> tuple[int, int, int]:
 def main(names: Sequence[str]) -> str | int:
     seed = os.environ.setdefault("WEIR_SEED", "1")
     tests = test_jobs("address", "unit", sorted(path.stem for path in SYSTEM_TESTS.glob("test_*.py")))
-    tests += test_jobs("thread", "threaded", THREADED_SYSTEM_TESTS)
+    tests += test_jobs("thread", "threaded", THREADED_SYSTEM_TESTS) + short_fuzz_jobs()
     tests = [job for job in tests if not names or any(name in job.name for name in names)]
     if not tests:
         return f"no test's name holds {' or '.join(names)}"

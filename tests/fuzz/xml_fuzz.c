@@ -1,0 +1,8 @@
+/* XML, and the paths into it. */
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_decode("xml", (struct text){(const char *)data, size});
+    return 0;
+}
