@@ -24,7 +24,6 @@ struct server {
     struct server_options options;
     struct hub hub;
     struct workers *workers;
-    struct flow_runtime *flows;
     struct manager *manager;
     struct listener *listeners[PORT_COUNT];
     struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
@@ -61,7 +60,7 @@ static void turn(struct server *server)
     if (clock_steady_ns() >= server->tick_due_ns) {
         server->tick_due_ns = clock_steady_ns() + TICK_NS;
         store_tick(server->hub.store);
-        flow_runtime_tick(server->flows);
+        flow_runtime_tick(server->hub.flows);
         manager_tick(server->manager);
     }
     workers_poll(server->workers);
@@ -86,7 +85,7 @@ static bool drain(struct server *server, struct error *error)
          !manager_has_stopped(server->manager) && clock_steady_ns() < end_ns;)
         turn(server);
     hub_close_all(&server->hub); /* those that connectors have let go of */
-    flow_runtime_stop(server->flows);
+    flow_runtime_stop(server->hub.flows);
     while (workers_busy(server->workers)) /* a file that is being decoded becomes an ingest */
         workers_wait(server->workers);
     return store_drain(server->hub.store, error);
@@ -153,7 +152,7 @@ static bool open_store(struct server *server, struct error *error)
     if (getrandom(&run_id, sizeof run_id, 0) != sizeof run_id)
         return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
     if ((server->hub.store = store_open(&store, error)) == NULL ||
-        (server->flows = flow_runtime_new(server->hub.store, error)) == NULL)
+        (server->hub.flows = flow_runtime_new(server->hub.store, error)) == NULL)
         return false;
     return ((server->hub.notify = notify_new(server->hub.store, run_id)) != NULL &&
             (server->manager = manager_new(&server->hub)) != NULL) ||
@@ -207,7 +206,7 @@ void server_close(struct server *server)
         return;
     stop_listening(server);
     manager_free(server->manager);
-    flow_runtime_free(server->flows);
+    flow_runtime_free(server->hub.flows);
     notify_free(server->hub.notify);
     store_close(server->hub.store);
     for (size_t i = 0; i < EVENT_COUNT; i++) {

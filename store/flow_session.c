@@ -82,7 +82,7 @@ bool flow_session_drop(struct session *session, const char *flow, struct error *
 {
     long long id = id_of(session, flow);
 
-    return flow_session_clear_state(session, flow, error) &&
+    return flow_session_clear_state(session, flow, true, error) &&
            db_exec(session->db, error,
                    "DELETE FROM main.weir_flow_definitions WHERE id = %lld;"
                    "DELETE FROM main.weir_flow_inputs WHERE flow = %lld;"
@@ -92,9 +92,15 @@ bool flow_session_drop(struct session *session, const char *flow, struct error *
            session_refresh(session, error);
 }
 
-bool flow_session_clear_state(struct session *session, const char *flow, struct error *error)
+bool flow_session_clear_state(struct session *session, const char *flow, bool whole, struct error *error)
 {
-    return db_exec(session->db, error, "DELETE FROM main.weir_flow_states WHERE flow = %lld", id_of(session, flow));
+    return db_exec(session->db, error, "DELETE FROM main.weir_flow_states WHERE flow = %lld AND (%d OR key < x'%02x')",
+                   id_of(session, flow), whole, FLOW_RETRY_KEY);
+}
+
+bool flow_session_add_state(struct session *session, const char *flow, const struct batch *entries, struct error *error)
+{
+    return flow_file_save_state(session->db, id_of(session, flow), entries, error);
 }
 
 bool flow_session_position(struct session *session, const char *flow, struct arena *arena,
@@ -149,13 +155,38 @@ static void append_columns(struct buffer *sql, const struct new_target *target)
     }
 }
 
+/* Appends the option `meta` and a comma, unless no field has a unit. */
+static void append_meta(struct buffer *options, const struct new_target *target)
+{
+    struct buffer meta = {0};
+
+    for (uint32_t i = 0; target->units != NULL && i < target->field_count; i++) {
+        if (target->units[i] == NULL)
+            continue;
+        buffer_append_string(&meta, meta.size == 0 ? "{\"fields\":{" : "},");
+        json_append_string(&meta, text_of(target->fields[i].name));
+        buffer_append_string(&meta, ":{\"unit\":");
+        json_append_string(&meta, text_of(target->units[i]));
+    }
+    if (meta.size > 0) {
+        buffer_append_string(&meta, "}}}");
+        buffer_append_string(options, "\"meta\":");
+        json_append_string(options, buffer_text(&meta));
+        buffer_append_byte(options, ',');
+    }
+    options->failed = options->failed || meta.failed;
+    buffer_free(&meta);
+}
+
 static bool make_stream(struct session *session, const struct new_target *target, struct error *error)
 {
     const char *time = target->fields[target->time_field].name;
     struct buffer options = {0};
 
-    buffer_printf(&options, "{%s%s\"time\":", target->holds_panes ? "\"panes\":\"true\"," : "",
+    buffer_printf(&options, "{%s%s", target->holds_panes ? "\"panes\":\"true\"," : "",
                   target->may_widen ? "\"grow\":\"true\"," : "");
+    append_meta(&options, target);
+    buffer_append_string(&options, "\"time\":");
     json_append_string(&options, text_of(time));
     buffer_append_byte(&options, '}');
     bool ok = (buffer_string(&options) != NULL || error_no_memory(error)) &&

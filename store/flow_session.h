@@ -28,7 +28,11 @@ bool flow_session_save(struct session *session, const struct flow_definition *fl
                        const struct flow_position *position, struct error *error);
 /* With its state, and the marks that no other flow needs. Its targets stay. */
 bool flow_session_drop(struct session *session, const char *flow, struct error *error);
-bool flow_session_clear_state(struct session *session, const char *flow, struct error *error);
+/* The keys that start with FLOW_RETRY_KEY stay, unless `whole`. */
+bool flow_session_clear_state(struct session *session, const char *flow, bool whole, struct error *error);
+/* Takes rows of a key and its value. A running flow sees them once it is saved. */
+bool flow_session_add_state(struct session *session, const char *flow, const struct batch *entries,
+                            struct error *error);
 /* The position's parts are put in `arena`. */
 bool flow_session_position(struct session *session, const char *flow, struct arena *arena,
                            struct flow_position *position, struct error *error);
@@ -50,6 +54,7 @@ struct new_target {
     const uint32_t *keys; /* of a table: the fields of its primary key */
     uint32_t key_count;
     bool may_widen; /* its fields may: a stream then grows, and a table declares no type that could become too narrow */
+    const char *const *units; /* NULL, or that of each field, which may be NULL. A stream's `meta` gets them */
 };
 bool flow_session_create_target(struct session *session, const struct new_target *target, struct error *error);
 /* Deletes the rows whose `column` is `from` or later; all rows if `from` is INSTANT_NEVER or `column` is NULL. */

@@ -5,6 +5,9 @@
 #include "base/instant.h"
 #include "store/table.h"
 
+/* The first byte of the keys in a flow's state that outlast a change of its steps. */
+#define FLOW_RETRY_KEY 0xFF
+
 /* A flow as the catalog lists it. */
 struct flow_definition {
     const char *name;

@@ -25,7 +25,7 @@ const struct connector_role *connector_role_of(enum connector_kind kind)
 
         [CONNECTOR_SINK] = NULL,
 
-        [CONNECTOR_MODEL] = NULL,
+        [CONNECTOR_MODEL] = &model_role,
     };
 
     return roles[kind];

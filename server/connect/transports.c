@@ -1,10 +1,12 @@
 #include "server/connect/transport.h"
 
 extern const struct transport http_transport;
+extern const struct transport exec_transport;
 extern const struct transport folder_transport;
 
 static const struct transport *const transports[] = {
     &http_transport,
+    &exec_transport,
     &folder_transport,
     NULL,
 };

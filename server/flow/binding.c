@@ -161,8 +161,10 @@ static bool write_operands(struct binding *binding, const struct expression *exp
             return false;
         written = end_of(operand->span);
         types[count++] = part.type;
-        if (expression->kind == EXPRESSION_PARENTHESES || expression->kind == EXPRESSION_CAST)
+        if (expression->kind == EXPRESSION_PARENTHESES || expression->kind == EXPRESSION_CAST) {
             result->collation = part.collation;
+            schema_unite_units(result, &part);
+        }
     }
     write_between(binding, written, end_of(expression->span));
     result->type = expression->kind == EXPRESSION_COLUMN ? TYPE_BOOL : typing_of(expression, types, count);

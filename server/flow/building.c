@@ -1,6 +1,7 @@
 /* Makes a pipeline out of the text of its steps, and frees it. */
 #include "base/bounds.h"
 #include "server/flow/internal.h"
+#include "store/meta.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,12 @@ uint32_t step_add_table(struct step *step, const struct table *table)
 
     pipeline->tables[index] = table; /* the catalog keeps it */
     return pipeline->table_widths ? MIN(pipeline->table_widths[index], table->column_count) : table->column_count;
+}
+
+void step_use_backlog(struct step *step, struct backlog *backlog)
+{
+    step->backlog = backlog;
+    step->pipeline->calls_models = true;
 }
 
 static const struct table *find_stream(const struct step *step, const struct token *name, struct error *error)
@@ -53,7 +60,9 @@ bool step_add_input(struct step *step, const struct token *name, const struct to
     *schema = (struct schema){.time = table->time_column, .from_panes = table->options.panes};
     for (uint32_t i = 0; i < width; i++) {
         const struct column *column = &table->columns[i];
-        schema_add(schema, (struct flow_column){column->name, called, column->type, .collation = column->collation},
+        schema_add(schema,
+                   (struct flow_column){column->name, called, column->type, .collation = column->collation,
+                                        .unit = meta_field_unit(table->options.meta, column->name, step->arena)},
                    step->arena);
     }
     struct pipeline_input *input = &pipeline->inputs[pipeline->input_count++];
@@ -134,7 +143,7 @@ static uint64_t hash_step(uint64_t hash, const struct step *step, struct span te
                 hash + (uint8_t)(token->kind == TOKEN_WORD ? text_lower(token->text.bytes[i]) : token->text.bytes[i]));
         hash = hash_integer(hash + 1);
     }
-    return hash_integer(hash + step->schema.count);
+    return hash_integer(hash + step->schema.count + step->shape);
 }
 
 static bool build(struct pipeline *pipeline, const struct flow_steps *given, struct error *error)
@@ -200,6 +209,7 @@ void pipeline_free(struct pipeline *pipeline)
         outlet_free(pipeline->outlets[i]);
     evaluator_free(pipeline->evaluator);
     calculations_free(&pipeline->calculations);
+    batch_release(pipeline->retries);
     flow_output_free(&pipeline->output);
     buffer_free(&pipeline->key);
     buffer_free(&pipeline->value);

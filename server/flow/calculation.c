@@ -63,8 +63,9 @@ static bool write_expression(struct calculation *calculation, struct span span, 
         return false;
     if (expression->kind == EXPRESSION_COLUMN && *column >= 0)
         return true;
-    *result = (struct flow_column){arena_copy(calculation->binding.step->arena, span_text(span)), .type = result->type,
-                                   .collation = result->collation};
+    *result =
+        (struct flow_column){arena_copy(calculation->binding.step->arena, span_text(span)), .type = result->type,
+                             .collation = result->collation, .unit = result->unit, .other_unit = result->other_unit};
     return result->name != NULL || error_no_memory(error);
 }
 

@@ -8,6 +8,7 @@
 #define MAX_FLOW_INPUTS 64
 #define MAX_FLOW_TARGETS 64
 #define MAX_FLOW_TABLES MAX_FLOW_STEPS
+#define MAX_BACKLOG_BYTES ((size_t)4 << 20) /* a run ends once this much waits for models */
 
 struct pipeline_input {
     const struct table *table;
@@ -41,6 +42,11 @@ struct pipeline {
     struct instant replayed_until;
     char muted_before[INSTANT_TEXT_BYTES];
 
+    bool calls_models;
+    size_t backlog_bytes;
+    struct batch *retries; /* NULL, or the keys and values of dead letters that are to be tried again */
+    uint32_t next_retry;
+
     size_t state_bytes;
     struct flow_output output; /* so far; the outlets hold more */
     size_t output_bytes;
@@ -55,6 +61,19 @@ void step_suggest_keyword(const struct token *token, struct error *error);
 /* step.c: each is followed by whatever the step has left in its batch. */
 bool step_push(struct step *step, uint32_t side, const struct batch *rows, struct error *error);
 bool step_advance(struct step *step, struct error *error);
+bool step_flush(struct step *step, struct error *error);
+void pipeline_add_letter(struct pipeline *pipeline, const char *reason, struct text payload);
+
+/* backlog.c: each acts on the steps from the index `from` on: at once, or in its turn in the first backlog there. */
+bool backlog_deliver_rows(struct pipeline *pipeline, uint32_t from, uint32_t input, const struct batch *rows,
+                          struct error *error);
+bool backlog_deliver_watermark(struct pipeline *pipeline, uint32_t from, uint32_t input, struct instant watermark,
+                               struct error *error);
+bool backlog_deliver_clock(struct pipeline *pipeline, uint32_t from, struct instant now, struct error *error);
+struct step *backlog_first_holder(const struct pipeline *pipeline); /* or NULL */
+
+/* steps/call_again.c */
+bool pipeline_keep_retry(struct pipeline *pipeline, struct text key, struct text value, struct error *error);
 
 /* state.c */
 void state_save(struct state *state);

@@ -18,14 +18,13 @@ void pipeline_cancel(struct pipeline *pipeline)
 bool pipeline_push(struct pipeline *pipeline, uint32_t input, const struct batch *rows, uint32_t first, uint32_t end,
                    struct error *error)
 {
-    const struct pipeline_input *from = &pipeline->inputs[input];
-    struct batch *slice = from->slice;
+    struct batch *slice = pipeline->inputs[input].slice;
 
     if (first == end)
         return true;
     if (end - first == rows->row_count && rows->row_count <= SLICE_ROWS && rows->column_count == slice->column_count &&
         memchr(rows->weights, -1, rows->row_count) == NULL)
-        return step_push(from->step, from->side, rows, error);
+        return backlog_deliver_rows(pipeline, 0, input, rows, error);
     while (first < end) {
         batch_clear(slice);
         for (uint32_t slice_end = MIN(first + SLICE_ROWS, end); first < slice_end; first++) {
@@ -33,7 +32,7 @@ bool pipeline_push(struct pipeline *pipeline, uint32_t input, const struct batch
                 batch_put(slice, i < rows->column_count ? batch_get(rows, first, i) : value_null());
             batch_end_row(slice, 0, 1);
         }
-        if (!(!slice->failed || error_no_memory(error)) || !step_push(from->step, from->side, slice, error))
+        if (!(!slice->failed || error_no_memory(error)) || !backlog_deliver_rows(pipeline, 0, input, slice, error))
             return false;
     }
     return true;
@@ -46,25 +45,12 @@ struct instant pipeline_input_watermark(const struct pipeline *pipeline, uint32_
 
 bool pipeline_advance(struct pipeline *pipeline, uint32_t input, struct instant watermark, struct error *error)
 {
-    const struct pipeline_input *from = &pipeline->inputs[input];
-
-    if (instant_compare(watermark, pipeline_input_watermark(pipeline, input)) <= 0)
-        return true;
-    from->step->watermarks[from->side] = watermark;
-    return step_advance(from->step, error);
+    return backlog_deliver_watermark(pipeline, 0, input, watermark, error);
 }
 
 bool pipeline_set_clock(struct pipeline *pipeline, struct instant now, struct error *error)
 {
-    if (instant_compare(now, pipeline->clock) <= 0)
-        return true;
-    pipeline->clock = now;
-    evaluator_set_time(pipeline->evaluator, now);
-    for (uint32_t i = 0; i < pipeline->step_count; i++) {
-        if (pipeline->steps[i]->type->advance != NULL && !step_advance(pipeline->steps[i], error))
-            return false;
-    }
-    return true;
+    return instant_compare(now, pipeline->clock) <= 0 || backlog_deliver_clock(pipeline, 0, now, error);
 }
 
 void pipeline_mute(struct pipeline *pipeline, struct instant from, bool muted)

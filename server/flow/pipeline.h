@@ -7,6 +7,7 @@
 
 #include "base/records.h"
 #include "server/flow/definition.h"
+#include "server/flow/model_call.h"
 #include "store/catalog.h"
 #include "store/snapshot.h"
 
@@ -19,8 +20,9 @@ struct flow_target {
     uint32_t time_field;  /* of a stream: its time column. Of a table: the event time, or UINT32_MAX if it gets none */
     const uint32_t *keys; /* of a table: the fields of its primary key */
     uint32_t key_count;
-    bool holds_panes; /* a stream whose later rows replace earlier ones */
-    bool may_widen;   /* the flow reads a stream whose types follow its data */
+    bool holds_panes;   /* a stream whose later rows replace earlier ones */
+    bool may_widen;     /* the flow reads a stream whose types follow its data */
+    const char **units; /* of each field, or NULL where it is not known */
 };
 
 /* Rows for one target. Parts are applied in order. */
@@ -90,6 +92,20 @@ void pipeline_mute(struct pipeline *pipeline, struct instant from, bool muted);
 /* Rows with an event time before this come in that order, and were written by the steps that these replace.
  * So no step holds them back for later. INSTANT_NEVER ends that. */
 void pipeline_set_replayed(struct pipeline *pipeline, struct instant until);
+
+/* Whether rows wait for a model. Until they are answered, nothing may be taken or muted, and pipeline_open_until and
+ * pipeline_is_due do not know of them. */
+bool pipeline_waits(const struct pipeline *pipeline);
+/* How many more rows should be pushed before its models are called. */
+uint32_t pipeline_room(const struct pipeline *pipeline);
+/* Lends the call to make next, or NULL if no row waits. After one, call nothing but pipeline_begin and, once it has its
+ * outcome, pipeline_answer_call. */
+bool pipeline_prepare_call(struct pipeline *pipeline, struct model_call **call, struct error *error);
+bool pipeline_answer_call(struct pipeline *pipeline, struct error *error);
+/* A saved key that starts with FLOW_RETRY_KEY is a dead letter of CALL that is to be tried again, whatever the
+ * signature. Its value is the reason and the payload, each by encode_value. */
+bool pipeline_has_retries(const struct pipeline *pipeline);
+bool pipeline_push_retry(struct pipeline *pipeline, struct error *error);
 
 /* How much is waiting to be taken. Take it once this is a few megabytes. */
 size_t pipeline_output_bytes(const struct pipeline *pipeline);

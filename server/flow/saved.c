@@ -4,6 +4,7 @@
  *   0                                     the version, the clock, the count of late rows
  *   step (from 1), 0                      its serial, rows in and out, the watermark passed on, that of each side
  *   step, state (from 1), an entry's key  see state.c
+ *   FLOW_RETRY_KEY, a number              a dead letter to try again: see pipeline_has_retries
  */
 #include "server/flow/internal.h"
 
@@ -97,6 +98,8 @@ bool pipeline_restore(struct pipeline *pipeline, struct text key, struct text va
         step_number > 0 && step_number <= pipeline->step_count ? pipeline->steps[step_number - 1] : NULL;
     struct decoder in = {.rest = value};
 
+    if (step_number == FLOW_RETRY_KEY)
+        return pipeline_keep_retry(pipeline, key, value, error);
     if (state_number > 0) {
         return step != NULL && state_number <= step->state_count
                    ? state_restore(step->states[state_number - 1], (struct text){key.bytes + 2, key.size - 2}, value,

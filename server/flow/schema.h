@@ -17,6 +17,9 @@ struct flow_column {
     enum role role;
     bool hidden;   /* no expression can name it, and no target gets it but as its time */
     bool shadowed; /* a join's second column of one meaning: it needs its qualifier, and * and targets leave it out */
+
+    const char *unit;       /* NULL where it is not known */
+    const char *other_unit; /* unless NULL, some of its rows have this one, as in the union of two streams */
 };
 
 struct schema {
@@ -38,6 +41,12 @@ bool schema_add(struct schema *schema, struct flow_column column, struct arena *
 
 /* A type that holds the values of both. False, with TYPE_ANY, where they are of different kinds. */
 bool schema_unite_types(enum type a, enum type b, enum type *united);
+/* Whether values of one type may go where the other is wanted. Each value is checked again. */
+bool schema_type_fits(enum type given, enum type wanted);
+/* Makes *united have the units of `other` too. */
+void schema_unite_units(struct flow_column *united, const struct flow_column *other);
+/* Appends the column's name in a dead letter. The second column of a name takes its qualifier, as in a target. */
+void schema_append_key(const struct schema *schema, uint32_t index, struct buffer *key);
 
 static inline bool column_is_shown(const struct flow_column *column)
 {

@@ -47,7 +47,7 @@ static bool check_bounds(const struct pipeline *pipeline, struct error *error)
     if (pipeline->state_bytes > pipeline->max_state_bytes)
         error_fill(error, ERROR_LIMIT, "its state is over the %zu bytes set by its option `memory`, or --result-memory",
                    pipeline->max_state_bytes);
-    else if (pipeline->output_bytes > 2 * pipeline->max_state_bytes + MAX_FRAME_BYTES)
+    else if (pipeline->output_bytes + pipeline->backlog_bytes > 2 * pipeline->max_state_bytes + MAX_FRAME_BYTES)
         error_fill(error, ERROR_LIMIT, "it gives more at once than its option `memory`, or --result-memory, allows");
     else
         return evaluator_in_time(pipeline->evaluator, error);
@@ -72,7 +72,7 @@ static bool hand_on(struct step *step, const struct batch *rows, struct error *e
     return rows->row_count == 0 || step_push(step->pipeline->steps[step->index + 1], 0, rows, error);
 }
 
-static bool flush(struct step *step, struct error *error)
+bool step_flush(struct step *step, struct error *error)
 {
     bool ok = (!step->out->failed || error_no_memory(error)) && hand_on(step, step->out, error);
 
@@ -83,14 +83,14 @@ static bool flush(struct step *step, struct error *error)
 bool step_push(struct step *step, uint32_t side, const struct batch *rows, struct error *error)
 {
     step->rows_in += rows->row_count;
-    return step->type->push(step, side, rows, error) && flush(step, error) && check_bounds(step->pipeline, error);
+    return step->type->push(step, side, rows, error) && step_flush(step, error) && check_bounds(step->pipeline, error);
 }
 
 bool step_advance(struct step *step, struct error *error)
 {
     if (step->type->advance == NULL)
         return step_pass_watermark(step, step_watermark(step), error);
-    return step->type->advance(step, error) && flush(step, error) && check_bounds(step->pipeline, error);
+    return step->type->advance(step, error) && step_flush(step, error) && check_bounds(step->pipeline, error);
 }
 
 bool step_pass_watermark(struct step *step, struct instant watermark, struct error *error)
@@ -99,7 +99,7 @@ bool step_pass_watermark(struct step *step, struct instant watermark, struct err
 
     if (instant_compare(watermark, step->passed) <= 0 || !instant_is_valid(watermark))
         return true;
-    if (!flush(step, error))
+    if (!step_flush(step, error))
         return false;
     step->passed = watermark;
     for (uint32_t i = 0; step->type->ends_flow && i < pipeline->outlet_count; i++)
@@ -116,7 +116,7 @@ bool step_end_row(struct step *step, int weight, struct error *error)
 {
     batch_end_row(step->out, 0, weight);
     return (step->out->row_count < BATCH_ROWS && step->out->heap.size < BATCH_BYTES && !step->out->failed) ||
-           flush(step, error);
+           step_flush(step, error);
 }
 
 bool step_copy_row(struct step *step, const struct batch *rows, uint32_t row, struct error *error)
@@ -128,49 +128,60 @@ bool step_copy_row(struct step *step, const struct batch *rows, uint32_t row, st
 
 bool step_emit(struct step *step, const struct batch *rows, struct error *error)
 {
-    return flush(step, error) && hand_on(step, rows, error);
+    return step_flush(step, error) && hand_on(step, rows, error);
 }
 
-/* The second column of a name takes its qualifier, as it does in a target. */
-static void append_key(struct buffer *json, const struct schema *schema, uint32_t index)
+void pipeline_add_letter(struct pipeline *pipeline, const char *reason, struct text payload)
 {
-    const struct flow_column *column = &schema->columns[index];
-    bool repeats = false;
-
-    for (uint32_t i = 0; column->qualifier != NULL && !repeats && i < index; i++)
-        repeats = column_is_shown(&schema->columns[i]) && text_is(text_of(column->name), schema->columns[i].name);
-    struct buffer name = {0};
-    buffer_printf(&name, "%s%s%s", repeats ? column->qualifier : "", repeats ? "_" : "", column->name);
-    json_append_string(json, buffer_text(&name));
-    json->failed = json->failed || name.failed;
-    buffer_free(&name);
+    records_reject(&pipeline->output.letters, (int64_t)pipeline->output.letters.rejection_count, reason, payload);
+    pipeline->output_bytes += sizeof(struct error) + payload.size;
 }
 
-void step_reject(struct step *step, const struct schema *schema, const struct batch *rows, uint32_t row,
-                 const char *reason)
+static void reject(struct step *step, const struct schema *schema, const struct batch *rows, uint32_t row, bool whole,
+                   const char *reason)
 {
     struct pipeline *pipeline = step->pipeline;
     struct buffer *json = &pipeline->value;
+    struct buffer key = {0};
     struct error placed;
 
-    if (pipeline->muted || rows->weights[row] < 0)
-        return;
     json->size = 0;
     buffer_append_byte(json, '{');
     for (uint32_t i = 0; i < schema->count; i++) {
-        if (!column_is_shown(&schema->columns[i]) && (i != schema->time || schema->columns[i].shadowed))
+        if (!whole && !column_is_shown(&schema->columns[i]) && (i != schema->time || schema->columns[i].shadowed))
             continue;
         buffer_append_string(json, json->size > 1 ? "," : "");
-        append_key(json, schema, i);
+        key.size = 0;
+        schema_append_key(schema, i, &key);
+        json_append_string(json, buffer_text(&key));
         buffer_append_byte(json, ':');
         json_append_value(json, batch_get(rows, row, i), schema->columns[i].type);
     }
     buffer_append_byte(json, '}');
     error_fill(&placed, ERROR_INVALID, "step %u (%s): %s", step->index + 1, step->keyword, reason);
-    records_reject(&pipeline->output.letters, (int64_t)pipeline->output.letters.rejection_count, placed.message,
-                   buffer_text(json));
-    pipeline->output_bytes += sizeof placed + json->size;
-    pipeline->failed = pipeline->failed || json->failed;
+    pipeline_add_letter(pipeline, placed.message, buffer_text(json));
+    pipeline->failed = pipeline->failed || json->failed || key.failed;
+    buffer_free(&key);
+}
+
+void step_reject(struct step *step, const struct schema *schema, const struct batch *rows, uint32_t row,
+                 const char *reason)
+{
+    if (!step->pipeline->muted && rows->weights[row] > 0)
+        reject(step, schema, rows, row, false, reason);
+}
+
+bool step_mutes(const struct step *step, const struct batch *rows, uint32_t row)
+{
+    return step->pipeline->muted &&
+           value_compare(batch_get(rows, row, step->input->time), value_text(text_of(step->pipeline->muted_before)),
+                         COLLATION_BINARY) < 0;
+}
+
+void step_reject_whole(struct step *step, const struct batch *rows, uint32_t row, const char *reason)
+{
+    if (!step_mutes(step, rows, row) && rows->weights[row] > 0)
+        reject(step, step->input, rows, row, true, reason);
 }
 
 void step_reject_late(struct step *step, const struct schema *schema, const struct batch *rows, uint32_t row)

@@ -17,6 +17,7 @@ struct step {
     struct schema schema;       /* of its own rows. It starts as a copy of the input */
     int64_t reach_ms;           /* see pipeline_reach_ms */
     bool reads_arrival;         /* see pipeline_reads_arrival */
+    uint64_t shape;             /* a hash of whatever sets its columns besides the flow's text, for the signature */
 
     /* These are saved. Side 0 is the step before, unless it is FROM; the others are from step_add_input. */
     struct instant watermarks[MAX_STEP_INPUTS];
@@ -29,6 +30,7 @@ struct step {
     uint32_t index;
     char keyword[24]; /* its first word, in capitals */
     struct batch *out;
+    struct backlog *backlog; /* or NULL */
     struct state *states[MAX_STEP_STATES];
     uint32_t state_count;
 };
@@ -60,6 +62,10 @@ bool step_add_input(struct step *step, const struct token *name, const struct to
                     struct error *error);
 /* Says that it reads the table through step_snapshot. Returns how many of its first columns the flow sees. */
 uint32_t step_add_table(struct step *step, const struct table *table);
+/* Whether a stream may have widened since the flow was made. A step then takes any type, and checks each row. */
+bool step_input_may_have_widened(const struct step *step);
+/* Says that it may hold rows back for a model. */
+void step_use_backlog(struct step *step, struct backlog *backlog);
 /* A name or string without its quotes, in the arena. "" when memory runs out, which fails the build. */
 const char *step_keep_name(struct step *step, const struct token *token);
 
@@ -122,3 +128,8 @@ void step_reject(struct step *step, const struct schema *schema, const struct ba
                  const char *reason);
 /* Likewise, and it is counted as late. */
 void step_reject_late(struct step *step, const struct schema *schema, const struct batch *rows, uint32_t row);
+/* Likewise for a row of its input, with the hidden columns too, so that it can be tried again. A replay drops this
+ * dead letter only if it would have dropped the row's result. */
+void step_reject_whole(struct step *step, const struct batch *rows, uint32_t row, const char *reason);
+/* Whether a replay drops the results that have the time of this row of its input. */
+bool step_mutes(const struct step *step, const struct batch *rows, uint32_t row);

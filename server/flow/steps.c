@@ -19,6 +19,7 @@
     X(deduplicate_step) \
     X(sample_step) \
     X(split_step) \
+    X(call_step) \
     X(demux_step) \
     X(mux_step) \
     X(sync_step) \

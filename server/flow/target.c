@@ -34,8 +34,10 @@ static uint32_t field_of(const struct matching *matching, uint32_t column)
 static uint32_t add_field(struct matching *matching, const char *name, uint32_t column)
 {
     uint32_t field = matching->target->field_count++;
+    const struct flow_column *from = &matching->schema->columns[column];
 
-    matching->fields[field] = (struct field){name, matching->schema->columns[column].type};
+    matching->fields[field] = (struct field){name, from->type};
+    matching->target->units[field] = from->other_unit == NULL ? from->unit : NULL;
     matching->sources[field] = column;
     return field;
 }
@@ -91,24 +93,6 @@ static bool describe_missing(struct matching *matching, struct error *error)
     return true;
 }
 
-/* Text may spell a time, JSON or samples, and a number may be a time or become text. Each row is checked again. */
-static bool fits(enum type given, enum type wanted)
-{
-    bool whole = given == TYPE_INT || given == TYPE_LONG || given == TYPE_BOOL;
-    bool number = whole || given == TYPE_FLOAT || given == TYPE_DOUBLE;
-    bool bytes = given == TYPE_BLOB || given == TYPE_SAMPLES;
-
-    if (given == wanted || given == TYPE_ANY || wanted == TYPE_ANY)
-        return true;
-    if (wanted == TYPE_INT || wanted == TYPE_LONG || wanted == TYPE_BOOL)
-        return whole;
-    if (wanted == TYPE_FLOAT || wanted == TYPE_DOUBLE)
-        return number;
-    if (wanted == TYPE_BLOB || wanted == TYPE_SAMPLES)
-        return bytes || (wanted == TYPE_SAMPLES && (given == TYPE_TEXT || given == TYPE_JSON));
-    return !bytes;
-}
-
 static bool refuse_column(const struct matching *matching, const char *name, struct error *error)
 {
     const struct table *table = matching->target->table;
@@ -138,12 +122,9 @@ static bool match_column(struct matching *matching, uint32_t index, struct error
         return true;
     }
     if (at < 0 || table->columns[at].generated)
-        return (at < 0 && table->options.grows) ||
-               refuse_column(matching, field->name, error);
-    /* An input may have widened since the flow was made. It goes on, and rows that do not fit are dead letters. */
-    bool was_checked = matching->target->may_widen && matching->step->pipeline->input_widths != NULL;
-    if (was_checked || fits(field->type, table->columns[at].type) ||
-        (table->options.grows && fits(table->columns[at].type, field->type)))
+        return (at < 0 && table->options.grows) || refuse_column(matching, field->name, error);
+    if (step_input_may_have_widened(matching->step) || schema_type_fits(field->type, table->columns[at].type) ||
+        (table->options.grows && schema_type_fits(table->columns[at].type, field->type)))
         return true;
     step_fail(matching->step, matching->name, error, "\"%s\" is %s, which does not fit the %s column of \"%s\"",
               field->name, type_name(field->type), type_name(table->columns[at].type), table->name);
@@ -216,6 +197,11 @@ static bool reads_growing_stream(const struct pipeline *pipeline)
     return false;
 }
 
+bool step_input_may_have_widened(const struct step *step)
+{
+    return step->pipeline->input_widths != NULL && reads_growing_stream(step->pipeline);
+}
+
 bool flow_target_describe(struct step *step, const struct token *name, bool must_be_stream, const struct schema *schema,
                           struct flow_target *target, uint32_t **sources, struct error *error)
 {
@@ -230,6 +216,7 @@ bool flow_target_describe(struct step *step, const struct token *name, bool must
                                 *sources = ARENA_NEW(step->arena, uint32_t, most),
                                 ARENA_NEW(step->arena, uint32_t, most)};
     bool is_stream = table ? table->kind == TABLE_STREAM : must_be_stream || !schema->replaces;
+    const char **units = ARENA_NEW(step->arena, const char *, most);
 
     if (step->arena->failed)
         return error_no_memory(error);
@@ -239,7 +226,8 @@ bool flow_target_describe(struct step *step, const struct token *name, bool must
                                    matching.fields,
                                    .keys = matching.keys,
                                    .holds_panes = is_stream && (schema->replaces || schema->from_panes),
-                                   .may_widen = reads_growing_stream(step->pipeline)};
+                                   .may_widen = reads_growing_stream(step->pipeline),
+                                   .units = units};
     if (!table_check_name(text_of(text), error))
         return step_blame(step, name, error);
     return table ? describe_existing(&matching, must_be_stream, error) : describe_missing(&matching, error);

@@ -19,6 +19,7 @@ struct hub {
     struct event_base *base;
     struct store *store;
     struct notify *notify;
+    struct flow_runtime *flows;
     const struct server_options *options;
     struct server_addresses addresses;
     struct list connections;

@@ -114,7 +114,7 @@ static bool create_targets(const struct creation *creation, struct error *error)
     for (uint32_t i = 0; i < pipeline_target_count(creation->pipeline); i++) {
         const struct flow_target *of = pipeline_target(creation->pipeline, i);
         struct new_target target = {of->name,        of->fields, of->field_count, of->is_stream, of->time_field,
-                                    of->holds_panes, of->keys,   of->key_count,   of->may_widen};
+                                    of->holds_panes, of->keys,   of->key_count,   of->may_widen, of->units};
         if (of->table == NULL && !flow_session_create_target(creation->edit->session, &target, error))
             return error_context(error, "step %u cannot make \"%s\"", creation->steps.count, of->name);
     }
@@ -240,7 +240,7 @@ static bool go_on(struct creation *creation, struct error *error)
     if (!check_replayable(creation, &old, error))
         return false;
     progress_start_replay(&creation->progress, signature);
-    return flow_session_clear_state(creation->edit->session, creation->flow.name, error);
+    return flow_session_clear_state(creation->edit->session, creation->flow.name, false, error);
 }
 
 bool flow_create(struct flow_edit *edit, const struct flow_definition *old, struct error *error)

@@ -84,9 +84,11 @@ static bool restore_entry(void *pipeline, struct text key, struct text value, st
 
 static bool void_entry(void *context, struct text key, struct text value, struct error *error)
 {
-    struct batch *keys = context;
+    const struct engine *engine = context;
+    struct batch *keys = engine->void_keys;
 
-    (void)value;
+    if (key.size > 0 && (uint8_t)key.bytes[0] == FLOW_RETRY_KEY)
+        return pipeline_restore(engine->pipeline, key, value, error);
     batch_put(keys, value_blob(key));
     batch_put(keys, value_null());
     batch_end_row(keys, 0, 1);
@@ -111,7 +113,7 @@ bool engine_load(struct engine *engine, struct snapshot *snapshot, size_t defaul
         return flow_read_state(snapshot, name, restore_entry, engine->pipeline, error);
     progress_start_replay(&engine->progress, signature); /* a column has changed under it */
     return ((engine->void_keys = batch_new(2)) != NULL || error_no_memory(error)) &&
-           flow_read_state(snapshot, name, void_entry, engine->void_keys, error);
+           flow_read_state(snapshot, name, void_entry, engine, error);
 }
 
 static bool push_to_each(struct engine *engine, uint32_t stream, const struct batch *rows, uint32_t first, uint32_t end,
@@ -148,22 +150,60 @@ bool engine_advance(struct engine *engine, uint32_t stream, struct instant water
 
 bool engine_output_is_full(const struct engine *engine)
 {
-    return engine->completed || pipeline_output_bytes(engine->pipeline) >= MAX_OUTPUT_BYTES;
+    return engine->completed || engine->answered || pipeline_output_bytes(engine->pipeline) >= MAX_OUTPUT_BYTES;
+}
+
+uint32_t engine_room(const struct engine *engine)
+{
+    uint32_t room = pipeline_room(engine->pipeline);
+
+    return MAX(room, 1);
+}
+
+bool engine_must_call(struct engine *engine)
+{
+    return engine->must_call = pipeline_waits(engine->pipeline);
 }
 
 bool engine_must_stop(const struct engine *engine, const struct slice *slice)
 {
-    return engine_output_is_full(engine) || clock_steady_ns() >= slice->end_ns;
+    return engine_output_is_full(engine) || engine->must_call || pipeline_room(engine->pipeline) == 0 ||
+           clock_steady_ns() >= slice->end_ns;
+}
+
+bool engine_has_retries(const struct engine *engine)
+{
+    return engine->progress.phase == PHASE_LIVE && pipeline_has_retries(engine->pipeline);
+}
+
+static bool push_retries(struct engine *engine, const struct slice *slice, struct error *error)
+{
+    do {
+        if (!pipeline_push_retry(engine->pipeline, error))
+            return false;
+    } while (pipeline_has_retries(engine->pipeline) && !engine_must_stop(engine, slice));
+    return true;
+}
+
+static bool read_input(struct engine *engine, struct slice *slice, struct error *error)
+{
+    if (engine_has_retries(engine))
+        return push_retries(engine, slice, error);
+    return (engine->progress.phase == PHASE_LIVE || engine_read_history(engine, slice, error)) &&
+           (engine->progress.phase != PHASE_LIVE || engine_follow_marks(engine, slice, error));
 }
 
 bool engine_run(struct engine *engine, struct slice *slice, struct error *error)
 {
-    if (engine->completed)
+    bool answers = engine->call != NULL;
+
+    if (!answers && (engine->completed || engine->answered))
         return true;
     pipeline_begin(engine->pipeline, slice->snapshot, DEFAULT_TIMEOUT_MS);
-    bool ok = engine->progress.phase == PHASE_LIVE || engine_read_history(engine, slice, error);
-    if (ok && engine->progress.phase == PHASE_LIVE)
-        ok = engine_follow_marks(engine, slice, error);
+    engine->must_call = false;
+    bool ok = (answers ? pipeline_answer_call(engine->pipeline, error) : read_input(engine, slice, error)) &&
+              pipeline_prepare_call(engine->pipeline, &engine->call, error);
+    engine->answered = answers && engine->call == NULL;
     pipeline_begin(engine->pipeline, NULL, DEFAULT_TIMEOUT_MS);
     return ok;
 }
@@ -261,7 +301,7 @@ bool engine_take(struct engine *engine, struct engine_output *output, struct err
         output->parts[output->part_count] = rows_for(target, &(struct flow_part){.watermark = INSTANT_NEVER});
         output->parts[output->part_count++].complete = true;
     }
-    engine->completed = false;
+    engine->completed = engine->answered = false;
     if (progress->phase != PHASE_REPLAY)
         progress->results_watermark = pipeline_watermark(engine->pipeline);
     engine_describe(engine, &output->facts);

@@ -21,6 +21,9 @@ struct engine {
     struct batch *void_keys; /* of a stored state that no longer fits, until a commit deletes them */
     int64_t *missed_rows;    /* of each stream in memory only: gone before it read them, since the last output */
     bool completed;          /* the output ends with saying so to later flows, so nothing may be added to it */
+    struct model_call *call; /* that the pipeline waits for, or NULL. While there is one, its output cannot be taken */
+    bool must_call;          /* the run cannot go on until no row waits */
+    bool answered;           /* the output has a model's answers, which must not wait behind another call */
 };
 
 /* A mark that waits in memory for one flow. It holds references to its stream and rows. */
@@ -87,6 +90,8 @@ void engine_free(struct engine *engine); /* Accepts NULL. */
 /* Reads the stored position and state. It is an ERROR_UNAVAILABLE if they belong to another generation. */
 bool engine_load(struct engine *engine, struct snapshot *snapshot, size_t default_state_bytes, struct error *error);
 bool engine_run(struct engine *engine, struct slice *slice, struct error *error);
+/* Whether dead letters are next, to be tried again. */
+bool engine_has_retries(const struct engine *engine);
 /* Whether the output should be taken before the next run. */
 bool engine_output_is_full(const struct engine *engine);
 /* Free *output whether or not this fails. */
@@ -102,4 +107,8 @@ bool engine_read_history(struct engine *engine, struct slice *slice, struct erro
 bool engine_push(struct engine *engine, uint32_t stream, const struct batch *rows, uint32_t first, uint32_t end,
                  struct error *error);
 bool engine_advance(struct engine *engine, uint32_t stream, struct instant watermark, struct error *error);
+/* How many rows to push at most, which is one at least. */
+uint32_t engine_room(const struct engine *engine);
+/* Whether rows wait for a model. The run then ends, and what it was at is done again once they are answered. */
+bool engine_must_call(struct engine *engine);
 bool engine_must_stop(const struct engine *engine, const struct slice *slice);

@@ -49,13 +49,14 @@ static void find_readers(const struct flow_runtime *runtime, struct held_reply *
     }
 }
 
-/* A new flow holds replies until its first slice of history, which is all of a small one. */
+/* A new flow holds replies until its first slice of history, which is all of a small one.
+ * One that calls a model never does, so that producers do not depend on another program. */
 static bool holds(const struct runner *runner, const struct held_reply *reply, uint64_t ordinal)
 {
     bool in_history = runner->known && runner->facts.phase != PHASE_LIVE;
 
-    if (runner_is_stopped(runner) || runner->error[0] != '\0' || runner->behind_since_ns == 0 ||
-        runner->behind_since_ns < reply->since_ns - MAX_BEHIND_NS)
+    if (runner_is_stopped(runner) || runner->flow->model_count > 0 || runner->error[0] != '\0' ||
+        runner->behind_since_ns == 0 || runner->behind_since_ns < reply->since_ns - MAX_BEHIND_NS)
         return false;
     if (in_history)
         return runner->facts.phase != PHASE_WAITING && !runner->has_committed;

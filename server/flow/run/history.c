@@ -95,7 +95,7 @@ static bool push_some(struct merge *merge, uint32_t stream, struct error *error)
     struct input_progress *input = &progress->inputs[stream];
     struct feed *feed = &merge->feeds[stream];
     struct history_place end = end_of(progress, stream);
-    uint32_t rival = earliest(progress, stream), first = feed->at;
+    uint32_t rival = earliest(progress, stream), first = feed->at, most = engine_room(engine);
     bool wanted = feed->rows->ids[first] >= input->first_rowid;
     struct instant time;
 
@@ -107,7 +107,7 @@ static bool push_some(struct merge *merge, uint32_t stream, struct error *error)
         time = input->place.time;
         progress->unpassed += 1 + (int64_t)(batch_row_bytes(feed->rows, feed->at) / WEIGHT_BYTES);
         input->place = place_of(merge, stream, ++feed->at);
-    } while (feed->at < feed->rows->row_count && progress->unpassed < ADVANCE_WEIGHT &&
+    } while (feed->at < feed->rows->row_count && feed->at - first < most && progress->unpassed < ADVANCE_WEIGHT &&
              history_place_compare(input->place, end) < 0 &&
              wanted == (feed->rows->ids[feed->at] >= input->first_rowid) &&
              (!merge->by_arrival || instant_compare(input->place.time, time) == 0));
@@ -142,6 +142,8 @@ static bool end_phase(struct engine *engine, struct error *error)
     if ((was_live && !pipeline_set_clock(engine->pipeline, progress->clock, error)) ||
         !pass(engine, INSTANT_BEYOND, error))
         return false;
+    if (engine_must_call(engine))
+        return true;
     progress->phase = was_live ? PHASE_LIVE : PHASE_HISTORY;
     if (was_live) {
         progress->history_from = INSTANT_BEYOND;

@@ -9,7 +9,7 @@
 static bool is_at_rest(const struct runner *runner)
 {
     return runner->engine != NULL && !runner->running && !runner->outdated && !runner_is_stopped(runner) &&
-           runner->commit == NULL && runner->engine->progress.phase == PHASE_LIVE;
+           runner->commit == NULL && runner->engine->call == NULL && runner->engine->progress.phase == PHASE_LIVE;
 }
 
 /* Marks each flow that has a later one which a watermark at the clock would make due. */

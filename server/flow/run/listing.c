@@ -5,21 +5,34 @@
 
 #include <inttypes.h>
 
+#define NOTABLE_WAIT_NS NS_PER_SECOND
+
+static bool waits_for_model(const struct runner *runner)
+{
+    return runner->waits_since_ns != 0 &&
+           (runner->port == NULL || clock_steady_ns() - runner->waits_since_ns >= NOTABLE_WAIT_NS);
+}
+
 static const char *state_of(const struct runner *runner)
 {
     if (runner->flow->paused)
         return "paused";
     if (runner->error[0] != '\0')
         return runner->failed ? "failed" : "retrying";
-    if (runner->known && runner->facts.phase == PHASE_WAITING)
+    if (waits_for_model(runner) || (runner->known && runner->facts.phase == PHASE_WAITING))
         return "waiting";
     return runner->has_committed && runner->facts.phase != PHASE_LIVE ? "history" : "running";
 }
 
-static const char *last_error_of(const struct runner *runner)
+static const char *last_error_of(const struct runner *runner, struct error *room)
 {
     if (runner->error[0] != '\0')
         return runner->error;
+    if (waits_for_model(runner)) {
+        error_fill(room, ERROR_UNAVAILABLE, "it waits for the model \"%s\", which %s", runner->engine->call->model,
+                   runner->port != NULL ? "has yet to answer" : "is not running");
+        return room->message;
+    }
     return runner->loss.code != ERROR_NONE ? runner->loss.message : NULL;
 }
 
@@ -86,6 +99,7 @@ static void add_flow(struct runner *runner, struct batch *rows)
     const struct flow_options *options = &runner->text.statement.options;
     struct buffer steps = {0}, inputs = {0}, targets = {0};
     char watermark[INSTANT_TEXT_BYTES];
+    struct error wait;
     size_t state_bytes = append_steps(runner, &steps);
 
     count_rows_behind(runner);
@@ -100,7 +114,7 @@ static void add_flow(struct runner *runner, struct batch *rows)
         value_integer(MAX(runner->rows_behind, 0)),
         value_integer((int64_t)runner->facts.late_rows),
         value_integer((int64_t)state_bytes),
-        optional_text(last_error_of(runner)),
+        optional_text(last_error_of(runner, &wait)),
         value_text(buffer_text(&inputs)),
         value_text(buffer_text(&targets)),
         value_text(buffer_text(&steps)),

@@ -22,10 +22,11 @@ static bool push_next(struct engine *engine, const struct slice *slice, uint32_t
                       struct error *error)
 {
     int64_t *next = &engine->progress.inputs[stream].next_rowid;
+    uint32_t most = MIN(engine_room(engine), PUSH_ROWS);
 
     if (mark->rows != NULL) {
         uint32_t first = mark->first_row + (uint32_t)(*next - mark->first_rowid);
-        uint32_t count = (uint32_t)MIN(mark->end_rowid - *next, PUSH_ROWS);
+        uint32_t count = (uint32_t)MIN(mark->end_rowid - *next, most);
         *next += count;
         return engine_push(engine, stream, mark->rows, first, first + count, error);
     }
@@ -33,7 +34,7 @@ static bool push_next(struct engine *engine, const struct slice *slice, uint32_t
     if (rows == NULL)
         return error_no_memory(error);
     int64_t first_rowid = *next;
-    bool ok = flow_read_rows(slice->snapshot, engine->streams[stream], next, mark->end_rowid, PUSH_ROWS, rows, error) &&
+    bool ok = flow_read_rows(slice->snapshot, engine->streams[stream], next, mark->end_rowid, most, rows, error) &&
               engine_push(engine, stream, rows, 0, rows->row_count, error);
     if (!engine->streams[stream]->options.persists)
         engine->missed_rows[stream] += *next - first_rowid - rows->row_count;
@@ -57,21 +58,22 @@ static bool complete(struct engine *engine, uint32_t stream, struct error *error
 {
     struct progress *progress = &engine->progress;
 
-    progress->inputs[stream].complete = engine->completed = true;
-    for (uint32_t i = 0; i < progress->input_count; i++)
-        engine->completed = engine->completed && progress->inputs[i].complete;
+    progress->inputs[stream].complete = true;
     /* One step's results open the next one's windows. */
-    for (uint32_t step = 0; step < pipeline_step_count(engine->pipeline); step++) {
+    for (uint32_t step = 0; step < pipeline_step_count(engine->pipeline) && !engine_must_call(engine); step++) {
         struct instant until = pipeline_open_until(engine->pipeline);
         for (uint32_t i = 0; instant_is_valid(until) && i < progress->input_count; i++) {
             if (progress->inputs[i].complete && !advance(engine, i, until, error))
                 return false;
         }
     }
+    engine->completed = !engine_must_call(engine);
+    for (uint32_t i = 0; i < progress->input_count; i++)
+        engine->completed = engine->completed && progress->inputs[i].complete;
     return true;
 }
 
-/* It may stop among the rows. The mark is then handled again, without those that were pushed. */
+/* It may stop among the rows, or after them. The mark is then handled again, without those that were pushed. */
 static bool handle(struct engine *engine, struct slice *slice, const struct mark *mark, struct error *error)
 {
     struct input_progress *input = progress_input(&engine->progress, mark->stream->name);
@@ -89,8 +91,10 @@ static bool handle(struct engine *engine, struct slice *slice, const struct mark
         return false;
     if (input->next_rowid < mark->end_rowid)
         return true;
-    engine->progress.ordinal = mark->ordinal;
-    return advance(engine, stream, mark->after, error) && (!mark->complete || complete(engine, stream, error));
+    ok = advance(engine, stream, mark->after, error) && (!mark->complete || complete(engine, stream, error));
+    if (!engine->must_call)
+        engine->progress.ordinal = mark->ordinal;
+    return ok;
 }
 
 static bool follow_queue(struct engine *engine, struct slice *slice, struct error *error)

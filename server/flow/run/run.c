@@ -16,7 +16,8 @@ static bool work(void *context, struct snapshot *snapshot, struct error *error)
     run->slice.end_ns = clock_steady_ns() + SLICE_NS;
     if (run->loads) {
         ok = engine_load(runner->engine, snapshot, store_options(runner->runtime->store)->result_bytes, error);
-    } else if ((ok = engine_run(runner->engine, &run->slice, error)) && !atomic_load(&runner->committing)) {
+    } else if ((ok = engine_run(runner->engine, &run->slice, error)) && runner->engine->call == NULL &&
+               !atomic_load(&runner->committing)) {
         run->taken = true;
         ok = engine_take(runner->engine, &runner->output, error);
     }

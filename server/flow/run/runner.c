@@ -32,6 +32,7 @@ void runner_free(struct runner *runner)
 {
     list_remove(&runner->link);
     list_remove(&runner->ready_link);
+    runner_withdraw_call(runner);
     mark_queue_restart(&runner->queue, 0);
     engine_free(runner->engine);
     arena_free(&runner->text.arena);
@@ -43,6 +44,7 @@ void runner_reset(struct runner *runner)
 {
     runner->outdated = true;
     run_cancel(runner);
+    runner_withdraw_call(runner);
     mark_queue_restart(&runner->queue, flows_ordinal(runner->runtime->store));
     if (runner->behind_since_ns == 0)
         runner->behind_since_ns = clock_steady_ns();
@@ -206,7 +208,8 @@ static void worked(struct runner *runner)
     runner->engine_caught_up_ns = run->slice.finished ? run->started_ns : runner->engine_caught_up_ns;
     runner->untaken = !run->taken;
     if (run->idle)
-        runner->idle_run_at = run->taken && gave_rows(&runner->output) ? INSTANT_NEVER : run->slice.now;
+        runner->idle_run_at =
+            runner->engine->call != NULL || (run->taken && gave_rows(&runner->output)) ? INSTANT_NEVER : run->slice.now;
     if (run->taken)
         commit_output(runner);
 }
@@ -234,16 +237,18 @@ void runner_ran(struct runner *runner, const struct error *error)
         flows_release(runner->runtime->store);
 }
 
-static bool has_work(const struct runner *runner)
+static bool has_work(struct runner *runner)
 {
     const struct progress *progress = &runner->engine->progress;
 
+    if (runner->engine->call != NULL)
+        return !runner_awaits_model(runner);
     if (progress->phase == PHASE_WAITING)
         return !runtime_must_wait(runner);
     if (runner->commit != NULL && engine_output_is_full(runner->engine))
         return false;
     return progress->phase != PHASE_LIVE || progress->ordinal < runner->queue.last || runner->wants_idle_run ||
-           (runner->untaken && runner->commit == NULL);
+           (runner->untaken && runner->commit == NULL) || engine_has_retries(runner->engine);
 }
 
 static bool may_start(const struct runner *runner)
@@ -269,6 +274,7 @@ void runner_take_turn(struct runner *runner)
         return;
     }
     if (discards) {
+        runner_withdraw_call(runner);
         engine_free(runner->engine);
         runner->engine = NULL;
         runner->outdated = false;

@@ -3,6 +3,7 @@
  *   marks -> queue -> run, on a worker -> output -> commit -> facts -> gate, weir_flows
  *
  * While a commit is in flight, runs go on and their output gathers in the pipeline, so commits merge as load grows.
+ * A run that ends with rows for a model is followed by a call, and then by a run that takes the answers.
  * Whenever a run or a commit fails, or the definition changes, the engine is dropped and loaded from the file again. */
 #pragma once
 
@@ -50,6 +51,9 @@ struct runner {
     bool untaken; /* the engine is past its last commit */
     struct run run;
 
+    struct model_port *port; /* that has the engine's call, or NULL */
+    int64_t waits_since_ns;  /* for the outcome of that call; else 0 */
+
     struct flow_commit *commit;
     atomic_bool committing; /* `output` is in use */
     struct engine_output output;
@@ -83,6 +87,7 @@ struct flow_runtime {
 
     struct list all;   /* with the runners of dropped flows that have something in flight */
     struct list ready; /* that may have something to do, in turn */
+    struct list models;
     struct task pump;
     size_t running_count;
     int64_t stop_ns; /* 0 until it is stopping */
@@ -126,6 +131,10 @@ bool runner_stream_positions(const struct runner *runner, struct stream_position
 bool run_start(struct runner *runner);
 void run_cancel(struct runner *runner);
 void run_clear(struct runner *runner);
+
+/* calls.c: whether its engine waits for the outcome of a call, which this makes if the model runs. */
+bool runner_awaits_model(struct runner *runner);
+void runner_withdraw_call(struct runner *runner);
 
 /* queue.c */
 void mark_queue_add(struct mark_queue *queue, const struct mark *mark);

@@ -183,6 +183,7 @@ struct flow_runtime *flow_runtime_new(struct store *store, struct error *error)
     runtime->pump.done = pump;
     list_init(&runtime->all);
     list_init(&runtime->ready);
+    list_init(&runtime->models);
     flows_attach(store, (struct flow_listener){follow_catalog, marked, gate_passed, runtime}, flow_statement_hooks);
     store_inspect_flows(store, (struct flow_inspector){listing_add_flows, runtime});
     follow_catalog(runtime, false);

@@ -2,6 +2,7 @@
  * the flows themselves run on the store's workers. */
 #pragma once
 
+#include "server/flow/model_call.h"
 #include "store/store.h"
 
 struct flow_runtime;
@@ -12,7 +13,10 @@ struct flow_runtime *flow_runtime_new(struct store *store, struct error *error);
 /* Call about ten times a second, for idle streams, clock triggers and retries. They go by the store's clock. */
 void flow_runtime_tick(struct flow_runtime *runtime);
 
-/* Polls the workers until no flow has anything to do but wait for rows, the clock or a retry. */
+/* Lets flows call a model, until list_remove on the port's link. The model then gives back each call that it has. */
+void flow_runtime_add_model(struct flow_runtime *runtime, struct model_port *port);
+
+/* Polls the workers until no flow has anything to do but wait for rows, the clock, a model or a retry. */
 void flow_runtime_settle(struct flow_runtime *runtime);
 /* Lets live flows finish for a few seconds, and stops them all. What is left is done after the next start. */
 void flow_runtime_stop(struct flow_runtime *runtime);

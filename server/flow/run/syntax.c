@@ -184,6 +184,13 @@ bool flow_text_read(struct flow_text *text, const char *sql, struct error *error
            flow_steps_split(&text->steps, copy, text->statement.body, error);
 }
 
+static uint64_t model_generation(const struct catalog *catalog, struct text name)
+{
+    const struct connector_definition *found = catalog_find_connector(catalog, CONNECTOR_MODEL, name);
+
+    return found != NULL ? found->generation : 0;
+}
+
 bool flow_text_is_touched(const struct flow_text *text, const struct catalog *before, const struct catalog *after)
 {
     struct arena arena = {0};
@@ -196,7 +203,8 @@ bool flow_text_is_touched(const struct flow_text *text, const struct catalog *be
         struct text name = token_unquote(token, &arena);
         const struct table *table = catalog_find(before, name);
         /* What a view reads may have changed under it. */
-        touched = table != catalog_find(after, name) || (table != NULL && table->kind == TABLE_VIEW) || arena.failed;
+        touched = table != catalog_find(after, name) || (table != NULL && table->kind == TABLE_VIEW) || arena.failed ||
+                  (token_is(token - 1, "CALL") && model_generation(before, name) != model_generation(after, name));
     }
     arena_free(&arena);
     return touched;

@@ -46,5 +46,5 @@ struct flow_text {
 
 /* Fills a zeroed *text from its own copy of `sql`. Free its arena whether or not this fails. */
 bool flow_text_read(struct flow_text *text, const char *sql, struct error *error);
-/* Whether it may name a table, stream or view that the two catalogs define differently. */
+/* Whether it may name a table, stream, view or model that the two catalogs define differently. */
 bool flow_text_is_touched(const struct flow_text *text, const struct catalog *before, const struct catalog *after);

@@ -124,6 +124,7 @@ static bool on_call(void *context, const struct expression *call, int *column, s
     const struct flow_column *operands = &extend->operands.columns[lag.first];
     struct flow_column result = {"lag", .hidden = true};
     schema_unite_types(operands[0].type, operands[lag.has_default].type, &result.type);
+    schema_unite_units(&result, &operands[0]);
     lag.end = extend->operands.count;
     extend->lags[extend->lag_count++] = lag;
     *column = (int)extend->projection.input.count;

@@ -28,6 +28,7 @@ static bool unite(struct step *step, const struct token *name, const struct sche
         uint32_t at = i == side->time ? united->time : place_of(united, column->name);
         if (at == united->count && !schema_add(united, *column, step->arena))
             return error_no_memory(error);
+        schema_unite_units(&united->columns[at], column);
         enum type before = united->columns[at].type;
         if (at == united->time && i != side->time)
             return step_fail(step, name, error, "\"%s\" is the time of one stream, and not of this one", column->name);

@@ -127,6 +127,6 @@ void packet_copy_column(const struct step *step, struct schema *schema, const st
 {
     schema_add(schema,
                (struct flow_column){column->name, .type = column->type, .collation = column->collation,
-                                    .hidden = column->hidden},
+                                    .hidden = column->hidden, .unit = column->unit, .other_unit = column->other_unit},
                step->arena);
 }

@@ -26,7 +26,8 @@ static bool set_build(struct step *step, struct span text, struct error *error)
         struct flow_column result;
         if (!calculation_add(projection->calculation, values[i], &result, error))
             return false;
-        result = (struct flow_column){step->input->columns[i].name, .type = result.type, .collation = result.collation};
+        result = (struct flow_column){step->input->columns[i].name, .type = result.type, .collation = result.collation,
+                                      .unit = result.unit, .other_unit = result.other_unit};
         schema_add(&step->schema, result, step->arena);
         projection_retire(projection, i);
     }

@@ -62,22 +62,21 @@ static bool check_form(struct step *step, const struct expression *call, const s
 
 /* An argument is not evaluated for a row that fails the filter. */
 static bool add_inputs(struct aggregation *aggregation, const struct expression *expression, struct call *call,
-                       struct error *error)
+                       struct flow_column *argument, struct error *error)
 {
     const struct expression *filter = expression->operands;
-    struct flow_column argument = {0};
 
     while (filter != NULL && (!expression->filtered || filter->next != NULL))
         filter = filter->next;
     if (expression->operands != filter) {
         call->argument = aggregation->input_count++;
         if (!(filter
-                  ? calculation_add_if(aggregation->inputs, filter->span, expression->operands->span, &argument, error)
-                  : calculation_add(aggregation->inputs, expression->operands->span, &argument, error)))
+                  ? calculation_add_if(aggregation->inputs, filter->span, expression->operands->span, argument, error)
+                  : calculation_add(aggregation->inputs, expression->operands->span, argument, error)))
             return false;
     }
-    call->type = argument.type;
-    call->collation = argument.collation;
+    call->type = argument->type;
+    call->collation = argument->collation;
     if (filter == NULL || (call->argument != NO_COLUMN && call->kind != TALLY_JSON))
         return true; /* the others skip a NULL */
     call->filter = aggregation->input_count++;
@@ -104,7 +103,7 @@ static bool result_type(const struct call *call, enum type *type)
 }
 
 static bool add_call(struct aggregation *aggregation, const struct expression *expression, struct call call,
-                     struct error *error)
+                     const struct flow_column *argument, struct error *error)
 {
     struct step *step = &aggregation->step;
     struct flow_column column = {arena_copy(step->arena, span_text(expression->span)),
@@ -113,6 +112,8 @@ static bool add_call(struct aggregation *aggregation, const struct expression *e
     if (!result_type(&call, &column.type))
         return step_fail(step, expression->token, error, "%.*s() does not take %s", TEXT_SHOWN(expression->token->text),
                          type_name(call.type));
+    if (call.kind != TALLY_COUNT && call.kind != TALLY_DISTINCT && call.kind != TALLY_JSON && !call.squared)
+        schema_unite_units(&column, argument);
     aggregation->calls[aggregation->call_count++] = call;
     return (column.name != NULL && schema_add(&aggregation->fired_schema, column, step->arena)) ||
            error_no_memory(error);
@@ -135,13 +136,15 @@ static bool on_call(void *context, const struct expression *expression, int *col
                         .of_population = token_in(expression->token, "stddev_pop var_pop"),
                         .squared = token_in(expression->token, "variance var_samp var_pop"),
                         .fraction = 0.5};
+    struct flow_column argument = {0};
     *column = (int)aggregation->fired_schema.count;
     if (!check_form(&aggregation->step, expression, function, error) ||
         (function->argument_count == 2 && !read_fraction(&aggregation->step, expression, &call.fraction, error)) ||
-        !add_inputs(aggregation, expression, &call, error) || !add_call(aggregation, expression, call, error))
+        !add_inputs(aggregation, expression, &call, &argument, error) ||
+        !add_call(aggregation, expression, call, &argument, error))
         return false;
     call.kind = TALLY_SQUARES;
-    return function->kind != TALLY_SPREAD || add_call(aggregation, expression, call, error);
+    return function->kind != TALLY_SPREAD || add_call(aggregation, expression, call, &argument, error);
 }
 
 static bool add_result(struct aggregation *aggregation, struct flow_column column, const struct token *token,
