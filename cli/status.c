@@ -29,6 +29,8 @@ static const struct section sections[] = {
     {"Streams", STREAMS_SQL},
     {"Flows", "SELECT name, state, substr(watermark, 1, 19) AS watermark, lag, late_rows AS late, " SIZE_SQL(
                   "state_bytes") " AS memory, last_error AS error FROM weir_flows"},
+    {"Connectors", "SELECT kind, name, state, address, \"rows\", rejected, lag, last_error AS error FROM "
+                   "weir_connectors WHERE kind <> 'source type'"},
     {"Tables", "SELECT name, kind FROM (" SCHEMA_LIST_SQL ") WHERE kind <> 'stream'"},
 };
 
@@ -90,11 +92,12 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command status_command = {
     .name = "status",
     .operands = "",
-    .summary = "show a server's addresses, streams, flows and tables",
-    .details = "Prints the server's version, addresses, streams, flows and tables. For each\n"
-               "stream it gives the rows on disk, the rows not yet on disk (unsaved), the recent\n"
-               "rate, the size in memory and on disk, and the time range. The tables\n"
-               "weir_streams and weir_flows have these figures and more, for SQL.\n",
+    .summary = "show a server's addresses, streams, flows, connectors and tables",
+    .details = "Prints the server's version, addresses, streams, flows, sources, sinks, models\n"
+               "and tables. For each stream it gives the rows on disk, the rows not yet on disk\n"
+               "(unsaved), the recent rate, the size in memory and on disk, and the time range.\n"
+               "The tables weir_streams, weir_flows and weir_connectors have these figures and\n"
+               "more, for SQL.\n",
     .examples = "  weir status\n"
                 "  weir status --server 127.0.0.1:7500\n",
     .flags = flags,

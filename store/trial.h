@@ -4,6 +4,8 @@
 #include "store/result.h"
 #include "store/store.h"
 
+enum trial_column { TRIAL_NAME, TRIAL_ANSWERED, TRIAL_MESSAGE };
+
 /* On the writer: fills the empty result, with no outcome yet. */
 bool trial_begin(struct result *result, const struct connector_definition *definition, struct error *error);
 /* On the loop: puts the outcome in the result, or returns false if it is still worth waiting for. */

@@ -52,3 +52,5 @@ void connector_stopped(struct connector *connector);
  * separated by spaces, where "header." stands for all that start so; or NULL. Any thread. */
 bool connector_check_options(const struct connector_spec *spec, const char *const *lists, size_t list_count,
                              struct error *error);
+/* Takes the next name off such a list. False at its end. */
+bool connector_next_name(const char **list, struct text *name);

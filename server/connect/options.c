@@ -1,8 +1,7 @@
-/* connector_check_options. */
+/* Lists of options. connector.h has the contracts. */
 #include "server/connect/connector.h"
 
-/* Takes the next name off a list, which may be NULL. */
-static bool next_name(const char **list, struct text *name)
+bool connector_next_name(const char **list, struct text *name)
 {
     if (*list == NULL)
         return false;
@@ -16,7 +15,7 @@ static bool is_listed(const char *option, const char *list)
 {
     struct text given = text_of(option);
 
-    for (struct text name; next_name(&list, &name);) {
+    for (struct text name; connector_next_name(&list, &name);) {
         bool is_prefix = name.bytes[name.size - 1] == '.' && given.size > name.size;
         if (text_equal_nocase(is_prefix ? (struct text){option, name.size} : given, name))
             return true;
@@ -33,7 +32,7 @@ static bool refuse(const struct connector_spec *spec, const char *option, const 
 
     suggestion_offer(&suggestion, "description");
     for (size_t i = 0; i < list_count; i++) {
-        for (const char *list = lists[i]; next_name(&list, &name);) {
+        for (const char *list = lists[i]; connector_next_name(&list, &name);) {
             const char *candidate = arena_copy(&arena, name);
             if (candidate != NULL)
                 suggestion_offer(&suggestion, candidate);

@@ -45,7 +45,8 @@ struct parcel {
 uint64_t source_offer(struct source *source, const struct parcel *parcel);
 /* While this is false, take nothing more from the other side. `resume` is called when it may be true again. */
 bool source_has_room(struct source *source);
-/* The value of an entry, as stored or last offered (for a `counted` file: as stored), lent until the next call on the source. `bytes` is NULL if there is none. */
+/* The value of an entry, as stored or last offered (for a `counted` file: as stored), lent until the next call on the
+ * source. `bytes` is NULL if there is none. */
 struct text source_recall(struct source *source, struct text key);
 /* Gives each stored entry, in no order. */
 bool source_recall_all(struct source *source, connector_entry_fn *take, void *context, struct error *error);
@@ -110,3 +111,5 @@ struct transport {
 
 /* NULL for a scheme that is unknown, or was left out of this build. Any thread. */
 const struct transport *transport_find(const char *scheme, struct error *error);
+/* All of this build, and then NULL. */
+const struct transport *const *transport_list(void);

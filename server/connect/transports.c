@@ -20,3 +20,8 @@ const struct transport *transport_find(const char *scheme, struct error *error)
     error_fill(error, ERROR_INVALID, "this server has no transport for \"%s:\"", scheme);
     return NULL;
 }
+
+const struct transport *const *transport_list(void)
+{
+    return transports;
+}

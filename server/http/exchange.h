@@ -35,6 +35,8 @@ struct exchange {
 
 extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_health, route_flows,
     route_flow;
+extern const struct route route_sources, route_source, route_source_types, route_source_type, route_sinks, route_sink,
+    route_models, route_model, route_transports;
 
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);

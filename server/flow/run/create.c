@@ -60,7 +60,7 @@ static bool refuse_cycle(const struct creation *creation, const char *target, co
                   through->name, target, input);
     error_context(error, "step %u (%.*s)", creation->steps.count, TEXT_SHOWN(step.first->text));
     error_hint(error, "write to another stream");
-    return flow_statement_blame(&creation->edit->statement, token, error);
+    return definition_blame(&creation->edit->statement.head, token, error);
 }
 
 /* Takes the flow that is being replaced out of the graph. */
@@ -246,18 +246,18 @@ static bool go_on(struct creation *creation, struct error *error)
 bool flow_create(struct flow_edit *edit, const struct flow_definition *old, struct error *error)
 {
     const struct flow_statement *statement = &edit->statement;
-    struct creation creation = {edit, .flow = {old ? old->name : statement->name, .paused = old && old->paused}};
+    struct creation creation = {edit, .flow = {old ? old->name : statement->head.name, .paused = old && old->paused}};
 
-    if (old != NULL && statement->conditional)
+    if (old != NULL && statement->head.conditional)
         return true;
-    if (old != NULL && !statement->replaces) {
+    if (old != NULL && !statement->head.replaces) {
         error_set(error, ERROR_CONFLICT, "the flow \"%s\" already exists", old->name);
         error_hint(error, "CREATE OR REPLACE FLOW changes it, and goes on from where it is");
-        return flow_statement_blame(statement, statement->name_token, error);
+        return definition_blame(&statement->head, statement->head.name_token, error);
     }
     if (old == NULL && edit->catalog->flow_count >= MAX_FLOWS)
         return error_set(error, ERROR_LIMIT, "a server may have at most %d flows", MAX_FLOWS);
-    bool ok = flow_steps_split(&creation.steps, statement->text, statement->body, error) &&
+    bool ok = flow_steps_split(&creation.steps, statement->head.text, statement->body, error) &&
               (creation.pipeline = pipeline_new(&creation.steps, edit->catalog, SIZE_MAX, error)) != NULL &&
               describe(&creation, error) && check_cycles(&creation, old, error) && create_targets(&creation, error) &&
               (old ? go_on(&creation, error) : start(&creation, error)) &&

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "protocol/formats/json_reader.h"
-#include "server/flow/run/syntax.h"
+#include "store/sql/definition_form.h"
 
 #define MAX_FORM_ITEMS 4096
 /* What GET adds to the form. */
@@ -131,12 +131,6 @@ static bool append_options(const struct json_reader *reader, const struct json_i
     return true;
 }
 
-static bool refuse_other_name(struct text name, struct text given, struct error *error)
-{
-    return error_set(error, ERROR_INVALID, "the path names the flow \"%.*s\", and the definition names \"%.*s\"",
-                     TEXT_SHOWN(name), TEXT_SHOWN(given));
-}
-
 static bool read_json(struct json_reader *reader, struct text name, struct text given, struct buffer *sql,
                       struct error *error)
 {
@@ -151,8 +145,8 @@ static bool read_json(struct json_reader *reader, struct text name, struct text 
             steps = member;
         else if (text_is(member->key, "options"))
             options = member;
-        else if (text_is(member->key, "name") && !text_equal_nocase(member->text, name))
-            return refuse_other_name(name, member->text, error);
+        else if (text_is(member->key, "name") && !form_check_name("flow", name, member->text, error))
+            return false;
         else if (!text_in(member->key, "name " REPORTED_MEMBERS))
             return error_set(error, ERROR_INVALID, "a flow has \"name\", \"options\" and \"steps\", and no \"%.*s\"",
                              TEXT_SHOWN(member->key));
@@ -160,58 +154,12 @@ static bool read_json(struct json_reader *reader, struct text name, struct text 
     return (options == NULL || append_options(reader, options, sql, error)) && append_steps(reader, steps, sql, error);
 }
 
-static void append_opening(struct text name, bool replaces, struct buffer *sql)
-{
-    buffer_append_string(sql, replaces ? "CREATE OR REPLACE FLOW " : "CREATE FLOW IF NOT EXISTS ");
-    buffer_append_quoted(sql, name, '"');
-}
-
-static bool read_text(struct text name, struct text given, struct arena *arena, struct buffer *sql,
-                      struct form_place *place, struct error *error)
-{
-    struct flow_statement statement = {.text = given.bytes};
-    struct span all;
-
-    if (tokens_scan(given, arena, &all, error) == NULL)
-        return false;
-    const struct token *end = span_find(all, ";");
-    if (end + 1 < all.end) {
-        error_set(error, ERROR_INVALID, "a flow's definition is one statement");
-        return flow_statement_blame(&statement, end + 1, error);
-    }
-    if (token_is(all.first, "CREATE")) {
-        if (!flow_statement_read(&statement, given.bytes, (struct span){all.first, end}, arena, error))
-            return false;
-        if (!text_equal_nocase(text_of(statement.name), name))
-            return refuse_other_name(name, text_of(statement.name), error);
-        place->in_text = (size_t)(token_end(statement.name_token) - given.bytes);
-    }
-    append_opening(name, !statement.conditional, sql);
-    buffer_append_string(sql, statement.name ? "" : " AS ");
-    place->in_sql = sql->size;
-    buffer_append(sql, given.bytes + place->in_text, given.size - place->in_text);
-    return true;
-}
-
-bool flow_form_read(struct text name, struct text given, struct buffer *sql, struct form_place *place,
-                    struct error *error)
+bool flow_form_read(struct text name, struct text given, struct buffer *sql, struct error *error)
 {
     struct json_reader reader = {.listed_depth = 3, .max_items = MAX_FORM_ITEMS};
 
-    *place = (struct form_place){.is_json = text_starts_with(text_trim(given), "{")};
-    if (place->is_json)
-        append_opening(name, true, sql);
-    bool ok = place->is_json ? read_json(&reader, name, given, sql, error)
-                             : read_text(name, given, &reader.arena, sql, place, error);
+    form_append_opening(sql, "CREATE OR REPLACE", "flow", "", name);
+    bool ok = read_json(&reader, name, given, sql, error);
     json_reader_free(&reader);
-    if (!ok && place->is_json)
-        error->position = 0;
-    return ok && (!sql->failed || error_no_memory(error));
-}
-
-void flow_form_locate(const struct form_place *place, struct error *error)
-{
-    bool known = !place->is_json && error->position > place->in_sql;
-
-    error->position = known ? (uint32_t)(error->position - place->in_sql + place->in_text) : 0;
+    return ok;
 }

@@ -24,7 +24,7 @@ static bool read_time(struct flow_edit *edit, struct instant *time, struct error
                              instant_parse(token_unquote(span.first, &edit->arena), time)))
         return true;
     error_set(error, ERROR_INVALID, "REBUILD FLOW ... FROM needs a time in quotes, such as '2024-01-02 09:30:00'");
-    return flow_statement_blame(&edit->statement, span.first, error);
+    return definition_blame(&edit->statement.head, span.first, error);
 }
 
 /* The column by which the target's rows are deleted. NULL for a table whose rows are not told apart by their times:

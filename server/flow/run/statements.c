@@ -51,31 +51,28 @@ bool flow_edit_must_wait(struct flow_edit *edit, const struct flow_definition *f
 
 static bool refuse_name(const struct flow_edit *edit, struct error *error)
 {
-    struct suggestion suggestion = {.wanted = text_of(edit->statement.name)};
+    struct suggestion suggestion = {.wanted = text_of(edit->statement.head.name)};
 
     for (size_t i = 0; i < edit->catalog->flow_count; i++)
         suggestion_offer(&suggestion, edit->catalog->flows[i].name);
-    error_set(error, ERROR_NOT_FOUND, "no such flow: %s", edit->statement.name);
-    if (suggestion.best != NULL)
-        error_hint(error, "did you mean \"%s\"?", suggestion.best);
-    return flow_statement_blame(&edit->statement, edit->statement.name_token, error);
+    return definition_refuse_name(&edit->statement.head, "flow", suggestion.best, error);
 }
 
 static bool apply(struct flow_edit *edit, struct error *error)
 {
     const struct flow_statement *statement = &edit->statement;
-    const struct flow_definition *flow = catalog_find_flow(edit->catalog, text_of(statement->name));
+    const struct flow_definition *flow = catalog_find_flow(edit->catalog, text_of(statement->head.name));
 
-    if (statement->verb == FLOW_CREATE)
+    if (statement->head.verb == DEFINITION_CREATE)
         return flow_create(edit, flow, error);
     if (flow == NULL)
-        return statement->conditional || refuse_name(edit, error);
-    if (statement->verb == FLOW_DROP)
+        return statement->head.conditional || refuse_name(edit, error);
+    if (statement->head.verb == DEFINITION_DROP)
         return flow_session_drop(edit->session, flow->name, error);
-    if (statement->verb == FLOW_REBUILD)
+    if (statement->head.verb == DEFINITION_REBUILD)
         return flow_rebuild(edit, flow, error);
     struct flow_definition changed = *flow;
-    changed.paused = statement->verb == FLOW_PAUSE;
+    changed.paused = statement->head.verb == DEFINITION_PAUSE;
     return flow_session_save(edit->session, &changed, NULL, error);
 }
 

@@ -4,24 +4,8 @@
 #include "base/quantity.h"
 #include "store/meta.h"
 
-#define MAX_FLOW_NAME_BYTES 200
-
 static const char *const option_names[] = {"start", "memory", "description", "meta"};
 enum option { OPTION_START, OPTION_MEMORY, OPTION_DESCRIPTION, OPTION_META, OPTION_COUNT };
-
-bool flow_statement_blame(const struct flow_statement *statement, const struct token *token, struct error *error)
-{
-    error->position = (uint32_t)(token->text.bytes - statement->text) + 1;
-    return false;
-}
-
-static bool expect(const struct flow_statement *statement, const struct token *token, const char *what,
-                   struct error *error)
-{
-    error_set(error, ERROR_SYNTAX, "syntax error: expected %s", what);
-    flow_statement_blame(statement, token, error);
-    return false;
-}
 
 static bool set_option(struct flow_options *options, enum option option, const char *value, struct error *error)
 {
@@ -51,24 +35,24 @@ static bool read_option(struct flow_statement *statement, struct span item, cons
     enum option option = OPTION_START;
 
     if (item.end - item.first != 3 || !token_is_name(name) || !token_is(name + 1, "=") || value->kind == TOKEN_SYMBOL)
-        return expect(statement, name, "an option, such as start = 'now'", error);
+        return definition_expect(&statement->head, name, "an option, such as start = 'now'", error);
     while (option < OPTION_COUNT && !token_spells(name, text_of(option_names[option])))
         option++;
     if (option == OPTION_COUNT) {
         error_set(error, ERROR_INVALID, "flows have no option %.*s", TEXT_SHOWN(name->text));
         error_hint(error, "there are start, memory, description and meta; a window's options follow the window");
-        return flow_statement_blame(statement, name, error);
+        return definition_blame(&statement->head, name, error);
     }
     if (values[option] != NULL) {
         error_set(error, ERROR_INVALID, "the option %s is given twice", option_names[option]);
-        return flow_statement_blame(statement, name, error);
+        return definition_blame(&statement->head, name, error);
     }
     if ((values[option] = arena_copy(arena, token_unquote(value, arena))) == NULL || arena->failed)
         return error_no_memory(error);
     if (set_option(&statement->options, option, values[option], error))
         return true;
     error->code = error->code == ERROR_SYNTAX ? ERROR_INVALID : error->code;
-    return error_context(error, "option %s", option_names[option]) || flow_statement_blame(statement, value, error);
+    return error_context(error, "option %s", option_names[option]) || definition_blame(&statement->head, value, error);
 }
 
 static bool read_options(struct flow_statement *statement, struct span list, struct arena *arena, struct error *error)
@@ -97,76 +81,38 @@ static bool read_creation(struct flow_statement *statement, struct span rest, st
 {
     struct span options = {rest.first, rest.first};
 
-    if (statement->replaces && statement->conditional)
-        return expect(statement, statement->name_token - 3, "OR REPLACE or IF NOT EXISTS, not both", error);
-    for (const struct token *token = rest.first; token < rest.end; token++) {
-        if (token->kind != TOKEN_PARAMETER)
-            continue;
-        error_set(error, ERROR_INVALID, "a flow is stored as text, so it cannot take parameters");
-        error_hint(error, "write the value into it, or keep the value in a table and JOIN that");
-        return flow_statement_blame(statement, token, error);
-    }
     if (token_is(rest.first, "WITH") && token_is(rest.first + 1, "(")) {
         options = token_inside(rest.first + 1);
         rest.first = token_skip(rest.first + 1);
     }
     if (!token_is(rest.first, "AS"))
-        return expect(statement, rest.first, "AS FROM and a stream", error);
+        return definition_expect(&statement->head, rest.first, "AS FROM and a stream", error);
     statement->body = (struct span){rest.first + 1, rest.end};
     return read_options(statement, options, arena, error);
-}
-
-static bool read_name(struct flow_statement *statement, const struct token *token, struct arena *arena,
-                      struct error *error)
-{
-    if (token >= statement->span.end || (!token_is_name(token) && token->kind != TOKEN_STRING))
-        return expect(statement, token, "the flow's name", error);
-    statement->name_token = token;
-    if ((statement->name = arena_copy(arena, token_unquote(token, arena))) == NULL || arena->failed)
-        return error_no_memory(error);
-    struct text name = text_of(statement->name);
-    if (name.size > 0 && name.size <= MAX_FLOW_NAME_BYTES && text_is_utf8(name))
-        return true;
-    error_set(error, ERROR_INVALID, "a flow's name is text of 1 to %d bytes", MAX_FLOW_NAME_BYTES);
-    return flow_statement_blame(statement, token, error);
 }
 
 bool flow_statement_read(struct flow_statement *statement, const char *text, struct span span, struct arena *arena,
                          struct error *error)
 {
-    static const char *const verbs[] = {"CREATE", "PAUSE", "RESUME", "REBUILD", "DROP"};
-    const struct token *token = span.first + 1;
-
-    *statement = (struct flow_statement){.text = text, .span = span};
-    while (statement->verb < FLOW_DROP && !token_is(span.first, verbs[statement->verb]))
-        statement->verb++;
-    bool creates = statement->verb == FLOW_CREATE;
-    statement->replaces = creates && token_is(token, "OR") && token_is(token + 1, "REPLACE");
-    token += statement->replaces ? 2 : 0;
-    if (!token_is(span.first, verbs[statement->verb]) || !token_is(token, "FLOW"))
-        return expect(statement, token, "FLOW and its name", error);
-    token++;
-    if (token_is(token, "IF") &&
-        (creates ? token_is(token + 1, "NOT") && token_is(token + 2, "EXISTS") : token_is(token + 1, "EXISTS"))) {
-        statement->conditional = true;
-        token += creates ? 3 : 2;
-    }
-    if (!read_name(statement, token++, arena, error))
+    *statement = (struct flow_statement){0};
+    if (!definition_head_read(&statement->head, text, span, "flow", arena, error))
         return false;
-    if (creates)
+    const struct token *token = statement->head.name_token + 1;
+    if (statement->head.verb == DEFINITION_CREATE)
         return read_creation(statement, (struct span){token, span.end}, arena, error);
     statement->body = (struct span){span.end, span.end};
-    if (statement->verb == FLOW_REBUILD && token_is(token, "FROM") && token + 1 < span.end)
+    if (statement->head.verb == DEFINITION_REBUILD && token_is(token, "FROM") && token + 1 < span.end)
         statement->body.first = token + 1;
     else if (token < span.end)
-        return expect(statement, token, statement->verb == FLOW_REBUILD ? "FROM and a time, or the end" : "the end",
-                      error);
+        return definition_expect(&statement->head, token,
+                                 statement->head.verb == DEFINITION_REBUILD ? "FROM and a time, or the end" : "the end",
+                                 error);
     return true;
 }
 
 void flow_statement_append(const struct flow_statement *statement, struct buffer *sql)
 {
-    struct text rest = span_text((struct span){statement->name_token, statement->span.end});
+    struct text rest = span_text((struct span){statement->head.name_token, statement->head.span.end});
 
     buffer_append_string(sql, "CREATE FLOW ");
     buffer_append(sql, rest.bytes, rest.size);

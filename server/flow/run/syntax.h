@@ -4,8 +4,7 @@
 #include "base/buffer.h"
 #include "server/flow/definition.h"
 #include "store/catalog.h"
-
-enum flow_verb { FLOW_CREATE, FLOW_PAUSE, FLOW_RESUME, FLOW_REBUILD, FLOW_DROP };
+#include "store/sql/definition.h"
 
 /* Its text lives in the arena that it was read with. */
 struct flow_options {
@@ -18,13 +17,7 @@ struct flow_options {
 
 /* Borrows its tokens. */
 struct flow_statement {
-    const char *text; /* that the tokens lie in */
-    struct span span;
-    enum flow_verb verb;
-    bool replaces;
-    bool conditional; /* IF EXISTS, or IF NOT EXISTS */
-    const struct token *name_token;
-    const char *name;
+    struct definition_head head;
     struct flow_options options; /* of CREATE */
     struct span body;            /* the steps of CREATE, or the time of REBUILD, which may be empty */
 };
@@ -32,8 +25,6 @@ struct flow_statement {
 /* `span` is one statement of `text`. */
 bool flow_statement_read(struct flow_statement *statement, const char *text, struct span span, struct arena *arena,
                          struct error *error);
-/* Points an error that is filled already at the token, and returns false. */
-bool flow_statement_blame(const struct flow_statement *statement, const struct token *token, struct error *error);
 /* Appends a CREATE statement as it is stored: without OR REPLACE or IF NOT EXISTS. */
 void flow_statement_append(const struct flow_statement *statement, struct buffer *sql);
 
