@@ -9,7 +9,7 @@
 
 #define COLUMN_COUNT 10
 #define FLOW_COLUMN_COUNT 15
-#define CONNECTOR_COLUMN_COUNT 16
+#define CONNECTOR_COLUMN_COUNT 17
 /* What one turn of the loop lists. */
 #define SLICE_ROWS 1000
 #define SLICE_BYTES MIB

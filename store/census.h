@@ -18,9 +18,10 @@
     " last_error TEXT, inputs JSON TEXT, targets JSON TEXT, steps JSON TEXT, options JSON TEXT, sql TEXT,"          \
     " description TEXT, meta JSON TEXT"
 
-#define CONNECTOR_CENSUS_COLUMNS                                                                                     \
-    "kind TEXT, name TEXT, state TEXT, address TEXT, target TEXT, rows LONG, bytes LONG, rejected LONG, lag DOUBLE," \
-    " lag_rows LONG, last_error TEXT, last_error_at TIMESTAMP TEXT, description TEXT, meta JSON TEXT, sql TEXT,"     \
+#define CONNECTOR_CENSUS_COLUMNS                                                                                    \
+    "kind TEXT, name TEXT, state TEXT, address TEXT, port INT, target TEXT, rows LONG, bytes LONG, rejected LONG, " \
+    "lag DOUBLE,"                                                                                                   \
+    " lag_rows LONG, last_error TEXT, last_error_at TIMESTAMP TEXT, description TEXT, meta JSON TEXT, sql TEXT,"    \
     " definition JSON TEXT"
 
 struct census;

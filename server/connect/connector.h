@@ -15,6 +15,7 @@ struct connector_facts {
     int64_t lag_rows; /* -1 where it is not known */
     int64_t lag_ms;   /* likewise: the age of the oldest thing that waits */
     uint32_t address; /* the one in use */
+    uint16_t port;    /* that it listens on, or 0 */
 };
 
 struct connector {

@@ -33,6 +33,7 @@ void listing_add_connector(const struct connector_definition *definition, const 
         text_or_null(spec->name),
         text_or_null(state_of(definition, facts, status)),
         text_or_null(definition->shown_addresses[facts->address < spec->address_count ? facts->address : 0]),
+        facts->port == 0 ? value_null() : value_integer(facts->port),
         text_or_null(spec->kind == CONNECTOR_SOURCE ? spec->into
                      : spec->stream                 ? spec->stream
                                                     : spec->query),

@@ -72,6 +72,7 @@ void connector_stopped(struct connector *connector)
 
     CONTAINER_OF(connector, struct managed, connector)->phase = PHASE_STOPPED;
     connector->state = NULL;
+    connector->facts.port = 0;
     manager->unstopped_count--;
     manager->due = true;
 }
