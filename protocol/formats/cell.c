@@ -26,13 +26,20 @@ static bool is_blank_text(struct text trimmed)
 {
     if (trimmed.size == 0)
         return true;
-    return trimmed.bytes[0] == 'N' && (text_equal(trimmed, text_of("NA")) || text_equal(trimmed, text_of("N/A")));
+    if (text_lower(trimmed.bytes[0]) != 'n' && trimmed.bytes[0] != '#')
+        return false;
+    return text_equal(trimmed, text_of("NA")) || text_equal(trimmed, text_of("NULL")) || text_in(trimmed, "N/A #N/A");
 }
 
 bool cell_is_blank(struct cell cell)
 {
     return is_written(cell) ? is_blank_text(text_trim(cell_text(cell)))
                             : cell.kind == CELL_ABSENT || cell.kind == CELL_NULL;
+}
+
+bool cell_is_fault(struct text text)
+{
+    return text_in(text, "nan -nan inf -inf +inf infinity -infinity #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! - -- ?");
 }
 
 bool cell_is_truth(struct text text)
@@ -55,7 +62,7 @@ static bool refuse(struct reading *reading, const char *detail)
 static bool check_utf8(struct reading *reading)
 {
     return reading->cell.kind != CELL_PLAIN || text_is_utf8(cell_text(reading->cell)) ||
-           refuse(reading, "it is not UTF-8, and other encodings are not supported");
+           refuse(reading, "it is not in the file's encoding; if that is wrong, set encoding");
 }
 
 static bool read_text(struct reading *reading)
@@ -72,7 +79,7 @@ static bool read_numeral(struct reading *reading, struct numeral *numeral)
                refuse(reading, "it looks like a code, so declare the column's type");
     if (numeral_read(reading->trimmed, comma ? '.' : ',', numeral))
         return refuse(reading, comma ? "the decimal mark is a comma" : "the decimal mark is a point");
-    return false;
+    return cell_is_fault(reading->trimmed) && refuse(reading, "if that means no value, set null to it");
 }
 
 static bool read_bool(struct reading *reading)
@@ -122,10 +129,13 @@ static bool read_count_since_1970(struct reading *reading, struct instant *insta
 static bool read_time(struct reading *reading)
 {
     const char *format = reading->reader->options->date_format;
+    const struct time_zone *zone = reading->reader->options->time_zone;
     enum date_order order = reading->rule->notation.order;
-    struct instant instant;
-    enum date_reading result = date_read(reading->trimmed, format, &order, &instant);
+    struct date date;
+    enum date_reading result = date_read(reading->trimmed, format, zone, &order, &date);
 
+    if (result == DATE_VAGUE_ZONE)
+        return refuse(reading, "several zones have that name, so set time_zone to the one that is meant");
     if (result == DATE_AMBIGUOUS)
         return refuse(reading, "day and month could be either way round, so write YYYY-MM-DD");
     if (result == DATE_SHORT_YEAR)
@@ -135,9 +145,12 @@ static bool read_time(struct reading *reading)
     if (result == DATE_IMPOSSIBLE && order != DATE_ORDER_UNKNOWN)
         return refuse(reading, order == DATE_DAY_FIRST ? "the file's dates have the day first"
                                                        : "the file's dates have the month first");
-    if (result != DATE_OK && !read_count_since_1970(reading, &instant))
+    if (result != DATE_OK && !read_count_since_1970(reading, &date.instant))
         return false;
-    return give(reading, value_text(instant_format(instant, reading->reader->time)));
+    if (result == DATE_OK && date.local && zone != NULL &&
+        !wall_clock_to_utc(reading->rule->clock, zone, date.instant.seconds, &date.instant.seconds))
+        return refuse(reading, "the clocks of time_zone skip that time");
+    return instant_is_valid(date.instant) && give(reading, value_text(instant_format(date.instant, reading->reader->time)));
 }
 
 static bool read_blob(struct reading *reading)

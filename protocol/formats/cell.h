@@ -18,10 +18,13 @@ struct cell_rule {
     enum type type; /* TYPE_ANY takes JSON values as they are */
     struct notation notation;
     bool keeps_codes; /* nobody declared the type, so 00417 must not quietly become 417 */
+    struct wall_clock *clock; /* which reading a local time moves on */
 };
 
-/* Whether the cell is NULL in every type but TEXT: it has no value, or is empty, NA or N/A. */
+/* Whether the cell is NULL in every type but TEXT: it has no value, or is empty, NA, N/A, #N/A or NULL. */
 bool cell_is_blank(struct cell cell);
+/* Whether trimmed text is what a failed calculation leaves, such as NaN or #DIV/0!. */
+bool cell_is_fault(struct text text);
 /* Takes true and false in any letter case. */
 bool cell_is_truth(struct text text);
 

@@ -121,7 +121,8 @@ static bool fill_records(struct plan *plan, struct error *error)
     records->field_count = 0;
     records->fields = ARENA_NEW(&records->arena, struct field, plan->field_count);
     for (uint32_t i = 0; i < plan->field_count && records->fields != NULL; i++) {
-        const struct plan_field *field = &plan->fields[i];
+        struct plan_field *field = &plan->fields[i];
+        field->clock = field->key ? field->key->clock : (struct wall_clock){0};
         if (field->used)
             records->fields[records->field_count++] =
                 (struct field){arena_copy(&records->arena, text_of(field->name)), field->rule.type};
@@ -152,6 +153,10 @@ static bool convert_rows(struct plan *plan, struct error *error)
             return false;
         if (records->rejection_count == rejected_before)
             break;
+    }
+    for (uint32_t i = 0; i < plan->field_count; i++) {
+        if (plan->fields[i].key != NULL)
+            plan->fields[i].key->clock = plan->fields[i].clock;
     }
     return true;
 }

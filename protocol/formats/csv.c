@@ -1,207 +1,239 @@
-/* The CSV format: a header, then a row for each record. */
-#include "protocol/formats/csv_record.h"
-#include "protocol/formats/format.h"
-#include "protocol/formats/numeral.h"
-
-#include <stdio.h>
-
-#define MISQUOTED "a quoted field is not closed, or text follows its closing quote"
-#define NAME_SUFFIX_BYTES 24
+/* The CSV format: perhaps titles, then a header, then a row for each record. */
+#include "protocol/formats/charset.h"
+#include "protocol/formats/csv_footer.h"
+#include "protocol/formats/csv_header.h"
+#include "protocol/formats/csv_layout.h"
 
 struct csv {
+    struct csv_layout layout;
+    char announced; /* by a "sep=" line */
+    struct text header;
+    size_t named_width; /* without the empty names at the header's end */
+    bool padded;        /* the header has spaces after its delimiters, so the rows' are no part of their values */
+    bool after_blank;
+    size_t row_count;
+    struct charset western; /* open once a record has been taken for Windows-1252 */
+    struct buffer converted;
     /* After a stray quote, the lines that it swallowed are read again, each on its own. Letting those run on too would
      * take quadratic time. */
     int64_t single_before_line;
     struct csv_field fields[MAX_COLUMNS];
 };
 
-static struct text undouble(struct sheet *sheet, struct csv_field field)
+static bool is_ascii(struct text text)
 {
-    if (!field.has_doubled_quotes)
-        return field.text;
-    char *bytes = arena_take(&sheet->cell_arena, field.text.size);
-    size_t size = 0;
-    if (bytes == NULL)
-        return text_of("");
-    for (size_t at = 0; at < field.text.size; at += field.text.bytes[at] == '"' ? 2 : 1)
-        bytes[size++] = field.text.bytes[at];
-    return (struct text){bytes, size};
+    uint64_t bits = 0;
+    size_t at = 0;
+
+    for (uint64_t word = 0; at + sizeof word <= text.size; at += sizeof word, bits |= word)
+        memcpy(&word, text.bytes + at, sizeof word);
+    for (; at < text.size; at++)
+        bits |= (unsigned char)text.bytes[at];
+    return (bits & UINT64_C(0x8080808080808080)) == 0;
 }
 
-/* An empty name becomes "column" and its position, and a repeated one gets "_" and its position. */
-static bool add_key(struct sheet *sheet, struct text name, struct error *error)
+/* Excel on Windows saves Windows-1252, and nothing says so. The first record that is not ASCII shows whether a file is
+ * UTF-8, however late it comes. In a file that is not, each record that is not is converted. */
+static bool mend_encoding(struct scan *scan, struct csv_record *record, struct error *error)
 {
-    char made[MAX_NAME_BYTES + NAME_SUFFIX_BYTES];
-    size_t size = name.size;
+    struct csv *csv = scan->state;
 
-    if (name.size == 0)
-        size = (size_t)snprintf(made, sizeof made, "column%u", sheet->key_count + 1);
-    else
-        memcpy(made, name.bytes, name.size);
-    struct text unique = {made, size};
-    for (unsigned suffix = sheet->key_count + 1; sheet_find_key(sheet, unique) != NULL; suffix++)
-        unique.size = size + (size_t)snprintf(made + size, NAME_SUFFIX_BYTES, "_%u", suffix);
-    return sheet_add_key(sheet, unique, error) != NULL;
-}
-
-static bool looks_like_data(struct text name, size_t position, const char *date_format)
-{
-    enum date_order order = DATE_ORDER_UNKNOWN;
-    struct numeral numeral;
-    struct instant instant;
-
-    if (!numeral_read(name, '.', &numeral) && !numeral_read(name, ',', &numeral))
-        return date_read(name, date_format, &order, &instant) != DATE_NONE;
-    /* "country,2019,2020" is a header. */
-    return position == 0 || name.size != 4 || numeral.real < 1900 || numeral.real > 2100;
-}
-
-static bool check_name(const struct options *options, struct text name, size_t position, struct error *error)
-{
-    if (!text_is_utf8(name)) {
-        error_fill(error, ERROR_INVALID, "the header is not UTF-8, and other encodings are not supported");
-        return error_hint(error, "save the file as UTF-8");
-    }
-    if (name.size > 0 && !sheet_name_is_usable(name))
-        return error_set(error, ERROR_INVALID, "header field %zu holds a NUL or is over the limit of %d bytes",
-                         position + 1, MAX_NAME_BYTES);
-    if (options->header == HEADER_PRESENT || !looks_like_data(name, position, options->date_format))
+    if (scan->is_utf8 || record->misquoted || is_ascii(record->raw))
         return true;
-    error_fill(error, ERROR_INVALID, "the first line holds \"%.*s\", so it may be a row and not a header",
-               TEXT_SHOWN(name));
-    return error_hint(error, "set header=false if it is a row, or header=true if it names the columns");
+    if (text_is_utf8(record->raw)) {
+        scan->is_utf8 = !csv->western.converts;
+        return true;
+    }
+    enum legacy_text kind = charset_judge(record->raw);
+    if (kind == LEGACY_FOREIGN && !csv->western.converts) {
+        error_fill(error, ERROR_INVALID, "line %lld is not UTF-8, and does not look like Windows-1252",
+                   (long long)scan->line);
+        return error_hint(error, "set the option encoding, such as windows-1251, shift_jis, macintosh or cp850");
+    }
+    if (kind != LEGACY_WESTERN)
+        return true;
+    if (!csv->western.converts && !charset_open(&csv->western, "WINDOWS-1252", text_of(""), error))
+        return false;
+    buffer_clear(&csv->converted);
+    charset_convert(&csv->western, record->raw, true, &csv->converted);
+    struct text text = {arena_copy(&scan->sheet->cell_arena, buffer_text(&csv->converted)), csv->converted.size};
+    if (csv->converted.failed || text.bytes == NULL)
+        return error_no_memory(error);
+    return csv_record_read(text, true, scan->sheet->delimiter, csv->fields, MAX_COLUMNS, record);
 }
 
-static bool name_from_header(struct scan *scan, size_t count, struct error *error)
+/* Empty fields at the end may be missing if they have no name, or extra if most rows have them. In one row alone, an
+ * extra field is more likely a delimiter inside a value. */
+static bool fits_header(const struct scan *scan, size_t count)
 {
     const struct csv *csv = scan->state;
 
-    for (size_t i = 0; i < count; i++) {
-        struct text name = text_trim(undouble(scan->sheet, csv->fields[i]));
-        if (!check_name(scan->options, name, i, error) || !add_key(scan->sheet, name, error))
+    if (count <= scan->sheet->key_count)
+        return count >= csv->named_width;
+    for (size_t i = scan->sheet->key_count; i < MIN(count, MAX_COLUMNS); i++) {
+        if (text_trim(csv->fields[i].text).size > 0)
             return false;
-        scan->sheet->keys[i]->unnamed = name.size == 0;
     }
-    return true;
+    return count == csv->layout.row_width && count <= MAX_COLUMNS;
 }
 
-/* Whether the fields of a file without a header stand for the target's columns, in order. */
-static bool follows_target(const struct scan *scan)
+static bool check_record(struct scan *scan, const struct csv_record *record, enum csv_footer footer, struct error *why)
 {
-    for (size_t i = 0; i < scan->options->binding_count; i++) {
-        if (!scan->options->bindings[i].constant)
-            return false;
-    }
-    for (uint32_t i = 0; i < scan->target->column_count; i++) {
-        if (text_is(text_of(scan->target->columns[i].name), "column1"))
-            return false;
-    }
-    return scan->target->column_count > 0;
-}
+    struct csv *csv = scan->state;
+    const struct sheet *sheet = scan->sheet;
 
-static bool name_from_target(struct scan *scan, size_t count, struct error *error)
-{
-    for (uint32_t i = 0; i < scan->target->column_count; i++) {
-        const char *name = scan->target->columns[i].name;
-        if (options_find_binding(scan->options, name) == NULL && !sheet_add_key(scan->sheet, text_of(name), error))
-            return false;
-    }
-    if (scan->sheet->key_count == count)
-        return true;
-    error_fill(error, ERROR_INVALID, "the file has %zu fields and no header, but the target has %u columns to fill",
-               count, scan->sheet->key_count);
-    return error_hint(error, "give each column its position with field.NAME, as in field.price=2");
-}
-
-static bool name_keys(struct scan *scan, const struct csv_record *record, struct error *error)
-{
     if (record->misquoted)
-        return error_set(error, ERROR_INVALID, "line %lld: " MISQUOTED, (long long)scan->line);
-    if (record->field_count > MAX_COLUMNS)
-        return error_set(error, ERROR_LIMIT, "the file has %zu fields, over the limit of %d columns",
-                         record->field_count, MAX_COLUMNS);
-    if (scan->options->header != HEADER_NONE)
-        return name_from_header(scan, record->field_count, error);
-    if (follows_target(scan))
-        return name_from_target(scan, record->field_count, error);
-    for (size_t i = 0; i < record->field_count; i++) {
-        if (!add_key(scan->sheet, text_of(""), error))
-            return false;
-    }
-    return true;
-}
-
-static bool check_record(const struct sheet *sheet, const struct csv_record *record, struct error *why)
-{
-    if (record->misquoted)
-        return error_set(why, ERROR_INVALID, MISQUOTED);
-    if (record->field_count != sheet->key_count)
+        return error_set(why, ERROR_INVALID, CSV_MISQUOTED);
+    if (!fits_header(scan, record->field_count))
         return error_set(why, ERROR_INVALID, "the row has %zu field%s, but the first line has %u", record->field_count,
                          record->field_count == 1 ? "" : "s", sheet->key_count);
+    for (size_t i = record->field_count; i < sheet->key_count; i++)
+        csv->fields[i] = (struct csv_field){.text = text_of("")};
+    if (footer == FOOTER_NOTE)
+        return error_set(why, ERROR_INVALID, "the line is a note under the table, and not a row");
+    if (footer == FOOTER_TOTAL && (csv->row_count > sheet->row_count || csv_footer_adds_up(sheet, csv->fields)))
+        return error_set(why, ERROR_INVALID, "the line is a total under the table, and not a row");
     return sheet_check_row_size(record->raw.size, why);
 }
 
-static bool add_row(struct scan *scan, const struct csv_record *record, struct error *error)
+static struct cell make_cell(const struct csv *csv, struct csv_field field, struct arena *arena)
 {
-    const struct csv *csv = scan->state;
+    struct text text = field.has_doubled_quotes ? csv_field_text(field, arena) : field.text;
+
+    if (csv->padded && !field.quoted)
+        text = text_trim(text);
+    /* ="007" is how an export keeps Excel from making a number of text. */
+    if (text.size > 2 && text.bytes[0] == '=' && text.bytes[1] == '"' &&
+        memchr(text.bytes + 2, '"', text.size - 2) == text.bytes + text.size - 1)
+        return (struct cell){text.bytes + 2, (uint32_t)text.size - 3, text_is_utf8(text) ? CELL_STRING : CELL_PLAIN};
+    return (struct cell){text.bytes, (uint32_t)text.size, CELL_PLAIN};
+}
+
+static bool add_row(struct scan *scan, const struct csv_record *record, enum csv_footer footer, struct error *error)
+{
+    struct csv *csv = scan->state;
     struct sheet *sheet = scan->sheet;
     struct error why;
 
-    if (!check_record(sheet, record, &why)) {
+    if (!check_record(scan, record, footer, &why)) {
         sheet_reject(sheet, scan->line, record->raw, &why);
         return true;
     }
     struct cell *cells = sheet_add_row(sheet, scan->line, record->raw, sheet->key_count, error);
-    for (size_t i = 0; cells != NULL && i < record->field_count; i++) {
-        struct text text = undouble(sheet, csv->fields[i]);
-        cells[i] = (struct cell){text.bytes, (uint32_t)text.size, CELL_PLAIN};
-    }
-    return cells != NULL;
+    if (cells == NULL)
+        return false;
+    for (size_t i = 0; i < sheet->key_count; i++)
+        cells[i] = make_cell(csv, csv->fields[i], &sheet->cell_arena);
+    sheet->rows[sheet->row_count - 1].doubtful = footer != FOOTER_NONE || (csv->row_count == 0 && csv->layout.has_units);
+    csv->row_count++;
+    return true;
 }
 
-static bool take_record(struct scan *scan, const struct csv_record *record, struct error *error)
+static bool take_first(struct scan *scan, const struct csv_record *record, struct error *error)
 {
-    /* In a file of one column, "" is the only way to write an empty value. */
-    if (record->blank && !(scan->sheet->key_count == 1 && text_is(record->raw, "\"\"")))
-        return true;
-    if (scan->sheet->key_count > 0)
-        return add_row(scan, record, error);
+    struct csv *csv = scan->state;
+    struct sheet *sheet = scan->sheet;
+
     scan->rows_are_lines = true;
-    return name_keys(scan, record, error) && (scan->options->header != HEADER_NONE || add_row(scan, record, error));
+    if (!csv_name_keys(scan, record, csv->fields, error))
+        return false;
+    for (csv->named_width = sheet->key_count; csv->named_width > 1 && sheet->keys[csv->named_width - 1]->unnamed;)
+        csv->named_width--;
+    if (scan->options->header == HEADER_NONE)
+        return add_row(scan, record, FOOTER_NONE, error);
+    for (size_t i = 1; i < record->field_count; i++)
+        csv->padded |= csv->fields[i].text.bytes[-1 - csv->fields[i].quoted] == ' ' ||
+                       (!csv->fields[i].quoted && text_starts_with(csv->fields[i].text, " "));
+    csv->header = (struct text){arena_copy(&sheet->key_arena, record->raw), record->raw.size};
+    return csv->header.bytes != NULL || error_no_memory(error);
 }
 
-/* Skips a blank line, or else looks for the delimiter. */
+/* As where files were joined, each perhaps with its byte order mark. */
+static bool repeats_header(const struct csv *csv, struct text raw)
+{
+    if (raw.size == csv->header.size + strlen("\uFEFF") && text_starts_with(raw, "\uFEFF"))
+        raw = (struct text){raw.bytes + strlen("\uFEFF"), csv->header.size};
+    return csv->named_width > 1 && raw.size == csv->header.size && text_equal_nocase(raw, csv->header);
+}
+
+static bool take_record(struct scan *scan, struct csv_record record, enum csv_footer footer, struct error *error)
+{
+    struct csv *csv = scan->state;
+
+    csv->after_blank = record.blank || footer != FOOTER_NONE;
+    /* In a file of one column, "" is the only way to write an empty value. */
+    if (record.blank && !(scan->sheet->key_count == 1 && text_is(record.raw, "\"\"")))
+        return true;
+    if (!mend_encoding(scan, &record, error))
+        return false;
+    if (scan->sheet->key_count == 0)
+        return take_first(scan, &record, error);
+    return repeats_header(csv, record.raw) || add_row(scan, &record, footer, error);
+}
+
+/* Takes a blank line or Excel's "sep=;", or else finds the layout and takes what is above the header. */
 static bool start(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
 {
+    struct csv *csv = scan->state;
     struct text line;
     size_t line_size = csv_record_line(input, last, &line);
 
-    if (text_trim(line).size == 0) {
+    if (line.size == strlen("\"sep=;\"") && line.bytes[0] == '"')
+        line = (struct text){line.bytes + 1, line.size - 2};
+    bool announces = line.size == strlen("sep=;") && text_starts_with(line, "sep=") && line.bytes[4] > '\0' &&
+                     line.bytes[4] != '"';
+    if (line_size == 0 || announces || text_trim(line).size == 0) {
+        if (announces && line_size > 0)
+            csv->announced = line.bytes[4];
         *size = line_size;
         scan->line += line_size > 0;
         return true;
     }
-    scan->sheet->delimiter = scan->options->delimiter;
-    return scan->sheet->delimiter != 0 ||
-           csv_detect_delimiter(input, last, scan->options->decimal, &scan->sheet->delimiter, error);
+    if (!csv_find_layout(input, last, scan->options->delimiter ? scan->options->delimiter : csv->announced,
+                         scan->options, &csv->layout, error))
+        return false;
+    scan->sheet->delimiter = csv->layout.delimiter;
+    for (; *size < csv->layout.header_start; scan->line++)
+        *size += csv_record_line((struct text){input.bytes + *size, input.size - *size}, true, &line);
+    return true;
+}
+
+/* False when more input is needed. */
+static bool find_footer(const struct scan *scan, const struct csv_record *record, struct text input, bool last,
+                        enum csv_footer *footer)
+{
+    const struct csv *csv = scan->state;
+    struct text rest = {input.bytes + record->size, input.size - record->size};
+    bool ends = false;
+
+    if (csv->row_count == 0 || record->misquoted)
+        return true;
+    enum csv_footer guess = csv_footer_guess(csv->fields, MIN(record->field_count, MAX_COLUMNS), csv->after_blank);
+    if (guess != FOOTER_NONE && !csv_footer_ends_file(rest, last, scan->sheet->delimiter, &ends))
+        return false;
+    *footer = ends ? guess : FOOTER_NONE;
+    return true;
 }
 
 static bool csv_next(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
 {
     struct csv *csv = scan->state;
+    enum csv_footer footer = FOOTER_NONE;
     struct csv_record record;
 
     if (scan->sheet->delimiter == 0 && !start(scan, input, last, size, error))
         return false;
-    if (scan->sheet->delimiter == 0)
+    if (scan->sheet->delimiter == 0 || *size > 0)
         return true;
-    if (scan->line < csv->single_before_line) {
-        input.size = csv_record_line(input, last, &record.raw);
-        last = true;
-    }
-    if (input.size == 0 || !csv_record_read(input, last, scan->sheet->delimiter, csv->fields, MAX_COLUMNS, &record))
+    struct text scope = input;
+    bool single = scan->line < csv->single_before_line;
+    if (single)
+        scope.size = csv_record_line(input, last, &record.raw);
+    if (scope.size == 0 ||
+        !csv_record_read(scope, last || single, scan->sheet->delimiter, csv->fields, MAX_COLUMNS, &record) ||
+        !find_footer(scan, &record, input, last, &footer))
         return true;
-    if (!take_record(scan, &record, error))
+    if (!take_record(scan, record, footer, error))
         return false;
     if (record.misquoted)
         csv->single_before_line = MAX(csv->single_before_line, scan->line + record.inner_lines);
@@ -210,4 +242,12 @@ static bool csv_next(struct scan *scan, struct text input, bool last, size_t *si
     return true;
 }
 
-const struct format csv_format = {.name = "csv", .state_size = sizeof(struct csv), .next = csv_next};
+static void csv_free(void *state)
+{
+    struct csv *csv = state;
+
+    charset_close(&csv->western);
+    buffer_free(&csv->converted);
+}
+
+const struct format csv_format = {.name = "csv", .state_size = sizeof(struct csv), .next = csv_next, .free = csv_free};

@@ -1,12 +1,5 @@
 #include "protocol/formats/csv_record.h"
 
-#include "base/macros.h"
-
-#define MAX_SAMPLED_RECORDS 20
-#define MAX_SAMPLED_BYTES 65536
-
-static const char delimiters[] = {',', ';', '\t', '|'};
-
 struct cursor {
     const char *at;
     const char *end;
@@ -75,12 +68,14 @@ static struct csv_field read_field(struct cursor *cursor, struct csv_record *rec
     const char *first = after_spaces(cursor);
 
     if (first < cursor->end && *first == '"') {
+        field.quoted = true;
         cursor->at = first + 1;
         read_quoted(cursor, &field, record);
         return field;
     }
-    while (!at_field_end(cursor))
-        cursor->at++;
+    while (first < cursor->end && *first != cursor->delimiter && !is_line_end(*first))
+        first++;
+    cursor->at = first;
     field.text.size = (size_t)(cursor->at - field.text.bytes);
     return field;
 }
@@ -113,89 +108,15 @@ bool csv_record_read(struct text input, bool last, char delimiter, struct csv_fi
     return ending > 0 || last;
 }
 
-/* How the start of a file looks if it has a given delimiter. */
-struct trial {
-    size_t width;    /* of the first record; 0 if its quotes make no sense */
-    size_t sampled;  /* records after the first */
-    size_t matching; /* of those, as wide as the first */
-    size_t split;    /* of those, wider than one field */
-    bool cut;        /* more input would tell more */
-};
-
-static struct trial try_delimiter(struct text input, bool last, char delimiter)
+struct text csv_field_text(struct csv_field field, struct arena *arena)
 {
-    struct trial trial = {0};
-    struct csv_record record;
-    size_t at = 0;
-
-    while (trial.sampled < MAX_SAMPLED_RECORDS && at < MAX_SAMPLED_BYTES && !(last && at == input.size)) {
-        trial.cut =
-            !csv_record_read((struct text){input.bytes + at, input.size - at}, last, delimiter, NULL, 0, &record);
-        if (trial.cut)
-            break;
-        size_t width = record.misquoted ? 0 : record.field_count;
-        if (at == 0) {
-            trial.width = width;
-        } else if (!record.blank) {
-            trial.sampled++;
-            trial.matching += width == trial.width;
-            trial.split += width > 1;
-        }
-        at += record.size;
-    }
-    return trial;
-}
-
-/* The first line has no delimiter, so the file has one column, unless that line is a title. */
-static bool choose_for_one_column(const struct trial trials[], char decimal, char *delimiter, struct error *error)
-{
-    for (size_t i = 0; i < COUNT_OF(delimiters); i++) {
-        if (delimiters[i] == decimal || trials[i].split * 2 <= trials[i].sampled)
-            continue;
-        error_fill(error, ERROR_INVALID, "the first line has one field, but '%c' parts the next lines", delimiters[i]);
-        return error_hint(error, "remove any title above the header; for a file of one column, set delimiter to a "
-                                 "character that it lacks");
-    }
-    *delimiter = decimal == ',' ? ';' : ',';
-    return true;
-}
-
-static bool choose_best(const struct trial trials[], char decimal, char *delimiter, struct error *error)
-{
-    size_t best_score = 0;
-    char rival = 0;
-
-    for (size_t i = 0; i < COUNT_OF(delimiters); i++) {
-        size_t score = trials[i].width > 1 ? 1 + trials[i].matching * 2 + (delimiters[i] != decimal) : 0;
-        if (score > best_score) {
-            best_score = score;
-            *delimiter = delimiters[i];
-            rival = 0;
-        } else if (score == best_score) {
-            rival = delimiters[i];
-        }
-    }
-    if (rival == 0)
-        return true;
-    error_fill(error, ERROR_INVALID, "both '%c' and '%c' could be the delimiter", *delimiter, rival);
-    return error_hint(error, "set the option delimiter");
-}
-
-bool csv_detect_delimiter(struct text input, bool last, char decimal, char *delimiter, struct error *error)
-{
-    struct trial trials[COUNT_OF(delimiters)];
-    size_t candidates = 0;
-    bool cut = false;
-
-    for (size_t i = 0; i < COUNT_OF(delimiters); i++) {
-        trials[i] = try_delimiter(input, last, delimiters[i]);
-        if (trials[i].cut && trials[i].width == 0 && trials[i].sampled == 0)
-            return true;
-        candidates += trials[i].width > 1;
-        cut |= trials[i].cut;
-    }
-    if (cut && candidates != 1)
-        return true;
-    return candidates == 0 ? choose_for_one_column(trials, decimal, delimiter, error)
-                           : choose_best(trials, decimal, delimiter, error);
+    if (!field.has_doubled_quotes)
+        return field.text;
+    char *bytes = arena_take(arena, field.text.size);
+    size_t size = 0;
+    if (bytes == NULL)
+        return text_of("");
+    for (size_t at = 0; at < field.text.size; at += field.text.bytes[at] == '"' ? 2 : 1)
+        bytes[size++] = field.text.bytes[at];
+    return (struct text){bytes, size};
 }

@@ -1,11 +1,15 @@
 /* Cuts CSV into records and fields, by RFC 4180. A line ends with CRLF, LF or CR. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/arena.h"
+
+#include <stdint.h>
+
+#define CSV_MISQUOTED "a quoted field is not closed, or text follows its closing quote"
 
 struct csv_field {
     struct text text; /* without the quotes around it */
+    bool quoted;
     bool has_doubled_quotes;
 };
 
@@ -25,6 +29,5 @@ bool csv_record_read(struct text input, bool last, char delimiter, struct csv_fi
 /* The size of the first line with its end, or 0 when more input is needed. *line is without the end. */
 size_t csv_record_line(struct text input, bool last, struct text *line);
 
-/* Finds the delimiter from the first records of `input`, or leaves *delimiter 0 to ask for more. `decimal` is the
- * decimal mark, or 0. Fails when there is no telling. */
-bool csv_detect_delimiter(struct text input, bool last, char decimal, char *delimiter, struct error *error);
+/* Without doubled quotes. It lies in the input, or else in `arena`. */
+struct text csv_field_text(struct csv_field field, struct arena *arena);

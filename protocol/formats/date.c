@@ -1,216 +1,186 @@
 #include "protocol/formats/date.h"
 
-#include <time.h>
+#include "protocol/formats/date_format.h"
+#include "protocol/formats/date_time.h"
 
-#define MAX_DATE_BYTES 100 /* of a date, and of a format */
-#define FIRST_FULL_YEAR 100
+#define WEEKDAYS \
+    "mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday saturday sunday"
 
-/* Three numbers with the same mark between them, and what follows. */
+/* A date cut into its three parts, in the order written. */
 struct date_parts {
     int numbers[3];
-    size_t digits[3];
-    char mark;
-    struct text rest;
+    size_t digits[3]; /* 0 for the name of a month */
+    char mark;        /* between numbers; 0 if the month has a name */
+    struct day_time time;
+    bool has_time;
 };
 
-/* The first conversion of `format` that is one of `letters`, or NULL. */
-static const char *find_conversion(const char *format, const char *letters)
+/* From 1, or 0. */
+static int find_month(struct text word)
 {
-    for (const char *at = strchr(format, '%'); at != NULL; at = strchr(at + 1, '%')) {
-        const char *start = at++;
-        at += strspn(at, "-_0^#EO");
-        if (*at == '\0')
-            break;
-        if (strchr(letters, *at) != NULL)
-            return start;
+    static const char *const months[] = {"january", "february", "march",     "april",   "may",      "june",
+                                         "july",    "august",   "september", "october", "november", "december"};
+
+    for (size_t i = 0; word.size >= 3 && i < COUNT_OF(months); i++) {
+        bool sized = word.size == 3 || word.size == strlen(months[i]) || text_is(word, "sept");
+        if (sized && text_equal_nocase(word, (struct text){months[i], MIN(word.size, strlen(months[i]))}))
+            return (int)i + 1;
     }
-    return NULL;
+    return 0;
 }
 
-bool date_check_format(const char *format, struct error *error)
+static bool split_numbers(struct text *rest, struct date_parts *parts)
 {
-    if (strlen(format) >= MAX_DATE_BYTES)
-        return error_set(error, ERROR_INVALID, "must be shorter than %d bytes", MAX_DATE_BYTES);
-    if (find_conversion(format, "s") != NULL)
-        return error_set(error, ERROR_INVALID, "%%s is not supported: set precision=s for seconds since 1970");
-    if (find_conversion(format, "Z") != NULL)
-        return error_set(error, ERROR_INVALID, "%%Z is not supported: use %%z for an offset such as +0100");
-    if (find_conversion(format, "YyFDcx") == NULL || find_conversion(format, "mbBhjFDcx") == NULL)
-        return error_set(error, ERROR_INVALID, "must give a year and a month, as %%d/%%m/%%Y does");
-    if (find_conversion(format, "Il") != NULL && find_conversion(format, "p") == NULL)
-        return error_set(error, ERROR_INVALID, "the 12-hour clock of %%I needs %%p");
-    return true;
-}
-
-/* Turns the digits at *at into nanoseconds. */
-static bool take_decimals(const char **at, int *nanosecond)
-{
-    const char *start = *at;
-
-    for (int scale = 100000000; text_is_digit(**at); scale /= 10, ++*at)
-        *nanosecond += (**at - '0') * scale;
-    return *at > start;
-}
-
-/* strptime has no %f, and cannot be resumed: a second call forgets that %I came before %p. So the part before %f only
- * finds the decimals, and then one call reads the text without them by the format without %f. */
-static bool cut_decimals(char *text, char *format, int *nanosecond)
-{
-    const char *found = find_conversion(format, "f");
-    struct tm ignored = {0};
-
-    if (found == NULL)
-        return true;
-    char *conversion = format + (found - format);
-    const char *after = strchr(conversion, 'f') + 1;
-    *conversion = '\0';
-    char *digits = strptime(text, format, &ignored);
-    const char *end = digits;
-    if (digits == NULL || !take_decimals(&end, nanosecond))
-        return false;
-    memmove(digits, end, strlen(end) + 1);
-    memmove(conversion, after, strlen(after) + 1);
-    return true;
-}
-
-static bool read_formatted(struct text text, const char *format, struct instant *instant)
-{
-    char copy[MAX_DATE_BYTES] = "";
-    char plain_format[MAX_DATE_BYTES];
-    struct tm tm = {.tm_mday = 1};
-    int nanosecond = 0;
-
-    memcpy(copy, text.bytes, text.size);
-    memcpy(plain_format, format, strlen(format) + 1);
-    if (strlen(copy) != text.size || !cut_decimals(copy, plain_format, &nanosecond))
-        return false;
-    const char *end = strptime(copy, plain_format, &tm);
-    struct civil_time civil = {tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday, tm.tm_hour,
-                               tm.tm_min,         tm.tm_sec,     nanosecond, (int)tm.tm_gmtoff};
-    /* %Y would take "24" for the year 24. */
-    return end != NULL && *end == '\0' && civil.year >= FIRST_FULL_YEAR && instant_from_civil(&civil, instant);
-}
-
-static bool split_date(struct text text, struct date_parts *parts)
-{
-    size_t at = 0;
-
-    *parts = (struct date_parts){0};
     for (int i = 0; i < 3; i++) {
-        for (; at < text.size && text_is_digit(text.bytes[at]) && parts->digits[i] < 4; at++, parts->digits[i]++)
-            parts->numbers[i] = parts->numbers[i] * 10 + (text.bytes[at] - '0');
-        if (parts->digits[i] == 0 || (i < 2 && at == text.size))
+        parts->digits[i] = date_take_number(rest, 4, &parts->numbers[i]);
+        if (parts->digits[i] == 0 || (i < 2 && (rest->size == 0 || (i > 0 && rest->bytes[0] != parts->mark))))
             return false;
-        if (i == 0)
-            parts->mark = text.bytes[at];
-        if (i < 2 && text.bytes[at++] != parts->mark)
-            return false;
+        if (i < 2)
+            parts->mark = rest->bytes[0], rest->bytes++, rest->size--;
+        if (i < 2 && parts->mark == '.')
+            date_skip(rest, " ");
     }
-    parts->rest = (struct text){text.bytes + at, text.size - at};
     return (parts->mark == '/' || parts->mark == '-' || parts->mark == '.') && parts->digits[1] <= 2;
 }
 
-/* Takes AM or PM off the end, and returns 'a', 'p' or 0. */
-static char take_half_day(struct text *clock)
+static void skip_word_among(struct text *rest, const char *words)
 {
-    if (clock->size < 2)
-        return 0;
-    struct text end = {clock->bytes + clock->size - 2, 2};
-    if (!text_is(end, "am") && !text_is(end, "pm"))
-        return 0;
-    clock->size -= 2;
-    return text_lower(end.bytes[0]);
+    struct text after = *rest;
+    struct text word = date_take_word(&after);
+
+    if (word.size > 0 && text_in(word, words))
+        *rest = after;
 }
 
-/* Reads what follows a date, such as " 9:30 PM", as a time on the first day of 1970. */
-static bool read_clock(struct text rest, struct instant *time)
+/* "14 Mar 2024", "March 14th, 2024", "2024-Mar-14", and "Mar 14 09:30:00 UTC 2024" as `date` prints it. */
+static bool split_named(struct text *rest, struct date_parts *parts)
 {
-    char iso[2 * MAX_DATE_BYTES] = "1970-01-01 00";
-    size_t size = strlen("1970-01-01 00");
+    int names = 0;
 
-    *time = (struct instant){0};
-    if (rest.size == 0)
+    for (int i = 0; i < 3; i++) {
+        date_skip(rest, i > 0 ? " ,.-/" : "");
+        if (i == 2 && rest->size > 2 && (rest->bytes[1] == ':' || rest->bytes[2] == ':') &&
+            parts->digits[0] == 0) {
+            parts->has_time = true;
+            if (!date_take_time(rest, &parts->time))
+                return false;
+            date_skip(rest, " ");
+        }
+        parts->digits[i] = date_take_number(rest, 4, &parts->numbers[i]);
+        if (parts->digits[i] > 0)
+            skip_word_among(rest, "st nd rd th");
+        else if (i == 2 || (parts->numbers[i] = find_month(date_take_word(rest))) == 0)
+            return false;
+        names += parts->digits[i] == 0;
+    }
+    return names == 1;
+}
+
+static bool split_date(struct text *rest, struct date_parts *parts)
+{
+    size_t size = rest->size;
+
+    skip_word_among(rest, WEEKDAYS);
+    if (rest->size < size)
+        date_skip(rest, " ,.");
+    struct text start = *rest;
+    *parts = (struct date_parts){0};
+    if (split_numbers(rest, parts))
         return true;
-    if (rest.bytes[0] != ' ' && rest.bytes[0] != 'T' && rest.bytes[0] != ',')
+    *rest = start;
+    *parts = (struct date_parts){0};
+    return split_named(rest, parts);
+}
+
+static bool take_rest(struct text rest, struct date_parts *parts)
+{
+    size_t size = rest.size;
+
+    if (size == 0 || parts->has_time)
+        return size == 0;
+    date_skip(&rest, " ,:_Tt");
+    skip_word_among(&rest, "at");
+    date_skip(&rest, " ");
+    return rest.size < size && date_take_time(&rest, &parts->time) && rest.size == 0;
+}
+
+static bool find_midnight(int year, int month, int day, int64_t *midnight_s)
+{
+    struct instant instant;
+
+    if (!instant_from_civil(&(struct civil_time){.year = year, .month = month, .day = day}, &instant))
         return false;
-    struct text clock = text_trim((struct text){rest.bytes + 1, rest.size - 1});
-    char half_day = take_half_day(&clock);
-    size_t digits = 0;
-    int hour = 0;
-    for (; digits < 2 && digits < clock.size && text_is_digit(clock.bytes[digits]); digits++)
-        hour = hour * 10 + (clock.bytes[digits] - '0');
-    if (digits == 0 || hour > 23 || (half_day != 0 && (hour < 1 || hour > 12)))
-        return false;
-    if (half_day != 0)
-        hour = hour % 12 + (half_day == 'p' ? 12 : 0);
-    memcpy(iso + size, clock.bytes + digits, clock.size - digits);
-    if (!instant_parse((struct text){iso, size + clock.size - digits}, time))
-        return false;
-    time->seconds += (int64_t)hour * 3600;
+    *midnight_s = instant.seconds;
     return true;
 }
 
-static bool compose(int year, int month, int day, struct instant time, struct instant *instant)
+static enum date_reading read_year_last(const struct date_parts *parts, enum date_order *order, int64_t *midnight_s)
 {
-    if (!instant_from_civil(&(struct civil_time){.year = year, .month = month, .day = day}, instant))
-        return false;
-    *instant = (struct instant){instant->seconds + time.seconds, time.nanoseconds};
-    return instant_is_valid(*instant);
-}
+    const int *numbers = parts->numbers;
+    enum date_order named = parts->digits[0] == 0 ? DATE_MONTH_FIRST : DATE_DAY_FIRST;
 
-static enum date_reading read_year_last(const int numbers[3], struct instant time, enum date_order *order,
-                                        struct instant *instant)
-{
-    struct instant day_first;
-    bool as_month_first = *order != DATE_DAY_FIRST && compose(numbers[2], numbers[0], numbers[1], time, instant);
-    bool as_day_first = *order != DATE_MONTH_FIRST && compose(numbers[2], numbers[1], numbers[0], time, &day_first);
-
-    if (as_month_first && as_day_first)
+    if (parts->mark == 0)
+        order = &named;
+    bool month_first = *order != DATE_DAY_FIRST && find_midnight(numbers[2], numbers[0], numbers[1], midnight_s);
+    bool day_first = *order != DATE_MONTH_FIRST && find_midnight(numbers[2], numbers[1], numbers[0], midnight_s);
+    if (month_first && day_first)
         return numbers[0] == numbers[1] ? DATE_OK : DATE_AMBIGUOUS;
-    if (!as_month_first && !as_day_first)
+    if (!month_first && !day_first)
         return DATE_IMPOSSIBLE;
-    if (as_day_first)
-        *instant = day_first;
-    *order = as_day_first ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    *order = day_first ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
     return DATE_OK;
 }
 
-static enum date_reading read_parts(const struct date_parts *parts, enum date_order *order, struct instant *instant)
-{
-    const int *numbers = parts->numbers;
-    const size_t *digits = parts->digits;
-    bool year_first = digits[0] == 4 && digits[2] <= 2 && parts->mark != '.'; /* 2024.1.2 is a version */
-    bool year_last = digits[0] <= 2 && digits[2] == 4;
-    bool short_year = digits[0] <= 2 && digits[2] == 2 && (parts->mark == '/' || digits[0] + digits[1] == 4);
-    enum date_order either = DATE_ORDER_UNKNOWN;
-    struct instant time;
-
-    if (!read_clock(parts->rest, &time))
-        return (year_first || year_last) && memchr(parts->rest.bytes, ':', parts->rest.size) ? DATE_IMPOSSIBLE
-                                                                                             : DATE_NONE;
-    if (year_first)
-        return compose(numbers[0], numbers[1], numbers[2], time, instant) ? DATE_OK : DATE_IMPOSSIBLE;
-    if (year_last)
-        return read_year_last(numbers, time, order, instant);
-    return short_year && read_year_last(numbers, time, &either, instant) != DATE_IMPOSSIBLE ? DATE_SHORT_YEAR
-                                                                                            : DATE_NONE;
-}
-
-enum date_reading date_read(struct text text, const char *format, enum date_order *order, struct instant *instant)
+static enum date_reading read_spelled(struct text rest, const struct time_zone *zone, enum date_order *order,
+                                      struct date *date)
 {
     struct date_parts parts;
+    int64_t midnight_s = 0;
 
+    if (!split_date(&rest, &parts))
+        return DATE_NONE;
+    const size_t *digits = parts.digits;
+    bool padded = digits[1] == 2 && digits[2] == 2;
+    bool year_first = digits[0] == 4 && digits[2] <= 2 && (parts.mark != '.' || padded); /* 2024.1.2 is a version */
+    bool year_last = digits[0] <= 2 && digits[1] <= 2 && digits[2] == 4;
+    bool short_year =
+        digits[0] <= 2 && digits[2] == 2 && (parts.mark == '/' || parts.mark == 0 || digits[0] + digits[1] == 4);
+    if (!take_rest(rest, &parts))
+        return (year_first || year_last) && memchr(rest.bytes, ':', rest.size) ? DATE_IMPOSSIBLE : DATE_NONE;
+    if (year_first && !find_midnight(parts.numbers[0], parts.numbers[1], parts.numbers[2], &midnight_s))
+        return DATE_IMPOSSIBLE;
+    if (short_year)
+        return read_year_last(&parts, &(enum date_order){DATE_ORDER_UNKNOWN}, &midnight_s) != DATE_IMPOSSIBLE
+                   ? DATE_SHORT_YEAR
+                   : DATE_NONE;
+    if (!year_first && !year_last)
+        return DATE_NONE;
+    enum date_reading result = year_first ? DATE_OK : read_year_last(&parts, order, &midnight_s);
+    return result == DATE_OK ? date_join(midnight_s, &parts.time, zone, date) : result;
+}
+
+static bool read_iso(struct text text, struct date *date)
+{
+    if (!instant_parse(text, &date->instant))
+        return false;
+    date->local = text_is_digit(text.bytes[text.size - 1]);
+    for (size_t at = MAX(strlen("YYYY-MM-DD"), text.size - strlen("+HH:MM")); at < text.size; at++)
+        date->local = date->local && text.bytes[at] != '+' && text.bytes[at] != '-';
+    return true;
+}
+
+enum date_reading date_read(struct text text, const char *format, const struct time_zone *zone, enum date_order *order,
+                            struct date *date)
+{
     if (text.size == 0 || text.size >= MAX_DATE_BYTES)
         return DATE_NONE;
-    if (format != NULL && read_formatted(text, format, instant))
+    if (format != NULL && date_format_read(text, format, date))
         return DATE_OK;
     /* A row that fails a year-day-month format must not pass as ISO 8601. */
-    if ((format == NULL || strstr(format, "%Y-%d") == NULL) && instant_parse(text, instant))
+    if ((format == NULL || strstr(format, "%Y-%d") == NULL) && read_iso(text, date))
         return DATE_OK;
-    if (!split_date(text, &parts))
-        return DATE_NONE;
     if (format == NULL)
-        return read_parts(&parts, order, instant);
-    return read_parts(&parts, &(enum date_order){DATE_ORDER_UNKNOWN}, instant) == DATE_NONE ? DATE_NONE
-                                                                                            : DATE_IMPOSSIBLE;
+        return read_spelled(text, zone, order, date);
+    return read_spelled(text, zone, &(enum date_order){DATE_ORDER_UNKNOWN}, date) == DATE_NONE ? DATE_NONE
+                                                                                               : DATE_IMPOSSIBLE;
 }

@@ -1,5 +1,6 @@
 /* Decides a plan's types, decimal marks and orders of day and month. A field's own cells count first, then those of
  * the file's other fields. What neither settles is an error that names the option to set. */
+#include "protocol/formats/date_format.h"
 #include "protocol/formats/plan.h"
 
 /* Which notations the fields of a file are known to use. */
@@ -49,8 +50,8 @@ static unsigned open_topics(const struct plan *plan, const struct plan_field *fi
     if (field->role == FIELD_WIDENING || (is_numeric(rule->type) && rule->notation.decimal == 0))
         return TALLY_NUMBERS;
     bool order_matters = plan->is_file && plan->reader.options->date_format == NULL;
-    return rule->type == TYPE_TIMESTAMP && order_matters && rule->notation.order == DATE_ORDER_UNKNOWN ? TALLY_TIMES
-                                                                                                       : 0;
+    bool open = rule->type == TYPE_TIMESTAMP && order_matters && rule->notation.order == DATE_ORDER_UNKNOWN;
+    return open ? TALLY_TIMES | TALLY_NUMBERS : 0;
 }
 
 /* Numbers are times only where the user says so: by the name of a stream's default time column, or by `precision`. */
@@ -69,6 +70,10 @@ static enum type infer_type(const struct plan *plan, const struct plan_field *fi
 
     if (type == TYPE_ANY && field->constant.size > 0)
         return TYPE_TEXT; /* set.country=NA */
+    const char *format = plan->reader.options->date_format;
+    if (type == TYPE_TIMESTAMP && format != NULL && strcmp(format, SERIAL_DATE_FORMAT) == 0 &&
+        !plan_is_time_name(field->name) && tally_numbers(&field->tally, 0)->count > 0)
+        return TYPE_LONG; /* nearly any number is some serial date */
     return counts_time(plan, field) ? TYPE_TIMESTAMP : type;
 }
 
@@ -120,6 +125,8 @@ static bool refuse_order(const struct plan_field *field, const char *fault, char
 
     error_fill(error, ERROR_INVALID, "field \"%.80s\": %s%s%.*s", field->name, fault, example.size ? ", as in " : "",
                TEXT_SHOWN(example.size ? example : text_of("")));
+    if (example.size > 6 && text_is_digit(example.bytes[0]) && text_lower(example.bytes[3]) >= 'a')
+        return error_hint(error, "set the option date_format, such as %%d-%%b-%%y");
     return error_hint(error, "set the option date_format, such as %%m/%%d/%%%c or %%d/%%m/%%%c", year, year);
 }
 
@@ -132,6 +139,11 @@ static bool decide_own_order(struct plan_field *field, struct error *error)
         return true;
     if (tally->short_years > tally->times)
         return refuse_order(field, "its dates have years of two digits", 'y', error);
+    if (tally->vague_zones > tally->times / 2) {
+        error_fill(error, ERROR_INVALID, "field \"%.80s\": several zones have the name in %.*s", field->name,
+                   TEXT_SHOWN(tally->doubted_time));
+        return error_hint(error, "set the option time_zone to the one that is meant, such as America/Chicago");
+    }
     if (!tally_is_nearly_all(most, tally->month_first + tally->day_first))
         return refuse_order(field, "some dates have the day first and some the month", 'Y', error);
     if (most > 0)
@@ -151,13 +163,29 @@ static bool decide_shared_order(struct plan_field *field, struct evidence eviden
     return true;
 }
 
+/* A spreadsheet whose dates have lost their format saves them as days since 1900. As seconds, all would be in 1970. */
+static bool check_serials(const struct plan *plan, const struct plan_field *field, struct error *error)
+{
+    const struct options *options = plan->reader.options;
+    const struct number_tally *numbers = tally_numbers(&field->tally, 0);
+    bool timed = field->rule.type == TYPE_TIMESTAMP ||
+                 (field->role == FIELD_NEW && is_numeric(field->rule.type) && plan_is_time_name(field->name));
+
+    if (!timed || plan->sheet->delimiter == 0 || options->precision_ns != 0 || options->date_format != NULL ||
+        numbers->serials == 0 || numbers->serials < field->tally.values)
+        return true;
+    error_fill(error, ERROR_INVALID, "field \"%.80s\": its numbers may be a spreadsheet's dates", field->name);
+    return error_hint(error, "set the option date_format to serial if they are; if not, set precision for times since "
+                             "1970, or declare the column");
+}
+
 static bool decide_notations(struct plan *plan, struct error *error)
 {
     struct evidence evidence = {0};
 
     for (uint32_t i = 0; i < plan->field_count; i++) {
         struct plan_field *field = &plan->fields[i];
-        if (!decide_own_decimal(plan, field, error) || !decide_own_order(field, error))
+        if (!check_serials(plan, field, error) || !decide_own_decimal(plan, field, error) || !decide_own_order(field, error))
             return false;
         if (field->key == NULL) /* a constant was not written by the file's author */
             continue;

@@ -31,7 +31,7 @@ static bool take_prefix(struct text *text, const char *prefix)
 
 static bool take_space(struct text *text)
 {
-    return take_prefix(text, " ") || take_prefix(text, "\u00A0") || take_prefix(text, "\u202F");
+    return take_prefix(text, " ") || take_prefix(text, "\u00A0") || take_prefix(text, "\u202F") || take_prefix(text, "\u2009");
 }
 
 static bool take_currency(struct text *text)
@@ -47,7 +47,7 @@ static bool take_currency(struct text *text)
 
 static char take_sign(struct text *text)
 {
-    if (take_prefix(text, "-") || take_prefix(text, "\u2212"))
+    if (take_prefix(text, "-") || take_prefix(text, "\u2212") || take_prefix(text, "\u2013"))
         return '-';
     return take_prefix(text, "+") ? '+' : '\0';
 }
@@ -80,22 +80,29 @@ static bool copy_groups(struct rewrite *rewrite, char decimal, struct numeral *n
     const char *first = rewrite->rest.bytes;
     size_t leading = copy_digits(rewrite);
     size_t groups = 1;
+    size_t pairs = 0;
+    size_t size = 3;
     char mark = 0;
 
     numeral->code = leading > 1 && first[0] == '0';
     for (; rewrite->rest.size > 0 && rewrite->rest.bytes[0] != decimal; groups++) {
         struct text after = rewrite->rest;
         bool marked = take_prefix(&after, decimal == '.' ? "," : ".");
-        if (!(marked || take_prefix(&after, "'") || take_space(&after)) || !at_digit(after))
+        if (!(marked || take_prefix(&after, "'") || take_prefix(&after, "\u2019") || take_space(&after)) || !at_digit(after))
             break;
         if (leading == 0 || leading > 3 || first[0] == '0' || (mark != 0 && mark != rewrite->rest.bytes[0]))
             return false;
         mark = rewrite->rest.bytes[0];
         numeral->marked = marked;
         rewrite->rest = after;
-        if (copy_digits(rewrite) != 3)
+        size = copy_digits(rewrite);
+        /* In India, all groups but the last have two digits: 12,34,567. */
+        if (size != 3 && (size != 2 || mark != ',' || leading > 2 || pairs + 1 != groups))
             return false;
+        pairs += size == 2;
     }
+    if (size != 3 || (pairs > 0 && pairs + 2 != groups))
+        return false;
     numeral->code |= mark == '.' && groups == 4 && rewrite->rest.size == 0; /* as an IPv4 address is */
     return true;
 }
@@ -159,6 +166,18 @@ static bool ends_well(struct text rest, bool had_currency)
     return !had_currency && take_currency(&rest) && rest.size == 0;
 }
 
+/* Accountants write -5 as (5) or 5-. Takes either off. */
+static bool take_debit(struct text *text)
+{
+    if (text->size < 2)
+        return false;
+    bool bracketed = text->bytes[0] == '(' && text->bytes[text->size - 1] == ')';
+    if (!bracketed && text->bytes[text->size - 1] != '-')
+        return false;
+    *text = text_trim((struct text){text->bytes + bracketed, text->size - 1 - bracketed});
+    return true;
+}
+
 static bool read_adorned(struct text text, char decimal, struct numeral *numeral)
 {
     struct rewrite rewrite; /* `plain` is left as it is, since clearing it would cost more than the rest */
@@ -168,9 +187,14 @@ static bool read_adorned(struct text text, char decimal, struct numeral *numeral
     if (text.size >= MAX_NUMERAL_BYTES)
         return false;
     *numeral = (struct numeral){0};
+    bool debit = take_debit(&text);
     char sign = take_lead(&text, &has_currency);
+    if (!debit && has_currency && sign == 0)
+        debit = take_debit(&text); /* $ (5.00) */
+    if (debit && sign != 0)
+        return false;
     rewrite.rest = text;
-    rewrite.plain[0] = sign == '-' ? '-' : '+';
+    rewrite.plain[0] = debit || sign == '-' ? '-' : '+';
     rewrite.size = 1;
     rewrite.digits = rewrite.mantissa = 0;
     if (!copy_groups(&rewrite, decimal, numeral))
@@ -215,5 +239,7 @@ static bool read_bare(struct text text, char decimal, struct numeral *numeral)
 
 bool numeral_read(struct text text, char decimal, struct numeral *numeral)
 {
+    if (text.size == 0 || (text_lower(text.bytes[0]) >= 'a' && text_lower(text.bytes[0]) <= 'z'))
+        return false;
     return read_bare(text, decimal, numeral) || read_adorned(text, decimal, numeral);
 }

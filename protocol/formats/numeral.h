@@ -1,4 +1,4 @@
-/* Numbers as people write them: "-$1,234.50", "1.234,5 €", "6.02e23". */
+/* Numbers as people write them: "-$1,234.50", "1.234,5 €", "(12.50)", "6.02e23". */
 #pragma once
 
 #include "base/text.h"

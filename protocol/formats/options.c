@@ -3,7 +3,7 @@
 #include "base/bounds.h"
 #include "base/instant.h"
 #include "protocol/formats/charset.h"
-#include "protocol/formats/date.h"
+#include "protocol/formats/date_format.h"
 #include "protocol/formats/format.h"
 
 #define MAX_KEY_COLUMNS 32
@@ -58,7 +58,7 @@ static bool take_null(struct options *options, const char *value, struct error *
 static bool take_date_format(struct options *options, const char *value, struct error *error)
 {
     options->date_format = value;
-    return date_check_format(value, error);
+    return date_format_check(value, error);
 }
 
 static bool take_precision(struct options *options, const char *value, struct error *error)

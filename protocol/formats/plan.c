@@ -99,6 +99,7 @@ static void match_columns(struct plan *plan)
         const struct field *column = find_column(plan->target, field->name, &start);
         field->role = role_for(column, plan->target->grows);
         field->rule.type = column ? column->type : TYPE_ANY;
+        field->rule.clock = &field->clock;
         field->rule.keeps_codes = plan->target->grows;
         if (field->key != NULL)
             field->rule.notation = field->key->notation;
@@ -138,7 +139,7 @@ void plan_tally(struct plan *plan, struct plan_field *field, unsigned topics)
     if (field->key == NULL)
         tally_add(&field->tally, &plan->reader, field->constant, topics);
     for (size_t i = 0; i < row_count; i++) {
-        if (!plan->sheet->rows[i].rejected)
+        if (!plan->sheet->rows[i].rejected && !plan->sheet->rows[i].doubtful)
             tally_add(&field->tally, &plan->reader, plan_cell(plan, field, &plan->sheet->rows[i]), topics);
     }
 }

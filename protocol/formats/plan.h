@@ -19,6 +19,7 @@ struct plan_field {
     struct cell_rule rule;
     bool used; /* by a row that is not rejected */
     struct tally tally;
+    struct wall_clock clock;
 };
 
 /* Starts zeroed but for the first four members. */

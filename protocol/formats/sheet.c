@@ -69,7 +69,7 @@ struct cell *sheet_add_row(struct sheet *sheet, int64_t line, struct text raw, u
         return NULL;
     struct cell *cells = sheet->cells + sheet->cell_count;
     sheet->rows[sheet->row_count++] =
-        (struct sheet_row){line, raw.bytes, (uint32_t)raw.size, (uint32_t)sheet->cell_count, width, false};
+        (struct sheet_row){line, raw.bytes, (uint32_t)raw.size, (uint32_t)sheet->cell_count, width, false, false};
     sheet->cell_count += width;
     return memset(cells, 0, width * sizeof *cells);
 }

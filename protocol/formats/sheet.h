@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/records.h"
 #include "protocol/formats/date.h"
+#include "protocol/formats/wall_clock.h"
 
 /* These bound the memory of one call to a decoder. */
 #define MAX_SHEET_CELLS 32000000 /* rows times keys */
@@ -46,6 +47,7 @@ struct sheet_key {
     uint32_t index;
     bool unnamed; /* its header is empty */
     struct notation notation;
+    struct wall_clock clock;
 };
 
 struct sheet_row {
@@ -55,6 +57,7 @@ struct sheet_row {
     uint32_t first_cell;
     uint32_t width; /* it has cells for this many keys, and lacks the rest */
     bool rejected;
+    bool doubtful; /* it may be units or totals, so it decides no type */
 };
 
 /* Starts zeroed. Rows borrow from the input. */

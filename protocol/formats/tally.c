@@ -3,6 +3,9 @@
 #include "protocol/formats/numeral.h"
 
 #define VALUES_PER_STRAY 100
+#define MAX_FAULT_BYTES 9
+#define SERIAL_OF_1990 32874
+#define SERIAL_OF_2050 54789
 
 static void count_numeral(struct number_tally *numbers, const struct numeral *numeral)
 {
@@ -10,6 +13,7 @@ static void count_numeral(struct number_tally *numbers, const struct numeral *nu
     numbers->fractional += numeral->fractional;
     numbers->broken += numeral->fractional && !numeral->whole;
     numbers->huge += !numeral->fractional && !numeral->whole;
+    numbers->serials += numeral->real >= SERIAL_OF_1990 && numeral->real < SERIAL_OF_2050;
     numbers->codes += numeral->code;
 }
 
@@ -37,20 +41,22 @@ static bool add_number(struct tally *tally, struct text text, bool is_json)
     return by_point || by_comma;
 }
 
-static void add_time(struct tally *tally, struct text text, const char *format)
+static bool add_time(struct tally *tally, struct text text, const struct options *options)
 {
     enum date_order order = DATE_ORDER_UNKNOWN;
-    struct instant instant;
-    enum date_reading result = date_read(text, format, &order, &instant);
+    struct date date;
+    enum date_reading result = date_read(text, options->date_format, options->time_zone, &order, &date);
 
-    tally->times += result == DATE_OK || result == DATE_AMBIGUOUS;
+    tally->times += result == DATE_OK || result == DATE_AMBIGUOUS || result == DATE_VAGUE_ZONE;
+    tally->vague_zones += result == DATE_VAGUE_ZONE;
     tally->month_first += order == DATE_MONTH_FIRST;
     tally->day_first += order == DATE_DAY_FIRST;
     tally->either_order += result == DATE_AMBIGUOUS;
     tally->short_years += result == DATE_SHORT_YEAR;
     tally->impossible_times += result == DATE_IMPOSSIBLE;
-    if (tally->doubted_time.size == 0 && (result == DATE_AMBIGUOUS || result == DATE_SHORT_YEAR))
+    if (tally->doubted_time.size == 0 && (result == DATE_AMBIGUOUS || result == DATE_SHORT_YEAR || result == DATE_VAGUE_ZONE))
         tally->doubted_time = text;
+    return result != DATE_NONE;
 }
 
 void tally_add(struct tally *tally, struct cell_reader *reader, struct cell cell, unsigned topics)
@@ -71,9 +77,11 @@ void tally_add(struct tally *tally, struct cell_reader *reader, struct cell cell
         return;
     }
     bool number = (topics & TALLY_NUMBERS) && add_number(tally, text, cell.kind == CELL_NUMBER);
-    if ((topics & TALLY_TIMES) && (!number || format != NULL))
-        add_time(tally, text, format);
-    tally->bools += (topics & TALLY_OTHERS) && !number && cell.kind != CELL_STRING && cell_is_truth(text);
+    bool time = (topics & TALLY_TIMES) && (!number || format != NULL) && add_time(tally, text, reader->options);
+    if (number || time || !(topics & TALLY_OTHERS) || cell.kind == CELL_STRING)
+        return;
+    tally->bools += cell_is_truth(text);
+    tally->faults += text.size <= MAX_FAULT_BYTES && cell_is_fault(text);
 }
 
 const struct number_tally *tally_numbers(const struct tally *tally, char decimal)
@@ -104,7 +112,9 @@ static bool has_numbers(const struct tally *tally, char decimal, bool strict)
         return false;
     if (numbers->codes > 0 || (numbers->huge > 0 && numbers->fractional == 0))
         return false;
-    return strict ? numbers->count == tally->values : tally_is_nearly_all(numbers->count, tally->values);
+    if (strict)
+        return numbers->count == tally->values;
+    return numbers->count > 0 && tally_is_nearly_all(numbers->count, tally->values - tally->faults);
 }
 
 enum type tally_type(const struct tally *tally, char decimal, bool strict)

@@ -12,6 +12,7 @@ struct number_tally {
     uint32_t broken;     /* of those, not whole */
     uint32_t huge;       /* integers beyond 64 bits */
     uint32_t codes;
+    uint32_t serials; /* could be a spreadsheet's dates */
     uint32_t proofs;  /* not numbers under the other mark */
     uint32_t doubted; /* "1.234" for the point, "1,234" for the comma: the other mark reads them too */
 };
@@ -19,12 +20,12 @@ struct number_tally {
 /* Starts zeroed. */
 struct tally {
     uint32_t values; /* cells that are not blank */
-    uint32_t strings, json_numbers, bools, blobs, nested;
+    uint32_t strings, json_numbers, bools, blobs, nested, faults;
     struct number_tally point, comma;
     uint32_t times;                  /* under some order of day and month */
     uint32_t month_first, day_first; /* of those, under just one */
     uint32_t either_order;
-    uint32_t short_years, impossible_times;
+    uint32_t short_years, vague_zones, impossible_times;
     /* Examples for messages. */
     struct text doubted_number, doubted_time;
 };
