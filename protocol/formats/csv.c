@@ -62,7 +62,7 @@ static bool mend_encoding(struct scan *scan, struct csv_record *record, struct e
     return csv_record_read(text, true, scan->sheet->delimiter, csv->fields, MAX_COLUMNS, record);
 }
 
-/* Empty fields at the end may be missing if they have no name, or extra if most rows have them. In one row alone, an
+/* Empty fields at the end may be missing if they have no name, or extra if all rows have them. In one row alone, an
  * extra field is more likely a delimiter inside a value. */
 static bool fits_header(const struct scan *scan, size_t count)
 {
@@ -74,7 +74,7 @@ static bool fits_header(const struct scan *scan, size_t count)
         if (text_trim(csv->fields[i].text).size > 0)
             return false;
     }
-    return count == csv->layout.row_width && count <= MAX_COLUMNS;
+    return csv->layout.rows_are_wider && count == csv->layout.row_width && count <= MAX_COLUMNS;
 }
 
 static bool check_record(struct scan *scan, const struct csv_record *record, enum csv_footer footer, struct error *why)

@@ -63,9 +63,10 @@ static void sample(struct trial *trial, struct text input, bool last, const char
 
     for (size_t at = 0; trial->count < MAX_SAMPLED_RECORDS && at < MAX_SAMPLED_BYTES && !(last && at == input.size);
          at += record.size) {
-        trial->cut = !csv_record_read((struct text){input.bytes + at, input.size - at}, last, trial->layout.delimiter,
+        bool whole = csv_record_read((struct text){input.bytes + at, input.size - at}, last, trial->layout.delimiter,
                                       fields, MAX_SAMPLED_FIELDS, &record);
-        if (trial->cut)
+        trial->cut = !whole && (trial->count == 0 || input.size < MAX_SAMPLED_BYTES);
+        if (!whole)
             break;
         if (!record.blank) {
             struct shape *shape = &trial->shapes[trial->count++];
@@ -161,6 +162,7 @@ static void try_delimiter(struct trial *trial, struct text input, bool last, cha
         size_t labelled = count_bits(find_typed(trial, trial->header + 2) & header[1].filled);
         trial->layout.has_units = labelled > 1 || (labelled == 1 && header[1].has_unit);
     }
+    trial->layout.rows_are_wider = trial->matching == 0 && trial->layout.row_width > header->width;
 }
 
 static size_t score(const struct trial *trial, char decimal)
@@ -219,6 +221,8 @@ bool csv_find_layout(struct text input, bool last, char delimiter, const struct 
         error_fill(error, ERROR_INVALID, "both '%c' and '%c' could be the delimiter", best.delimiter, rival);
         return error_hint(error, "set the option delimiter");
     }
+    if (candidates == 0 && splitter != 0)
+        return refuse_one_column(splitter, error);
     *layout = best;
-    return candidates > 0 || splitter == 0 || refuse_one_column(splitter, error);
+    return true;
 }

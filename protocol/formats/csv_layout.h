@@ -8,6 +8,7 @@ struct csv_layout {
     char delimiter;      /* 0 asks for more input */
     size_t header_start; /* bytes of titles and notes before the header */
     size_t row_width;    /* the fields that most rows have */
+    bool rows_are_wider; /* none is just as wide as the header */
     bool has_units;      /* the record after the header looks like units, or like more of the header */
 };
 

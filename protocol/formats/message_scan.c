@@ -1,6 +1,6 @@
 #include "protocol/formats/message_scan.h"
 
-#include "protocol/formats/csv_record.h"
+#include "protocol/formats/csv_layout.h"
 #include "protocol/formats/message_fields.h"
 #include "protocol/formats/numeral.h"
 
@@ -38,9 +38,9 @@ static bool is_number(struct text text)
 static bool is_data(struct text text)
 {
     enum date_order order = DATE_ORDER_UNKNOWN;
-    struct instant instant;
+    struct date date;
 
-    return is_number(text) || text_in(text, "true false") || date_read(text, NULL, &order, &instant) != DATE_NONE;
+    return is_number(text) || text_in(text, "true false") || date_read(text, NULL, NULL, &order, &date) != DATE_NONE;
 }
 
 /* Whether the target or an option knows a field by this name. */
@@ -109,11 +109,11 @@ static struct opening examine(const struct options *options, struct text body, c
     struct csv_field fields[MAX_EXAMINED_FIELDS];
     struct csv_record record;
     struct error ignored;
-    char delimiter = options->delimiter;
+    struct csv_layout layout = {.delimiter = ','};
 
-    if (delimiter == 0 && !csv_detect_delimiter(body, true, options->decimal, &delimiter, &ignored))
-        delimiter = ',';
-    (void)csv_record_read(body, true, delimiter, fields, COUNT_OF(fields), &record);
+    (void)csv_find_layout(body, true, options->delimiter, options, &layout, &ignored);
+    body = (struct text){body.bytes + layout.header_start, body.size - layout.header_start};
+    (void)csv_record_read(body, true, layout.delimiter, fields, COUNT_OF(fields), &record);
     struct opening opening = {.line = record.raw, .fields = record.field_count, .alone = record.size >= body.size};
     for (size_t i = 0; !record.misquoted && i < MIN(record.field_count, COUNT_OF(fields)); i++) {
         opening.known += is_known(options, target, text_trim(fields[i].text));

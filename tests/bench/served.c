@@ -36,7 +36,7 @@ static void become_server(const struct bench_options *options, const char *memor
 static bool connect_when_ready(struct served *served, int output, int64_t start_ns, struct error *error)
 {
     struct pollfd readable = {.fd = output, .events = POLLIN};
-    char line[256] = "", address[128];
+    char line[256] = "";
     struct weir_error cause;
 
     for (size_t size = 0; size < sizeof line - 1 && strchr(line, '\n') == NULL; size++) {
@@ -44,9 +44,9 @@ static bool connect_when_ready(struct served *served, int output, int64_t start_
             break;
     }
     served->start_seconds = bench_seconds_since(start_ns);
-    if (sscanf(line, "weir ready client=%127s", address) != 1)
+    if (sscanf(line, "weir ready client=%127s", served->address) != 1)
         return error_set(error, ERROR_UNAVAILABLE, "the server did not print its ready line");
-    served->client = weir_client_connect(address, NULL, &cause);
+    served->client = weir_client_connect(served->address, NULL, &cause);
     return served->client != NULL || failure_take(error, &cause);
 }
 

@@ -8,6 +8,7 @@
 
 struct served {
     pid_t process;
+    char address[128]; /* of its client port */
     struct weir_client *client;
     double start_seconds; /* from the fork to the ready line */
 };

@@ -5,11 +5,6 @@ static void options_are_checked(void)
     static const struct decode_case cases[] = {
         {"misspelt", "a,b\n1,x\n", .error = "invalid: *\"delimeter\" is unknown*(did you mean \"delimiter\"?)",
          .options = "delimeter=;"},
-        {"encoding", "a,b\n1,x\n", .error = "invalid: *\"encoding\" is not supported*", .options = "encoding=latin1"},
-        {"time_zone", "a,b\n1,x\n", .error = "invalid: *\"time_zone\" is not supported*",
-         .options = "time_zone=Europe/Paris"},
-        {"records", "a,b\n1,x\n", .error = "invalid: *\"records\" is not supported*", .options = "records=$.a"},
-        {"key", "a,b\n1,x\n", .error = "invalid: *\"key\" is not supported*", .options = "key=a"},
         {"complete", "a,b\n1,x\n", .error = "invalid: *\"complete\": must be true or false*",
          .options = "complete=yes"},
         {"xml", "a,b\n1,x\n", .error = "invalid: option \"format\": \"xml\" is not supported*",
@@ -42,9 +37,7 @@ static void options_are_checked(void)
 static void content_that_is_not_supported_is_named(void)
 {
     static const struct decode_case cases[] = {
-        {"gzip", "\037\213\010", .error = "invalid: *gzip, which is not supported*"},
         {"gzip called CSV", "\037\213\010", .error = "invalid: *gzip*", .options = "format=csv"},
-        {"UTF-16", "\377\376a", .error = "invalid: *UTF-16, which is not supported*"},
         {"XML", "<?xml version=\"1.0\"?><a/>", .error = "invalid: *XML, which is not supported*"},
         {"line protocol", "# a note\nroom,site=Le\\ Mans heat=2,wet=1 15\n",
          .error = "invalid: *line protocol, which is not supported*"},

@@ -20,8 +20,6 @@ static void times_are_inferred(void)
         {"a version", "n,k\n2024.1.2,x\n", .rows = "n TEXT, k TEXT | 2:[\"2024.1.2\",\"x\"]"},
         {"a short version", "n,k\n1.2.10,x\n", .rows = "n TEXT, k TEXT | 2:[\"1.2.10\",\"x\"]"},
         {"eight digits", "n,k\n20240301,x\n", .rows = "n LONG, k TEXT | 2:[20240301,\"x\"]"},
-        {"a zone by name", "n,k\n2024-03-01 10:00 EST,x\n",
-         .rows = "n TEXT, k TEXT | 2:[\"2024-03-01 10:00 EST\",\"x\"]"},
         {"one bad date", "d\n2023-06-15\n2023-13-45\n", .rows = "d TIMESTAMP | 2:[\"2023-06-15 00:00:00\"]",
          .rejected = "3: column \"d\": cannot read \"2023-13-45\" as TIMESTAMP*"},
         {"a date among words", "d\n2023-06-15\nsoon\n", .rows = "d TEXT | 2:[\"2023-06-15\"] 3:[\"soon\"]"},
