@@ -87,10 +87,8 @@ class Files(harness.ServerTest):
             "date_format": ("day,n\n01/02/2024,1\n", {}),
             "decimal": ("a;b\n1,234;x\n", {}),
             "header=false": ("ACME,40\n", {}),
-            "time_zone.*not supported": ("a\n1\n", {"time_zone": "Europe/Paris"}),
             "did you mean": ("a\n1\n", {"delimeter": ";"}),
-            "gzip.*not supported": (b"\x1f\x8b\x08\x00", {}),
-            "UTF-16.*not supported": ("a,b\n1,2\n".encode("utf-16"), {}),
+            "gzip.*truncated": (b"\x1f\x8b\x08\x00", {}),
             "ends before": ('[{"a": 1},', {}),
         }
         for words, (body, options) in cases.items():
