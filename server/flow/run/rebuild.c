@@ -1,7 +1,6 @@
 /* REBUILD FLOW */
 #include "server/flow/run/engine.h"
 #include "server/flow/run/graph.h"
-#include "server/flow/run/retry.h"
 #include "server/flow/run/statements.h"
 
 struct rebuild {
@@ -125,7 +124,7 @@ static bool restart(struct rebuild *rebuild, struct error *error)
     progress->clock = whole ? instant_later(progress->clock, flow_session_now(edit->session)) : progress->clock;
     progress_start_history(progress, rebuild->from, true);
     progress->phase = rebuild->waits ? PHASE_WAITING : PHASE_HISTORY;
-    return flow_session_clear_state(edit->session, rebuild->flow->name, whole, error) &&
+    return flow_session_clear_state(edit->session, rebuild->flow->name, error) &&
            flow_edit_save(edit, rebuild->flow, progress, error);
 }
 
