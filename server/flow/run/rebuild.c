@@ -124,7 +124,7 @@ static bool restart(struct rebuild *rebuild, struct error *error)
     progress->clock = whole ? instant_later(progress->clock, flow_session_now(edit->session)) : progress->clock;
     progress_start_history(progress, rebuild->from, true);
     progress->phase = rebuild->waits ? PHASE_WAITING : PHASE_HISTORY;
-    return flow_session_clear_state(edit->session, rebuild->flow->name, error) &&
+    return flow_session_clear_state(edit->session, rebuild->flow->name, whole, error) &&
            flow_edit_save(edit, rebuild->flow, progress, error);
 }
 
