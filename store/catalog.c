@@ -119,6 +119,11 @@ const struct flow_definition *catalog_find_reader(const struct catalog *catalog,
     return NULL;
 }
 
+bool flow_uses_table(const struct flow_definition *flow, const char *name)
+{
+    return find_name(flow->inputs, flow->input_count, name) >= 0 || flow_find_target(flow, name) >= 0;
+}
+
 int flow_find_target(const struct flow_definition *flow, const char *name)
 {
     return find_name(flow->targets, flow->target_count, name);

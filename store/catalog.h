@@ -40,6 +40,8 @@ const struct table *catalog_find_newest_version(const struct catalog *catalog, s
 const struct flow_definition *catalog_find_flow(const struct catalog *catalog, struct text name);
 /* The first flow that reads the stream, or NULL. */
 const struct flow_definition *catalog_find_reader(const struct catalog *catalog, const char *stream);
+/* As an input or a target. */
+bool flow_uses_table(const struct flow_definition *flow, const char *name);
 /* Its index among the flow's targets, or -1. */
 int flow_find_target(const struct flow_definition *flow, const char *name);
 bool flow_calls_model(const struct flow_definition *flow, const char *model);

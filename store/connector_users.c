@@ -93,6 +93,10 @@ bool connector_check_unused(const struct catalog *catalog, const struct table *t
 {
     struct users users = {0};
 
+    for (const struct flow_definition *flow = catalog->flows; flow < catalog->flows + catalog->flow_count; flow++) {
+        if (flow_uses_table(flow, table->name))
+            add_user(&users, "flow", flow->name);
+    }
     for (size_t i = 0; i < catalog->connector_count; i++) {
         const struct connector_spec *spec = &catalog->connectors[i]->spec;
         if (writes_to(catalog, spec, table) || is_named(spec->stream, table->name) ||
@@ -153,7 +157,7 @@ bool connector_check_schema(struct session *session, const struct catalog *befor
     const struct catalog *catalog = session->catalog;
     bool ok = true;
 
-    for (size_t i = 0; ok && catalog != before && catalog->connector_count > 0 && i < before->count; i++) {
+    for (size_t i = 0; ok && catalog != before && catalog->connector_count + catalog->flow_count > 0 && i < before->count; i++) {
         const struct table *was = before->tables[i];
         const struct table *is = catalog_find(catalog, text_of(was->name));
         if (is == NULL)

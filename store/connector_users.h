@@ -8,7 +8,7 @@ struct session;
 /* Whether it is a source of that source type. */
 bool connector_has_type(const struct connector_definition *source, const struct connector_definition *type);
 
-/* Fails if a source writes to the table, or a sink reads it. */
+/* Fails if a flow or a source writes to the table, or it is what a flow or a sink reads. */
 bool connector_check_unused(const struct catalog *catalog, const struct table *table, struct error *error);
 /* Fails for a source type that has sources, and a model that a flow calls. */
 bool connector_check_droppable(const struct catalog *catalog, const struct connector_definition *definition,

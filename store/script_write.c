@@ -225,15 +225,6 @@ static bool check_flows(struct session *session, struct catalog *before, struct 
 
     if (catalog == before || catalog->flow_count == 0)
         return true;
-    for (const struct flow_definition *flow = catalog->flows; flow < catalog->flows + catalog->flow_count; flow++) {
-        for (uint32_t i = 0; i < flow->target_count; i++) {
-            struct text name = text_of(flow->targets[i]);
-            if (catalog_find(catalog, name) != NULL || catalog_find(before, name) == NULL)
-                continue;
-            error_set(error, ERROR_CONFLICT, "flow \"%s\" writes to table \"%s\"", flow->name, flow->targets[i]);
-            return error_hint(error, "drop or replace the flow first");
-        }
-    }
     return hooks->check == NULL || hooks->check(hooks->context, session, before, error);
 }
 

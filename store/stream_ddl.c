@@ -171,20 +171,6 @@ bool stream_create(struct session *session, const struct execution *execution, s
     return ok;
 }
 
-static bool check_unused(const struct catalog *catalog, const struct table *stream, struct error *error)
-{
-    const struct flow_definition *reader = catalog_find_reader(catalog, stream->name);
-    const struct flow_definition *flow = reader;
-
-    for (size_t i = 0; flow == NULL && i < catalog->flow_count; i++)
-        flow = flow_find_target(&catalog->flows[i], stream->name) >= 0 ? &catalog->flows[i] : NULL;
-    if (flow == NULL)
-        return connector_check_unused(catalog, stream, error);
-    error_set(error, ERROR_CONFLICT, "flow \"%s\" %s stream \"%s\"", flow->name, reader ? "reads" : "writes to",
-              stream->name);
-    return error_hint(error, "drop or replace the flow first");
-}
-
 bool stream_drop(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                  struct error *error)
 {
@@ -196,7 +182,7 @@ bool stream_drop(struct session *session, const struct execution *execution, str
     if (rest != rewrite->span.end)
         return stream_syntax_expect(execution->script, rest, "the end", error);
     return stream == NULL ||
-           (table_check_name(text_of(stream->name), error) && check_unused(session->catalog, stream, error) &&
+           (table_check_name(text_of(stream->name), error) && connector_check_unused(session->catalog, stream, error) &&
             session_reshape(session, stream->name, error) &&
             file_drop_stream(session->db, stream->schema, stream->name, error) && session_refresh(session, error));
 }

@@ -85,6 +85,20 @@ static bool check_common(const struct connector_spec *spec, struct error *error)
     return spec->into == NULL || table_check_name(text_of(spec->into), error);
 }
 
+/* Points an error that says "option NAME" at that option, if the statement has it. */
+static void locate_option(const struct connector_spec *spec, struct error *error)
+{
+    const char *named = strstr(error->message, "option ");
+    struct text name = {named ? named + strlen("option ") : "", 0};
+
+    name.size = strcspn(name.bytes, ": ");
+    error->position = 0; /* one in a sink's query is not a place in the request */
+    for (size_t i = 0; i < spec->option_count; i++) {
+        if (text_is(name, spec->options[i].name))
+            error->position = spec->options[i].position;
+    }
+}
+
 /* Has the role judge what was just saved. */
 static bool define(const struct edit *edit, const struct connector_spec *spec, const struct connector_definition *old,
                    struct error *error)
@@ -95,8 +109,10 @@ static bool define(const struct edit *edit, const struct connector_spec *spec, c
     bool ok = check_common(&saved->spec, error) &&
               (role == NULL || role->define(edit->site, edit->session, saved, old, error));
 
-    if (!ok)
+    if (!ok) {
+        locate_option(spec, error);
         secrets_scrub(&saved->secrets, error);
+    }
     connector_definition_release(saved);
     return ok;
 }
