@@ -157,7 +157,8 @@ bool connector_check_schema(struct session *session, const struct catalog *befor
     const struct catalog *catalog = session->catalog;
     bool ok = true;
 
-    for (size_t i = 0; ok && catalog != before && catalog->connector_count + catalog->flow_count > 0 && i < before->count; i++) {
+    for (size_t i = 0;
+         ok && catalog != before && catalog->connector_count + catalog->flow_count > 0 && i < before->count; i++) {
         const struct table *was = before->tables[i];
         const struct table *is = catalog_find(catalog, text_of(was->name));
         if (is == NULL)

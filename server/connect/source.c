@@ -331,4 +331,5 @@ static bool define(const struct site *site, struct session *session, const struc
     return valid;
 }
 
-const struct connector_role source_role = {.define = define, .start = start, .tick = tick, .stop = stop};
+const struct connector_role source_role = {
+    .options = SOURCE_OPTIONS, .define = define, .start = start, .tick = tick, .stop = stop};

@@ -21,7 +21,7 @@ struct edit {
 const struct connector_role *connector_role_of(enum connector_kind kind)
 {
     static const struct connector_role *const roles[CONNECTOR_MODEL + 1] = {
-        [CONNECTOR_SOURCE] = NULL,
+        [CONNECTOR_SOURCE] = &source_role,
 
         [CONNECTOR_SINK] = NULL,
 

@@ -351,9 +351,9 @@ static void definitions_follow_their_transaction_and_guard_the_schema(void)
     EXPECT_SQL("SELECT v FROM o", "\"1\";2.5");
     EXPECT_SQL("REBUILD FLOW o '2024-01-02'", "");
     EXPECT_SQL("SELECT k FROM o", "\"a\"");
-    EXPECT_SQL("DROP STREAM s", "conflict: flow \"f\" reads stream \"s\"");
-    EXPECT_SQL("DROP STREAM o", "conflict: flow \"f\" writes to stream \"o\"");
-    EXPECT_SQL("ALTER TABLE t RENAME TO u", "conflict: flow \"f\" writes to table \"t\"");
+    EXPECT_SQL("DROP STREAM s", "conflict: stream \"s\" is in use by flow \"f\"");
+    EXPECT_SQL("DROP STREAM o", "conflict: stream \"o\" is in use by flow \"f\"");
+    EXPECT_SQL("ALTER TABLE t RENAME TO u", "conflict: table \"t\" is in use by flow \"f\"");
     EXPECT_SQL("DROP TABLE t; CREATE TABLE t (k PRIMARY KEY)", "");
     EXPECT_SQL("CREATE TABLE trap (n)", "conflict: trapped");
     EXPECT_SQL("DELETE FROM weir_flow_inputs", "denied: ...");
