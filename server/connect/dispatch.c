@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DISPATCH_OPTIONS "timeout retries retry_delay fail_back user password"
 #define DEFAULT_RETRY_DELAY_MS 250
 #define DEFAULT_FAIL_BACK_MS 30000
 #define MAX_PAUSE_MS 30000 /* unless retry_delay itself is longer */

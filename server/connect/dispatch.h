@@ -10,6 +10,8 @@
 #include "server/connect/connector.h"
 #include "server/connect/transport.h"
 
+#define DISPATCH_OPTIONS "timeout retries retry_delay fail_back user password"
+
 #define IDEMPOTENCY_KEY_BYTES 33
 
 /* The rows as one framing has them. */
