@@ -35,11 +35,12 @@ class Packing(harness.ServerTest):
 
     def test_bad_gzip_stores_nothing(self):
         packed = gzip.compress(CITIES.encode())
-        cases = [(packed[:-3], "invalid", "truncated"), (packed[:-8] + bytes(8), "invalid", "damaged"),
-                 (packed + b"more", "invalid", "damaged"), (gzip.compress(b"\n" * 2**20) * 65, "limit", "64 MiB")]
-        for body, code, words in cases:
+        for body, words in [(packed[:-3], "truncated"), (packed[:-8] + bytes(8), "damaged"),
+                            (packed + b"more", "damaged")]:
             with self.subTest(words):
-                self.assert_error(self.server.post_ingest("s", body).error(), code, words)
+                self.assert_error(self.server.post_ingest("s", body).error(), "invalid", words)
+        bomb = gzip.compress(b"\n" * 2**20) * 65
+        self.assert_error(self.server.post_ingest("s", bomb).error(), "limit", "64 MiB", status=413)
         self.assert_error(self.server.sql_error("SELECT * FROM s"), "not_found")
 
 
