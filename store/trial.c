@@ -23,7 +23,7 @@ static bool set_row(struct result *result, struct value answered, const char *me
     return ok;
 }
 
-bool trial_begin(struct result *result, const struct connector_definition *definition, struct error *error)
+bool trial_await(struct result *result, const struct connector_definition *definition, struct error *error)
 {
     result->trial = (struct trial){arena_copy(&result->arena, text_of(definition->spec.name)), definition->generation};
     result->columns = ARENA_NEW(&result->arena, struct field, COUNT_OF(columns));

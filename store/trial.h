@@ -7,6 +7,6 @@
 enum trial_column { TRIAL_NAME, TRIAL_ANSWERED, TRIAL_MESSAGE };
 
 /* On the writer: fills the empty result, with no outcome yet. */
-bool trial_begin(struct result *result, const struct connector_definition *definition, struct error *error);
+bool trial_await(struct result *result, const struct connector_definition *definition, struct error *error);
 /* On the loop: puts the outcome in the result, or returns false if it is still worth waiting for. */
 bool trial_conclude(struct store *store, struct result *result, int64_t since_ns);

@@ -183,7 +183,7 @@ static bool create(struct edit *edit, const struct connector_definition *old, st
         return false;
     if (spec->kind == CONNECTOR_SOURCE_TYPE)
         return redefine_sources(edit, old, error);
-    return (spec->kind == CONNECTOR_SINK || trial_begin(edit->result, saved, error)) && define(edit, spec, old, error);
+    return (spec->kind == CONNECTOR_SINK || trial_await(edit->result, saved, error)) && define(edit, spec, old, error);
 }
 
 static bool pause_or_resume(const struct edit *edit, const struct connector_definition *definition, struct error *error)
