@@ -48,7 +48,8 @@ target_sources(faults_collections_test PRIVATE notify/support_copy.c)
 target_link_libraries(faults_collections_test PRIVATE notify)
 target_sources(faults_pipeline_test PRIVATE flow/support.c flow/support_script.c)
 target_link_libraries(faults_pipeline_test PRIVATE flow)
-target_link_options(faults_pipeline_test PRIVATE LINKER:--wrap=pipeline_push,--wrap=pipeline_advance,--wrap=pipeline_restore)
+target_link_options(faults_pipeline_test PRIVATE LINKER:--wrap=pipeline_push,--wrap=pipeline_advance,--wrap=pipeline_restore
+                    LINKER:--wrap=pipeline_prepare_call,--wrap=pipeline_answer_call)
 target_link_options(client_allocation_test PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=free)
 target_link_options(base_exact_sum_test PRIVATE LINKER:--wrap=malloc)

@@ -22,13 +22,17 @@ AT_RISK(pipeline_advance, (struct pipeline * pipeline, uint32_t input, struct in
         (pipeline, input, time, error))
 AT_RISK(pipeline_restore, (struct pipeline * pipeline, struct text key, struct text value, struct error *error),
         (pipeline, key, value, error))
+AT_RISK(pipeline_prepare_call, (struct pipeline * pipeline, struct model_call **call, struct error *error),
+        (pipeline, call, error))
+AT_RISK(pipeline_answer_call, (struct pipeline * pipeline, struct error *error), (pipeline, error))
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
 
 #define SCHEMA                                                                                                   \
     "CREATE STREAM p (ts TIMESTAMP, k TEXT, a INT[], b INT[], b_at INT[]);"                                      \
     "CREATE STREAM blocks (ts TIMESTAMP, block LONG, position LONG, last_packet_time TIMESTAMP, samples INT[]);" \
     "CREATE STREAM runs (ts TIMESTAMP, packet LONG, run LONG, runs LONG, channel TEXT, primary_block LONG,"      \
-    "primary_index LONG, secondary_block LONG, secondary_index LONG, count LONG, step LONG, offsets INT[])"
+    "primary_index LONG, secondary_block LONG, secondary_index LONG, count LONG, step LONG, offsets INT[]);"     \
+    "CREATE MODEL m AT 'exec:m' INPUT (k TEXT, n LONG) OUTPUT (k JSON, n LONG)"
 
 #define GATHERED                                                                                              \
     "FROM p |> AGGREGATE max(k) AS x, stddev(a), median(length(k)), count(DISTINCT k), json_group_array(b), " \
@@ -40,6 +44,8 @@ static const struct flow_case cases[] = {
     {"sliding rows", GATHERED "ROWS 2 EVERY 1 |> INTO x", .script = "p 0, 'k', '[1,2]'; p 1, 'j', '[3]'; p 2, 'a'"},
     {"TOP", GATHERED "HOP '10s' EVERY '5s' WITH (late = '1m') |> TOP 1 BY x DESC |> INTO x",
      .script = "p 1, 'k', '[1,2]'; p 2, 'l'; @ 10; p 3, 'm'; @ 200"},
+    {"CALL", "FROM p |> SPLIT a AS n |> CALL m AS one |> CALL m AS two |> JOIN LATEST p AS q |> INTO x",
+     .script = "p 1, 'k', '[1,13,2]'; p 2, 'l', '[3]'; @ 20"},
     {"DEMUX", "FROM p |> DEMUX a INTO x BLOCK 6, b AT b_at INTO y BLOCK 4 BY k SYNC INTO z",
      .script = "p 1, 'k', '[1,2,3,4]', '[7,8,9]', '[0,1,3]'; p 2, 'k', '[5,6,7]', '[8]', '[0]'; p 3; @ 20"},
     {"MUX", "FROM runs |> MUX a AT i FROM blocks |> INTO x",
@@ -65,6 +71,7 @@ static void a_pipeline_fails_or_gives_the_same(void)
 
     fault_exempt(true);
     fixture_open(&fixture, 1 << 26);
+    fixture_allow_models(&fixture);
     EXPECT_TEXT(fixture_sql(&fixture, SCHEMA), "", "the schema");
     fixture_drain(&fixture);
     for (const struct flow_case *of = cases; of < cases + COUNT_OF(cases); of++) {

@@ -1,6 +1,7 @@
 #include "tests/unit/flow/support.h"
 
 #include "base/bounds.h"
+#include "store/connector_session.h"
 
 struct action {
     struct player *player;
@@ -22,6 +23,24 @@ static void build(struct player *player)
         player->pipeline =
             pipeline_new(&steps, store_catalog(player->fixture->store), player->max_state_bytes, &player->error);
     arena_free(&arena);
+}
+
+static bool save_model(void *context, struct session *session, const struct script *script, struct span span,
+                       struct result *result, struct error *error)
+{
+    struct connector_statement statement;
+    struct arena arena = {0};
+    bool ok = connector_statement_read(&statement, script->text.bytes, span, &arena, error) &&
+              connector_session_save(session, &statement.spec, false, error);
+
+    (void)context, (void)result;
+    arena_free(&arena);
+    return ok;
+}
+
+void fixture_allow_models(struct fixture *fixture)
+{
+    connectors_attach(fixture->store, (struct connector_hooks){.run = save_model});
 }
 
 void player_start(struct player *player, struct fixture *fixture, const char *flow)
@@ -137,10 +156,31 @@ static void apply_part(struct player *player, const struct flow_part *part)
     player->watermarks[part->target] = instant_later(player->watermarks[part->target], part->watermark);
 }
 
+/* Every model answers with its inputs, and refuses a batch that has the number 13. */
+static void answer_calls(struct player *player)
+{
+    struct model_call *call = NULL;
+    bool ok = player->pipeline == NULL || pipeline_prepare_call(player->pipeline, &call, &player->error);
+
+    while (ok && call != NULL) {
+        call->outcome = memmem(call->lines.bytes, call->lines.size, ":13}", 4) ? CALL_REFUSED : CALL_ANSWERED;
+        error_fill(&call->error, ERROR_INVALID, "unlucky");
+        buffer_append_byte(&call->answer, '[');
+        for (size_t at = 0; at + 1 < call->lines.size; at++)
+            buffer_append_byte(&call->answer, (char)(call->lines.bytes[at] == '\n' ? ',' : call->lines.bytes[at]));
+        buffer_append_byte(&call->answer, ']');
+        ok = pipeline_answer_call(player->pipeline, &player->error) &&
+             pipeline_prepare_call(player->pipeline, &call, &player->error);
+    }
+    if (!ok)
+        drop_pipeline(player);
+}
+
 void player_take(struct player *player)
 {
     struct flow_output output = {0};
 
+    answer_calls(player);
     if (player->pipeline == NULL)
         return;
     REQUIRE(pipeline_take(player->pipeline, &output, &player->error));
@@ -188,9 +228,9 @@ static void compact(struct player *player)
 
 void player_restart(struct player *player)
 {
+    player_take(player);
     if (player->pipeline == NULL)
         return;
-    player_take(player);
     drop_pipeline(player);
     compact(player);
     build(player);

@@ -40,6 +40,9 @@ struct player {
     struct buffer letters, reasons, text;
 };
 
+/* Lets it take CREATE MODEL. To a player, a model answers with its inputs, and refuses the number 13. */
+void fixture_allow_models(struct fixture *fixture);
+
 void player_start(struct player *player, struct fixture *fixture, const char *flow);
 /* The rows have all the stream's columns, as it stores them. */
 void player_push(struct player *player, const char *stream, const struct batch *rows);

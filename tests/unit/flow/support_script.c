@@ -181,6 +181,7 @@ void flow_check_cases(const char *schema, const struct flow_case *cases, size_t 
     char name[200];
 
     fixture_open(&fixture, 64 * MIB);
+    fixture_allow_models(&fixture);
     EXPECT_TEXT(fixture_sql(&fixture, "%s", schema), "", schema);
     for (size_t i = 0; i < count; i++) {
         bool ok = true;
