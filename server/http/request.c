@@ -142,6 +142,7 @@ static int on_head(http_parser *parser)
         (parser->content_length != ULLONG_MAX && !check_body_size(request, parser->content_length)))
         return STOP;
     request->method = http_method_str((enum http_method)parser->method);
+    request->status = parser->status_code;
     request->keep_alive = http_should_keep_alive(parser);
     request->takes_chunks = parser->http_major == 1 && parser->http_minor >= 1;
     request->stage = HTTP_READING_BODY;
@@ -210,6 +211,12 @@ void http_request_reset(struct http_request *request)
     *request = (struct http_request){0};
     http_parser_init(&request->parser, HTTP_REQUEST);
     request->parser.data = request;
+}
+
+void http_request_expect_answer(struct http_request *request)
+{
+    http_request_reset(request);
+    http_parser_init(&request->parser, HTTP_RESPONSE); /* which keeps `data` */
 }
 
 const char *http_request_header(const struct http_request *request, const char *name)

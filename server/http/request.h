@@ -23,6 +23,7 @@ struct http_request {
     bool takes_chunks;    /* it is HTTP/1.1 */
     struct buffer target; /* the path and the query as they were sent */
     struct buffer body;
+    unsigned status; /* of an answer */
 
     /* The rest is this module's. */
     http_parser parser;
@@ -36,6 +37,9 @@ struct http_request {
 
 /* Frees what a zeroed or used request holds, and makes it ready to read. */
 void http_request_reset(struct http_request *request);
+
+/* Likewise, but to read the head of an answer, of which `status` and the headers are known. */
+void http_request_expect_answer(struct http_request *request);
 
 /* Consumes input up to the end of the current stage at most. */
 bool http_request_read(struct http_request *request, struct text input, size_t *consumed, struct error *error);

@@ -5,6 +5,7 @@
 #include "base/bounds.h"
 
 #include <assert.h>
+#include <sys/random.h>
 
 #define STATUS_BYTES 2
 
@@ -28,10 +29,17 @@ static ssize_t take_output(const uint8_t *bytes, size_t size, int flags, void *c
     return (ssize_t)size;
 }
 
+static int make_mask(uint8_t *bytes, size_t size, void *context)
+{
+    if (getrandom(bytes, size, 0) != (ssize_t)size)
+        ((struct websocket *)context)->connection->output.failed = true;
+    return 0;
+}
+
 static void send_frame(struct websocket *socket, enum wslay_opcode opcode, const void *bytes, size_t size)
 {
     struct wslay_frame_iocb frame = {
-        .fin = 1, .opcode = (uint8_t)opcode, .payload_length = size, .data = bytes, .data_length = size};
+        .fin = 1, .opcode = (uint8_t)opcode, .payload_length = size, .mask = socket->is_client, .data = bytes, .data_length = size};
     ssize_t sent = wslay_frame_send(socket->frames, &frame);
 
     assert(sent == (ssize_t)size);
@@ -43,6 +51,33 @@ void websocket_send(struct websocket *socket, const struct buffer *text)
         socket->connection->output.failed = true; /* a client must never miss a reply unawares */
     else if (connection_is_open(socket->connection))
         send_frame(socket, WSLAY_TEXT_FRAME, text->bytes, text->size);
+}
+
+void websocket_send_any(struct websocket *socket, struct text message)
+{
+    send_frame(socket, text_is_utf8(message) ? WSLAY_TEXT_FRAME : WSLAY_BINARY_FRAME, message.bytes, message.size);
+}
+
+void websocket_ping(struct websocket *socket, struct text payload)
+{
+    send_frame(socket, WSLAY_PING, payload.bytes, payload.size);
+}
+
+void websocket_answer_ping(struct websocket *socket)
+{
+    send_frame(socket, WSLAY_PONG, socket->control, socket->control_size);
+}
+
+void websocket_explain(const struct websocket *socket, struct error *error)
+{
+    size_t reason_size = socket->control_size - MIN(socket->control_size, STATUS_BYTES);
+
+    if (socket->peer_closed)
+        error_fill(error, ERROR_UNAVAILABLE, "the other side closed the WebSocket with status %u%s%.*s",
+                   socket->close_status, reason_size > 0 ? ": " : "", (int)reason_size,
+                   (const char *)socket->control + STATUS_BYTES);
+    else
+        connection_explain(socket->connection, error);
 }
 
 void websocket_finish(struct websocket *socket)
@@ -65,18 +100,20 @@ static bool begin_frame(struct websocket *socket, const struct wslay_frame_iocb 
 {
     bool is_control = frame->opcode >= WSLAY_CONNECTION_CLOSE;
 
-    if (!frame->mask)
-        return refuse(socket, WSLAY_CODE_PROTOCOL_ERROR, "a client's frames must be masked", error);
+    if (frame->mask == socket->is_client)
+        return refuse(socket, WSLAY_CODE_PROTOCOL_ERROR, "a client's frames must be masked, and a server's not", error);
     if (frame->rsv != 0 || frame->opcode > (is_control ? WSLAY_PONG : WSLAY_BINARY_FRAME))
         return refuse(socket, WSLAY_CODE_PROTOCOL_ERROR, "a frame uses a reserved bit or opcode", error);
     if (is_control)
         return true;
     if (socket->in_message != (frame->opcode == WSLAY_CONTINUATION_FRAME))
         return refuse(socket, WSLAY_CODE_PROTOCOL_ERROR, "a message's fragments are out of order", error);
-    if (frame->opcode == WSLAY_BINARY_FRAME)
+    if (frame->opcode == WSLAY_BINARY_FRAME && !socket->takes_binary)
         return refuse(socket, WSLAY_CODE_UNSUPPORTED_DATA, "messages must be JSON text, not binary", error);
     if (frame->payload_length > MAX_FRAME_BYTES - socket->message.size)
         return refuse(socket, WSLAY_CODE_MESSAGE_TOO_BIG, "the message is over the limit of 64 MiB", error);
+    if (!socket->in_message)
+        socket->is_binary = frame->opcode == WSLAY_BINARY_FRAME;
     socket->in_message = true;
     return true;
 }
@@ -104,8 +141,13 @@ static bool take_close(struct websocket *socket, size_t size, struct error *erro
 static enum websocket_input end_control(struct websocket *socket, const struct wslay_frame_iocb *frame,
                                         struct error *error)
 {
+    socket->control_size = frame->payload_length;
+    if (frame->opcode == WSLAY_PONG)
+        return WEBSOCKET_PONG;
+    if (frame->opcode == WSLAY_PING && socket->holds_pongs)
+        return WEBSOCKET_PING;
     if (frame->opcode == WSLAY_PING)
-        send_frame(socket, WSLAY_PONG, socket->control, frame->payload_length);
+        websocket_answer_ping(socket);
     if (frame->opcode == WSLAY_CONNECTION_CLOSE && !take_close(socket, frame->payload_length, error))
         return WEBSOCKET_BROKEN;
     return WEBSOCKET_CONTROL;
@@ -116,7 +158,7 @@ static enum websocket_input end_message(struct websocket *socket, struct error *
     socket->in_message = false;
     if (socket->message.failed)
         refuse(socket, WSLAY_CODE_INTERNAL_SERVER_ERROR, "out of memory", error);
-    else if (!text_is_utf8(buffer_text(&socket->message)))
+    else if (!socket->is_binary && !text_is_utf8(buffer_text(&socket->message)))
         refuse(socket, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA, "the message is not UTF-8", error);
     else
         return WEBSOCKET_MESSAGE;
@@ -161,7 +203,8 @@ enum websocket_input websocket_read(struct websocket *socket, struct text *messa
             found = WEBSOCKET_BROKEN;
         }
     }
-    *message = buffer_text(&socket->message);
+    *message = found == WEBSOCKET_PONG ? (struct text){(const char *)socket->control, socket->control_size}
+                                       : buffer_text(&socket->message);
     return found;
 }
 
@@ -172,7 +215,8 @@ bool websocket_has_input(const struct websocket *socket)
 
 bool websocket_init(struct websocket *socket, struct connection *connection)
 {
-    static const struct wslay_frame_callbacks callbacks = {.send_callback = take_output, .recv_callback = give_input};
+    static const struct wslay_frame_callbacks callbacks = {
+        .send_callback = take_output, .recv_callback = give_input, .genmask_callback = make_mask};
 
     *socket = (struct websocket){.connection = connection, .close_status = WSLAY_CODE_GOING_AWAY};
     return wslay_frame_context_init(&socket->frames, &callbacks, socket) == 0;

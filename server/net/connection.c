@@ -3,9 +3,11 @@
 #include "base/bounds.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -19,6 +21,7 @@
 #define MAX_TURN_OUTPUT_BYTES (4 * MIB)
 /* That the kernel holds beyond what the peer has room for. Its default would take megabytes for each stalled reader. */
 #define KERNEL_UNSENT_BYTES (256 * KIB)
+#define LAST_INPUT_BYTES (8 * MIB) /* more than the kernel holds by default */
 #define KEPT_BUFFER_BYTES (2 * MIB)
 #define BACKLOG_BYTES (16 * KIB)
 #define QUIET_NS (250 * NS_PER_MS)
@@ -113,6 +116,12 @@ void connection_finish(struct connection *connection)
     connection_wake(connection);
 }
 
+void connection_release(struct connection *connection)
+{
+    connection->state = connection->owner = NULL;
+    list_append(&connection->hub->connections, &connection->link);
+}
+
 void connection_switch(struct connection *connection, const struct protocol *protocol)
 {
     connection->protocol->closed(connection);
@@ -127,25 +136,41 @@ static size_t input_bound(const struct connection *connection)
     return MAX(INPUT_BYTES, connection->needed);
 }
 
-/* The buffer grows only as far as the peer fills it, so a quiet connection costs little. */
-static void on_readable(evutil_socket_t fd, short events, void *context)
+static void note_failure(struct connection *connection, int number)
 {
-    struct connection *connection = context;
+    if (connection->failure == 0)
+        connection->failure = number;
+}
+
+/* Returns whether there may be more. TLS gives a record at a time, and one that is begun is read to its end. */
+static bool read_some(struct connection *connection, size_t bound)
+{
+    struct buffer *input = &connection->input;
+    struct tls *tls = &connection->tls;
+    char *room = buffer_reserve(input, FIRST_READ_BYTES - 1);
+
+    if (room == NULL)
+        return false;
+    size_t room_size = (tls->ssl ? input->capacity : MIN(input->capacity, bound)) - input->size;
+    ssize_t size = tls->ssl ? tls_read(tls, room, room_size) : recv(connection->fd, room, room_size, 0);
+    if (size > 0) {
+        input->size += (size_t)size;
+    } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
+        connection->ended = true;
+        note_failure(connection, size == 0 ? 0 : errno);
+    }
+    return size > 0 && (tls->ssl != NULL || (size_t)size == room_size);
+}
+
+/* The buffer grows only as far as the peer fills it, so a quiet connection costs little. */
+static void read_input(struct connection *connection, size_t bound)
+{
     struct buffer *input = &connection->input;
 
-    (void)events;
     buffer_consume(input, connection->consumed);
     connection->consumed = 0;
-    for (bool filled = true; filled && input->size < input_bound(connection);) {
-        char *room = buffer_reserve(input, FIRST_READ_BYTES - 1);
-        size_t room_size = room ? MIN(input->capacity, input_bound(connection)) - input->size : 0;
-        ssize_t size = room ? recv(fd, room, room_size, 0) : 0;
-        filled = size > 0 && (size_t)size == room_size;
-        if (size > 0)
-            input->size += (size_t)size;
-        else if (size == 0 || (errno != EAGAIN && errno != EINTR))
-            connection->ended = true;
-    }
+    for (bool more = true; more && (input->size < bound || tls_has_input(&connection->tls));)
+        more = read_some(connection, bound);
     if (input->size >= BACKLOG_BYTES)
         connection->backlog_ns = clock_steady_ns();
     if (input->failed)
@@ -153,9 +178,49 @@ static void on_readable(evutil_socket_t fd, short events, void *context)
     connection_wake(connection);
 }
 
-static void on_writable(evutil_socket_t fd, short events, void *connection)
+static void on_readable(evutil_socket_t fd, short events, void *connection)
 {
     (void)fd, (void)events;
+    read_input(connection, input_bound(connection));
+}
+
+void connection_read_rest(struct connection *connection)
+{
+    if (!connection->ended)
+        read_input(connection, unconsumed(connection) + LAST_INPUT_BYTES);
+}
+
+bool connection_is_delivered(struct connection *connection)
+{
+    int number = 0;
+    int unacknowledged = 0;
+
+    if (ioctl(connection->fd, SIOCOUTQ, &unacknowledged) != 0 ||
+        getsockopt(connection->fd, SOL_SOCKET, SO_ERROR, &number, &(socklen_t){sizeof number}) != 0)
+        number = errno;
+    note_failure(connection, number);
+    connection->gone = connection->gone || connection->failure != 0;
+    return !connection->gone && connection->output.size == 0 && unacknowledged == 0;
+}
+
+void connection_explain(const struct connection *connection, struct error *error)
+{
+    if (connection->tls.trouble != NULL)
+        error_fill(error, ERROR_UNAVAILABLE, "TLS failed: %s", connection->tls.trouble);
+    else if (connection->failure != 0)
+        error_fill(error, ERROR_UNAVAILABLE, "the connection broke: %s", strerror(connection->failure));
+    else if (connection->input.failed || connection->output.failed)
+        error_no_memory(error);
+    else
+        error_fill(error, ERROR_UNAVAILABLE, "the other side closed the connection");
+}
+
+static void on_writable(evutil_socket_t fd, short events, void *context)
+{
+    struct connection *connection = context;
+
+    if (connection->tls.read_needs_output)
+        on_readable(fd, events, connection);
     connection_wake(connection);
 }
 
@@ -178,13 +243,15 @@ static void send_output(struct connection *connection)
     struct buffer *output = &connection->output;
 
     if (connection->sent < output->size && !connection->gone) {
-        ssize_t size =
-            send(connection->fd, output->bytes + connection->sent, output->size - connection->sent, MSG_NOSIGNAL);
+        struct text rest = {output->bytes + connection->sent, output->size - connection->sent};
+        ssize_t size = connection->tls.ssl ? tls_write(&connection->tls, rest.bytes, rest.size)
+                                           : send(connection->fd, rest.bytes, rest.size, MSG_NOSIGNAL);
         if (size >= 0) {
             connection->sent += (size_t)size;
             if (connection->writing && evtimer_pending(connection->alarm, NULL))
                 connection_set_alarm(connection, connection->alarm_ms);
         } else if (errno != EAGAIN && errno != EINTR) {
+            note_failure(connection, errno);
             connection->gone = true;
             connection_wake(connection);
         }
@@ -227,6 +294,7 @@ static void destroy(struct connection *connection)
         if (events[i] != NULL)
             event_free(events[i]);
     }
+    tls_free(&connection->tls);
     close(connection->fd);
     list_remove(&connection->link);
     list_remove(&connection->woken_link);
@@ -243,6 +311,7 @@ static void linger(struct connection *connection)
 {
     connection_consume(connection, unconsumed(connection));
     if (connection->output.size == 0 && !connection->shut) {
+        tls_shut(&connection->tls);
         shutdown(connection->fd, SHUT_WR);
         connection->shut = true;
         connection_set_alarm(connection, LINGER_MS);
@@ -282,7 +351,9 @@ static void serve(struct connection *connection)
     }
     watch(connection->readable, &connection->reading,
           !connection->ended && unconsumed(connection) < input_bound(connection));
-    watch(connection->writable, &connection->writing, connection->output.size > 0);
+    watch(connection->writable, &connection->writing,
+          (connection->output.size > 0 && !connection->tls.write_needs_input) ||
+              (connection->reading && connection->tls.read_needs_output));
     if (can_go_on(connection))
         connection_wake(connection);
 }
@@ -309,31 +380,36 @@ bool hub_has_work(const struct hub *hub)
     return !list_empty(&hub->woken) || may_unblock(hub);
 }
 
-void hub_accept(struct hub *hub, int fd, const struct protocol *protocol)
+bool hub_adopt(struct hub *hub, int fd, const struct connection_terms *terms)
 {
     struct connection *connection = calloc(1, sizeof *connection);
 
     if (connection == NULL) {
         close(fd);
-        return;
+        return false;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){KERNEL_UNSENT_BYTES}, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
     *connection = (struct connection){
         .hub = hub,
-        .protocol = protocol,
+        .owner = terms->owner,
+        .protocol = terms->protocol,
         .fd = fd,
         .readable = event_new(hub->base, fd, EV_READ | EV_PERSIST, on_readable, connection),
         .writable = event_new(hub->base, fd, EV_WRITE | EV_PERSIST, on_writable, connection),
         .alarm = evtimer_new(hub->base, on_alarm, connection),
     };
-    list_append(&hub->connections, &connection->link);
+    if (terms->owner == NULL)
+        list_append(&hub->connections, &connection->link);
     if (connection->readable && connection->writable && connection->alarm &&
-        (connection->state = protocol->open(connection)))
+        (terms->tls == NULL || tls_start(&connection->tls, terms->tls, fd, terms->tls_host)) &&
+        (connection->state = terms->protocol->open(connection))) {
         connection_wake(connection);
-    else
-        destroy(connection);
+        return true;
+    }
+    destroy(connection);
+    return false;
 }
 
 void hub_init(struct hub *hub)

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/list.h"
 #include "notify/notify.h"
+#include "server/net/tls.h"
 #include "server/server.h"
 
 #include <event2/event.h>
@@ -42,14 +43,17 @@ struct protocol {
 struct connection {
     struct hub *hub;
     void *state;
+    void *owner;          /* that of its terms */
     struct buffer output; /* append to it, then connection_wake unless inside `serve` */
     bool ended;           /* the peer sends no more */
     bool gone;            /* and it reads no more either */
+    int failure;          /* the errno that ended it, or 0 */
     bool alarmed;         /* the alarm has gone off; for the protocol to clear */
 
     /* The rest is this module's. */
     const struct protocol *protocol;
     int fd;
+    struct tls tls;
     struct event *readable, *writable, *alarm;
     bool reading, writing, finishing, shut, closed, wants_room;
     struct buffer input;
@@ -61,9 +65,18 @@ struct connection {
     struct list link, woken_link, blocked_link;
 };
 
+/* What a socket is to speak. */
+struct connection_terms {
+    const struct protocol *protocol;
+    struct tls_context *tls; /* or NULL */
+    const char *tls_host;    /* for one that was dialled: the name that the peer must prove */
+    /* Unless NULL, the hub does not close the connection when it stops. The owner must, with connection_release. */
+    void *owner;
+};
+
 void hub_init(struct hub *hub);
-/* Takes over the descriptor. */
-void hub_accept(struct hub *hub, int fd, const struct protocol *protocol);
+/* Takes over a connected, non-blocking socket. False if it had to be closed. */
+bool hub_adopt(struct hub *hub, int fd, const struct connection_terms *terms);
 /* Serves each connection that something has happened to, and sends what it wrote. */
 void hub_serve(struct hub *hub);
 bool hub_has_work(const struct hub *hub);
@@ -77,6 +90,13 @@ struct text connection_input(const struct connection *connection);
 void connection_consume(struct connection *connection, size_t size);
 /* Says that nothing can be consumed before this much input is there, however far over the usual bound. */
 void connection_need(struct connection *connection, size_t size);
+
+/* Takes in what has arrived, within a bound, for a protocol that is about to leave. Not from inside `serve`. */
+void connection_read_rest(struct connection *connection);
+/* Whether the peer's kernel has acknowledged all output. No event tells of that. It may find the connection `gone`. */
+bool connection_is_delivered(struct connection *connection);
+/* Says why it has ended. */
+void connection_explain(const struct connection *connection, struct error *error);
 
 /* If these return false, `serve` is called again when they may not. */
 bool connection_has_room(struct connection *connection);
@@ -95,6 +115,8 @@ void connection_switch(struct connection *connection, const struct protocol *pro
 /* After either, `serve` is not called again. Finishing sends the output first. */
 void connection_finish(struct connection *connection);
 void connection_abort(struct connection *connection);
+/* Ends the protocol without a call of `closed`, and leaves the connection to the hub. Finish or abort it first. */
+void connection_release(struct connection *connection);
 static inline bool connection_is_open(const struct connection *connection)
 {
     return !connection->finishing && !connection->closed;

@@ -12,7 +12,8 @@
 
 struct listener {
     struct hub *hub;
-    const struct protocol *protocol;
+    struct connection_terms terms;
+    char host[INET6_ADDRSTRLEN + 2]; /* numeric; an IPv6 address is in brackets */
     struct evconnlistener *accepting;
     struct event *resume;
 };
@@ -61,7 +62,7 @@ static void on_accept(struct evconnlistener *accepting, evutil_socket_t fd, stru
     struct listener *listener = context;
 
     (void)accepting, (void)peer, (void)size;
-    hub_accept(listener->hub, fd, listener->protocol);
+    hub_adopt(listener->hub, fd, &listener->terms);
 }
 
 /* Out of descriptors, the port stays readable, and trying on would spin. */
@@ -97,25 +98,36 @@ static bool start(struct listener *listener, union address *address, uint16_t *p
     *port = ntohs(*bound);
     inet_ntop(address->any.sa_family, v6 ? (void *)&address->v6.sin6_addr : (void *)&address->v4.sin_addr, host,
               sizeof host);
-    snprintf(hub->addresses.host, sizeof hub->addresses.host, v6 ? "[%s]" : "%s", host);
+    snprintf(listener->host, sizeof listener->host, v6 ? "[%s]" : "%s", host);
     return (listener->resume = evtimer_new(hub->base, on_resume, listener)) != NULL;
+}
+
+struct listener *listener_open_at(struct hub *hub, const char *host, uint16_t *port,
+                                  const struct connection_terms *terms, struct error *error)
+{
+    struct listener *listener = malloc(sizeof *listener);
+    union address address;
+
+    if (listener != NULL)
+        *listener = (struct listener){.hub = hub, .terms = *terms};
+    if (listener != NULL && parse_loopback(text_of(host), &address) && start(listener, &address, port))
+        return listener;
+    error_set(error, ERROR_UNAVAILABLE, "cannot listen on %s port %u: %s", host, *port, strerror(errno));
+    listener_close(listener);
+    return NULL;
 }
 
 struct listener *listener_open(struct hub *hub, const struct protocol *protocol, uint16_t *port, const char *flag,
                                struct error *error)
 {
-    const char *host = hub->options->bind;
-    struct listener *listener = malloc(sizeof *listener);
-    union address address;
+    struct listener *listener =
+        listener_open_at(hub, hub->options->bind, port, &(struct connection_terms){.protocol = protocol}, error);
 
-    if (listener != NULL)
-        *listener = (struct listener){.hub = hub, .protocol = protocol};
-    if (listener != NULL && parse_loopback(text_of(host), &address) && start(listener, &address, port))
-        return listener;
-    error_set(error, ERROR_UNAVAILABLE, "cannot listen on %s port %u: %s", host, *port, strerror(errno));
-    error_hint(error, "choose another port with %s; 0 picks a free one", flag);
-    listener_close(listener);
-    return NULL;
+    if (listener == NULL)
+        error_hint(error, "choose another port with %s; 0 picks a free one", flag);
+    else
+        snprintf(hub->addresses.host, sizeof hub->addresses.host, "%s", listener->host);
+    return listener;
 }
 
 void listener_close(struct listener *listener)

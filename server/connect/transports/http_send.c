@@ -34,19 +34,29 @@ static struct text text_or_none(const char *string)
     return text_of(string != NULL ? string : "");
 }
 
+static struct text encoding_of(const struct message *message)
+{
+    for (size_t i = 0; i < message->header_count; i++) {
+        if (text_is(message->headers[i].name, "Content-Encoding"))
+            return message->headers[i].value;
+    }
+    return text_of("");
+}
+
 static bool post(void *sender, struct shipment *shipment, struct error *error)
 {
     struct poster *poster = sender;
-    struct text body = shipment->messages[0].body;
+    const struct message *message = &shipment->messages[0];
     const struct message_header headers[] = {
         {text_of("Content-Type"), text_or_none(shipment->content_type)},
         {text_of("Idempotency-Key"), text_or_none(shipment->idempotency_key)},
         {text_of("Accept"), text_of(shipment->wants_reply ? "application/json" : "")},
+        {text_of("Content-Encoding"), encoding_of(message)},
     };
     struct fetch_request request = {
         .destination = &poster->destination,
         .method = http_method_of(poster->destination.spec, "POST"),
-        .body = body.bytes != NULL ? body : text_of(""),
+        .body = message->body.bytes != NULL ? message->body : text_of(""),
         .headers = headers,
         .header_count = COUNT_OF(headers),
         .must_deliver = true,

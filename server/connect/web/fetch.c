@@ -2,15 +2,14 @@
 #include "server/connect/web/fetch.h"
 
 #include "base/bounds.h"
-#include "base/number.h"
 #include "server/connect/web/credentials.h"
 #include "server/connect/web/pool.h"
+#include "server/connect/web/retry_after.h"
 #include "server/connect/web/url.h"
 
 #include <stdlib.h>
 
 #define QUOTED_BYTES 200 /* of a failure's body */
-#define MAX_WAIT_S (24 * INT64_C(3600))
 
 struct fetch {
     struct web_transfer transfer;
@@ -173,20 +172,6 @@ static const char *header_of(const struct fetch *fetch, const char *name)
     return curl_easy_header(fetch->transfer.easy, name, 0, CURLH_HEADER, -1, &header) ? NULL : header->value;
 }
 
-/* A date is measured against the other side's own clock, where it shows that. */
-static int64_t asked_wait_ms(const struct fetch *fetch)
-{
-    const char *after = header_of(fetch, "Retry-After");
-    const char *date = header_of(fetch, "Date");
-    int64_t seconds = 0;
-
-    if (after != NULL && !number_parse_integer(text_of(after), &seconds)) {
-        time_t now = date != NULL ? curl_getdate(date, NULL) : -1;
-        seconds = curl_getdate(after, NULL) - (now >= 0 ? now : clock_system.now(&clock_system).seconds);
-    }
-    return MAX(0, MIN(seconds, MAX_WAIT_S)) * 1000;
-}
-
 /* Pages that deny a request or cannot find it tend to repeat its secrets, so they are not quoted. */
 static void describe_status(struct fetch *fetch, long status, struct error *error)
 {
@@ -224,7 +209,7 @@ static void read_answer(struct fetch *fetch, struct fetch_answer *answer)
     answer->content_type = header_of(fetch, "Content-Type");
     answer->etag = header_of(fetch, "ETag");
     answer->last_modified = header_of(fetch, "Last-Modified");
-    answer->wait_ms = asked_wait_ms(fetch);
+    answer->wait_ms = retry_after_ms(header_of(fetch, "Retry-After"), header_of(fetch, "Date"));
     if (answer->status / 100 != 2 && (answer->status != 304 || fetch->request.must_deliver))
         describe_status(fetch, answer->status, &answer->error);
 }
