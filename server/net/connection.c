@@ -108,6 +108,12 @@ void connection_abort(struct connection *connection)
     connection_wake(connection);
 }
 
+void connection_reset(struct connection *connection)
+{
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    connection_abort(connection);
+}
+
 void connection_finish(struct connection *connection)
 {
     if (!connection->finishing)
@@ -201,6 +207,26 @@ bool connection_is_delivered(struct connection *connection)
     note_failure(connection, number);
     connection->gone = connection->gone || connection->failure != 0;
     return !connection->gone && connection->output.size == 0 && unacknowledged == 0;
+}
+
+bool connection_is_established(struct connection *connection)
+{
+    if (connection->tls.ssl == NULL || tls_shake_hands(&connection->tls))
+        return true;
+    if (errno != EAGAIN) {
+        note_failure(connection, errno);
+        connection->ended = connection->gone = true;
+    }
+    return false;
+}
+
+void connection_probe_after(struct connection *connection, int64_t ms)
+{
+    int seconds = (int)((ms + 999) / 1000);
+
+    setsockopt(connection->fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+    setsockopt(connection->fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
+    setsockopt(connection->fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){3}, sizeof(int));
 }
 
 void connection_explain(const struct connection *connection, struct error *error)

@@ -95,6 +95,10 @@ void connection_need(struct connection *connection, size_t size);
 void connection_read_rest(struct connection *connection);
 /* Whether the peer's kernel has acknowledged all output. No event tells of that. It may find the connection `gone`. */
 bool connection_is_delivered(struct connection *connection);
+/* Whether the handshake of TLS, if there is one, is over. A client that only reads must call this to begin it. */
+bool connection_is_established(struct connection *connection);
+/* Has the kernel probe a peer that is silent this long, and end the connection after three such times more. */
+void connection_probe_after(struct connection *connection, int64_t ms);
 /* Says why it has ended. */
 void connection_explain(const struct connection *connection, struct error *error);
 
@@ -115,6 +119,7 @@ void connection_switch(struct connection *connection, const struct protocol *pro
 /* After either, `serve` is not called again. Finishing sends the output first. */
 void connection_finish(struct connection *connection);
 void connection_abort(struct connection *connection);
+void connection_reset(struct connection *connection); /* aborts, and the kernel drops what it has not sent */
 /* Ends the protocol without a call of `closed`, and leaves the connection to the hub. Finish or abort it first. */
 void connection_release(struct connection *connection);
 static inline bool connection_is_open(const struct connection *connection)

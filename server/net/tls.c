@@ -158,6 +158,15 @@ ssize_t tls_write(struct tls *tls, const void *bytes, size_t size)
     return sent > 0 ? (ssize_t)sent : explain(tls, SSL_ERROR_WANT_READ, &tls->write_needs_input);
 }
 
+bool tls_shake_hands(struct tls *tls)
+{
+    ERR_clear_error();
+    if (SSL_is_init_finished(tls->ssl) || SSL_do_handshake(tls->ssl) == 1)
+        return true;
+    explain(tls, SSL_ERROR_WANT_WRITE, &tls->read_needs_output);
+    return false;
+}
+
 bool tls_has_input(const struct tls *tls)
 {
     return tls->ssl != NULL && SSL_pending(tls->ssl) > 0;

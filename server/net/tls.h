@@ -22,6 +22,8 @@ struct tls {
 
 /* A client gives the `host` that the certificate must name, and a server NULL. False when memory runs out. */
 bool tls_start(struct tls *tls, struct tls_context *context, int fd, const char *host);
+/* Goes on with the handshake, and returns whether it is over. Otherwise errno is EAGAIN, or says what failed. */
+bool tls_shake_hands(struct tls *tls);
 /* As recv and send, and they do the handshake. A write that was put off is repeated with at least the same bytes. */
 ssize_t tls_read(struct tls *tls, void *bytes, size_t size);
 ssize_t tls_write(struct tls *tls, const void *bytes, size_t size);

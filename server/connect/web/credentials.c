@@ -9,7 +9,7 @@
     "Connection Content-Length Expect Transfer-Encoding Upgrade Sec-WebSocket-Extensions Sec-WebSocket-Key " \
     "Sec-WebSocket-Version"
 
-bool http_is_token(const char *text)
+static bool is_token(const char *text)
 {
     for (const char *at = text; *at != '\0'; at++) {
         if (!text_is_digit(*at) && (text_lower(*at) < 'a' || text_lower(*at) > 'z') && !strchr("!#$%&'*+-.^_`|~", *at))
@@ -48,6 +48,15 @@ static bool has_login(const struct address *address)
     return address->user != NULL || address->password != NULL;
 }
 
+bool credentials_are_given(const struct destination *destination)
+{
+    for (size_t i = 0; i < destination->spec->option_count; i++) {
+        if (header_name(&destination->spec->options[i]) != NULL)
+            return true;
+    }
+    return has_login(destination->address);
+}
+
 bool credentials_check(const struct destination *destination, struct error *error)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
@@ -55,7 +64,7 @@ bool credentials_check(const struct destination *destination, struct error *erro
         const char *name = header_name(option);
         if (name == NULL)
             continue;
-        if (!http_is_token(name))
+        if (!is_token(name))
             return error_set(error, ERROR_INVALID, "the name of a header may hold only letters, digits and marks like -");
         if (text_in(text_of(name), FRAMING_HEADERS))
             return error_set(error, ERROR_INVALID, "the header %s is the server's own to set", name);

@@ -6,6 +6,7 @@
 
 /* Refuses what could break out of its line, and the headers that frame a request. Any thread. */
 bool credentials_check(const struct destination *destination, struct error *error);
+bool credentials_are_given(const struct destination *destination);
 /* Whether the connector has a `header.NAME` of this name, in any letter case. */
 bool credentials_have_header(const struct destination *destination, const char *name);
 /* Appends a line "Name: value\r\n" for each. */
@@ -13,6 +14,5 @@ void credentials_append(const struct destination *destination, struct buffer *li
 /* Fails with ERROR_DENIED unless the request has them all. */
 bool credentials_demand(const struct destination *destination, const struct http_request *request, struct error *error);
 
-/* Whether it can be a method or a header's name; and a header's value. */
-bool http_is_token(const char *text);
+/* Whether it can be a header's value. */
 bool http_is_value(struct text text);
