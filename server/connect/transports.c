@@ -1,11 +1,15 @@
 #include "server/connect/transport.h"
 
 extern const struct transport http_transport;
+extern const struct transport tcp_transport;
+extern const struct transport ws_transport;
 extern const struct transport exec_transport;
 extern const struct transport folder_transport;
 
 static const struct transport *const transports[] = {
     &http_transport,
+    &tcp_transport,
+    &ws_transport,
     &exec_transport,
     &folder_transport,
     NULL,

@@ -171,7 +171,7 @@ class Peer:
 class Tcp(Endpoint):
     """Keeps each whole line that it receives, without its end."""
 
-    schemes = ("tcp",)
+    schemes = ("tcp", "tls")
 
     def __init__(self, test, tls=None):
         self.peers = []
@@ -248,3 +248,51 @@ class WebSocket(Tcp):
                 peer.received.append(frame[1].decode())
             elif frame[0] == peer.PING and self.answers_pings:
                 peer.send(frame[1], peer.PONG)
+
+
+class TransportTest(harness.ServerTest):
+    """Each source fills, and each sink reads, a stream of its own name with the column `n`."""
+
+    def source(self, name, url, options="", delay="20ms", columns="n LONG"):
+        self.server.sql(f"CREATE STREAM {name} ({columns}); CREATE SOURCE {name} FROM '{url}' INTO {name} "
+                        f"WITH (retry_delay = '{delay}'{options and ', ' + options})")
+
+    def sink(self, name, url, options=""):
+        self.server.sql(f"CREATE STREAM {name} (n LONG); CREATE SINK {name} FROM {name} TO '{url}' "
+                        f"WITH (retry_delay = '20ms'{options and ', ' + options})")
+
+    def add(self, name, numbers):
+        self.server.ingest(name, [{"n": n} for n in numbers])
+
+    def fact(self, name, column):
+        return self.server.value(f"SELECT {column} FROM weir_connectors WHERE name = ?", [name])
+
+    def port_of(self, name):
+        return harness.wait_until(lambda: self.fact(name, "port"), f"{name} to listen")
+
+    def expect(self, name, numbers):
+        self.server.wait_for_rows(f"SELECT n FROM {name} ORDER BY rowid", [[n] for n in numbers])
+
+    def expect_error(self, name, words):
+        self.server.wait_for_rows(f"SELECT iif(last_error LIKE '%{words}%', 1, last_error) FROM weir_connectors "
+                                  f"WHERE name = '{name}'", [[1]])
+
+    def expect_received(self, endpoint, numbers):
+        with contextlib.suppress(AssertionError):
+            harness.wait_until(lambda: len(endpoint.rows) >= len(numbers))
+        self.assertEqual([row["n"] for row in endpoint.rows], list(numbers))
+
+    def check_verification(self, make_feed, give_row):
+        """A source takes the row 1 from a feed just when its certificate is trusted and names the host."""
+        ours, other = certificate(self, stem="ours"), certificate(self, "DNS:other.invalid", "other")
+        feed, misnamed = make_feed(ours), make_feed(other)
+        self.source("trusted", feed.url.replace(harness.HOST, "localhost"), f"ca = '{ours.file}'")
+        give_row(feed)
+        self.expect("trusted", [1])
+        for name, url, ca in [("unknown", feed.url, None), ("foreign", feed.url, other),
+                              ("by_address", misnamed.url, other),
+                              ("by_name", misnamed.url.replace(harness.HOST, "localhost"), other)]:
+            self.source(name, url, f"ca = '{ca.file}'" if ca else "", delay="1h")
+            error = harness.wait_until(lambda: self.fact(name, "last_error"))
+            self.assertRegex(error, "mismatch|matches target" if name.startswith("by_") else "self.signed|local issuer")
+            self.expect(name, [])
