@@ -3,6 +3,10 @@
 
 #include "base/text.h"
 
+/* A header of a message that came in a run of them, such as the lines of a connection: the first of that run, which
+ * may be a header of CSV. No header of HTTP can have this name. */
+#define MESSAGE_FIRST_LINE ":first-line"
+
 struct message_header {
     struct text name, value;
 };

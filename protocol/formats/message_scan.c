@@ -167,6 +167,21 @@ static bool scan_csv(struct message_scanner *scanner, struct text body, const st
     return scan_whole(scanner, &csv_format, &options, body, target, error);
 }
 
+void message_scan_follow(struct message_scanner *scanner, struct text first_line, const struct input_target *target)
+{
+    const struct options *options = scanner->options;
+
+    if (text_starts_with(first_line, BYTE_ORDER_MARK))
+        first_line = (struct text){first_line.bytes + strlen(BYTE_ORDER_MARK), first_line.size - strlen(BYTE_ORDER_MARK)};
+    if (text_equal(first_line, buffer_text(&scanner->header)))
+        return;
+    struct opening opening = examine(options, first_line, target);
+    bool has_names = opening.data == 0 && (opening.known > 0 || (target->column_count == 0 && opening.fields > 1));
+    buffer_clear(&scanner->header);
+    if (options->header == HEADER_PRESENT || (options->header != HEADER_NONE && has_names))
+        buffer_append(&scanner->header, opening.line.bytes, opening.line.size);
+}
+
 bool message_scan(struct message_scanner *scanner, struct text body, const struct input_target *target,
                   struct error *error)
 {

@@ -16,6 +16,8 @@ struct message_scanner {
     bool structured;      /* some message has had named fields */
 };
 
+/* Call it before a message that has MESSAGE_FIRST_LINE. Its header is then that line if it is one, or else none. */
+void message_scan_follow(struct message_scanner *scanner, struct text first_line, const struct input_target *target);
 /* Fails for a message that is bad as a whole. The scanner stays of use. */
 bool message_scan(struct message_scanner *scanner, struct text body, const struct input_target *target,
                   struct error *error);

@@ -98,7 +98,11 @@ static void gather(struct gathering *gathering, const struct message *message, i
     const struct message_scanner *scanner = gathering->scanner;
     struct sheet *sheet = &gathering->sheet;
     size_t rows_before = sheet->row_count;
+    struct text first_line;
     struct error why;
+
+    if (message_field_find(message, "header." MESSAGE_FIRST_LINE, &first_line))
+        message_scan_follow(gathering->scanner, first_line, gathering->target);
     bool ok = message_scan(gathering->scanner, message->body, gathering->target, &why);
 
     for (size_t i = 0; ok && i < scanner->sheet.row_count; i++)

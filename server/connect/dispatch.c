@@ -121,6 +121,29 @@ static void close_way(struct way *way)
     way->sender = NULL;
 }
 
+/* Opens now the senders that may listen, so that their peers can come before any rows do. */
+static bool open_ports(struct dispatch *dispatch, struct error *error)
+{
+    dispatch->connector->facts.port = 0;
+    for (struct way *way = dispatch->ways; way < dispatch->ways + dispatch->way_count; way++) {
+        if (way->type->port == NULL)
+            continue;
+        if ((way->sender = way->type->open(&way->destination, error)) == NULL)
+            return false;
+        if (way == dispatch->ways)
+            dispatch->connector->facts.port = way->type->port(way->sender);
+    }
+    return true;
+}
+
+static void give_up_way(struct way *way)
+{
+    if (way->type->abandon != NULL)
+        way->type->abandon(way->sender);
+    else
+        close_way(way);
+}
+
 static bool is_exhausted(const struct dispatch *dispatch)
 {
     if (dispatch->tried < dispatch->way_count)
@@ -206,7 +229,7 @@ static void attempt(struct dispatch *dispatch, struct way *way)
     uint64_t preamble_hash = cargo->preamble.size > 0 ? hash_text(cargo->preamble) : 0;
     struct error error;
 
-    if (preamble_hash != way->preamble_hash)
+    if (preamble_hash != way->preamble_hash && way->type->abandon == NULL)
         close_way(way);
     way->preamble_hash = preamble_hash;
     dispatch->connector->facts.address = dispatch->current;
@@ -225,7 +248,7 @@ static void attempt(struct dispatch *dispatch, struct way *way)
         set_timer(dispatch, dispatch->policy.timeout_ms);
         return;
     }
-    close_way(way);
+    give_up_way(way);
     fail_attempt(dispatch, &error);
 }
 
@@ -234,7 +257,7 @@ static void time_out(struct dispatch *dispatch)
     struct error error;
 
     dispatch->in_flight = false;
-    close_way(&dispatch->ways[dispatch->current]);
+    give_up_way(&dispatch->ways[dispatch->current]);
     error_fill(&error, ERROR_UNAVAILABLE, "no answer within the timeout of %" PRId64 " ms",
                dispatch->policy.timeout_ms);
     fail_attempt(dispatch, &error);
@@ -286,7 +309,7 @@ struct dispatch *dispatch_new(struct connector *connector, struct error *error)
         (dispatch->timer != NULL || error_no_memory(error)) && read_policy(&definition->spec, &dispatch->policy, error);
     for (uint32_t i = 0; i < dispatch->way_count && made; i++)
         made = find_way(connector->site, definition, i, &dispatch->arena, &dispatch->ways[i], error) != NULL;
-    if (made)
+    if (made && open_ports(dispatch, error))
         return dispatch;
     dispatch_free(dispatch);
     return NULL;
@@ -316,7 +339,7 @@ void dispatch_send(struct dispatch *dispatch, struct consignment *consignment)
 void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why)
 {
     dispatch->consignment->reply = (struct text){0};
-    close_way(&dispatch->ways[dispatch->current]);
+    give_up_way(&dispatch->ways[dispatch->current]);
     fail_attempt(dispatch, why);
 }
 

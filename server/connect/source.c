@@ -41,12 +41,19 @@ void source_connected(struct source *source)
     connector_report(source->connector, NULL);
 }
 
+void source_listening(struct source *source, uint16_t port)
+{
+    source->connector->facts.port = port;
+    source_connected(source);
+}
+
 static void reopen_later(struct source *source, const struct error *why, int64_t wait_ms)
 {
     int64_t ms = backoff_ms(source, source->failures++ / source->connector->definition->spec.address_count);
 
     ms = MAX(ms, wait_ms);
     connector_report(source->connector, why);
+    source->connector->facts.port = 0;
     source->lost = true;
     source->may_open = evtimer_add(source->backoff, (&(struct timeval){ms / 1000, ms % 1000 * 1000})) != 0;
     source_wake(source);
@@ -280,7 +287,7 @@ static bool start(struct connector *connector, struct error *error)
         return false;
     }
     connector->state = source;
-    connector->facts.address = 0;
+    connector->facts.address = connector->facts.port = 0;
     connector->facts.lag_rows = -1;
     source_wake(source);
     return true;

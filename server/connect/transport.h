@@ -52,6 +52,8 @@ struct text source_recall(struct source *source, struct text key);
 bool source_recall_all(struct source *source, connector_entry_fn *take, void *context, struct error *error);
 /* The other side has answered, or the port is open. */
 void source_connected(struct source *source);
+/* Likewise, and shows the port. */
+void source_listening(struct source *source, uint16_t port);
 /* The receiver is closed later in this turn. After a backoff of at least `wait_ms`, and once the parcels so far are
  * stored, a new one is opened, on the next address if there are several. */
 void source_lost(struct source *source, const struct error *why, int64_t wait_ms);
@@ -99,6 +101,10 @@ struct sender_type {
     /* After a failure, `done` is not called. */
     bool (*send)(void *sender, struct shipment *shipment, struct error *error);
     void (*close)(void *sender);
+    /* Both or neither, for one that may listen. It is opened at the start and stays open, and sees to a change of the
+     * preamble itself. After `abandon`, `done` is not called. `port` is 0 if it dials. */
+    void (*abandon)(void *sender);
+    uint16_t (*port)(const void *sender);
 };
 
 struct transport {

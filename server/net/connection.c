@@ -196,6 +196,16 @@ void connection_read_rest(struct connection *connection)
         read_input(connection, unconsumed(connection) + LAST_INPUT_BYTES);
 }
 
+void connection_cut(struct connection *connection)
+{
+    connection_read_rest(connection);
+    if (connection->ended)
+        return;
+    shutdown(connection->fd, SHUT_RDWR); /* further input is answered with a reset */
+    note_failure(connection, ECONNABORTED);
+    connection_read_rest(connection);
+}
+
 bool connection_is_delivered(struct connection *connection)
 {
     int number = 0;

@@ -91,8 +91,10 @@ void connection_consume(struct connection *connection, size_t size);
 /* Says that nothing can be consumed before this much input is there, however far over the usual bound. */
 void connection_need(struct connection *connection, size_t size);
 
-/* Takes in what has arrived, within a bound, for a protocol that is about to leave. Not from inside `serve`. */
+/* Takes in what has arrived, within a bound, for a protocol that is about to leave. The input may move. */
 void connection_read_rest(struct connection *connection);
+/* Likewise, and makes the kernel acknowledge nothing more. Unless the peer had ended, that counts as a `failure`. */
+void connection_cut(struct connection *connection);
 /* Whether the peer's kernel has acknowledged all output. No event tells of that. It may find the connection `gone`. */
 bool connection_is_delivered(struct connection *connection);
 /* Whether the handshake of TLS, if there is one, is over. A client that only reads must call this to begin it. */

@@ -128,7 +128,7 @@ static void leaving(struct channel *channel)
     struct error why;
 
     if (connection_is_open(channel->connection)) {
-        connection_read_rest(channel->connection);
+        connection_cut(channel->connection);
         take_lines(reader, false, &why);
     }
     struct text rest = connection_input(channel->connection);
