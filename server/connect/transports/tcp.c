@@ -1,5 +1,6 @@
 /* tcp and tls: each line is a message. */
 #include "base/bounds.h"
+#include ""
 #include "protocol/formats/csv_record.h"
 #include "server/connect/sockets/inlet.h"
 #include "server/connect/sockets/sender.h"
