@@ -1,7 +1,6 @@
 /* tcp and tls: each line is a message. */
 #include "base/bounds.h"
-#include ""
-#include "protocol/formats/csv_record.h"
+#include "protocol/formats/csv_layout.h"
 #include "server/connect/sockets/inlet.h"
 #include "server/connect/sockets/sender.h"
 
@@ -23,6 +22,15 @@ static bool may_end_line(struct text input, size_t searched)
            memchr(input.bytes + from, '\r', input.size - from) != NULL;
 }
 
+static char delimiter_of(struct text first_line)
+{
+    struct csv_layout layout = {0};
+
+    if (!csv_find_layout(first_line, true, 0, &(struct options){0}, &layout, &(struct error){0}))
+        return ',';
+    return layout.delimiter;
+}
+
 /* As csv_record_line, but in CSV a line goes on inside quotes. */
 static size_t cut_line(struct line_reader *reader, struct text input, bool last, struct text *line)
 {
@@ -34,8 +42,8 @@ static size_t cut_line(struct line_reader *reader, struct text input, bool last,
     if (size == 0 || reader->skipping || first_line.size == 0 || text_starts_with(*line, "{") ||
         memchr(line->bytes, '"', line->size) == NULL)
         return size;
-    if (reader->delimiter == 0 && !csv_detect_delimiter(first_line, true, 0, &reader->delimiter, &(struct error){0}))
-        reader->delimiter = ',';
+    if (reader->delimiter == 0)
+        reader->delimiter = delimiter_of(first_line);
     if (!csv_record_read(input, last, reader->delimiter, &field, 1, &record))
         return input.size > MAX_QUOTED_BYTES ? size : 0;
     *line = record.raw;
