@@ -30,26 +30,26 @@ static void start_at(struct stock *stock, double price)
 }
 
 /* Takes the first usable price of each symbol from a query's rows. Sets *row_count to how many it gave. */
-static bool take_prices(struct stocks *stocks, const struct target *target, struct buffer *sql,
-                        struct weir_value parameter, size_t *row_count, struct error *error)
+static bool take_prices(struct stocks *stocks, const struct target *target, struct buffer *sql, struct value parameter,
+                        size_t *row_count, struct error *error)
 {
-    struct weir_result *result = target_query(target, sql, parameter, error);
+    struct batch *rows = batch_new(2);
+    bool read = rows ? target_read(target, sql, parameter, rows, error) : error_no_memory(error);
 
-    if (result == NULL)
-        return false;
-    *row_count = weir_result_row_count(result);
-    for (size_t i = 0; i < *row_count; i++) {
-        const struct weir_row *row = weir_result_row(result, i);
-        ptrdiff_t index = series_find(&stocks->series, text_of(weir_row_text(row, "symbol")));
-        double price = weir_row_real(row, "price");
+    *row_count = read ? rows->row_count : 0;
+    for (uint32_t row = 0; row < *row_count; row++) {
+        struct value symbol = batch_get(rows, row, 0), stored = batch_get(rows, row, 1);
+        ptrdiff_t index = symbol.kind == VALUE_TEXT ? series_find(&stocks->series, value_bytes(symbol)) : -1;
+        double price = stored.kind == VALUE_REAL ? stored.real : 0;
 
+        price = stored.kind == VALUE_INTEGER ? (double)stored.integer : price;
         if (index >= 0 && !stocks->stocks[index].stored && price > 0 && isnormal(price)) {
             start_at(&stocks->stocks[index], price);
             stocks->stocks[index].stored = true;
         }
     }
-    weir_result_free(result);
-    return true;
+    batch_release(rows);
+    return read;
 }
 
 /* Appends the symbols that have no stored price yet as a JSON array, and returns whether there are any. */
@@ -78,7 +78,7 @@ static bool read_recent(struct stocks *stocks, const struct target *target, bool
     buffer_append_string(&sql, " ORDER BY ");
     buffer_append_quoted(&sql, text_of(target->time_column), '"');
     buffer_append_string(&sql, " DESC, rowid DESC LIMIT ?");
-    bool read = take_prices(stocks, target, &sql, weir_integer((int64_t)limit), &row_count, error);
+    bool read = take_prices(stocks, target, &sql, value_integer((int64_t)limit), &row_count, error);
     buffer_free(&sql);
     *read_all = row_count < limit;
     return read;
@@ -102,8 +102,7 @@ static bool read_older(struct stocks *stocks, const struct target *target, struc
     buffer_append_string(&sql, " WHERE price > 0 AND symbol IN (SELECT value FROM json_each(?)) GROUP BY symbol");
     bool needed = list_missing(stocks, &missing);
     sql.failed |= missing.failed;
-    bool read =
-        !needed || take_prices(stocks, target, &sql, weir_text_sized(missing.bytes, missing.size), &row_count, error);
+    bool read = !needed || take_prices(stocks, target, &sql, value_text(buffer_text(&missing)), &row_count, error);
     buffer_free(&sql);
     buffer_free(&missing);
     return read;

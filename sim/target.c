@@ -4,8 +4,8 @@
 
 #define QUERY_TIMEOUT_MS 600000 /* a symbol that was last seen long ago takes a scan of the history */
 
-struct weir_result *target_query(const struct target *target, struct buffer *sql, struct weir_value parameter,
-                                 struct error *error)
+static struct weir_result *target_query(const struct target *target, struct buffer *sql, struct weir_value parameter,
+                                        struct error *error)
 {
     const struct weir_query query = {
         .sql = buffer_string(sql), .parameters = &parameter, .parameter_count = 1, .timeout_ms = QUERY_TIMEOUT_MS};
@@ -19,6 +19,25 @@ struct weir_result *target_query(const struct target *target, struct buffer *sql
     if (result == NULL)
         failure_take(error, &cause);
     return result;
+}
+
+bool target_read(const struct target *target, struct buffer *sql, struct value parameter, struct batch *rows,
+                 struct error *error)
+{
+    if (target->client == NULL)
+        return buffer_string(sql) ? target->read(target->context, sql->bytes, parameter, rows, error)
+                                  : error_no_memory(error);
+    struct weir_result *result = target_query(
+        target, sql, (struct weir_value){(enum weir_kind)parameter.kind, parameter.size, {parameter.integer}}, error);
+    if (result == NULL)
+        return false;
+    for (size_t row = 0; row < weir_result_row_count(result); row++) {
+        for (uint32_t column = 0; column < rows->column_count; column++)
+            batch_put(rows, value_of_client(weir_row_at(weir_result_row(result, row), column)));
+        batch_end_row(rows, 0, 1);
+    }
+    weir_result_free(result);
+    return !rows->failed || error_no_memory(error);
 }
 
 static bool read_columns(struct target *target, struct buffer *sql, struct error *error)

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/buffer.h"
+#include "base/batch.h"
 #include "base/error.h"
 #include "base/type.h"
 #include "client/weir.h"
 
 struct target {
     struct weir_client *client;
+    /* Inside a server there is no client, and this does the work of target_read. */
+    bool (*read)(void *context, const char *sql, struct value parameter, struct batch *rows, struct error *error);
+    void *context;
     const char *name;
 
     /* These live in `arena` until the next target_describe. */
@@ -21,6 +24,11 @@ struct target {
 
 bool target_describe(struct target *target, struct error *error);
 bool target_has_column(const struct target *target, const char *name);
-/* Runs the SQL in `sql`, with one parameter. The caller frees the result. NULL on failure. */
-struct weir_result *target_query(const struct target *target, struct buffer *sql, struct weir_value parameter,
-                                 struct error *error);
+/* Runs the SQL in `sql`, with one parameter, and adds its rows as far as `rows` has columns. */
+bool target_read(const struct target *target, struct buffer *sql, struct value parameter, struct batch *rows,
+                 struct error *error);
+
+static inline struct value value_of_client(struct weir_value value)
+{
+    return (struct value){(enum value_kind)value.kind, (uint32_t)value.size, {value.integer}}; /* it spans the union */
+}

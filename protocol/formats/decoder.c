@@ -187,6 +187,12 @@ bool decoder_read_messages(struct decoder *decoder, const struct message *messag
     return messages_read(&decoder->messages, messages, count, target, records, error);
 }
 
+const char *const *decoder_key(const struct decoder *decoder, uint32_t *count)
+{
+    *count = decoder->options.key_count;
+    return decoder->options.key;
+}
+
 bool decoder_is_complete(const struct decoder *decoder)
 {
     return decoder->options.complete;

@@ -52,6 +52,8 @@ void decoder_allow_parts(struct decoder *decoder);
 /* Whether decoder_read must be called again with the bytes not consumed, even with none and even after `last`. */
 bool decoder_has_more(const struct decoder *decoder);
 
+/* The fields that the option `key` names. */
+const char *const *decoder_key(const struct decoder *decoder, uint32_t *count);
 /* Whether the options say that nothing older than this file is to come. */
 bool decoder_is_complete(const struct decoder *decoder);
 

@@ -97,6 +97,8 @@ void source_end_round(struct source *source, const struct error *failure, bool i
 
 /* Queues an entry of the source's own state, under just this key. False when memory runs out. */
 bool source_queue_state(struct source *source, struct text key, struct text value);
+/* For when memory has run out: a later parcel would move the position past one that was lost. */
+void source_refuse_parcels(struct source *source);
 bool source_is_full(const struct source *source);
 /* Puts the entries of the round back at the head of the queue. */
 void source_requeue_round(struct source *source);
@@ -105,6 +107,12 @@ static inline struct source_entry *source_entry_of(struct list *link)
 {
     return CONTAINER_OF(link, struct source_entry, link);
 }
+
+/* ---- source_shape.c */
+
+/* Applies `key`, `set.NAME` and `field.NAME` to rows that need no decoding, and gives a type to each field that has
+ * none. False when memory runs out. */
+bool source_shape_records(const struct source *source, struct records *records);
 
 /* ---- source_position.c */
 

@@ -57,16 +57,12 @@ void source_forget_position(struct source *source)
 struct text source_recall(struct source *source, struct text key)
 {
     struct buffer whole = {0};
-    struct error error;
 
     buffer_append_string(&whole, TRANSPORT_KEY_PREFIX);
     buffer_append(&whole, key.bytes, key.size);
     const struct stored_entry *entry = find(source, buffer_text(&whole));
-    if (whole.failed) { /* the receiver would go on as if it had no position */
-        source->refusing = true;
-        error_no_memory(&error);
-        source_lost(source, &error, 0);
-    }
+    if (whole.failed) /* the receiver would go on as if it had no position */
+        source_refuse_parcels(source);
     buffer_free(&whole);
     return entry ? entry->value : (struct text){0};
 }

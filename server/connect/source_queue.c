@@ -114,22 +114,39 @@ static struct source_entry *add_parcel(struct source *source, const struct parce
 {
     enum entry_kind kind = kind_of(source, parcel);
 
+    if (kind == ENTRY_RECORDS && !source_shape_records(source, parcel->records))
+        return NULL;
     if (kind == ENTRY_PART && source->connector->definition->spec.into == NULL)
         return add_lines(source, parcel);
     return add(source, kind, parcel, TRANSPORT_KEY_PREFIX);
 }
 
+void source_refuse_parcels(struct source *source)
+{
+    struct list unfinished;
+    struct error error;
+
+    list_init(&unfinished);
+    while (!list_empty(&source->queue) && source_entry_of(source->queue.previous)->parcel.joined) {
+        struct list *last = source->queue.previous;
+        list_remove(last);
+        list_append(&unfinished, last);
+    }
+    source_drop_entries(source, &unfinished);
+    source->refusing = true;
+    source->position_known = false;
+    error_no_memory(&error);
+    source_lost(source, &error, 0);
+}
+
 uint64_t source_offer(struct source *source, const struct parcel *parcel)
 {
     struct source_entry *entry = source->refusing ? NULL : add_parcel(source, parcel);
-    struct error error;
 
     if (entry == NULL) {
         if (parcel->records != NULL)
             records_free(parcel->records);
-        source->refusing = true; /* a later parcel would move the position past this one */
-        error_no_memory(&error);
-        source_lost(source, &error, 0);
+        source_refuse_parcels(source);
         return 0;
     }
     source->in_parts = parcel->more;
@@ -140,8 +157,11 @@ uint64_t source_offer(struct source *source, const struct parcel *parcel)
 
 void source_complain(struct source *source, const struct error *why, struct text payload)
 {
+    struct error reason = *why;
+
+    secrets_scrub(&source->connector->definition->secrets, &reason);
     const struct parcel complaint = {.message = {.body = {payload.bytes ? payload.bytes : "", MIN(payload.size, MIB)},
-                                                 .topic = {why->message, strlen(why->message) + 1}}};
+                                                 .topic = {reason.message, strlen(reason.message) + 1}}};
 
     source_note(source, why);
     add(source, ENTRY_COMPLAINT, &complaint, "");

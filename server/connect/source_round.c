@@ -227,13 +227,16 @@ static void turn_begun(struct turn *turn)
 static bool take_entries(struct source *source, struct source_round *round)
 {
     size_t most = source->most_messages > 0 ? source->most_messages : MAX_ROUND_ENTRIES, capacity = 0;
+    bool joined = false;
 
-    for (size_t bytes = 0; !list_empty(&source->queue) && bytes < MAX_ROUND_BYTES && round->message_count < most;) {
+    for (size_t bytes = 0;
+         !list_empty(&source->queue) && (joined || (bytes < MAX_ROUND_BYTES && round->message_count < most));) {
         struct source_entry *entry = source_entry_of(source->queue.next);
         if (entry->kind == ENTRY_PART)
             break;
         list_append(&source->round, list_shift(&source->queue));
         bytes += entry->bytes;
+        joined = entry->parcel.joined;
         round->intact = round->intact && entry->kind != ENTRY_RECORDS;
         if (entry->kind != ENTRY_MESSAGE)
             continue;

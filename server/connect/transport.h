@@ -30,6 +30,7 @@ struct parcel {
     /* Unless the key is empty, an entry of the transport's own state that is stored in the commit of these rows.
      * A value whose `bytes` is NULL deletes it. */
     struct text key, value;
+    bool joined; /* the parcel that is offered next, in this same turn, goes into the same commit */
 
     /* It is a file, or the last part of one, and not one of many small messages: it gets a decoder and a commit of its
      * own, and its topic only names it in dead letters. */
@@ -59,6 +60,8 @@ void source_listening(struct source *source, uint16_t port);
 void source_lost(struct source *source, const struct error *why, int64_t wait_ms);
 /* Something was lost or went wrong, but the receiver goes on. It becomes the last error and a dead letter. */
 void source_complain(struct source *source, const struct error *why, struct text payload);
+/* The fields of offered records that make up the key of the target, as names in `arena`. NULL on failure. */
+const char **source_target_key(struct source *source, struct arena *arena, uint32_t *count);
 void source_set_lag(struct source *source, int64_t rows);
 
 struct receiver_type {

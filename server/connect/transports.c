@@ -5,6 +5,7 @@ extern const struct transport tcp_transport;
 extern const struct transport ws_transport;
 extern const struct transport exec_transport;
 extern const struct transport folder_transport;
+extern const struct transport simulator_transport;
 
 static const struct transport *const transports[] = {
     &http_transport,
@@ -12,6 +13,7 @@ static const struct transport *const transports[] = {
     &ws_transport,
     &exec_transport,
     &folder_transport,
+    &simulator_transport,
     NULL,
 };
 
