@@ -5,6 +5,7 @@
 #include "store/connector_users.h"
 #include "store/flow_session.h"
 #include "store/guard.h"
+#include "store/sql/definition.h"
 #include "store/stream_check.h"
 #include "store/stream_ddl.h"
 
@@ -179,7 +180,10 @@ static bool run_statement(struct session *session, const struct execution *execu
     execution->result->changes = 0;
     if (statement->kind == STATEMENT_FLOW || statement->kind == STATEMENT_CONNECTOR)
         return run_definition(session, execution, statement, error);
-    bool ok = execution_rewrite(execution, statement, &rewrite, error) &&
+    struct statement shaped = *statement;
+    if (shaped.kind == STATEMENT_CREATE_STREAM) /* so that the name is the third word, with OR REPLACE too */
+        shaped.span.first = definition_noun(shaped.span) - 1;
+    bool ok = execution_rewrite(execution, &shaped, &rewrite, error) &&
               (statement->kind < STATEMENT_SETTING || check_references(session, &rewrite, error)) &&
               run_rewritten(session, execution, statement->kind, &rewrite, error) && stream_check(session, error);
     rewrite_free(&rewrite);

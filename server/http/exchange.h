@@ -36,7 +36,7 @@ struct exchange {
 extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_health, route_flows,
     route_flow;
 extern const struct route route_sources, route_source, route_source_types, route_source_type, route_sinks, route_sink,
-    route_models, route_model, route_transports;
+    route_models, route_model, route_transports, route_streams, route_stream, route_catalog;
 
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);

@@ -51,7 +51,6 @@ static enum statement_kind kind_of(struct span span)
         {"SAVEPOINT RELEASE", NULL, STATEMENT_SAVEPOINT},
         {"VACUUM", NULL, STATEMENT_VACUUM},
         {"ALTER", NULL, STATEMENT_ALTER},
-        {"CREATE", "STREAM", STATEMENT_CREATE_STREAM},
         {"DROP", "STREAM", STATEMENT_DROP_STREAM},
         {"ADVANCE", NULL, STATEMENT_ADVANCE_STREAM},
         {"CREATE DROP", "FLOW", STATEMENT_FLOW},
@@ -66,6 +65,8 @@ static enum statement_kind kind_of(struct span span)
         return pragma_kind(span);
     if (token_is(span.first, "CREATE") && token_in(definition_noun(span), "FLOW SOURCE SINK MODEL"))
         return token_is(definition_noun(span), "FLOW") ? STATEMENT_FLOW : STATEMENT_CONNECTOR;
+    if (token_is(span.first, "CREATE") && token_is(definition_noun(span), "STREAM"))
+        return STATEMENT_CREATE_STREAM;
     if (token_is(verb, "ROLLBACK"))
         return span_find(span, "TO") == span.end ? STATEMENT_ROLLBACK : STATEMENT_SAVEPOINT;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

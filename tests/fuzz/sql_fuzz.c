@@ -1,5 +1,6 @@
 /* SQL text: its statements, the outline and expressions of a SELECT, and definitions. */
 #include "store/meta.h"
+#include "store/sql/connector.h"
 #include "store/sql/expression.h"
 #include "store/sql/script.h"
 #include "store/sql/select.h"
@@ -32,12 +33,34 @@ static void read_select(struct span span, struct arena *arena)
         read_expression(order.expression, arena);
 }
 
+/* A definition is stored as Weir writes it, so that text must be read as the same definition. */
+static void read_connector(struct script *script, struct span span)
+{
+    struct connector_statement statement;
+    struct connector_spec again;
+    struct buffer first = {0}, second = {0};
+    struct error error;
+
+    if (!token_is(span.first, "CREATE") || !token_in(definition_noun(span), "SOURCE SINK MODEL") ||
+        !connector_statement_read(&statement, script->text.bytes, span, &script->arena, &error))
+        return;
+    buffer_append_string(&first, "CREATE ");
+    buffer_append_string(&second, "CREATE ");
+    connector_spec_write(&statement.spec, &first);
+    assert(connector_spec_read(&again, buffer_text(&first), &script->arena, &error));
+    connector_spec_write(&again, &second);
+    assert(text_equal(buffer_text(&first), buffer_text(&second)));
+    buffer_free(&first);
+    buffer_free(&second);
+}
+
 static void read_statement(struct script *script, struct span span)
 {
     struct stream_definition definition;
     struct error error;
 
     read_select(span, &script->arena);
+    read_connector(script, span);
     for (const struct token *token = span.first; token < span.end; token++) {
         if (token->kind != TOKEN_STRING)
             continue;
