@@ -70,6 +70,10 @@ class Format1(harness.SystemTest):
         self.server.ingest("readings", [{"level": 4.5, "unit": "m"}])
         self.assert_rows(self.server.rows("SELECT level, unit FROM readings"), [[4.0, None], [4.5, "m"]])
 
+    def test_its_stream_version_takes_values(self):
+        self.server.ingest("readings:1.0.0", b"9\n", {"header": "false"})
+        self.assert_rows(self.server.rows("SELECT level FROM readings"), [[4], [9]])
+
     def test_a_write_that_it_holds_is_not_stored_again(self):
         sql = "UPDATE quotes SET price = price + 1 WHERE symbol = 'A' RETURNING price"
         self.assertEqual(self.server.http("POST", "/v1/sql", sql, {"Idempotency-Key": "raise-1"}).ok()["rows"], [[7.5]])
