@@ -39,13 +39,13 @@ static void open_connector(struct entry *entry, const struct connector_spec *spe
 
 void entry_open_model(struct entry *entry, const struct connector_definition *model)
 {
-    open_connector(entry, &model->spec, NULL);
+    open_connector(entry, &model->masked, NULL);
 }
 
 bool entry_open(struct entry *entry, const struct catalog *catalog, size_t index)
 {
     if (index >= catalog->count) {
-        const struct connector_spec *spec = &catalog->connectors[index - catalog->count]->spec;
+        const struct connector_spec *spec = &catalog->connectors[index - catalog->count]->masked;
         const char *stream = spec->into ? spec->into : spec->stream;
         if (spec->kind != CONNECTOR_SOURCE_TYPE)
             open_connector(entry, spec, stream ? catalog_find(catalog, text_of(stream)) : NULL);
