@@ -31,7 +31,7 @@ static void free_channel(struct channel *channel)
     free(channel);
 }
 
-void channel_end(struct channel *channel)
+void channel_hang_up(struct channel *channel)
 {
     leave(channel);
     if (has_socket(channel) && connection_is_open(channel->connection))
@@ -124,7 +124,7 @@ static void serve(struct connection *connection)
 
     if (advance(connection->state, &why, &wait_ms))
         return;
-    channel_end(connection->state);
+    channel_hang_up(connection->state);
     tell_of_loss(station, &why, wait_ms);
 }
 

@@ -200,7 +200,7 @@ static void abandon(void *opened)
         station_hang_up(&sender->station);
     LIST_EACH(link, &sender->station.channels) {
         if (recipient_of(link)->given != recipient_of(link)->acknowledged)
-            channel_end(channel_of(link));
+            channel_hang_up(channel_of(link));
     }
 }
 

@@ -146,9 +146,9 @@ void station_hang_up(struct station *station)
     dial_cancel(station->dial);
     station->dial = NULL;
     LIST_EACH(link, &station->openings)
-        channel_end(channel_of(link));
+        channel_hang_up(channel_of(link));
     LIST_EACH(link, &station->channels)
-        channel_end(channel_of(link));
+        channel_hang_up(channel_of(link));
 }
 
 void station_close(struct station *station)

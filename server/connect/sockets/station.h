@@ -68,7 +68,7 @@ void station_hang_up(struct station *station);
 void station_close(struct station *station);
 
 /* Frees the channel, without a call of `lost`. Not from inside its own `serve`. */
-void channel_end(struct channel *channel);
+void channel_hang_up(struct channel *channel);
 
 static inline struct channel *channel_of(struct list *link)
 {
