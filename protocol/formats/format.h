@@ -12,6 +12,7 @@ struct scan {
     void *state;         /* the format's own `state_size` bytes, zeroed at first */
     int64_t line;        /* that the next byte is on. The format advances it */
     bool is_utf8;        /* for certain, so a row that is not is damaged */
+    bool is_message;     /* the file is one of many small ones */
     bool rows_are_lines; /* the format sets this if it can go on from the end of an oversized line */
 };
 

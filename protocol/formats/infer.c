@@ -74,6 +74,9 @@ static enum type infer_type(const struct plan *plan, const struct plan_field *fi
     if (type == TYPE_TIMESTAMP && format != NULL && strcmp(format, SERIAL_DATE_FORMAT) == 0 &&
         !plan_is_time_name(field->name) && tally_numbers(&field->tally, 0)->count > 0)
         return TYPE_LONG; /* nearly any number is some serial date */
+    if (type == TYPE_TIMESTAMP && plan->sheet->strings_are_text && field->tally.strings > 0 &&
+        !text_is(text_of(field->name), "ts"))
+        return TYPE_TEXT;
     return counts_time(plan, field) ? TYPE_TIMESTAMP : type;
 }
 

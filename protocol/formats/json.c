@@ -1,25 +1,17 @@
-/* The JSON format: an object on each line, objects that span lines, or one array of objects. The first row tells which.
- * Only in the first is a syntax error one bad row. In the others nothing shows where the next row starts, and a guess
- * could take a nested object for a row. */
-#include "protocol/formats/format.h"
-#include "protocol/formats/json_row.h"
+/* The JSON format: a value on each line, or values that span lines. The first tells which. Only in the first layout is
+ * a syntax error one bad row. In the other nothing shows where the next row starts, and a guess could take a nested
+ * object for a row. */
+#include "protocol/formats/json_stream.h"
+#include "protocol/formats/json_wrapper.h"
 
-enum place { AT_START, IN_LINES, IN_OBJECTS, AFTER_BRACKET, AFTER_ELEMENT, AFTER_COMMA, AFTER_ARRAY };
+enum layout { LAYOUT_UNKNOWN, LAYOUT_LINES, LAYOUT_FREE };
 
 struct json {
-    enum place place;
-    struct json_reader reader;
-    struct named_row row;
+    enum layout layout;
+    const char *records; /* the path, given or found. NULL when the values are the records */
+    struct buffer found;
+    struct json_stream stream;
 };
-
-static int64_t count_lines(struct text text)
-{
-    int64_t count = 0;
-
-    for (size_t at = 0; at < text.size; at++)
-        count += text.bytes[at] == '\n';
-    return count;
-}
 
 /* False when more input is needed. */
 static bool first_line(struct text input, bool last, struct text *line)
@@ -30,111 +22,130 @@ static bool first_line(struct text input, bool last, struct text *line)
     return end != NULL || last;
 }
 
-static bool check_row(const struct json_reader *reader, struct error *why)
+static bool refuse_path(const struct json *json, struct error *error)
 {
-    if (reader->items[0].kind != JSON_OBJECT)
-        return error_set(why, ERROR_INVALID, "a row must be a JSON object");
-    return !reader->overflowed || named_row_too_wide(why);
+    return error_set(error, ERROR_INVALID, "the path \"%.200s\" of the option records selects nothing", json->records);
 }
 
-/* Adds the value that was just read, or rejects it, for *why unless `status` is JSON_OK. */
-static bool take_row(struct scan *scan, struct text raw, enum json_status status, struct error *why,
-                     struct error *error)
+/* `line` is one whole value. */
+static bool walk_line(struct scan *scan, struct text line, struct error *error)
 {
     struct json *json = scan->state;
-    const struct json_reader *reader = &json->reader;
+    struct error why;
 
-    if (status == JSON_OK && check_row(reader, why)) {
-        for (size_t i = 1; i < reader->item_count; i++)
-            json_row_put(&json->row, scan->sheet, raw, reader->items[i].key, &reader->items[i]);
-        return named_row_add(&json->row, scan->sheet, scan->line, raw, error);
+    json->stream.answered = false;
+    json->stream.expects = EXPECT_VALUE;
+    for (struct text rest = line; rest.size > 0;) {
+        size_t size = 0;
+        if (!json_stream_next(&json->stream, scan, rest, true, &size, error))
+            return false;
+        rest = text_trim((struct text){rest.bytes + size, rest.size - size});
     }
-    sheet_reject(scan->sheet, scan->line, raw, why);
+    if (!json->stream.answered && !refuse_path(json, &why))
+        sheet_reject(scan->sheet, scan->line, line, &why);
     return true;
 }
 
 static bool take_line(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
 {
     struct json *json = scan->state;
+    struct json_records *records = &json->stream.records;
     struct text line;
     struct error why;
 
     if (!first_line(input, last, &line))
         return true;
     *size = line.size;
-    return take_row(scan, line, json_read(&json->reader, line, &why), &why, error);
+    enum json_status status = json_read(&records->reader, line, &why);
+    if (json->records != NULL && (status == JSON_OK || status == JSON_BAD_TEXT) && strchr("[{", line.bytes[0]) != NULL)
+        return walk_line(scan, line, error);
+    return json_records_add(records, scan, scan->line, line, status, &why, error);
 }
 
-static bool take_value(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
+/* The start of a file. */
+struct opening {
+    enum layout layout; /* unknown when more input is needed */
+    struct text value;  /* the first, or what there is of it */
+    bool alone;         /* nothing has come after it */
+};
+
+static struct opening examine(struct json_reader *reader, struct text input, bool last)
 {
-    struct json *json = scan->state;
-    struct error why;
-    enum json_status status = json_read_first(&json->reader, input, &why);
-    struct text raw = {input.bytes, json->reader.size};
-
-    if (status == JSON_CUT && !last)
-        return true;
-    if (status != JSON_OK && status != JSON_BAD_TEXT) {
-        *error = why;
-        return error_context(error, "the row that starts on line %lld", (long long)scan->line);
-    }
-    if (!take_row(scan, raw, status, &why, error))
-        return false;
-    json->place = json->place == IN_OBJECTS ? IN_OBJECTS : AFTER_ELEMENT;
-    scan->line += count_lines(raw);
-    *size = raw.size;
-    return true;
-}
-
-static bool take_in_array(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
-{
-    struct json *json = scan->state;
-    char next = input.bytes[0];
-
-    if (next == ']' && (json->place == AFTER_BRACKET || json->place == AFTER_ELEMENT))
-        json->place = AFTER_ARRAY;
-    else if (next == ',' && json->place == AFTER_ELEMENT)
-        json->place = AFTER_COMMA;
-    else if (json->place == AFTER_BRACKET || json->place == AFTER_COMMA)
-        return take_value(scan, input, last, size, error);
-    else
-        return error_set(error, ERROR_INVALID, "bad JSON on line %lld: %s", (long long)scan->line,
-                         json->place == AFTER_ARRAY ? "more text follows the array" : "',' or ']' must follow a row");
-    *size = 1;
-    return true;
-}
-
-/* Whether the rows are lines or span them; AT_START when more input is needed. */
-static enum place choose_layout(struct json_reader *reader, struct text input, bool last)
-{
+    struct opening opening = {LAYOUT_FREE, input, true};
     struct text line;
     struct error ignored;
+    bool full = input.size > MAX_ROW_BYTES;
 
-    if (!first_line(input, last, &line))
-        return AT_START;
-    if (text_is(line, "{"))
-        return IN_OBJECTS;
-    if (json_read(reader, line, &ignored) != JSON_CUT)
-        return IN_LINES;
+    if (input.bytes[0] == '[')
+        return opening;
+    if (!first_line(input, last, &line) && !full)
+        return (struct opening){LAYOUT_UNKNOWN, input, true};
     enum json_status status = json_read_first(reader, input, &ignored);
-    if (status == JSON_CUT && !last)
-        return AT_START;
-    return status == JSON_OK || status == JSON_BAD_TEXT ? IN_OBJECTS : IN_LINES;
+    if (status == JSON_CUT && !last) {
+        opening.layout = full ? LAYOUT_FREE : LAYOUT_UNKNOWN;
+        return opening;
+    }
+    bool whole = status == JSON_OK || status == JSON_BAD_TEXT;
+    opening.value.size = whole ? reader->size : 0;
+    opening.alone = whole && text_trim(input).size == reader->size;
+    if (whole ? reader->size <= line.size : !text_is(line, "{"))
+        opening.layout = LAYOUT_LINES;
+    return opening;
 }
 
-static bool start(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
+/* Leaves the layout unknown when more input is needed. */
+static bool find_records(struct scan *scan, struct opening *opening, bool last, struct error *error)
 {
     struct json *json = scan->state;
+
+    buffer_clear(&json->found);
+    enum json_wrapping wrapping =
+        text_starts_with(opening->value, "{") ? json_find_wrapping(scan, opening->value, &json->found) : WRAPS_NOTHING;
+    bool doubtful = wrapping == WRAPS_PERHAPS || wrapping == WRAPS_EMPTY; /* one of many lines is taken for a row */
+    if (wrapping == WRAPS_NOTHING || (doubtful && !opening->alone) || (wrapping == WRAPS_PERHAPS && scan->is_message))
+        return !json->found.failed || error_no_memory(error);
+    if (buffer_string(&json->found) == NULL)
+        return error_no_memory(error);
+    if (doubtful && !last && opening->value.size <= MAX_ROW_BYTES) {
+        opening->layout = LAYOUT_UNKNOWN;
+        return true;
+    }
+    if (wrapping == WRAPS_FEATURES)
+        json_records_take_features(&json->stream.records);
+    json->records = json->found.bytes;
+    if (wrapping != WRAPS_PERHAPS)
+        return true;
+    error_fill(error, ERROR_INVALID, "the file is one object with an array of objects inside, so either may be the rows");
+    return error_hint(error, "set the option records to %.100s, or to $ for a single row", json->found.bytes);
+}
+
+static bool start(struct scan *scan, struct text input, bool last, struct error *error)
+{
+    struct json *json = scan->state;
+    struct json_stream *stream = &json->stream;
 
     if (scan->options->delimiter != 0 || scan->options->header != HEADER_EXPECTED) {
         error_fill(error, ERROR_INVALID, "the options delimiter and header are for CSV, but the input is JSON");
         return error_hint(error, "leave them out, or set format=csv");
     }
-    json->reader.listed_depth = 1;
-    json->reader.max_items = MAX_COLUMNS + 1;
-    *size = input.bytes[0] == '[';
-    json->place = *size > 0 ? AFTER_BRACKET : choose_layout(&json->reader, input, last);
-    scan->rows_are_lines = json->place == AT_START || json->place == IN_LINES;
+    struct opening opening = examine(&stream->reader, input, last);
+    if (opening.layout == LAYOUT_UNKNOWN)
+        return true;
+    json->records = scan->options->records;
+    if ((stream->records.reader.max_items == 0 && !json_records_start(&stream->records, scan->options, error)) ||
+        (json->records == NULL && !find_records(scan, &opening, last, error)))
+        return false;
+    stream->path = (struct json_path){.singular = true};
+    if (json->records != NULL && !json_path_parse(text_of(json->records), &stream->records.arena, &stream->path, error))
+        return error_context(error, "option \"records\"");
+    /* What is wrong with the only document of a file is wrong with the file. */
+    bool only = opening.layout == LAYOUT_LINES && json->records != NULL && opening.alone && last;
+    /* Without a path, a value too long for a row can at best be one bad line. */
+    if (json->records == NULL && input.bytes[0] != '[' && opening.value.size > MAX_ROW_BYTES &&
+        memchr(input.bytes, '\n', MAX_ROW_BYTES) == NULL)
+        opening.layout = LAYOUT_LINES;
+    json->layout = only ? LAYOUT_FREE : opening.layout;
+    scan->rows_are_lines = json->layout == LAYOUT_LINES;
     return true;
 }
 
@@ -144,29 +155,32 @@ static bool json_next(struct scan *scan, struct text input, bool last, size_t *s
 
     for (; *size < input.size && text_is_space(input.bytes[*size]); ++*size)
         scan->line += input.bytes[*size] == '\n';
-    if (*size == 0 && json->place == AT_START && !start(scan, input, last, size, error))
+    if (*size == 0 && json->layout == LAYOUT_UNKNOWN && !start(scan, input, last, error))
         return false;
-    if (*size > 0 || json->place == AT_START)
+    if (*size > 0 || json->layout == LAYOUT_UNKNOWN)
         return true;
-    if (json->place == IN_LINES)
+    if (json->layout == LAYOUT_LINES)
         return take_line(scan, input, last, size, error);
-    if (json->place == IN_OBJECTS)
-        return take_value(scan, input, last, size, error);
-    return take_in_array(scan, input, last, size, error);
+    return json_stream_next(&json->stream, scan, input, last, size, error);
 }
 
 static bool json_finish(struct scan *scan, struct error *error)
 {
-    enum place place = ((struct json *)scan->state)->place;
+    const struct json *json = scan->state;
+    const struct json_stream *stream = &json->stream;
 
-    return (place != AFTER_BRACKET && place != AFTER_ELEMENT && place != AFTER_COMMA) ||
-           error_set(error, ERROR_INVALID, "bad JSON: the file ends before its array does");
+    if (stream->depth > 0)
+        return error_set(error, ERROR_INVALID, "bad JSON: the file ends before its %s does",
+                         stream->levels[stream->depth - 1].is_object ? "object" : "array");
+    return json->layout != LAYOUT_FREE || stream->answered || refuse_path(json, error);
 }
 
 static void json_free(void *state)
 {
-    json_reader_free(&((struct json *)state)->reader);
-    named_row_free(&((struct json *)state)->row);
+    struct json *json = state;
+
+    json_stream_free(&json->stream);
+    buffer_free(&json->found);
 }
 
 const struct format json_format = {

@@ -35,14 +35,6 @@ static bool find_level(struct text topic, int64_t level, struct text *value)
     return false;
 }
 
-bool message_field_is_named(const char *source)
-{
-    int64_t level = 0;
-
-    return text_in(text_of(source), "topic key") || text_starts_with(text_of(source), HEADER_PREFIX) ||
-           read_level(text_of(source), &level);
-}
-
 bool message_field_find(const struct message *message, const char *source, struct text *value)
 {
     struct text name = text_of(source);

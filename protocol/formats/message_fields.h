@@ -3,7 +3,5 @@
 
 #include "protocol/formats/message.h"
 
-/* Whether `source` is spelt as one of those. */
-bool message_field_is_named(const char *source);
 /* False when the message lacks it. *value borrows from the message. */
 bool message_field_find(const struct message *message, const char *source, struct text *value);

@@ -1,19 +1,19 @@
 #include "protocol/formats/message_scan.h"
 
 #include "protocol/formats/csv_layout.h"
-#include "protocol/formats/message_fields.h"
+#include "protocol/formats/json_check.h"
+#include "protocol/formats/named_row.h"
 #include "protocol/formats/numeral.h"
 
 #include <stdlib.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define BARE_NAME "value"
 #define MAX_EXAMINED_FIELDS 64
 
 static bool scan_whole(struct message_scanner *scanner, const struct format *format, const struct options *options,
                        struct text body, const struct input_target *target, struct error *error)
 {
-    struct scan scan = {.options = options, .target = target, .sheet = &scanner->sheet, .line = 1};
+    struct scan scan = {.options = options, .target = target, .sheet = &scanner->sheet, .line = 1, .is_message = true};
     bool ok = (scan.state = calloc(1, format->state_size)) != NULL || error_no_memory(error);
 
     while (ok && body.size > 0) {
@@ -64,12 +64,12 @@ static const char *name_bare_value(const struct options *options, const struct i
     uint32_t count = 0;
 
     for (size_t i = 0; i < options->binding_count; i++) {
-        if (!options->bindings[i].constant && text_in(text_of(options->bindings[i].value), "$ . 1 " BARE_NAME))
+        if (!options->bindings[i].constant && text_in(text_of(options->bindings[i].value), "$ . 1 " BARE_VALUE_NAME))
             return options->bindings[i].value;
     }
     for (uint32_t i = 0; i < target->column_count; i++) {
         const char *name = target->columns[i].name;
-        if (text_is(text_of(name), BARE_NAME))
+        if (text_is(text_of(name), BARE_VALUE_NAME))
             return name;
         if (options_find_binding(options, name) == NULL &&
             (target->time_column == NULL || !text_is(text_of(name), target->time_column)))
@@ -86,7 +86,7 @@ static bool take_bare_value(struct message_scanner *scanner, struct text value, 
     if (name == NULL && (target->column_count > 0 || scanner->structured))
         return error_set(error, ERROR_INVALID,
                          "the message is neither JSON, XML, CSV nor line protocol, and no column is for a bare value");
-    if (!sheet_check_row_size(value.size, error) || !sheet_add_key(&scanner->sheet, text_of(name ? name : BARE_NAME), error))
+    if (!sheet_check_row_size(value.size, error) || !sheet_add_key(&scanner->sheet, text_of(name ? name : BARE_VALUE_NAME), error))
         return false;
     struct cell *cell = sheet_add_row(&scanner->sheet, 1, value, 1, error);
     if (cell == NULL)
@@ -95,6 +95,13 @@ static bool take_bare_value(struct message_scanner *scanner, struct text value, 
     *cell = (struct cell){value.bytes + quoted, (uint32_t)value.size - (quoted ? 2 : 0),
                           text_equal(value, text_of("null")) ? CELL_NULL : CELL_PLAIN};
     return true;
+}
+
+static bool is_json_scalar(struct text text)
+{
+    struct error ignored;
+
+    return strchr("[{", text.bytes[0]) == NULL && json_check(text, &ignored);
 }
 
 /* What the first line of CSV holds. */
@@ -198,6 +205,8 @@ bool message_scan(struct message_scanner *scanner, struct text body, const struc
         return false;
     while (strchr("\r\n", body.bytes[body.size - 1]) != NULL && body.size > 1)
         body.size--;
+    if (format == &json_format && is_json_scalar(text_trim(body)))
+        return take_bare_value(scanner, text_trim(body), target, error);
     bool ok = format == &csv_format ? scan_csv(scanner, body, target, error)
                                     : scan_whole(scanner, format, scanner->options, body, target, error);
     scanner->structured |= ok && scanner->sheet.row_count > 0 && (format != &csv_format || scanner->sheet.delimiter != 0);

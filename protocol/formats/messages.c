@@ -23,65 +23,72 @@ static struct text keep(struct gathering *gathering, const struct message *messa
     return text;
 }
 
-/* What the shared sheet calls a field of one message. Empty when the message's topic, key or header has its place. */
-static struct text shared_name(const struct gathering *gathering, const struct message *message,
-                               const struct sheet_key *key)
+/* The field of the message just scanned that an option takes, or NULL. */
+static const struct sheet_key *find_source(const struct sheet *own, const struct binding *binding)
 {
-    for (size_t i = 0; i < gathering->options->binding_count; i++) {
-        const struct binding *binding = &gathering->options->bindings[i];
-        struct text source = text_of(binding->value);
-        int64_t position = 0;
-        if (binding->constant)
-            continue;
-        if (gathering->scanner->sheet.delimiter != 0 && number_parse_integer(source, &position) &&
-            position == key->index + 1 && sheet_find_key(&gathering->scanner->sheet, source) == NULL)
-            return source;
-        if (text_equal_nocase(source, key->name) && message_field_find(message, binding->value, &source))
-            return text_of("");
-    }
-    return key->name;
+    const struct sheet_key *key = sheet_find_key(own, binding->key);
+    int64_t position = 0;
+
+    key = key ? key : sheet_find_key(own, text_of(binding->value));
+    if (key == NULL && own->delimiter != 0 && number_parse_integer(text_of(binding->value), &position) &&
+        position >= 1 && position <= own->key_count)
+        key = own->keys[position - 1];
+    return key;
 }
 
-static bool is_wanted(const struct gathering *gathering, struct text name)
+static bool is_wanted(const struct input_target *target, struct text name)
 {
-    for (uint32_t i = 0; i < gathering->target->column_count; i++) {
-        if (text_is(name, gathering->target->columns[i].name))
+    for (uint32_t i = 0; i < target->column_count && !target->grows; i++) {
+        if (text_is(name, target->columns[i].name))
             return true;
     }
+    return target->grows;
+}
+
+/* Puts what the options field.NAME take, and marks those cells absent. Returns whether the body gave any of it. */
+static bool put_bound(struct gathering *gathering, const struct message *message, const struct sheet_row *row)
+{
+    const struct sheet *own = &gathering->scanner->sheet;
+    struct cell *taken[MAX_COLUMNS];
+    size_t count = 0;
+
     for (size_t i = 0; i < gathering->options->binding_count; i++) {
-        if (!gathering->options->bindings[i].constant && text_is(name, gathering->options->bindings[i].value))
-            return true;
+        const struct binding *binding = &gathering->options->bindings[i];
+        const struct sheet_key *key = binding->constant ? NULL : find_source(own, binding);
+        struct cell *cell = key != NULL && key->index < row->width ? &own->cells[row->first_cell + key->index] : NULL;
+        struct text value;
+        if (!binding->constant && message_field_find(message, binding->value, &value))
+            named_row_put(&gathering->row, binding->key, value, CELL_PLAIN);
+        else if (cell != NULL && cell->kind != CELL_ABSENT)
+            named_row_put(&gathering->row, binding->key, keep(gathering, message, cell_text(*cell)), cell->kind);
+        if (cell != NULL && cell->kind != CELL_ABSENT)
+            taken[count++] = cell;
     }
-    return gathering->target->grows;
+    for (size_t i = 0; i < count; i++)
+        taken[i]->kind = CELL_ABSENT;
+    return count > 0;
 }
 
 static bool gather_row(struct gathering *gathering, const struct message *message, int64_t number,
                        const struct sheet_row *row, struct error *error)
 {
     const struct sheet *own = &gathering->scanner->sheet;
-    const struct options *options = gathering->options;
     struct text raw = keep(gathering, message, (struct text){row->bytes, row->size});
-    bool wanted = false;
+    bool wanted = put_bound(gathering, message, row);
+    size_t bound_count = gathering->row.count;
 
     for (uint32_t i = 0; i < row->width; i++) {
         struct cell cell = own->cells[row->first_cell + i];
-        struct text name = shared_name(gathering, message, own->keys[i]);
-        if (cell.kind == CELL_ABSENT || name.size == 0 || (own->keys[i]->unnamed && cell.size == 0))
+        if (cell.kind == CELL_ABSENT || (own->keys[i]->unnamed && cell.size == 0))
             continue;
-        wanted = wanted || is_wanted(gathering, name);
-        named_row_put(&gathering->row, name, keep(gathering, message, cell_text(cell)), cell.kind);
+        wanted = wanted || is_wanted(gathering->target, own->keys[i]->name);
+        named_row_put(&gathering->row, own->keys[i]->name, keep(gathering, message, cell_text(cell)), cell.kind);
     }
-    if (!wanted && gathering->row.count > 0) {
-        gathering->row.count = 0;
-        records_reject(gathering->sheet.records, number, "the target has a column for none of the message's fields", raw);
-        return true;
-    }
-    for (size_t i = 0; i < options->binding_count; i++) {
-        struct text value;
-        if (options_is_first_source(options, i) && message_field_find(message, options->bindings[i].value, &value))
-            named_row_put(&gathering->row, text_of(options->bindings[i].value), value, CELL_PLAIN);
-    }
-    return named_row_add(&gathering->row, &gathering->sheet, number, raw, error);
+    if (wanted || gathering->row.count == bound_count)
+        return named_row_add(&gathering->row, &gathering->sheet, number, raw, error);
+    gathering->row.count = 0;
+    records_reject(gathering->sheet.records, number, "the target has a column for none of the message's fields", raw);
+    return true;
 }
 
 static void reject(struct sheet *sheet, int64_t number, struct text raw, struct error *why)
@@ -115,6 +122,7 @@ static void gather(struct gathering *gathering, const struct message *message, i
     for (size_t i = 0; i < scanner->rejected.rejection_count; i++)
         records_reject(sheet->records, number, scanner->rejected.rejections[i].reason,
                        scanner->rejected.rejections[i].payload);
+    sheet->strings_are_text = scanner->sheet.strings_are_text && (rows_before == 0 || sheet->strings_are_text);
     if (rows_before == 0)
         sheet->delimiter = scanner->sheet.delimiter;
     else if (sheet->row_count > rows_before && sheet->delimiter != scanner->sheet.delimiter)
@@ -175,7 +183,7 @@ static void reject_refused(struct gathering *gathering)
 static bool add_sources(struct sheet *sheet, const struct options *options, struct error *error)
 {
     for (size_t i = 0; i < options->binding_count; i++) {
-        struct text source = text_of(options->bindings[i].value);
+        struct text source = options->bindings[i].key;
         if (!options->bindings[i].constant && sheet_name_is_usable(source) && sheet_find_key(sheet, source) == NULL &&
             sheet_add_key(sheet, source, error) == NULL)
             return false;

@@ -3,6 +3,8 @@
 
 #include "protocol/formats/sheet.h"
 
+#define BARE_VALUE_NAME "value" /* the field of a record that is one value */
+
 struct named_cell {
     struct text name;
     struct cell cell;

@@ -7,6 +7,7 @@
 #include "protocol/formats/format.h"
 
 #define MAX_KEY_COLUMNS 32
+#define BOUND_KEY_MARK '\x1F' /* keeps a binding's key apart from the file's own names */
 
 static bool bad_value(const char *value, const char *wanted, struct error *error)
 {
@@ -167,22 +168,15 @@ const struct binding *options_find_binding(const struct options *options, const 
     return NULL;
 }
 
-bool options_is_first_source(const struct options *options, size_t index)
-{
-    for (size_t i = 0; i < index; i++) {
-        if (!options->bindings[i].constant && strcmp(options->bindings[i].value, options->bindings[index].value) == 0)
-            return false;
-    }
-    return !options->bindings[index].constant;
-}
-
 static bool take_binding(struct options *options, const char *option, const char *value, struct error *error)
 {
     struct text name = text_of(strchr(option, '.') + 1);
-    struct binding binding = {arena_copy(&options->arena, name), value, text_starts_with(text_of(option), "set.")};
+    char *key = arena_copy(&options->arena, (struct text){name.bytes - 1, name.size + 1});
 
-    if (binding.name == NULL)
+    if (key == NULL)
         return error_no_memory(error);
+    key[0] = BOUND_KEY_MARK;
+    struct binding binding = {key + 1, value, text_starts_with(text_of(option), "set."), text_of(key)};
     if (!sheet_name_is_usable(name))
         return error_set(error, ERROR_INVALID, "option \"%.80s\" needs a column's name after the dot", option);
     if (!binding.constant && value[0] == '\0')

@@ -11,6 +11,7 @@ struct binding {
     const char *name;
     const char *value;
     bool constant;
+    struct text key; /* under which a format that follows paths puts what `value` selects */
 };
 
 /* Zeroed, it says that no option was given. Its text lives in `arena`. */
@@ -38,5 +39,3 @@ bool options_read(struct options *options, const struct input_option *given, siz
 void options_free(struct options *options);
 /* The binding that fills the column `name`, or NULL. */
 const struct binding *options_find_binding(const struct options *options, const char *name);
-/* Whether bindings[index] is a field.NAME, and the first with its source. */
-bool options_is_first_source(const struct options *options, size_t index);

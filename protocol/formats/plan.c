@@ -23,7 +23,8 @@ static bool find_source(const struct sheet *sheet, const struct binding *binding
     struct text source = text_of(binding->value);
     int64_t position = 0;
 
-    *key = sheet_find_key(sheet, source);
+    *key = sheet_find_key(sheet, binding->key);
+    *key = *key ? *key : sheet_find_key(sheet, source);
     if (*key != NULL)
         return true;
     if (sheet->delimiter != 0 && number_parse_integer(source, &position) && position >= 1 &&
@@ -31,9 +32,9 @@ static bool find_source(const struct sheet *sheet, const struct binding *binding
         *key = sheet->keys[position - 1];
         return true;
     }
-    if (text_starts_with(source, "$.") || text_starts_with(source, "$[")) {
-        error_fill(error, ERROR_INVALID, "option \"field.%.80s\": paths are not supported", binding->name);
-        return error_hint(error, "name a CSV header or position, or a top-level JSON key");
+    if (sheet->delimiter != 0 && (text_starts_with(source, "$.") || text_starts_with(source, "$["))) {
+        error_fill(error, ERROR_INVALID, "option \"field.%.80s\": paths are for JSON and XML", binding->name);
+        return error_hint(error, "name a CSV header or position");
     }
     return (sheet->delimiter == 0 && !last) || refuse_source(sheet, binding, error);
 }

@@ -45,7 +45,7 @@ static void each_message_is_a_file_of_its_own_format(void)
         {"CSV without", "1,x~2,y\n3,z\n", .rows = "a LONG, b TEXT | 1:[1,\"x\"] 2:[2,\"y\"] 2:[3,\"z\"]",
          .target = "a LONG, b TEXT"},
         {"a header in a message of its own", "b,a~x,1~b,a~y,2", .rows = "b TEXT, a LONG | 2:[\"x\",1] 4:[\"y\",2]"},
-        {"a position", "1,2~3,4", .rows = "column1 ANY, v LONG | 1:[null,2] 2:[null,4]", .options = "field.v=2",
+        {"a position", "1,2~3,4", .rows = "v LONG, column1 ANY | 1:[2,null] 2:[4,null]", .options = "field.v=2",
          .target = "v LONG"},
         {"bare values", "21.5~22\n", .rows = "value DOUBLE | 1:[21.5] 2:[22.0]"},
         {"a bare value and one column", "ON~\"OFF\"", .rows = "state TEXT | 1:[\"ON\"] 2:[\"OFF\"]",
@@ -60,10 +60,10 @@ static void fields_come_from_the_envelope(void)
 {
     static const struct decode_case cases[] = {
         {"all of them", "5", .options = "field.t=topic&field.s=topic[1]&field.l=topic[-1]&field.k=key&field.u=header.unit",
-         .rows = "value LONG, t TEXT, s TEXT, l TEXT, k TEXT, u TEXT | "
-                 "1:[5,\"site/north/t1\",\"north\",\"t1\",\"k1\",\"C\"]"},
+         .rows = "t TEXT, s TEXT, l TEXT, k TEXT, u TEXT, value LONG | "
+                 "1:[\"site/north/t1\",\"north\",\"t1\",\"k1\",\"C\",5]"},
         {"what is not there", "5", .options = "field.s=topic[3]&field.u=header.x", .rows = "value LONG | 1:[5]"},
-        {"the envelope wins", "{\"key\":1,\"v\":2}", .options = "field.k=key", .rows = "v LONG, k TEXT | 1:[2,\"k1\"]"},
+        {"the envelope wins", "{\"key\":1,\"v\":2}", .options = "field.k=key", .rows = "k TEXT, v LONG | 1:[\"k1\",2]"},
     };
 
     check_all(cases, COUNT_OF(cases));
