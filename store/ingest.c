@@ -256,3 +256,15 @@ void ingest_free(struct ingest *ingest)
     buffer_free(&ingest->reply);
     free(CONTAINER_OF(ingest, struct ingestion, ingest));
 }
+
+void ingest_start_run(struct ingest *ingest, struct line_run *run, void (*done)(struct ingest *ingest), void *context)
+{
+    ingest->into = run->into;
+    ingest->remove = run->remove;
+    ingest->records = run->records;
+    ingest->reject_refused = true;
+    ingest->origin = ingest->context = context;
+    ingest->done = done;
+    run->records = (struct records){0};
+    ingest_start(ingest);
+}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/records.h"
-#include "protocol/formats/decoder.h"
+#include "protocol/formats/lines.h"
 #include "store/connectors.h"
 #include "store/once.h"
 #include "store/store.h"
@@ -56,6 +56,9 @@ struct ingest *ingest_new(struct store *store);
 void ingest_reserve(struct ingest *ingest, size_t bytes);
 /* `done` is called exactly once, and never from inside this call. */
 void ingest_start(struct ingest *ingest);
+/* Starts it with the run's records, which it takes over. Rows that the target refuses become rejections, and `context`
+ * is their origin. */
+void ingest_start_run(struct ingest *ingest, struct line_run *run, void (*done)(struct ingest *ingest), void *context);
 /* For one that was never started, or is done. Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 

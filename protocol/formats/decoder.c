@@ -8,7 +8,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define WINDOW_BYTES (MAX_ROW_BYTES + 2) /* the most that a format is shown: the largest row and a CRLF */
 #define MAX_EVIDENCE_BYTES (32 * MIB)     /* that are searched for what settles a notation */
 
@@ -44,7 +43,7 @@ struct decoder *decoder_new(const struct input_option *options, size_t option_co
 
 static bool start(struct decoder *decoder, struct text input, bool last, size_t *consumed, struct error *error)
 {
-    size_t mark = text_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    size_t mark = input.size - unpack_skip_mark(input).size;
     const struct format *format = NULL;
 
     if (!format_detect((struct text){input.bytes + mark, input.size - mark}, last, decoder->options.format, &format,

@@ -2,7 +2,7 @@
 
 #define MAX_SNIFFED_BYTES 4096
 
-static const struct format *const formats[] = {&csv_format, &json_format};
+static const struct format *const formats[] = {&csv_format, &json_format, &line_format};
 
 static const struct {
     const char *magic;
@@ -25,7 +25,7 @@ const struct format *format_find(const char *name, struct error *error)
             return formats[i];
     }
     error_fill(error, ERROR_INVALID, "\"%.80s\" is not supported", name);
-    error_fill_hint(error, "the formats are csv and json");
+    error_fill_hint(error, "the formats are csv, json, xml and line");
     return NULL;
 }
 
@@ -86,9 +86,11 @@ static bool is_line_protocol(struct text line)
         commas += line.bytes[at] == ',';
         equals += line.bytes[at] == '=';
     }
-    for (at++; at < line.size && strchr(" ,;\t(=", line.bytes[at]) == NULL;)
+    while (at < line.size && line.bytes[at] == ' ')
         at++;
-    return commas == equals && at < line.size && line.bytes[at] == '=' && line.bytes[at - 1] != ' ';
+    while (at < line.size && strchr(" ,;\t(=", line.bytes[at]) == NULL)
+        at += line.bytes[at] == '\\' ? 2 : 1;
+    return commas <= equals && at < line.size && line.bytes[at] == '=' && line.bytes[at - 1] != ' ';
 }
 
 bool format_detect(struct text start, bool last, const struct format *named, const struct format **format,
@@ -109,9 +111,8 @@ bool format_detect(struct text start, bool last, const struct format *named, con
         *format = named ? named : &json_format;
         return true;
     }
-    if (is_xml(line) || is_line_protocol(uncommented))
-        return refuse(is_xml(line) ? "XML" : "line protocol", "send CSV or JSON; if this is CSV, set format=csv",
-                      error);
-    *format = &csv_format;
+    if (is_xml(line))
+        return refuse("XML", "send CSV or JSON; if this is CSV, set format=csv", error);
+    *format = is_line_protocol(uncommented) ? &line_format : &csv_format;
     return true;
 }

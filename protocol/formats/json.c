@@ -69,14 +69,16 @@ struct opening {
     bool alone;         /* nothing has come after it */
 };
 
-static struct opening examine(struct json_reader *reader, struct text input, bool last)
+static struct opening examine(struct json_stream *stream, struct text input, bool last)
 {
+    struct json_reader *reader = &stream->reader;
+    struct text inside = text_trim((struct text){input.bytes + 1, input.size - 1});
     struct opening opening = {LAYOUT_FREE, input, true};
     struct text line;
     struct error ignored;
     bool full = input.size > MAX_ROW_BYTES;
 
-    if (input.bytes[0] == '[')
+    if (input.bytes[0] == '[' && (inside.size > 0 ? !json_records_take_array(&stream->records, inside.bytes[0]) : last || full))
         return opening;
     if (!first_line(input, last, &line) && !full)
         return (struct opening){LAYOUT_UNKNOWN, input, true};
@@ -88,7 +90,7 @@ static struct opening examine(struct json_reader *reader, struct text input, boo
     bool whole = status == JSON_OK || status == JSON_BAD_TEXT;
     opening.value.size = whole ? reader->size : 0;
     opening.alone = whole && text_trim(input).size == reader->size;
-    if (whole ? reader->size <= line.size : !text_is(line, "{"))
+    if (whole ? reader->size <= line.size : !text_in(line, "{ ["))
         opening.layout = LAYOUT_LINES;
     return opening;
 }
@@ -128,12 +130,13 @@ static bool start(struct scan *scan, struct text input, bool last, struct error 
         error_fill(error, ERROR_INVALID, "the options delimiter and header are for CSV, but the input is JSON");
         return error_hint(error, "leave them out, or set format=csv");
     }
-    struct opening opening = examine(&stream->reader, input, last);
+    if (stream->records.reader.max_items == 0 && !json_records_start(&stream->records, scan, error))
+        return false;
+    struct opening opening = examine(stream, input, last);
     if (opening.layout == LAYOUT_UNKNOWN)
         return true;
     json->records = scan->options->records;
-    if ((stream->records.reader.max_items == 0 && !json_records_start(&stream->records, scan->options, error)) ||
-        (json->records == NULL && !find_records(scan, &opening, last, error)))
+    if (json->records == NULL && !find_records(scan, &opening, last, error))
         return false;
     stream->path = (struct json_path){.singular = true};
     if (json->records != NULL && !json_path_parse(text_of(json->records), &stream->records.arena, &stream->path, error))

@@ -39,8 +39,11 @@ static bool start_path(struct json_records *records, const struct binding *bindi
     return true;
 }
 
-bool json_records_start(struct json_records *records, const struct options *options, struct error *error)
+bool json_records_start(struct json_records *records, const struct scan *scan, struct error *error)
 {
+    const struct options *options = scan->options;
+
+    records->takes_values = json_row_takes_values(scan->target);
     records->reader.listed_depth = 1;
     records->reader.max_items = MAX_PATH_ITEMS;
     if (options->binding_count == 0)
@@ -49,11 +52,17 @@ bool json_records_start(struct json_records *records, const struct options *opti
     if (records->paths == NULL)
         return error_no_memory(error);
     for (size_t i = 0; i < options->binding_count; i++) {
+        records->takes_values &= options->bindings[i].constant;
         records->has_paths |= !options->bindings[i].constant;
         if (!options->bindings[i].constant && !start_path(records, &options->bindings[i], &records->paths[i], error))
             return false;
     }
     return true;
+}
+
+bool json_records_take_array(const struct json_records *records, char first)
+{
+    return first != '[' && first != ']' && (records->by_position || (records->takes_values && first != '{'));
 }
 
 void json_records_take_features(struct json_records *records)
@@ -178,7 +187,7 @@ static bool check_record(const struct json_records *records, const struct option
         return error_set(why, ERROR_LIMIT, "the row holds more values than the limit of %d", MAX_PATH_ITEMS);
     if (kind == JSON_OBJECT)
         return true;
-    if (kind == JSON_NULL || (options->records == NULL && !records->has_paths))
+    if (kind == JSON_NULL || (options->records == NULL && !records->has_paths && !(kind == JSON_ARRAY && records->takes_values)))
         return error_set(why, ERROR_INVALID, "a row must be a JSON object%s",
                          kind == JSON_NULL    ? ""
                          : kind == JSON_ARRAY ? ", unless options such as field.NAME=$[0] name its elements"
@@ -192,15 +201,18 @@ bool json_records_add(struct json_records *records, struct scan *scan, int64_t l
                       enum json_status status, struct error *why, struct error *error)
 {
     struct making making = {records, scan->sheet, scan->options, raw, .members = records->reader.items};
+    bool good = status == JSON_OK && check_record(records, scan->options, why);
+    bool in_order = good && records->takes_values && making.members->kind == JSON_ARRAY;
 
-    if (status != JSON_OK || !check_record(records, scan->options, why)) {
+    if (!good || (in_order && !json_row_put_values(&records->row, scan, raw, &records->reader, making.members, why))) {
         sheet_reject(scan->sheet, line, raw, why);
         return true;
     }
     const struct json_item *properties = records->are_features ? find_member(&making, making.members, "properties") : NULL;
     if (properties != NULL && (properties->kind == JSON_OBJECT || properties->kind == JSON_NULL))
         making.members = properties;
-    put_cells(&making);
+    if (!in_order)
+        put_cells(&making);
     return named_row_add(&records->row, scan->sheet, line, raw, error);
 }
 

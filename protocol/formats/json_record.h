@@ -12,6 +12,7 @@ struct json_records {
     bool are_features;         /* of GeoJSON, whose properties count as members */
     bool has_paths;            /* some option field.NAME is given */
     bool by_position;          /* one of them starts with an index */
+    bool takes_values;         /* an array's elements fill the target's columns in order */
 
     struct arena arena;
     struct json_path *paths; /* for each binding. One that is no path has no segments */
@@ -20,7 +21,9 @@ struct json_records {
 };
 
 /* Fails for a bad path. */
-bool json_records_start(struct json_records *records, const struct options *options, struct error *error);
+bool json_records_start(struct json_records *records, const struct scan *scan, struct error *error);
+/* Whether an array whose first element starts with this byte is one record, and not a list of them. */
+bool json_records_take_array(const struct json_records *records, char first);
 void json_records_take_features(struct json_records *records);
 /* Adds the record that `reader` has just read from `raw`, or rejects it: for *why unless `status` is JSON_OK. */
 bool json_records_add(struct json_records *records, struct scan *scan, int64_t line, struct text raw,

@@ -15,3 +15,31 @@ void json_row_put(struct named_row *row, struct sheet *sheet, struct text raw, s
         text.bytes = arena_copy(&sheet->cell_arena, text);
     named_row_put(row, name, text, cell_kinds[item->kind]);
 }
+
+bool json_row_takes_values(const struct input_target *target)
+{
+    for (uint32_t i = 0; i < target->column_count; i++) {
+        if (text_is(text_of(target->columns[i].name), "column1"))
+            return false;
+    }
+    return target->column_count > 0;
+}
+
+bool json_row_put_values(struct named_row *row, const struct scan *scan, struct text raw,
+                         const struct json_reader *reader, const struct json_item *array, struct error *why)
+{
+    const struct field *column = scan->target->columns;
+    const struct field *end = column + scan->target->column_count;
+
+    JSON_EACH_PART(element, reader, array) {
+        while (column < end && options_find_binding(scan->options, column->name) != NULL)
+            column++;
+        if (column == end) {
+            error_fill(why, ERROR_INVALID, "the row has more values than the target's %zu columns", row->count);
+            row->count = 0;
+            return false;
+        }
+        json_row_put(row, scan->sheet, raw, text_of(column++->name), element);
+    }
+    return true;
+}

@@ -157,14 +157,15 @@ static bool skip_or_enter(struct step *step, json_states states)
     return true;
 }
 
-/* Fields that go by position take an array of scalars for one record. */
 static bool take_named_array(struct step *step)
 {
     struct text inside = text_trim((struct text){step->input.bytes + 1, MIN(step->input.size - 1, MAX_SKIPPED_BYTES)});
 
-    if (step->stream->records.by_position && inside.size == 0 && !step->last && step->input.size <= MAX_SKIPPED_BYTES)
+    if (inside.size == 0 && !step->last && step->input.size <= MAX_SKIPPED_BYTES)
         return true;
-    if (step->stream->records.by_position && inside.size > 0 && strchr("[]", inside.bytes[0]) == NULL)
+    /* The array that `records` names is a list of rows, unless the options say otherwise. */
+    if (inside.size > 0 && json_records_take_array(&step->stream->records, inside.bytes[0]) &&
+        (step->stream->depth == 0 || step->stream->records.by_position))
         return take_record(step);
     return enter(step, 0, true);
 }

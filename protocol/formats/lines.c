@@ -13,16 +13,18 @@
 
 enum member { MEMBER_INTO, MEMBER_OP, MEMBER_ROW, MEMBER_COUNT };
 
-/* Borrows from the reader. */
-struct line {
-    struct text raw;
-    struct text into; /* empty unless it names a target */
-    bool remove;
-    const struct json_item *fields;
-    size_t field_count;
-    bool good;
-    struct error why;
+/* One run being read. */
+struct running {
+    struct line_run *run;
+    lines_lookup_fn *lookup;
+    void *context;
+    struct input_target target; /* once the run has one */
+    struct sheet sheet;
+    struct json_reader reader;
+    struct named_row row;
 };
+
+static const struct options no_options = {.decimal = '.'};
 
 /* Sorts the line's own members into `members`, going on past a fault so that "into" is found. */
 static bool find_members(const struct json_reader *reader, const struct json_item *members[], struct error *why)
@@ -48,7 +50,7 @@ static bool find_members(const struct json_reader *reader, const struct json_ite
     return good;
 }
 
-static bool read_operation(const struct json_item *op, struct line *line)
+static bool read_operation(const struct json_item *op, struct addressed_line *line)
 {
     if (op == NULL)
         return true;
@@ -58,26 +60,22 @@ static bool read_operation(const struct json_item *op, struct line *line)
                      TEXT_SHOWN(op->text));
 }
 
-static bool read_row(const struct json_reader *reader, const struct json_item *row, struct line *line)
+static bool read_row(const struct json_reader *reader, const struct json_item *row, struct addressed_line *line)
 {
-    const struct json_item *end = reader->items + reader->item_count;
-
-    if (row == NULL || row->kind != JSON_OBJECT)
-        return error_set(&line->why, ERROR_INVALID, "the line needs \"row\", an object of fields");
-    line->fields = row + 1;
-    while (line->fields + line->field_count < end && line->fields[line->field_count].depth == 2)
-        line->field_count++;
+    if (row == NULL || row->kind < JSON_ARRAY)
+        return error_set(&line->why, ERROR_INVALID, "the line needs \"row\", an object of fields or an array of values");
+    line->row = row;
+    line->field_count = (size_t)(json_item_after(reader, row) - row) - 1;
     return line->field_count <= MAX_COLUMNS || named_row_too_wide(&line->why);
 }
 
-static bool read_line(struct json_reader *reader, struct line *line)
+static bool read_line(struct json_reader *reader, struct addressed_line *line)
 {
     const struct json_item *members[MEMBER_COUNT] = {NULL};
     struct error fault;
 
     if (line->raw.bytes[0] != '{')
-        return error_set(&line->why, ERROR_INVALID,
-                         "the line is not a JSON object, and line protocol is not supported; send " LINE_SHAPE);
+        return error_set(&line->why, ERROR_INVALID, "the line is not a JSON object; send " LINE_SHAPE);
     enum json_status status =
         json_read(reader, (struct text){line->raw.bytes, MIN(line->raw.size, MAX_ROW_BYTES)}, &line->why);
     bool well_made = find_members(reader, members, &fault);
@@ -97,8 +95,21 @@ static bool read_line(struct json_reader *reader, struct line *line)
     return read_operation(members[MEMBER_OP], line) && read_row(reader, members[MEMBER_ROW], line);
 }
 
+bool lines_read_address(struct json_reader *reader, struct text raw, struct addressed_line *line)
+{
+    reader->listed_depth = 2;
+    reader->max_items = MAX_LINE_ITEMS;
+    line->raw = raw; /* clearing `why` for each line would be slow */
+    line->into = text_of("");
+    line->remove = false;
+    line->row = NULL;
+    line->field_count = 0;
+    line->good = read_line(reader, line);
+    return line->good;
+}
+
 /* A bad line joins its target's run whatever its operation. */
-static bool continues(const struct line_run *run, const struct sheet *sheet, const struct line *line)
+static bool continues(const struct line_run *run, const struct sheet *sheet, const struct addressed_line *line)
 {
     if (!text_equal(line->into, text_of(run->into ? run->into : "")))
         return false;
@@ -111,36 +122,34 @@ static bool continues(const struct line_run *run, const struct sheet *sheet, con
             sheet->row_count * (sheet->key_count + line->field_count) < 2 * (size_t)MAX_RUN_CELLS);
 }
 
-static bool add_row(struct sheet *sheet, int64_t number, struct line *line)
+static bool put_cells(struct running *running, struct addressed_line *line)
 {
-    struct named_row row = {0};
+    struct scan scan = {.options = &no_options, .target = &running->target, .sheet = &running->sheet};
 
-    for (size_t i = 0; i < line->field_count; i++)
-        json_row_put(&row, sheet, line->raw, line->fields[i].key, &line->fields[i]);
-    bool added = named_row_add(&row, sheet, number, line->raw, &line->why);
-    named_row_free(&row);
-    return added;
+    if (line->row->kind == JSON_ARRAY && running->target.column_count == 0)
+        return error_set(&line->why, ERROR_INVALID, "an array of values needs a target that exists; send an object");
+    if (line->row->kind == JSON_ARRAY)
+        return json_row_put_values(&running->row, &scan, line->raw, &running->reader, line->row, &line->why);
+    for (size_t i = 1; i <= line->field_count; i++)
+        json_row_put(&running->row, &running->sheet, line->raw, line->row[i].key, &line->row[i]);
+    return true;
 }
 
 /* False when the line belongs to the next run, or when memory runs out. */
-static bool take_line(struct json_reader *reader, struct text raw, int64_t number, struct line_run *run,
-                      struct sheet *sheet)
+static bool take_line(struct running *running, struct text raw, int64_t number)
 {
-    struct line line; /* clearing `why` for each line would be slow */
+    struct line_run *run = running->run;
+    struct sheet *sheet = &running->sheet;
+    struct addressed_line line;
 
-    line.raw = raw;
-    line.into = text_of("");
-    line.remove = false;
-    line.fields = NULL;
-    line.field_count = 0;
-    line.good = read_line(reader, &line);
-    if (sheet->row_count + run->records.rejection_count > 0 && !continues(run, sheet, &line))
+    (void)lines_read_address(&running->reader, raw, &line);
+    if (sheet->row_count + run->records.rejection_count > 0 && (raw.bytes[0] != '{' || !continues(run, sheet, &line)))
         return false;
-    if (run->into == NULL && line.into.size > 0)
-        run->into = arena_copy(&run->records.arena, line.into);
-    if (!line.good) {
+    if (run->into == NULL && line.into.size > 0 && (run->into = arena_copy(&run->records.arena, line.into)) != NULL)
+        running->lookup(running->context, run->into, &running->target);
+    if (!line.good || !put_cells(running, &line)) {
         sheet_reject(sheet, number, raw, &line.why);
-    } else if (add_row(sheet, number, &line)) {
+    } else if (named_row_add(&running->row, sheet, number, raw, &line.why)) {
         run->remove = line.remove;
     } else { /* too many keys among the rows: the line starts the next run, where its own fit */
         run->records.arena.failed |= line.why.code != ERROR_LIMIT;
@@ -149,37 +158,25 @@ static bool take_line(struct json_reader *reader, struct text raw, int64_t numbe
     return !run->records.arena.failed;
 }
 
-static void take_run(struct text input, int64_t *line, struct line_run *run, struct sheet *sheet, size_t *consumed)
+bool lines_read(struct text input, int64_t *line, lines_lookup_fn *lookup, void *context, struct line_run *run,
+                size_t *consumed, struct error *error)
 {
-    struct json_reader reader = {.listed_depth = 2, .max_items = MAX_LINE_ITEMS};
+    struct running running = {run, lookup, context, .sheet.records = &run->records};
+    struct plan plan = {.sheet = &running.sheet, .target = &running.target, .reader.options = &no_options};
 
     for (*consumed = 0; *consumed < MIN(input.size, MAX_RUN_BYTES); ++*line) {
         struct text rest = {input.bytes + *consumed, input.size - *consumed};
         const char *end = memchr(rest.bytes, '\n', rest.size);
         size_t size = end ? (size_t)(end - rest.bytes) + 1 : rest.size;
         struct text raw = text_trim((struct text){rest.bytes, size});
-        if (raw.size > 0 && !take_line(&reader, raw, *line + 1, run, sheet))
+        if (raw.size > 0 && !take_line(&running, raw, *line + 1))
             break;
         *consumed += size;
     }
-    json_reader_free(&reader);
-}
-
-bool lines_read(struct text input, int64_t *line, lines_lookup_fn *lookup, void *context, struct line_run *run,
-                size_t *consumed, struct error *error)
-{
-    static const struct options options = {.decimal = '.'};
-    struct sheet sheet = {.records = &run->records};
-    struct input_target target = {0};
-    struct plan plan = {.sheet = &sheet, .target = &target, .reader.options = &options};
-
-    take_run(input, line, run, &sheet, consumed);
-    bool ok = sheet_check(&sheet, error);
-    if (ok && sheet.row_count > 0) {
-        lookup(context, run->into, &target);
-        ok = convert_sheet(&plan, true, error);
-    }
+    bool ok = sheet_check(&running.sheet, error) && (running.sheet.row_count == 0 || convert_sheet(&plan, true, error));
     plan_free(&plan);
-    sheet_free(&sheet);
+    sheet_free(&running.sheet);
+    json_reader_free(&running.reader);
+    named_row_free(&running.row);
     return ok;
 }

@@ -7,13 +7,12 @@
 
 #include <stdlib.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define MAX_EXAMINED_FIELDS 64
 
 static bool scan_whole(struct message_scanner *scanner, const struct format *format, const struct options *options,
                        struct text body, const struct input_target *target, struct error *error)
 {
-    struct scan scan = {.options = options, .target = target, .sheet = &scanner->sheet, .line = 1, .is_message = true};
+    struct scan scan = {.options = options, .target = target, .sheet = &scanner->sheet, .line = 1, .is_message = true, .is_utf8 = scanner->is_utf8};
     bool ok = (scan.state = calloc(1, format->state_size)) != NULL || error_no_memory(error);
 
     while (ok && body.size > 0) {
@@ -178,8 +177,7 @@ void message_scan_follow(struct message_scanner *scanner, struct text first_line
 {
     const struct options *options = scanner->options;
 
-    if (text_starts_with(first_line, BYTE_ORDER_MARK))
-        first_line = (struct text){first_line.bytes + strlen(BYTE_ORDER_MARK), first_line.size - strlen(BYTE_ORDER_MARK)};
+    first_line = unpack_skip_mark(first_line);
     if (text_equal(first_line, buffer_text(&scanner->header)))
         return;
     struct opening opening = examine(options, first_line, target);
@@ -187,6 +185,19 @@ void message_scan_follow(struct message_scanner *scanner, struct text first_line
     buffer_clear(&scanner->header);
     if (options->header == HEADER_PRESENT || (options->header != HEADER_NONE && has_names))
         buffer_append(&scanner->header, opening.line.bytes, opening.line.size);
+}
+
+static bool unpack_body(struct message_scanner *scanner, struct text *body, struct error *error)
+{
+    struct text text;
+
+    unpack_reset(&scanner->unpacker);
+    scanner->unpacker.encoding = scanner->options->encoding;
+    if (!unpack(&scanner->unpacker, body, true, 0, &text, error))
+        return false;
+    *body = unpack_skip_mark(text);
+    scanner->is_utf8 = body->size < text.size || scanner->options->encoding != NULL || scanner->unpacker.charset.converts;
+    return true;
 }
 
 bool message_scan(struct message_scanner *scanner, struct text body, const struct input_target *target,
@@ -197,8 +208,8 @@ bool message_scan(struct message_scanner *scanner, struct text body, const struc
     sheet_reset(&scanner->sheet);
     records_free(&scanner->rejected);
     scanner->sheet.records = &scanner->rejected;
-    if (text_starts_with(body, BYTE_ORDER_MARK))
-        body = (struct text){body.bytes + strlen(BYTE_ORDER_MARK), body.size - strlen(BYTE_ORDER_MARK)};
+    if (body.size > 0 && !unpack_body(scanner, &body, error))
+        return false;
     if (text_trim(body).size == 0)
         return true;
     if (!format_detect(body, true, format, &format, error))
@@ -217,6 +228,7 @@ void message_scanner_free(struct message_scanner *scanner)
 {
     sheet_free(&scanner->sheet);
     records_free(&scanner->rejected);
+    unpack_reset(&scanner->unpacker);
     buffer_free(&scanner->header);
     buffer_free(&scanner->joined);
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "protocol/formats/format.h"
+#include "protocol/formats/unpack.h"
 
 /* Starts zeroed but for `options`. */
 struct message_scanner {
@@ -11,6 +12,8 @@ struct message_scanner {
     struct sheet sheet;
     struct records rejected;
 
+    struct unpacker unpacker;
+    bool is_utf8;
     struct buffer header; /* of CSV, when it came as a message of its own */
     struct buffer joined; /* that header and a message */
     bool structured;      /* some message has had named fields */

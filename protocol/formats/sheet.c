@@ -8,7 +8,7 @@ bool sheet_name_is_usable(struct text name)
            text_is_utf8(name);
 }
 
-static uint64_t hash_name(struct text name)
+uint64_t sheet_hash_name(struct text name)
 {
     char lower[MAX_NAME_BYTES];
     size_t size = MIN(name.size, sizeof lower);
@@ -27,7 +27,7 @@ static bool has_name(const void *key, const void *name)
 
 struct sheet_key *sheet_find_key(const struct sheet *sheet, struct text name)
 {
-    return hash_find(&sheet->keys_by_name, hash_name(name), has_name, &name);
+    return hash_find(&sheet->keys_by_name, sheet_hash_name(name), has_name, &name);
 }
 
 struct sheet_key *sheet_add_key(struct sheet *sheet, struct text name, struct error *error)
@@ -39,7 +39,7 @@ struct sheet_key *sheet_add_key(struct sheet *sheet, struct text name, struct er
     struct sheet_key *key = ARENA_NEW(&sheet->key_arena, struct sheet_key, 1);
     name.bytes = arena_copy(&sheet->key_arena, name);
     if (key == NULL || name.bytes == NULL || !ARRAY_RESERVE(sheet->keys, sheet->key_capacity, sheet->key_count + 1) ||
-        !hash_add(&sheet->keys_by_name, hash_name(name), key)) {
+        !hash_add(&sheet->keys_by_name, sheet_hash_name(name), key)) {
         (void)error_no_memory(error);
         return NULL;
     }

@@ -86,6 +86,7 @@ static inline struct text cell_text(struct cell cell)
 
 /* Whether a column can have this name. */
 bool sheet_name_is_usable(struct text name);
+uint64_t sheet_hash_name(struct text name); /* the same in any letter case */
 /* In any letter case. NULL when there is none. */
 struct sheet_key *sheet_find_key(const struct sheet *sheet, struct text name);
 /* `name` is usable and new. Returns NULL past MAX_COLUMNS, or when memory runs out. */

@@ -71,3 +71,10 @@ void unpack_reset(struct unpacker *unpacker)
     buffer_free(&unpacker->text);
     *unpacker = (struct unpacker){.encoding = unpacker->encoding};
 }
+
+struct text unpack_skip_mark(struct text text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+
+    return text_starts_with(text, mark) ? (struct text){text.bytes + strlen(mark), text.size - strlen(mark)} : text;
+}

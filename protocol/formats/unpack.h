@@ -25,5 +25,7 @@ bool unpack(struct unpacker *unpacker, struct text *input, bool last, size_t par
             struct error *error);
 /* Drops the start of the text. If that is the input itself, it is taken off *input. */
 void unpack_drop(struct unpacker *unpacker, struct text *input, size_t size);
+/* The text without the byte order mark that it may start with. */
+struct text unpack_skip_mark(struct text text);
 /* Leaves it ready for another file. */
 void unpack_reset(struct unpacker *unpacker);

@@ -33,7 +33,10 @@ static void mark_answered(struct exchange *exchange)
 static void reply(struct exchange *exchange, int status, const char *content_type, const char *headers)
 {
     append_head(exchange, status, content_type);
-    buffer_printf(&exchange->connection->output, "%sContent-Length: %zu\r\n\r\n", headers, exchange->text.size);
+    if (status == HTTP_STATUS_NO_CONTENT)
+        buffer_printf(&exchange->connection->output, "%s\r\n", headers);
+    else
+        buffer_printf(&exchange->connection->output, "%sContent-Length: %zu\r\n\r\n", headers, exchange->text.size);
     if (exchange->request.method != NULL && strcmp(exchange->request.method, "HEAD") == 0)
         exchange->text.size = 0;
     append_text(exchange);

@@ -1,11 +1,11 @@
-/* Plain lines on the data port. Good lines get no reply. A bad one gets a JSON line, but only once the producer has
+/* JSON lines and line protocol on the data port. Good lines get no reply. A bad one gets a JSON line, but only once the producer has
  * stopped sending: one that closes its socket with a reply unread, as `cat file > /dev/tcp/...` would, resets the
  * connection and loses the rows that its kernel has yet to send. */
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "protocol/formats/lines.h"
+#include "protocol/formats/routes.h"
 #include "server/net/ports.h"
 #include "store/ingest.h"
 
@@ -119,14 +119,8 @@ static void start(struct line_producer *producer, struct line_run *run)
         connection_abort(producer->connection);
         return;
     }
-    ingest->into = run->into;
-    ingest->remove = run->remove;
-    ingest->records = run->records;
-    ingest->reject_refused = true;
-    ingest->origin = ingest->context = producer;
-    ingest->done = ingest_done;
     producer->running++;
-    ingest_start(ingest);
+    ingest_start_run(ingest, run, ingest_done, producer);
 }
 
 static void look_up(void *store, const char *name, struct input_target *target)
@@ -134,19 +128,46 @@ static void look_up(void *store, const char *name, struct input_target *target)
     *target = ingest_target(catalog_find_target(store_catalog(store), text_of(name)));
 }
 
+static bool take_objects(struct line_producer *producer, struct text lines, size_t *consumed)
+{
+    struct line_run run = {0};
+    struct error error;
+    bool ok = lines_read(lines, &producer->line, look_up, producer->store, &run, consumed, &error);
+
+    if (ok)
+        start(producer, &run);
+    records_free(&run.records);
+    return ok;
+}
+
+/* Agents interleave their measurements, so the points are sorted to make few commits. */
+static bool take_points(struct line_producer *producer, struct text lines, size_t *consumed)
+{
+    struct routes routes = {0};
+    struct error error;
+    bool ok = routes_add_points(&routes, lines, &producer->line, consumed, &error);
+
+    for (size_t i = 0; ok && i < routes.count; i++) {
+        struct input_target target = {0};
+        if (routes.runs[i].into != NULL)
+            look_up(producer->store, routes.runs[i].into, &target);
+        ok = routes_decode_points(&routes, i, &target, 0, &error);
+        if (ok)
+            start(producer, &routes.runs[i]);
+    }
+    routes_free(&routes);
+    return ok;
+}
+
 static void take_lines(struct line_producer *producer, struct text lines)
 {
     struct connection *connection = producer->connection;
-    struct error error;
 
     for (size_t consumed = 0; lines.size > 0 && connection_is_open(connection) && connection_may_ingest(connection);) {
-        struct line_run run = {0};
-        if (!lines_read(lines, &producer->line, look_up, producer->store, &run, &consumed, &error)) {
-            records_free(&run.records);
+        if (!(lines.bytes[0] == '{' ? take_objects : take_points)(producer, lines, &consumed)) {
             connection_abort(connection);
             return;
         }
-        start(producer, &run);
         connection_consume(connection, consumed);
         lines = (struct text){lines.bytes + consumed, lines.size - consumed};
     }
