@@ -2,7 +2,7 @@
 
 #define MAX_SNIFFED_BYTES 4096
 
-static const struct format *const formats[] = {&csv_format, &json_format, &line_format};
+static const struct format *const formats[] = {&csv_format, &json_format, &xml_format, &line_format};
 
 static const struct {
     const char *magic;
@@ -111,8 +111,6 @@ bool format_detect(struct text start, bool last, const struct format *named, con
         *format = named ? named : &json_format;
         return true;
     }
-    if (is_xml(line))
-        return refuse("XML", "send CSV or JSON; if this is CSV, set format=csv", error);
-    *format = is_line_protocol(uncommented) ? &line_format : &csv_format;
+    *format = is_xml(line) ? &xml_format : is_line_protocol(uncommented) ? &line_format : &csv_format;
     return true;
 }

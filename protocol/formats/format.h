@@ -29,6 +29,7 @@ struct format {
 
 extern const struct format csv_format;
 extern const struct format json_format;
+extern const struct format xml_format;
 extern const struct format line_format;
 
 /* Returns NULL for a name that is unknown or not supported. */

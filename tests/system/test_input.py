@@ -122,7 +122,7 @@ class DataPort(harness.ServerTest):
             "bad JSON near": '{"into": "s", "row": {oops}}',
             "UTF-8": b'{"into": "s", "row": {"n": "\xff"}}',
             'needs "into"': {"row": {"n": 1}},
-            "line protocol": "room,site=a heat=2",
+            "line protocol": "room,site=a heat",
         }
         self.server.send_lines(*bad.values(), {"into": "s", "row": {"n": 7}})
         self.server.wait_for_rows("SELECT n FROM s", [[7]])

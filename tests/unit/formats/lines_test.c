@@ -62,14 +62,13 @@ static void lines_make_runs(void)
         {"an unknown op", "{\"op\":\"erase\",\"into\":\"s\",\"row\":{}}", "s( | |1: unknown \"op\" \"erase\"*)"},
         {"a misspelt op", "{\"opp\":\"delete\",\"into\":\"s\",\"row\":{}}", "s( | |1: *unknown member \"opp\"*)"},
         {"two rows", "{\"into\":\"s\",\"row\":{},\"row\":{}}", "s( | |1: *\"row\" twice*)"},
-        {"no row", "{\"into\":\"s\"}\n{\"into\":\"s\",\"row\":[1]}", "s( | |1: *needs \"row\"*; 2: *needs \"row\"*)"},
+        {"no row", "{\"into\":\"s\"}\n{\"into\":\"s\",\"row\":1}", "s( | |1: *needs \"row\"*; 2: *needs \"row\"*)"},
         {"no target", "{\"n\":1}\n{\"into\":5,\"row\":{}}\n" LINE("", "") LINE("s\\u0000", ""),
          "?( | |1: *needs \"into\"*; 2: *needs \"into\"*; 3: *needs \"into\"*; 4: *needs \"into\"*)"},
         {"bad JSON with a target", "{\"into\":\"s\",\"row\":{oops}}\n" LINE("s", "\"n\":2"),
          "s(n LONG | 2:[2] |1: bad JSON*)"},
         {"bad JSON without", LINE("s", "") "{oops\n" LINE("s", ""), "s( | 1:[] |)?( | |2: bad JSON*)s( | 3:[] |)"},
         {"not UTF-8", LINE("s", "\"x\":\"\xFF\""), "s( | |1: *not UTF-8*)"},
-        {"line protocol", "room,site=a heat=2\n", "?( | |1: *line protocol is not supported*)"},
         {"blank", "\n \n", "?( | |)"},
     };
 

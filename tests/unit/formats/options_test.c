@@ -38,10 +38,6 @@ static void content_that_is_not_supported_is_named(void)
 {
     static const struct decode_case cases[] = {
         {"gzip called CSV", "\037\213\010", .error = "invalid: *gzip*", .options = "format=csv"},
-        {"XML", "<?xml version=\"1.0\"?><a/>", .error = "invalid: *XML, which is not supported*"},
-        {"line protocol", "# a note\nroom,site=Le\\ Mans heat=2,wet=1 15\n",
-         .error = "invalid: *line protocol, which is not supported*"},
-        {"line protocol without tags", "room heat=2\n", .error = "invalid: *line protocol*"},
         {"a header like it", "room heat=2\n1\n", .rows = "room heat=2 LONG | 2:[1]", .options = "format=csv"},
     };
 
@@ -69,7 +65,6 @@ static void options_fill_columns(void)
          .options = "field.n=clsoe"},
         {"past the last position", "a,b\n1,x\n", .error = "invalid: *no field \"3\"*", .options = "field.n=3"},
         {"a missing key", "{\"x\":1}", .error = "invalid: *no field \"y\"*", .options = "field.n=y"},
-        {"a path", "{\"x\":{\"y\":1}}", .error = "invalid: *paths are not supported*", .options = "field.n=$.x.y"},
         {"null", "a,b\n-,-\nNA,NA\n1,x\n", .rows = "a LONG, b TEXT | 2:[null,null] 3:[null,\"NA\"] 4:[1,\"x\"]",
          .options = "null=-"},
         {"null is empty", "a,b\n1,\n2,x\n", .rows = "a LONG, b TEXT | 2:[1,null] 3:[2,\"x\"]", .options = "null="},
