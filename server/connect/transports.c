@@ -1,5 +1,7 @@
 #include "server/connect/transport.h"
 
+#include "server/connect/brokers/broker.h"
+
 extern const struct transport http_transport;
 extern const struct transport tcp_transport;
 extern const struct transport ws_transport;
@@ -14,6 +16,15 @@ static const struct transport *const transports[] = {
     &exec_transport,
     &folder_transport,
     &simulator_transport,
+#ifdef WEIR_MQTT
+    &mqtt_transport,
+#endif
+#ifdef WEIR_NATS
+    &nats_transport,
+#endif
+#ifdef WEIR_KAFKA
+    &kafka_transport,
+#endif
     NULL,
 };
 
@@ -24,6 +35,8 @@ const struct transport *transport_find(const char *scheme, struct error *error)
             return transports[i];
     }
     error_fill(error, ERROR_INVALID, "this server has no transport for \"%s:\"", scheme);
+    if (text_in(text_of(scheme), "mqtt mqtts nats kafka"))
+        error_fill_hint(error, "this build left it out. Install libmosquitto, libnats or librdkafka, and build again");
     return NULL;
 }
 
