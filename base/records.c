@@ -8,11 +8,15 @@
 
 void records_reject(struct records *records, int64_t line, const char *reason, struct text payload)
 {
+    records_reject_whole(records, line, reason, (struct text){payload.bytes, MIN(payload.size, MAX_PAYLOAD_BYTES)});
+}
+
+void records_reject_whole(struct records *records, int64_t line, const char *reason, struct text payload)
+{
     if (records->rejection_count == MAX_KEPT_REJECTIONS) {
         records->unkept_count++;
         return;
     }
-    payload.size = MIN(payload.size, MAX_PAYLOAD_BYTES);
     payload.bytes = arena_copy(&records->arena, payload);
     reason = arena_copy(&records->arena, text_of(reason));
     if (payload.bytes == NULL || reason == NULL ||

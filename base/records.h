@@ -31,5 +31,7 @@ struct records {
 
 /* Copies `reason`, and the first MiB of `payload`. */
 void records_reject(struct records *records, int64_t line, const char *reason, struct text payload);
+/* Copies all of `payload`. */
+void records_reject_whole(struct records *records, int64_t line, const char *reason, struct text payload);
 /* Leaves *records zeroed. */
 void records_free(struct records *records);

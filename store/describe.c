@@ -106,19 +106,18 @@ static bool read_origins(const struct observation *observation, sqlite3_stmt *st
     return true;
 }
 
-bool store_describe(struct store *store, const struct script *script, struct description *description,
-                    struct error *error)
+/* Inside a transaction. */
+static bool describe(struct db *db, const struct catalog *catalog, const struct script *script,
+                     struct description *description, struct error *error)
 {
-    struct db *db = store->describer;
-    struct observation observation = {store->catalog, description, false};
+    struct observation observation = {catalog, description, false};
     struct execution execution = {.db = db,
-                                  .catalog = store->catalog,
+                                  .catalog = catalog,
                                   .script = script,
                                   .max_prepare_bytes = MAX_PREPARE_BYTES,
                                   .result = &description->result};
     struct rewrite rewrite;
-    bool ok = execution_rewrite(&execution, &script->statements[0], &rewrite, error) &&
-              file_begin_read(db, &description->result.seq, error);
+    bool ok = execution_rewrite(&execution, &script->statements[0], &rewrite, error);
 
     /* The first time, SQLite connects the virtual tables, and what it reads for that is not the query's. */
     for (int pass = 0; ok && pass < 2; pass++) {
@@ -131,10 +130,42 @@ bool store_describe(struct store *store, const struct script *script, struct des
         guard_leave(db);
         db->observe = NULL;
     }
-    db_roll_back(db);
     description->opaque = description->opaque || db->utf16; /* only the file can sort and evaluate its text */
     rewrite_free(&rewrite);
     return ok && add_all_joined(&observation, script, error);
+}
+
+bool store_describe(struct store *store, const struct script *script, struct description *description,
+                    struct error *error)
+{
+    bool ok = file_begin_read(store->describer, &description->result.seq, error) &&
+              describe(store->describer, store->catalog, script, description, error);
+
+    db_roll_back(store->describer);
+    return ok;
+}
+
+bool session_describe(struct session *session, const struct script *script, struct description *description,
+                      struct error *error)
+{
+    return describe(session->db, session->catalog, script, description, error);
+}
+
+bool session_select(struct session *session, const struct script *script, size_t max_bytes, struct result *result,
+                    struct error *error)
+{
+    struct execution execution = {.db = session->db,
+                                  .catalog = session->catalog,
+                                  .script = script,
+                                  .parameters = script_bind(script, NULL, NULL, error),
+                                  .deadline = session->deadline,
+                                  .max_result_bytes = max_bytes,
+                                  .max_prepare_bytes = MAX_PREPARE_BYTES,
+                                  .result = result};
+    bool ok = execution.parameters != NULL && execution_read(&execution, &script->statements[0], error);
+
+    batch_release((struct batch *)execution.parameters);
+    return ok;
 }
 
 void description_free(struct description *description)

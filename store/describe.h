@@ -23,3 +23,11 @@ struct description {
 bool store_describe(struct store *store, const struct script *script, struct description *description,
                     struct error *error);
 void description_free(struct description *description);
+
+/* These two are for the writer's thread instead, inside a statement's transaction. */
+struct session;
+bool session_describe(struct session *session, const struct script *script, struct description *description,
+                      struct error *error);
+/* Runs the SELECT, which has no parameters. All its rows are in the result's `rows`. */
+bool session_select(struct session *session, const struct script *script, size_t max_bytes, struct result *result,
+                    struct error *error);

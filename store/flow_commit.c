@@ -3,6 +3,8 @@
 #include "store/ingest_memory.h"
 #include "store/ingest_write.h"
 #include "store/internal.h"
+#include "store/sinks.h"
+#include "store/stream_check.h"
 
 #include <stdlib.h>
 
@@ -123,6 +125,16 @@ static void finish(struct committing *committing, uint64_t seq, const struct err
     committing->commit.done(&committing->commit);
 }
 
+static bool note_history(struct session *session, const struct ingest *ingest, struct error *error)
+{
+    const struct table *target = catalog_find(session->catalog, text_of(ingest->into));
+    int64_t end = 0;
+
+    return target == NULL || target->kind != TABLE_STREAM ||
+           (stream_next_rowid(session, target, &end, error) &&
+            sinks_note_history(session->db, session->catalog, target, end - (int64_t)ingest->accepted, end, error));
+}
+
 static bool write_parts(struct committing *committing, struct session *session, const struct catalog *catalog,
                         const struct flow_definition *flow, struct error *error)
 {
@@ -136,7 +148,8 @@ static bool write_parts(struct committing *committing, struct session *session, 
         aim(&piece->ingest, commit, &commit->parts[i]);
         if (follow_part(committing, catalog, flow, &commit->parts[i], &piece->ingest))
             shared = shared || instant_is_valid(commit->parts[i].watermark);
-        if (!ingest_write(&piece->ingest, &piece->attempts, &committing->write, session, error))
+        if (!ingest_write(&piece->ingest, &piece->attempts, &committing->write, session, error) ||
+            (commit->from_history && !note_history(session, &piece->ingest, error)))
             return false;
         commit->rejected += piece->ingest.records.rejection_count + piece->ingest.records.unkept_count;
     }
@@ -176,6 +189,14 @@ static bool save_job(struct job *job, struct db *db, size_t *bytes, struct error
     const struct committing *committing = CONTAINER_OF(job, struct committing, job);
 
     *bytes += committing->commit.state ? batch_bytes(committing->commit.state) : 0;
+    for (size_t i = 0; committing->commit.from_history && i < job->append_count; i++) {
+        const struct append *append = &job->appends[i];
+        int64_t end = append->state.next_rowid;
+        if (append->table->kind == TABLE_STREAM && append->rows != NULL &&
+            flow_find_target(committing->flow, append->table->name) >= 0 &&
+            !sinks_note_history(db, committing->catalog, append->table, end - append->rows->row_count, end, error))
+            return false;
+    }
     return save_progress(committing, db, committing->flow, error);
 }
 

@@ -61,6 +61,7 @@ struct flow_commit {
     size_t part_count;
     const struct records *letters; /* rejections alone, or NULL. A row that a target rejects is a dead letter too */
     bool only_counts_letters;      /* for a flow that is fed by dead letters */
+    bool from_history;             /* sinks skip its rows */
     const struct batch *state;     /* NULL, or rows of a key and its value, both blobs; a NULL value deletes the key */
     const struct flow_position *position;     /* NULL leaves it */
     const char *last_error;                   /* NULL leaves it, and "" clears it */

@@ -24,6 +24,7 @@ struct store {
     struct evaluator *evaluator;
     struct catalog *catalog;
     struct retention retention;
+    struct list watches; /* see table_watch.h */
 
     uint64_t seq;         /* published */
     uint64_t durable_seq; /* on disk, as far as the loop has heard */

@@ -6,6 +6,7 @@
 #include "base/bounds.h"
 #include "base/log.h"
 #include "store/internal.h"
+#include "store/table_watch.h"
 
 #define MAX_QUEUED_BYTES (16 * MIB)
 /* Less than a slice of retention deletes, so that producers cannot outrun it. */
@@ -22,6 +23,7 @@ void store_publish(struct store *store, const struct commit *commit)
     store->seq = commit->seq;
     if (store->listener.committed != NULL)
         store->listener.committed(store->listener.context, commit);
+    table_watch_tell(store, commit);
 }
 
 void store_diverge(struct store *store, const struct error *reason)
@@ -253,6 +255,7 @@ void store_order_init(struct store *store)
 {
     list_init(&store->writes);
     list_init(&store->ingests);
+    list_init(&store->watches);
     list_init(&store->group.writes);
     list_init(&store->group.postponed);
     store->group.flow_hooks = &store->flow_hooks;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "store/flow_file.h"
 #include "store/internal.h"
+#include "store/sinks.h"
 #include "store/stream_check.h"
 
 #define SLICE_ROWS 20000
@@ -38,13 +39,15 @@ static bool is_unread(const struct flow_cursor *unread, int64_t rowid, struct in
 }
 
 /* Sets *latest to the time of the last row that must go. */
-static bool count_expired(struct retention *retention, struct db *db, const struct table *stream,
+static bool count_expired(struct retention *retention, struct session *session, const struct table *stream,
                           struct stream_state state, struct instant *latest, struct error *error)
 {
+    struct db *db = session->db;
     struct flow_cursor unread;
     struct buffer sql = {0};
 
-    if (!flow_file_unread(db, stream, &unread, error))
+    if (!flow_file_unread(db, stream, &unread, error) ||
+        !sinks_find_unread(db, session->catalog, stream, &unread.next_rowid, error))
         return false;
     table_append_select(stream, &sql);
     buffer_printf(&sql, " ORDER BY %u LIMIT %d", stream->time_column + 1, SLICE_ROWS);
@@ -88,11 +91,11 @@ static bool run_slice(struct write *write, struct session *session, struct error
     if (stream == NULL || stream->kind != TABLE_STREAM)
         return true;
     if (!stream_state_load(session->db, stream, &state, error) ||
-        !count_expired(retention, session->db, stream, state, &latest, error))
+        !count_expired(retention, session, stream, state, &latest, error))
         return false;
     retention->waits = retention->waits && retention->deleted == 0;
     if (retention->waits) /* failing spares a commit */
-        return error_set(error, ERROR_CONFLICT, "a flow has yet to read them");
+        return error_set(error, ERROR_CONFLICT, "a flow or a sink has yet to read them");
     if (!db_exec(session->db, error, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s ORDER BY \"%w\" LIMIT %lld)",
                  stream->qualified, stream->rowid, stream->rowid, stream->qualified,
                  stream->columns[stream->time_column].name, (long long)retention->deleted))

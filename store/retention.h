@@ -1,6 +1,6 @@
 /* Deletes a stream's oldest rows, by event time, once it holds more than it is to keep. Each slice is an ordinary
- * write, so collections see it and streamed rows get a turn between two. A row that some flow has yet to read stays,
- * and so do the later ones, unless the stream has persist = false and is past its share of memory. */
+ * write, so collections see it and streamed rows get a turn between two. A row that a flow or a sink has yet to read
+ * stays, and so do the later ones, unless the stream has persist = false and is past its share of memory. */
 #pragma once
 
 #include "store/write.h"
@@ -19,7 +19,7 @@ struct retention {
     int64_t transient_share_bytes;
     int64_t deleted; /* by the running slice */
     bool slice_full;
-    bool waits;                                /* for a flow to read the oldest row */
+    bool waits;                                /* for a flow or a sink to read the oldest row */
     int64_t paused_until_ns[RETENTION_PAUSES]; /* of streams whose slice failed or waits, by the hash of their names */
 };
 

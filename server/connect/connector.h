@@ -31,9 +31,6 @@ struct connector_role {
      * sets up its state. `old` is what it replaces, or NULL. It may be called again for one request, or undone. */
     bool (*define)(const struct site *site, struct session *session, const struct connector_definition *definition,
                    const struct connector_definition *old, struct error *error);
-    /* Likewise, for RETRY DEAD LETTERS FROM it. *count is the statement's `changes`. A sink's role alone has this. */
-    bool (*retry)(const struct site *site, struct session *session, const struct connector_definition *definition,
-                  int64_t *count, struct error *error);
     /* After a failure, `stop` is not called, and the manager tries again later. */
     bool (*start)(struct connector *connector, struct error *error);
     /* About ten times a second, until it has stopped. May be NULL. */

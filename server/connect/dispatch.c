@@ -218,6 +218,7 @@ static void shipped(struct shipment *shipment)
     connector_report(dispatch->connector, failed ? &shipment->error : NULL);
     consignment->error = shipment->error;
     consignment->refused = failed;
+    consignment->framing = dispatch->ways[dispatch->current].type->framing;
     consignment->reply = shipment->reply;
     consignment->done(consignment);
 }
@@ -341,6 +342,17 @@ void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why)
     dispatch->consignment->reply = (struct text){0};
     give_up_way(&dispatch->ways[dispatch->current]);
     fail_attempt(dispatch, why);
+}
+
+bool dispatch_wind_down(struct dispatch *dispatch)
+{
+    if (!dispatch->in_flight) {
+        evtimer_del(dispatch->timer);
+        return false;
+    }
+    dispatch->consignment->once = true;
+    dispatch->tried = dispatch->way_count;
+    return true;
 }
 
 void dispatch_free(struct dispatch *dispatch)

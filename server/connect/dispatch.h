@@ -35,7 +35,8 @@ struct consignment {
     /* The outcome. With an error, either the tries ran out or the other side has `refused` these very rows. */
     struct error error;
     bool refused;
-    struct text reply; /* lent for the call of `done` */
+    enum framing framing; /* of the address that answered */
+    struct text reply;    /* lent for the call of `done` */
 };
 
 /* For a role's `define`. Checks each address, that it can be sent to (and replies, for a model), and that each option
@@ -53,6 +54,8 @@ void dispatch_send(struct dispatch *dispatch, struct consignment *consignment);
 /* After `done` without an error, and before another send: the reply was of no use. That counts as a failed attempt,
  * its sender is closed, and the same consignment goes on to the next address or round. */
 void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why);
+/* Makes the attempt that is in flight the last one. False if there is none, and `done` is then not called. */
+bool dispatch_wind_down(struct dispatch *dispatch);
 /* `done` is not called after this. Accepts NULL. */
 void dispatch_free(struct dispatch *dispatch);
 

@@ -1,5 +1,6 @@
 #include "server/connect/statements.h"
 
+#include "server/connect/retry.h"
 #include "server/connect/transport.h"
 #include "store/connector_users.h"
 #include "store/flow_session.h"
@@ -23,7 +24,7 @@ const struct connector_role *connector_role_of(enum connector_kind kind)
     static const struct connector_role *const roles[CONNECTOR_MODEL + 1] = {
         [CONNECTOR_SOURCE] = &source_role,
 
-        [CONNECTOR_SINK] = NULL,
+        [CONNECTOR_SINK] = &sink_role,
 
         [CONNECTOR_MODEL] = &model_role,
     };
@@ -203,17 +204,14 @@ static bool apply(struct edit *edit, struct error *error)
     const struct definition_head *head = &edit->statement.head;
     enum connector_kind kind = edit->statement.spec.kind;
     const struct connector_definition *old = catalog_find_connector(edit->catalog, kind, text_of(head->name));
-    const struct connector_role *role = connector_role_of(kind);
 
-    if (!edit->statement.retries && head->verb == DEFINITION_CREATE)
+    if (edit->statement.retries)
+        return retry_dead_letters(edit->session, edit->catalog, head, edit->result, error);
+    if (head->verb == DEFINITION_CREATE)
         return (old != NULL && head->conditional) || create(edit, old, error);
     if (old == NULL)
         return head->conditional || definition_refuse_name(head, connector_kind_name(kind),
                                                            find_similar(edit->catalog, kind, head->name), error);
-    if (edit->statement.retries)
-        return role != NULL && role->retry != NULL
-                   ? role->retry(edit->site, edit->session, old, &edit->result->changes, error)
-                   : error_set(error, ERROR_UNAVAILABLE, "this server runs no sinks");
     if (head->verb == DEFINITION_DROP)
         return connector_check_droppable(edit->catalog, old, error) &&
                connector_session_drop(edit->session, old->id, error);

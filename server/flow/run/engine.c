@@ -148,9 +148,14 @@ bool engine_advance(struct engine *engine, uint32_t stream, struct instant water
     return true;
 }
 
+static bool output_is_closed(const struct engine *engine)
+{
+    return engine->completed || engine->answered || (engine->from_history && engine->progress.phase == PHASE_LIVE);
+}
+
 bool engine_output_is_full(const struct engine *engine)
 {
-    return engine->completed || engine->answered || pipeline_output_bytes(engine->pipeline) >= MAX_OUTPUT_BYTES;
+    return output_is_closed(engine) || pipeline_output_bytes(engine->pipeline) >= MAX_OUTPUT_BYTES;
 }
 
 uint32_t engine_room(const struct engine *engine)
@@ -190,14 +195,14 @@ static bool read_input(struct engine *engine, struct slice *slice, struct error 
     if (engine_has_retries(engine))
         return push_retries(engine, slice, error);
     return (engine->progress.phase == PHASE_LIVE || engine_read_history(engine, slice, error)) &&
-           (engine->progress.phase != PHASE_LIVE || engine_follow_marks(engine, slice, error));
+           (engine->progress.phase != PHASE_LIVE || engine->from_history || engine_follow_marks(engine, slice, error));
 }
 
 bool engine_run(struct engine *engine, struct slice *slice, struct error *error)
 {
     bool answers = engine->call != NULL;
 
-    if (!answers && (engine->completed || engine->answered))
+    if (!answers && output_is_closed(engine))
         return true;
     pipeline_begin(engine->pipeline, slice->snapshot, DEFAULT_TIMEOUT_MS);
     engine->must_call = false;
@@ -301,7 +306,8 @@ bool engine_take(struct engine *engine, struct engine_output *output, struct err
         output->parts[output->part_count] = rows_for(target, &(struct flow_part){.watermark = INSTANT_NEVER});
         output->parts[output->part_count++].complete = true;
     }
-    engine->completed = engine->answered = false;
+    output->from_history = engine->from_history;
+    engine->completed = engine->answered = engine->from_history = false;
     if (progress->phase != PHASE_REPLAY)
         progress->results_watermark = pipeline_watermark(engine->pipeline);
     engine_describe(engine, &output->facts);

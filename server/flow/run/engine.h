@@ -20,6 +20,7 @@ struct engine {
     uint32_t *stream_of;     /* for each input of the pipeline, its place among those */
     struct batch *void_keys; /* of a stored state that no longer fits, until a commit deletes them */
     int64_t *missed_rows;    /* of each stream in memory only: gone before it read them, since the last output */
+    bool from_history;       /* the output is made from history, so no live result may be added to it */
     bool completed;          /* the output ends with saying so to later flows, so nothing may be added to it */
     struct model_call *call; /* that the pipeline waits for, or NULL. While there is one, its output cannot be taken */
     bool must_call;          /* the run cannot go on until no row waits */
@@ -74,6 +75,7 @@ struct engine_output {
     size_t part_count;
     struct flow_position position;
     struct flow_facts facts;
+    bool from_history;
     struct error loss; /* set if it has missed rows */
 };
 

@@ -189,9 +189,12 @@ bool engine_read_history(struct engine *engine, struct slice *slice, struct erro
     mute(engine);
     /* Stored rows have no time of arrival. Where a window goes by that, their event time stands in for it. */
     bool ok = merge.by_arrival || pipeline_set_clock(engine->pipeline, progress->clock, error);
-    do
+    do {
+        engine->from_history = engine->from_history || progress->phase == PHASE_HISTORY;
         ok = ok && merge_step(&merge, error);
-    while (ok && progress->phase != PHASE_LIVE && !engine_must_stop(engine, slice));
+    } while (ok && progress->phase != PHASE_LIVE && !engine_must_stop(engine, slice));
+    if (progress->phase == PHASE_LIVE && pipeline_output_bytes(engine->pipeline) == 0)
+        engine->from_history = false;
     for (uint32_t i = 0; i < progress->input_count; i++)
         batch_release(merge.feeds[i].rows);
     arena_free(&arena);

@@ -161,6 +161,7 @@ static void commit_output(struct runner *runner)
     commit->part_count = output->part_count;
     commit->letters = &output->output.letters;
     commit->only_counts_letters = runner->fed_by_letters;
+    commit->from_history = output->from_history;
     commit->state = output->output.state;
     commit->position = &output->position;
     runner->output_caught_up_ns = runner->engine_caught_up_ns;
