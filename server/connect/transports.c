@@ -7,6 +7,7 @@ extern const struct transport tcp_transport;
 extern const struct transport ws_transport;
 extern const struct transport exec_transport;
 extern const struct transport folder_transport;
+extern const struct transport remote_transport;
 extern const struct transport simulator_transport;
 
 static const struct transport *const transports[] = {
@@ -15,6 +16,7 @@ static const struct transport *const transports[] = {
     &ws_transport,
     &exec_transport,
     &folder_transport,
+    &remote_transport,
     &simulator_transport,
 #ifdef WEIR_MQTT
     &mqtt_transport,
