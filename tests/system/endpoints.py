@@ -289,7 +289,7 @@ class TransportTest(harness.ServerTest):
         self.source("trusted", feed.url.replace(harness.HOST, "localhost"), f"ca = '{ours.file}'")
         give_row(feed)
         self.expect("trusted", [1])
-        for name, url, ca in [("unknown", feed.url, None), ("foreign", feed.url, other),
+        for name, url, ca in [("unknown", feed.url, None), ("other_ca", feed.url, other),
                               ("by_address", misnamed.url, other),
                               ("by_name", misnamed.url.replace(harness.HOST, "localhost"), other)]:
             self.source(name, url, f"ca = '{ca.file}'" if ca else "", delay="1h")

@@ -38,7 +38,6 @@ class Polling(endpoints.TransportTest):
             self.source(name, feed.url, "every = '20ms'")
             self.expect(name, [1])
         self.source("again", endpoints.Http(self, lambda _: [{"n": 1}]).url, "every = '20ms', repeat = true")
-        self.server.sql("CREATE TABLE synced (n)")
         self.server.restart(kill=True)
         for name, feed in feeds.items():
             self.wait_for_polls(feed)
