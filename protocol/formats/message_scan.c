@@ -12,7 +12,12 @@
 static bool scan_whole(struct message_scanner *scanner, const struct format *format, const struct options *options,
                        struct text body, const struct input_target *target, struct error *error)
 {
-    struct scan scan = {.options = options, .target = target, .sheet = &scanner->sheet, .line = 1, .is_message = true, .is_utf8 = scanner->is_utf8};
+    struct scan scan = {.options = options,
+                        .target = target,
+                        .sheet = &scanner->sheet,
+                        .line = 1,
+                        .is_message = true,
+                        .is_utf8 = scanner->is_utf8};
     bool ok = (scan.state = calloc(1, format->state_size)) != NULL || error_no_memory(error);
 
     while (ok && body.size > 0) {
@@ -85,7 +90,8 @@ static bool take_bare_value(struct message_scanner *scanner, struct text value, 
     if (name == NULL && (target->column_count > 0 || scanner->structured))
         return error_set(error, ERROR_INVALID,
                          "the message is neither JSON, XML, CSV nor line protocol, and no column is for a bare value");
-    if (!sheet_check_row_size(value.size, error) || !sheet_add_key(&scanner->sheet, text_of(name ? name : BARE_VALUE_NAME), error))
+    if (!sheet_check_row_size(value.size, error) ||
+        !sheet_add_key(&scanner->sheet, text_of(name ? name : BARE_VALUE_NAME), error))
         return false;
     struct cell *cell = sheet_add_row(&scanner->sheet, 1, value, 1, error);
     if (cell == NULL)
@@ -196,7 +202,8 @@ static bool unpack_body(struct message_scanner *scanner, struct text *body, stru
     if (!unpack(&scanner->unpacker, body, true, 0, &text, error))
         return false;
     *body = unpack_skip_mark(text);
-    scanner->is_utf8 = body->size < text.size || scanner->options->encoding != NULL || scanner->unpacker.charset.converts;
+    scanner->is_utf8 =
+        body->size < text.size || scanner->options->encoding != NULL || scanner->unpacker.charset.converts;
     return true;
 }
 
@@ -220,7 +227,8 @@ bool message_scan(struct message_scanner *scanner, struct text body, const struc
         return take_bare_value(scanner, text_trim(body), target, error);
     bool ok = format == &csv_format ? scan_csv(scanner, body, target, error)
                                     : scan_whole(scanner, format, scanner->options, body, target, error);
-    scanner->structured |= ok && scanner->sheet.row_count > 0 && (format != &csv_format || scanner->sheet.delimiter != 0);
+    scanner->structured |=
+        ok && scanner->sheet.row_count > 0 && (format != &csv_format || scanner->sheet.delimiter != 0);
     return ok;
 }
 

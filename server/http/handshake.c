@@ -23,7 +23,8 @@ bool handshake_check(const struct http_request *request, struct error *error)
 {
     if (!request->takes_chunks || !header_lists(request, "Upgrade", "websocket") ||
         !header_lists(request, "Connection", "Upgrade")) {
-        error_set(error, ERROR_INVALID, "%.80s is a WebSocket, and this is not the HTTP/1.1 request that opens one", request->path);
+        error_set(error, ERROR_INVALID, "%.80s is a WebSocket, and this is not the HTTP/1.1 request that opens one",
+                  request->path);
         return error_hint(error, "use a WebSocket client, or /weir.js in a browser");
     }
     return header_lists(request, "Sec-WebSocket-Version", "13") ||
@@ -91,7 +92,8 @@ bool handshake_confirm(const struct http_request *answer, struct text proof, str
     const char *given = http_request_header(answer, "Sec-WebSocket-Accept");
 
     if (answer->status != HTTP_STATUS_SWITCHING_PROTOCOLS)
-        return error_set(error, ERROR_UNAVAILABLE, "it answered with status %u, and opened no WebSocket", answer->status);
+        return error_set(error, ERROR_UNAVAILABLE, "it answered with status %u, and opened no WebSocket",
+                         answer->status);
     return (header_lists(answer, "Upgrade", "websocket") && given != NULL && text_equal(text_of(given), proof)) ||
            error_set(error, ERROR_UNAVAILABLE, "its answer to the WebSocket's handshake is wrong");
 }

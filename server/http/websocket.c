@@ -38,8 +38,12 @@ static int make_mask(uint8_t *bytes, size_t size, void *context)
 
 static void send_frame(struct websocket *socket, enum wslay_opcode opcode, const void *bytes, size_t size)
 {
-    struct wslay_frame_iocb frame = {
-        .fin = 1, .opcode = (uint8_t)opcode, .payload_length = size, .mask = socket->is_client, .data = bytes, .data_length = size};
+    struct wslay_frame_iocb frame = {.fin = 1,
+                                     .opcode = (uint8_t)opcode,
+                                     .payload_length = size,
+                                     .mask = socket->is_client,
+                                     .data = bytes,
+                                     .data_length = size};
     ssize_t sent = wslay_frame_send(socket->frames, &frame);
 
     assert(sent == (ssize_t)size);

@@ -39,7 +39,8 @@ enum websocket_input {
 bool websocket_init(struct websocket *socket, struct connection *connection);
 void websocket_free(struct websocket *socket);
 
-/* Lends *message, which is UTF-8 unless it takes binary ones, until the next call. Fills *error for WEBSOCKET_BROKEN. */
+/* Lends *message, which is UTF-8 unless it takes binary ones, until the next call. Fills *error for WEBSOCKET_BROKEN.
+ */
 enum websocket_input websocket_read(struct websocket *socket, struct text *message, struct error *error);
 /* Whether websocket_read may find anything. */
 bool websocket_has_input(const struct websocket *socket);

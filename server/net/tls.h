@@ -15,7 +15,7 @@ struct tls_context *tls_server_context(const char *certificate, const char *key,
 void tls_context_free(struct tls_context *context); /* Its sessions go on. Accepts NULL. */
 
 struct tls {
-    struct ssl_st *ssl; /* NULL for a plain connection */
+    struct ssl_st *ssl;                        /* NULL for a plain connection */
     bool read_needs_output, write_needs_input; /* the last call of that kind waits for the opposite event */
     const char *trouble;                       /* a constant that says why TLS failed, or NULL */
 };

@@ -160,6 +160,21 @@ class Sinks(endpoints.TransportTest):
         self.add("out", [2])
         self.assertEqual((read(early, 1), read(late, 2)), (["2"], ["n", "2"]))
 
+    def test_no_row_is_lost_while_the_source_at_the_other_end_is_paused(self):
+        for scheme in "tcp", "ws":
+            with self.subTest(scheme):
+                held = endpoints.Tcp(self)
+                held.stop()
+                url, name = f"{scheme}://127.0.0.1:{held.port}", f"{scheme}_in"
+                self.source(name, url, "listen = true")
+                self.sink(scheme, url)
+                for start in range(0, 3000, 1000):
+                    self.add(scheme, range(start, start + 500))
+                    self.server.sql(f"PAUSE SOURCE {name}")
+                    self.add(scheme, range(start + 500, start + 1000))
+                    self.server.sql(f"RESUME SOURCE {name}")
+                self.server.wait_for_rows(f"SELECT count(DISTINCT n) FROM {name}", [[3000]])
+
     def test_from_one_weir_to_another_over_tls(self):
         made = endpoints.certificate(self)
         for scheme in "tls", "wss":

@@ -131,7 +131,8 @@ static void serve(struct connection *connection)
 static void *open_channel(struct connection *connection)
 {
     struct station *station = connection->owner;
-    struct channel *channel = station->channel_count < MAX_STATION_CHANNELS ? calloc(1, station->type->channel_size) : NULL;
+    struct channel *channel =
+        station->channel_count < MAX_STATION_CHANNELS ? calloc(1, station->type->channel_size) : NULL;
 
     if (channel == NULL || (channel->opening = opening_new(station, connection)) == NULL) {
         free(channel);

@@ -142,7 +142,8 @@ static bool serve(struct channel *channel, struct error *why)
     struct socket_sender *sender = sender_of(channel->station);
     struct recipient *recipient = (struct recipient *)channel;
 
-    if (!(sender->station.has_websockets ? read_socket(sender, recipient, why) : discard_input(channel->connection, why)))
+    if (!(sender->station.has_websockets ? read_socket(sender, recipient, why)
+                                         : discard_input(channel->connection, why)))
         return false;
     if (sender->shipment == NULL || recipient->given == sender->number)
         return true;
@@ -237,10 +238,10 @@ static void *open_sender(const struct destination *destination, struct error *er
     return NULL;
 }
 
-#define SOCKET_SENDER(its_framing)                                                                             \
-    {                                                                                                          \
-        .options = STATION_OPTIONS " send send.", .framing = (its_framing), .open = open_sender,               \
-        .send = send_shipment, .close = close_sender, .abandon = abandon, .port = port_of                      \
+#define SOCKET_SENDER(its_framing)                                                               \
+    {                                                                                            \
+        .options = STATION_OPTIONS " send send.", .framing = (its_framing), .open = open_sender, \
+        .send = send_shipment, .close = close_sender, .abandon = abandon, .port = port_of        \
     }
 
 const struct sender_type tcp_sender = SOCKET_SENDER(FRAMING_LINES), websocket_sender = SOCKET_SENDER(FRAMING_ROW);

@@ -54,8 +54,8 @@ static bool load_tls(struct station *station, struct error *error)
                          "`tls_cert` and `tls_key` are needed to listen on https, wss or tls, and are for that alone");
     if (!is_secure(&station->destination))
         return true;
-    station->tls =
-        serves_tls ? tls_server_context(certificate, key, error) : tls_client_context(connector_option(spec, "ca"), error);
+    station->tls = serves_tls ? tls_server_context(certificate, key, error)
+                              : tls_client_context(connector_option(spec, "ca"), error);
     return station->tls != NULL;
 }
 

@@ -1,5 +1,6 @@
 /* A connector's end of TCP: the one connection that it dials, or with `listen = true` a port and those who come to it.
- * It sees to TLS, a WebSocket's handshake, the option `send` and dead peers, so that its user has only open channels. */
+ * It sees to TLS, a WebSocket's handshake, the option `send` and dead peers, so that its user has only open channels.
+ */
 #pragma once
 
 #include "server/connect/transport.h"

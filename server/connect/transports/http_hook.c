@@ -5,7 +5,7 @@
 #include "server/connect/web/caller.h"
 #include "server/connect/web/credentials.h"
 
-#define SILENCE_MS 60000        /* allowed before and inside a request */
+#define SILENCE_MS 60000      /* allowed before and inside a request */
 #define MAX_MESSAGE_BYTES MIB /* a larger body is read as a file */
 
 struct hook {
@@ -72,7 +72,8 @@ static void offer(struct hook *hook)
          header++) {
         if (!text_is(text_of(header->name), "Authorization") &&
             !credentials_have_header(&inlet->station.destination, header->name))
-            headers[parcel.message.header_count++] = (struct message_header){text_of(header->name), text_of(header->value)};
+            headers[parcel.message.header_count++] =
+                (struct message_header){text_of(header->name), text_of(header->value)};
     }
     hook->exchange.started = true;
     connection_set_alarm(hook->exchange.connection, -1);

@@ -8,9 +8,9 @@
  *   Last-Modified
  */
 #include "base/bounds.h"
+#include "protocol/formats/decoder.h"
 #include "server/connect/transports/http.h"
 #include "server/connect/web/fetch.h"
-#include "protocol/formats/decoder.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -143,8 +143,8 @@ static bool ask(struct poller *poller, struct error *error)
     const struct connector_spec *spec = poller->destination.spec;
     const char *body = connector_option(spec, "body");
     bool is_get = strcmp(method_of(spec), "GET") == 0;
-    bool is_conditional = is_get && !poller->repeats &&
-                          text_equal(memo_line(&poller->memo, REQUEST_HASH), text_of(poller->request_hash));
+    bool is_conditional =
+        is_get && !poller->repeats && text_equal(memo_line(&poller->memo, REQUEST_HASH), text_of(poller->request_hash));
     const struct message_header headers[] = {
         {text_of("Content-Type"), text_of(content_type_of(body))},
         {text_of("If-None-Match"), memo_line(&poller->memo, ETAG)},

@@ -4,7 +4,7 @@
 #include "server/connect/sockets/inlet.h"
 #include "server/connect/sockets/sender.h"
 
-#define SHOWN_BYTES KIB        /* of an oversized line */
+#define SHOWN_BYTES KIB      /* of an oversized line */
 #define MAX_QUOTED_BYTES MIB /* past this, a quote that is still open is taken for a stray one */
 
 struct line_reader {
@@ -126,8 +126,8 @@ static bool serve(struct channel *channel, struct error *why)
 {
     struct line_reader *reader = (struct line_reader *)channel;
 
-    return take_lines(reader, true, why) || (channel->connection->ended && connection_is_open(channel->connection) &&
-                                             !inlet_is_stored(&reader->from));
+    return take_lines(reader, true, why) ||
+           (channel->connection->ended && connection_is_open(channel->connection) && !inlet_is_stored(&reader->from));
 }
 
 /* The peer takes for delivered what our kernel has. */

@@ -5,7 +5,7 @@
 #include <openssl/crypto.h>
 
 #define HEADER_PREFIX "header."
-#define FRAMING_HEADERS                                                                              \
+#define FRAMING_HEADERS                                                                                      \
     "Connection Content-Length Expect Transfer-Encoding Upgrade Sec-WebSocket-Extensions Sec-WebSocket-Key " \
     "Sec-WebSocket-Version"
 
@@ -65,7 +65,8 @@ bool credentials_check(const struct destination *destination, struct error *erro
         if (name == NULL)
             continue;
         if (!is_token(name))
-            return error_set(error, ERROR_INVALID, "the name of a header may hold only letters, digits and marks like -");
+            return error_set(error, ERROR_INVALID,
+                             "the name of a header may hold only letters, digits and marks like -");
         if (text_in(text_of(name), FRAMING_HEADERS))
             return error_set(error, ERROR_INVALID, "the header %s is the server's own to set", name);
         if (!http_is_value(text_of(option->value)))

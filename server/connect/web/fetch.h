@@ -9,9 +9,9 @@ struct fetch;
 
 /* Lent for the call of `done`. */
 struct fetch_answer {
-    struct error error; /* for no answer, and for a status other than 2xx and 304 */
-    long status;        /* 0 without an answer */
-    struct text body;   /* without its Content-Encoding */
+    struct error error;                              /* for no answer, and for a status other than 2xx and 304 */
+    long status;                                     /* 0 without an answer */
+    struct text body;                                /* without its Content-Encoding */
     const char *content_type, *etag, *last_modified; /* or NULL */
     int64_t wait_ms;                                 /* what Retry-After asks for */
 };
