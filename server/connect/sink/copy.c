@@ -42,7 +42,7 @@ static void free_row(struct result_copy *copy, struct copied_row *row)
 
 static bool add_to(struct copied_rows *rows, struct copied_row *row)
 {
-    if (!array_grow((void *)&rows->items, &rows->capacity, rows->count + 1, sizeof(struct copied_row *)))
+    if (!ARRAY_RESERVE(rows->items, rows->capacity, rows->count + 1))
         return false;
     rows->items[rows->count++] = row;
     return true;
@@ -197,8 +197,7 @@ static void liken_by_values(struct copied_rows *rows)
 
 static bool forget_ids(struct result_copy *copy)
 {
-    if (!array_grow((void *)&copy->unnamed.items, &copy->unnamed.capacity, copy->unnamed.count + copy->by_id.count + 1,
-                    sizeof(struct copied_row *)))
+    if (!ARRAY_RESERVE(copy->unnamed.items, copy->unnamed.capacity, copy->unnamed.count + copy->by_id.count))
         return false;
     for (size_t i = 0; i < copy->by_id.capacity; i++) {
         if (copy->by_id.slots[i].item != NULL)
