@@ -116,10 +116,18 @@ static void loaded(void *context, struct result *result, const struct error *err
     (void)result;
     error_no_memory(&no_memory);
     source->loading = NULL;
+    turn_end(source->turns, &source->turn);
     source->position_known = error == NULL && claim_for_address(source);
     if (!source->position_known)
         source_lost(source, error ? error : &no_memory, 0);
     source_wake(source);
+}
+
+static void turn_begun(struct turn *turn)
+{
+    struct source *source = CONTAINER_OF(turn, struct source, turn);
+
+    request_start(source->loading, loaded, source);
 }
 
 void source_load_position(struct source *source)
@@ -130,7 +138,7 @@ void source_load_position(struct source *source)
     if ((source->loading = request_new_file_scan(source->store, 0, scan, source, &error)) == NULL)
         source_lost(source, &error, 0);
     else
-        request_start(source->loading, loaded, source);
+        turn_ask(source->turns, &source->turn, turn_begun);
 }
 
 static bool entry_has_key(const void *item, const void *key)

@@ -1,25 +1,13 @@
 /* Stores the messages and rows that have queued. Rows for one target are one commit, with the position. Where there are
  * several runs, the position goes with the last, once the others are stored. */
 #include "base/bounds.h"
-#include "protocol/formats/lines.h"
+#include "protocol/formats/routes.h"
 #include "server/connect/source.h"
 
 #include <stdlib.h>
 
 #define MAX_ROUND_BYTES (2 * MIB)
 #define MAX_ROUND_ENTRIES 20000
-
-struct routes {
-    struct line_run *runs;
-    size_t count, capacity;
-};
-
-static void routes_free(struct routes *routes)
-{
-    for (size_t i = 0; i < routes->count; i++)
-        records_free(&routes->runs[i].records);
-    free(routes->runs);
-}
 
 struct source_round {
     struct source *source;
@@ -28,21 +16,20 @@ struct source_round {
     bool intact; /* its entries can be tried again */
     struct task decoding;
     struct catalog *catalog;
-    struct routes routes;
+    struct line_run *runs;
+    size_t run_count, run_capacity;
     size_t started, running;
     struct error error;
 };
 
 static struct line_run *add_run(struct source_round *round, const char *into)
 {
-    struct routes *routes = &round->routes;
-
-    if (!ARRAY_RESERVE(routes->runs, routes->capacity, routes->count + 1)) {
+    if (!ARRAY_RESERVE(round->runs, round->run_capacity, round->run_count + 1)) {
         error_no_memory(&round->error);
         return NULL;
     }
-    routes->runs[routes->count] = (struct line_run){.into = into};
-    return &routes->runs[routes->count++];
+    round->runs[round->run_count] = (struct line_run){.into = into};
+    return &round->runs[round->run_count++];
 }
 
 /* What is too much for one commit is tried in halves. Any other lasting failure makes dead letters of the messages. */
@@ -74,7 +61,9 @@ static void finish(struct source_round *round)
     } else if (!plan_other_try(round)) {
         source_end_round(source, &round->error, round->intact);
     }
-    routes_free(&round->routes);
+    for (size_t i = 0; i < round->run_count; i++)
+        records_free(&round->runs[i].records);
+    free(round->runs);
     free(round->messages);
     free(round);
 }
@@ -97,7 +86,7 @@ static void run_done(struct ingest *ingest)
 static void start_run(struct source_round *round)
 {
     struct source *source = round->source;
-    struct line_run *run = &round->routes.runs[round->started++];
+    struct line_run *run = &round->runs[round->started++];
     struct ingest *ingest = ingest_new(source->store);
 
     if (ingest == NULL) {
@@ -105,7 +94,7 @@ static void start_run(struct source_round *round)
         return;
     }
     ingest->update = &source->update;
-    if (round->started == round->routes.count && !source_attach_position(source, ingest, text_of(""), &round->error)) {
+    if (round->started == round->run_count && !source_attach_position(source, ingest, text_of(""), &round->error)) {
         ingest_free(ingest);
         return;
     }
@@ -124,8 +113,8 @@ static void start_run(struct source_round *round)
 
 static void commit_runs(struct source_round *round)
 {
-    while (round->error.code == ERROR_NONE && round->started < round->routes.count &&
-           (round->started + 1 < round->routes.count || round->running == 0))
+    while (round->error.code == ERROR_NONE && round->started < round->run_count &&
+           (round->started + 1 < round->run_count || round->running == 0))
         start_run(round);
     if (round->running == 0)
         finish(round);
@@ -144,7 +133,7 @@ static bool have_same_fields(const struct records *a, const struct records *b)
 
 static void take_records(struct source_round *round, struct source_entry *entry)
 {
-    struct line_run *run = round->routes.count > 0 ? &round->routes.runs[round->routes.count - 1] : NULL;
+    struct line_run *run = round->run_count > 0 ? &round->runs[round->run_count - 1] : NULL;
 
     if (run != NULL && run->remove == entry->parcel.remove && have_same_fields(&run->records, &entry->records)) {
         for (uint32_t row = 0; row < entry->records.rows->row_count; row++)
@@ -167,12 +156,12 @@ static void commit(struct source_round *round)
         if (source_entry_of(link)->kind == ENTRY_RECORDS)
             take_records(round, source_entry_of(link));
     }
-    if (round->routes.count == 0)
+    if (round->run_count == 0)
         add_run(round, NULL);
     for (struct list *link = source->round.next; round->error.code == ERROR_NONE && link != &source->round;
          link = link->next) {
         const struct source_entry *entry = source_entry_of(link);
-        struct records *records = &round->routes.runs[round->routes.count - 1].records;
+        struct records *records = &round->runs[round->run_count - 1].records;
         if (entry->kind == ENTRY_COMPLAINT)
             records_reject(records, 0, entry->parcel.message.topic.bytes, entry->parcel.message.body);
         else if (entry->kind == ENTRY_MESSAGE && source->refusal.code != ERROR_NONE)
@@ -187,6 +176,21 @@ static void look_up(void *catalog, const char *name, struct input_target *target
     target->name = name;
 }
 
+static void decode_routed(struct source_round *round)
+{
+    struct routes routes = {0};
+    struct error error;
+
+    if (!routes_read_messages(round->source->decoder, round->messages, round->message_count, look_up, round->catalog,
+                              &routes, &error))
+        round->error = error;
+    for (size_t i = 0; i < routes.count && add_run(round, NULL) != NULL; i++) {
+        round->runs[i] = routes.runs[i];
+        routes.runs[i].records = (struct records){0};
+    }
+    routes_free(&routes);
+}
+
 static void decode(struct task *task)
 {
     struct source_round *round = CONTAINER_OF(task, struct source_round, decoding);
@@ -197,7 +201,7 @@ static void decode(struct task *task)
     struct error error;
 
     if (into == NULL) {
-        error_fill(&round->error, ERROR_INVALID, "the source has no INTO");
+        decode_routed(round);
     } else if ((run = add_run(round, into)) != NULL) {
         look_up(round->catalog, into, &target);
         if (!decoder_read_messages(decoder, round->messages, round->message_count, &target, &run->records, &error))

@@ -91,32 +91,32 @@ class Reading(FolderTest):
         self.put("b.csv", "id,n\n1,3\n")
         self.put("c.txt", "cpu,host=a n=1i\nmemory n=2i\n")
         self.watch(", key = 'id', pattern = '*.csv'")
-        self.expect(3, 2)
+        self.server.wait_for_rows("SELECT id, n FROM t ORDER BY id", [[1, 3], [2, 2]])
         self.watch(", pattern = '*.txt'", into="")
         self.server.wait_for_rows("SELECT host, cpu.n, memory.n FROM cpu, memory", [["a", 1, 2]])
         with open(self.files / "in/c.txt", "a") as appended:
             appended.write("memory n=3i\n")
         self.server.wait_for_rows("SELECT n FROM memory", [[2], [3]])
 
-    def test_a_large_file_is_stored_once_across_kills_and_a_full_disk(self):
-        count, filler = 6000, "x" * 4000
-        text = "n,filler\n" + "".join(f"{n},{filler}\n" for n in range(count))
+    def store_in_part(self, pack):
+        """Past a size the server's writes fail, which stops it in the middle of a file of 5,000 rows."""
         self.server.sql("CREATE STREAM t (n LONG, filler TEXT)")
-        for name, contents in ("a.csv", text), ("b.csv.gz", gzip.compress(text.encode(), 1)):
-            self.server.sql("DELETE FROM t")
-            # Past this size its writes fail, so the kill finds the file stored in part.
-            limit = resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, (14 << 20, resource.RLIM_INFINITY))
-            self.put(name, contents)
-            self.watch()
-            harness.wait_until(lambda: self.connector("s", "last_error")[0], "the full disk")
-            self.assertIn(self.server.file_rows("SELECT count(*) FROM t")[0][0], range(1, count))
-            if name == "a.csv":
-                self.server.restart(kill=True)
-            else:
-                resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, limit)
-            self.put("z" + name, "n\n-1\n")
-            self.server.wait_for_rows("SELECT min(n) FROM t", [[-1]]) if name != "a.csv" else None
-            self.server.wait_for_rows("SELECT count(*), count(DISTINCT n) FROM t", [[count + 1, count + 1]])
+        self.watch()
+        limit = resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, (14 << 20, resource.RLIM_INFINITY))
+        self.put("a", pack(b"n,filler\n" + b"".join(b"%d,%s\n" % (n, b"x" * 4000) for n in range(5000))))
+        harness.wait_until(lambda: self.connector("s", "last_error")[0], "the full disk")
+        self.assertIn(self.server.file_rows("SELECT count(*) FROM t")[0][0], range(1, 5000))
+        self.put("b", "n\n5000\n")
+        return limit
+
+    def test_a_large_file_is_stored_once_across_a_kill(self):
+        self.store_in_part(lambda text: gzip.compress(text, 1))
+        self.server.restart(kill=True)
+        self.expect(*range(5001))
+
+    def test_a_large_file_is_stored_once_across_failed_commits(self):
+        resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, self.store_in_part(bytes))
+        self.expect(*range(5001))
 
     def test_it_stays_inside_the_folder_for_files(self):
         (self.files / "out").symlink_to(self.folder)

@@ -82,7 +82,7 @@ class Simulated(SourceTest):
         self.server.sql(";".join(f"CREATE SOURCE s{n} FROM 'sim://stocks' INTO t WITH (rows = 2, rate = 100);"
                                  f"CREATE SOURCE f{n} FROM 'file:f{n}' INTO t WITH (settle = '0s')" for n in range(60)))
         self.server.wait_for_rows("SELECT count(price), count(DISTINCT n) FROM t", [[120, 60]])
-        self.assertLess(len(os.listdir(f"/proc/{self.server.process.pid}/task")), 50)
+        self.assertLess(len(os.listdir(f"/proc/{self.server.process.pid}/task")), 30)
 
 
 class Failures(SourceTest):

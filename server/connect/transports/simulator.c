@@ -2,6 +2,7 @@
 #include "base/bounds.h"
 #include "base/number.h"
 #include "server/connect/transport.h"
+#include "server/connect/turns.h"
 #include "sim/failure.h"
 #include "sim/generator.h"
 #include "sim/pace.h"
@@ -24,6 +25,8 @@ struct simulator {
     void *generator;
     bool opened;
     struct request *opening;
+    struct turns *turns;
+    struct turn turn;
     struct event *timer;
     struct pace pace;
     struct timeline timeline;
@@ -197,6 +200,15 @@ static bool open_generator(void *context, struct snapshot *snapshot, struct erro
     return simulator->type->open(simulator->generator, &simulator->options, &simulator->target, error);
 }
 
+static request_done_fn generator_opened;
+
+static void start_opening(struct turn *turn)
+{
+    struct simulator *simulator = CONTAINER_OF(turn, struct simulator, turn);
+
+    request_start(simulator->opening, generator_opened, simulator);
+}
+
 static void close_simulator(void *receiver)
 {
     struct simulator *simulator = receiver;
@@ -206,6 +218,9 @@ static void close_simulator(void *receiver)
         event_free(simulator->timer);
     simulator->timer = NULL;
     if (simulator->opening != NULL) {
+        if (!simulator->turn.held) /* a scan can only be given up once it has started */
+            start_opening(&simulator->turn);
+        turn_end(simulator->turns, &simulator->turn);
         request_cancel(simulator->opening);
         return;
     }
@@ -226,7 +241,10 @@ static void generator_opened(void *context, struct result *result, const struct 
     simulator->opening = NULL;
     if (simulator->source == NULL) {
         close_simulator(simulator);
-    } else if (error != NULL) {
+        return;
+    }
+    turn_end(simulator->turns, &simulator->turn);
+    if (error != NULL) {
         source_lost(simulator->source, error, 0);
     } else {
         if (rate <= 0)
@@ -256,7 +274,8 @@ static bool set_up(struct simulator *simulator, const struct destination *destin
     struct target *target = &simulator->target;
 
     target->arena.sparing = true;
-    if ((simulator->type = read_options(destination, &target->arena, &simulator->options, error)) == NULL)
+    if ((simulator->type = read_options(destination, &target->arena, &simulator->options, error)) == NULL ||
+        (simulator->turns = site_shared(destination->site, &file_turns, error)) == NULL)
         return false;
     if (stored.bytes != NULL && number_parse_integer(stored, &simulator->row_count))
         simulator->options.seed ^= hash_integer((uint64_t)simulator->row_count); /* so the values do not repeat */
@@ -283,7 +302,7 @@ static void *open_simulator(const struct destination *destination, struct source
         close_simulator(simulator);
         return NULL;
     }
-    request_start(simulator->opening, generator_opened, simulator);
+    turn_ask(simulator->turns, &simulator->turn, start_opening);
     return simulator;
 }
 
