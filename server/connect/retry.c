@@ -3,7 +3,7 @@
 #include "protocol/formats/json_reader.h"
 #include "protocol/formats/lines.h"
 #include "server/connect/sink/sink.h"
-#include "store/flow_session.h"
+#include "server/flow/run/retry.h"
 #include "store/letters.h"
 
 #define MAX_REINGESTED_LETTERS 50000 /* by one statement, which holds up every other write */
@@ -14,8 +14,7 @@ struct retrial {
     const struct connector_spec *source; /* or NULL */
     const char *into;                    /* NULL if each row names its own target */
     struct instant newest;
-    int64_t retried, kept;
-    struct error first_trouble;
+    struct retry_counts counts;
 };
 
 static struct input_target find_target(const struct retrial *retrial, const char *name)
@@ -121,7 +120,7 @@ static bool take_letter(void *context, struct text reason, struct text payload, 
     struct error why;
     bool ok = true;
 
-    if (retrial->retried == MAX_REINGESTED_LETTERS) {
+    if (retrial->counts.retried == MAX_REINGESTED_LETTERS) {
         error_fill(&why, ERROR_LIMIT, "one statement takes %d letters; run it again", MAX_REINGESTED_LETTERS);
     } else if (decode(retrial, reason, payload, &ingest, &why)) {
         ingest.unfinished = true; /* like the rows of one file, they are not late against each other */
@@ -132,9 +131,9 @@ static bool take_letter(void *context, struct text reason, struct text payload, 
     }
     if (*taken)
         retrial->newest = ingest.newest;
-    else if (retrial->kept++ == 0)
-        retrial->first_trouble = why;
-    retrial->retried += *taken;
+    else if (retrial->counts.kept++ == 0)
+        retrial->counts.first_trouble = why;
+    retrial->counts.retried += *taken;
     records_free(&ingest.records);
     return ok;
 }
@@ -144,7 +143,7 @@ static bool reingest(struct retrial *retrial, const char *origin, struct error *
     if (!letters_take(retrial->session, origin, take_letter, retrial, error))
         return false;
     struct ingest end = {retrial->into, .newest = retrial->newest};
-    bool ok = retrial->retried == 0 || retrial->into == NULL || letters_ingest(retrial->session, &end, error);
+    bool ok = retrial->counts.retried == 0 || retrial->into == NULL || letters_ingest(retrial->session, &end, error);
     records_free(&end.records);
     return ok;
 }
@@ -159,10 +158,11 @@ static bool give_result(const struct retrial *retrial, struct result *result, st
         return error_no_memory(error);
     memcpy(result->columns, columns, sizeof columns);
     result->column_count = COUNT_OF(columns);
-    result->changes = retrial->retried;
-    batch_put(result->rows, value_integer(retrial->retried));
-    batch_put(result->rows, value_integer(retrial->kept));
-    batch_put(result->rows, retrial->kept > 0 ? value_text(text_of(retrial->first_trouble.message)) : value_null());
+    result->changes = retrial->counts.retried;
+    batch_put(result->rows, value_integer(retrial->counts.retried));
+    batch_put(result->rows, value_integer(retrial->counts.kept));
+    batch_put(result->rows,
+              retrial->counts.kept > 0 ? value_text(text_of(retrial->counts.first_trouble.message)) : value_null());
     batch_end_row(result->rows, 0, 1);
     return !result->rows->failed || error_no_memory(error);
 }
@@ -177,7 +177,7 @@ static bool refuse_name(const struct catalog *catalog, const struct definition_h
         suggestion_offer(&suggestion, catalog->flows[i].name);
     for (size_t i = 0; i < catalog->count; i++)
         suggestion_offer(&suggestion, catalog->tables[i]->name);
-    return definition_refuse_name(head, "sink, source, flow, stream or table", suggestion.best, error);
+    return definition_refuse_name(head, "sink, source, model, flow, stream or table", suggestion.best, error);
 }
 
 bool retry_dead_letters(struct session *session, const struct catalog *catalog, const struct definition_head *head,
@@ -192,12 +192,13 @@ bool retry_dead_letters(struct session *session, const struct catalog *catalog, 
                               .newest = INSTANT_NEVER};
     int64_t sent = 0;
 
-    if (sink == NULL && flow == NULL && !takes_rows)
+    if (sink == NULL && flow == NULL && !takes_rows && catalog_find_connector(catalog, CONNECTOR_MODEL, name) == NULL)
         return refuse_name(catalog, head, error);
     /* A flow's late rows are in their stream already, so they must not be taken for rows of a namesake. */
     if ((flow == NULL && takes_rows && !reingest(&retrial, head->name, error)) ||
-        (sink != NULL && !sink_retry(session, sink, &sent, error)))
+        (sink != NULL && !sink_retry(session, sink, &sent, error)) ||
+        !flow_retry_letters(session, head->name, &retrial.counts, error))
         return false;
-    retrial.retried += sent;
+    retrial.counts.retried += sent;
     return give_result(&retrial, result, error);
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import harness
@@ -21,11 +22,19 @@ for line in sys.stdin:
 """
 
 
-def is_alive(pid):
+def status_of(pid):
     try:
-        return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+        return Path(f"/proc/{pid}/status").read_text()
     except OSError:
-        return False
+        return ""
+
+
+def is_alive(pid):
+    return re.search(r"\nState:\t[^Z]", status_of(pid))
+
+
+def children_of(pid):
+    return [name for name in os.listdir("/proc") if name.isdigit() and f"\nPPid:\t{pid}\n" in status_of(name)]
 
 
 class Programs(harness.SystemTest):
@@ -34,10 +43,13 @@ class Programs(harness.SystemTest):
         self.write_file("models/double.py", DOUBLER).chmod(0o755)
         self.server = self.start_server("--models", self.folder / "models")
 
+    def define(self, options):
+        self.server.sql("CREATE OR REPLACE MODEL m AT 'exec:double.py' INPUT (x LONG) "
+                        f"OUTPUT (y LONG, pid LONG, words JSON) WITH ({options})")
+
     def wire(self, options):
-        self.server.sql("CREATE STREAM s (x LONG); CREATE MODEL m AT 'exec:double.py' INPUT (x LONG) "
-                        f"OUTPUT (y LONG, pid LONG, words JSON) WITH ({options});"
-                        "CREATE FLOW f AS FROM s |> CALL m |> INTO r")
+        self.define(options)
+        self.server.sql("CREATE STREAM s (x LONG); CREATE FLOW f AS FROM s |> CALL m |> INTO r")
 
     def pid_after(self, x):
         self.server.ingest("s", [{"x": x}])
@@ -51,9 +63,10 @@ class Programs(harness.SystemTest):
         [[count, pids, words]] = self.server.rows("SELECT sum(y = 2 * x), count(DISTINCT pid), max(words) FROM r")
         self.assertEqual((count, pids, json.loads(words)), (8001, 1, ["two words", "$HOME"]))
         self.assertEqual(sorted(os.listdir(f"/proc/{pid}/fd")), ["0", "1", "2"])
-        self.assertRegex(Path(f"/proc/{pid}/status").read_text(), r"SigBlk:\s0+\n")
+        self.assertRegex(status_of(pid), r"SigBlk:\s0+\n")
+        self.assertEqual(children_of(self.server.process.pid), [str(pid)])
         self.server.sql("PAUSE MODEL m")
-        harness.wait_until(lambda: not Path(f"/proc/{pid}").exists(), "it to be reaped")
+        harness.wait_until(lambda: not status_of(pid), "it to be reaped")
         self.server.sql("RESUME MODEL m")
         pid = self.pid_after(-10)
         self.server.ingest("s", [{"x": -2}])
@@ -61,16 +74,21 @@ class Programs(harness.SystemTest):
         self.server.kill()
         harness.wait_until(lambda: not is_alive(pid), "it to end with the server")
 
-    def test_it_is_started_again_after_it_dies_hangs_or_loses_step(self):
-        self.wire("retries = 0, timeout = '2s'")
+    def reason_after(self, x):
+        self.server.ingest("s", [{"x": x}])
+        letter = f"SELECT reason FROM weir_dead_letters WHERE json_extract(payload, '$.x') = {x}"
+        return harness.wait_until(lambda: self.server.rows(letter))[0][0]
+
+    def test_it_is_started_again_after_it_dies_or_loses_step_and_killed_when_it_hangs(self):
+        self.wire("retries = 0")
         pids = {self.pid_after(10)}
-        for x, words in (-1, "status 1.*cannot do that"), (-2, "timeout"), (-3, "more lines"):
-            self.server.ingest("s", [{"x": x}])
-            letter = f"SELECT reason FROM weir_dead_letters WHERE json_extract(payload, '$.x') = {x}"
-            self.assertRegex(harness.wait_until(lambda letter=letter: self.server.rows(letter))[0][0], words)
+        for x, words in (-1, "status 1.*cannot do that"), (-3, "more lines"):
+            self.assertRegex(self.reason_after(x), words)
             pids.add(self.pid_after(-x))
-        self.assertEqual(len(pids), 4)
-        self.assertEqual(sum(Path(f"/proc/{pid}").exists() for pid in pids), 1)
+        self.assertEqual(len(pids), 3)
+        self.define("retries = 0, timeout = '200ms'")
+        self.assertRegex(self.reason_after(-2), "timeout")
+        harness.wait_until(lambda: not children_of(self.server.process.pid), "the programs to be reaped")
 
     def test_it_must_be_inside_the_folder(self):
         def define(address, server=self.server):

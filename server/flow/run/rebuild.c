@@ -1,6 +1,7 @@
 /* REBUILD FLOW */
 #include "server/flow/run/engine.h"
 #include "server/flow/run/graph.h"
+#include "server/flow/run/retry.h"
 #include "server/flow/run/statements.h"
 
 struct rebuild {
@@ -125,6 +126,7 @@ static bool restart(struct rebuild *rebuild, struct error *error)
     progress_start_history(progress, rebuild->from, true);
     progress->phase = rebuild->waits ? PHASE_WAITING : PHASE_HISTORY;
     return flow_session_clear_state(edit->session, rebuild->flow->name, whole, error) &&
+           (!whole || flow_forget_letters(edit->session, rebuild->flow, error)) &&
            flow_edit_save(edit, rebuild->flow, progress, error);
 }
 
