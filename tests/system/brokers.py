@@ -72,8 +72,14 @@ class BrokerTest(harness.ServerTest):
             with self.subTest(statement):
                 self.assert_error(self.server.sql_error(statement), "invalid", words)
 
-    def threads(self):
-        return len(list(Path(f"/proc/{self.server.process.pid}/task").iterdir()))
+    def start_without_a_thread_each(self, addresses, options="", into="t"):
+        def count_threads():
+            return len(list(Path(f"/proc/{self.server.process.pid}/task").iterdir()))
+        self.start_source(addresses[0], options, "first", into)
+        before = count_threads()
+        for index, address in enumerate(addresses[1:]):
+            self.start_source(address, options, f"s{index}", into)
+        self.assertLess(count_threads() - before, len(addresses) / 2)
 
 
 class Daemon:

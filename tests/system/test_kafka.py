@@ -65,12 +65,9 @@ class Kafka(brokers.BrokerTest):
         self.assertEqual(self.numbers(), [0, 5, 6, 7, 8, 9])
 
     def test_sources_of_one_cluster_share_their_threads(self):
-        self.server.sql(";".join(f"CREATE SOURCE s{i} FROM '{self.kafka.add_topic(f'topic{i}', 1)}' INTO t"
-                                 for i in range(40)))
-        self.server.wait_for_rows("SELECT sum(state = 'running') FROM weir_connectors", [[40]])
-        self.kafka.publish("topic39", rows([1]))
+        self.start_without_a_thread_each([self.kafka.add_topic(f"topic{i}", 1) for i in range(16)])
+        self.kafka.publish("topic15", rows([1]))
         self.wait_for_number(1)
-        self.assertLess(self.threads(), 30)
 
     def test_a_sink_is_in_order_and_at_least_once_when_weir_is_killed_or_the_broker_is_down(self):
         self.create_sink(self.kafka.add_topic("events", 3))

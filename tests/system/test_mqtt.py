@@ -74,14 +74,13 @@ class Sources(brokers.BrokerTest):
     def test_two_databases_do_not_share_a_session_and_sources_take_no_threads(self):
         broker = brokers.Mosquitto(self)
         other = self.start_server(file="other.db")
-        other.sql(f"CREATE STREAM t (n LONG); CREATE SOURCE s FROM '{broker.url('n')}' INTO t")
-        self.server.sql(";".join(f"CREATE SOURCE s{i or ''} FROM '{broker.url('n')}' INTO t" for i in range(50)))
-        self.server.wait_for_rows("SELECT sum(state = 'running') FROM weir_connectors", [[50]])
-        other.wait_for_rows("SELECT sum(state = 'running') FROM weir_connectors", [[1]])
+        other.sql(f"CREATE STREAM t (n LONG); CREATE SOURCE first FROM '{broker.url('n')}' INTO t")
+        self.start_without_a_thread_each([broker.url("n")] * 16)
+        other.wait_for_rows("SELECT state FROM weir_connectors", [["running"]])
         broker.client().publish("n", rows([1]))
-        self.server.wait_for_rows("SELECT count(*) FROM t", [[50]])
+        self.server.wait_for_rows("SELECT count(*) FROM t", [[16]])
         other.wait_for_rows("SELECT n FROM t", [[1]])
-        self.assertLess(self.threads(), 25)
+        self.wait_for_fact("last_error", None, "first")
 
     def test_a_broker_without_mqtt_5_is_asked_again_in_3_1_1(self):
         old = self.enterContext(socket.create_server((harness.HOST, 0)))

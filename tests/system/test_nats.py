@@ -14,10 +14,7 @@ class Core(brokers.BrokerTest):
         broker = brokers.Nats(self, jetstream=False)
         self.server.sql("CREATE STREAM shared (n LONG)")
         self.start_source(broker.url("sensors.*.temp"), "field.topic = 'topic', field.h = 'header.Unit'")
-        self.server.sql(";".join(f"CREATE SOURCE q{i} FROM '{broker.url('jobs.>')}' INTO shared "
-                                 f"WITH (queue = 'workers', {brokers.QUICK})" for i in range(50)))
-        self.server.wait_for_rows("SELECT sum(state = 'running') FROM weir_connectors", [[51]])
-        self.assertLess(self.threads(), 30)
+        self.start_without_a_thread_each([broker.url("jobs.>")] * 16, "queue = 'workers'", "shared")
         client = broker.client()
         client.publish("sensors.a.humidity", rows([1]))
         client.publish("sensors.a.temp", rows([2]), "Unit: K")
