@@ -65,7 +65,8 @@ class Kafka(brokers.BrokerTest):
         self.assertEqual(self.numbers(), [0, 5, 6, 7, 8, 9])
 
     def test_sources_of_one_cluster_share_their_threads(self):
-        self.start_without_a_thread_each([self.kafka.add_topic(f"topic{i}", 1) for i in range(16)])
+        addresses = [self.kafka.add_topic(f"topic{i}", 1) for i in range(16)]
+        self.start_without_a_thread_each(addresses)
         self.kafka.publish("topic15", rows([1]))
         self.wait_for_number(1)
 

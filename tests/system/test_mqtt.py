@@ -148,7 +148,7 @@ class Access(brokers.BrokerTest):
         self.assertNotIn("sesame", self.server.stderr)
 
     def test_a_refused_subscription_and_a_refused_message_are_reported(self):
-        rules = self.write_file("rules.json", json.dumps({"defaultACLAccess": {"subscribe": False}}))
+        rules = self.write_file("rules.json", json.dumps({"defaultACLAccess": {"subscribe": False, "publishClientSend": False}}))
         [plugin] = Path("/usr/lib").glob("*/mosquitto_dynamic_security.so")
         broker = brokers.Mosquitto(self, f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {rules}")
         self.create_source(broker.url("n"))

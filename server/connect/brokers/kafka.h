@@ -7,6 +7,7 @@
 
 #include <librdkafka/rdkafka.h>
 
+#define KAFKA_FIRST_ANSWER_MS 1000
 #define KAFKA_ANSWER_MS 5000
 #define KAFKA_MAX_TOPIC_BYTES 249
 
@@ -17,9 +18,11 @@ struct kafka_client {
     struct pool_client shared;
     rd_kafka_t *handle; /* from the first kafka_start on */
 
-    /* The rest is kafka_client.c's. */
+    /* The rest is kafka_client.c's and kafka_survey.c's. */
     rd_kafka_queue_t *_Atomic events;
     struct bell bell;
+    const struct rd_kafka_metadata *all_topics; /* or NULL */
+    int64_t all_topics_ns, asked_ns;
     char reason[256];     /* the library's last complaint */
     atomic_bool all_down; /* it has said so since the last survey that worked */
 };
@@ -41,9 +44,10 @@ extern const struct pool_client_type kafka_consumer, kafka_producer;
 
 /* On the client's thread: makes its handle, unless there is one. A failure goes into the user's `error`. */
 bool kafka_start(struct kafka_user *user);
-/* On the client's thread: asks the cluster about a topic, or for NULL just whether it is there. The caller destroys
- * the answer. NULL on failure. */
-const struct rd_kafka_metadata *kafka_survey(struct kafka_user *user, rd_kafka_topic_t *topic);
+/* On the client's thread: asks whether the cluster is there, and sets the user's `outcome`. */
+void kafka_probe(struct kafka_user *user);
+/* Likewise, and returns how many partitions the topic has, or 0. If the cluster said why, that is in *refusal. */
+int32_t kafka_count_partitions(struct kafka_user *user, rd_kafka_topic_t *topic, rd_kafka_resp_err_t *refusal);
 /* After a job: if the cluster did not answer, breaks the client for all its users, this one too, and returns true. */
 bool kafka_break_if_down(struct kafka_user *user);
 

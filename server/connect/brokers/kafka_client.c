@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#define FIRST_ANSWER_MS 1000
-
 struct property {
     const char *name, *value;
 };
@@ -98,8 +96,8 @@ static void detach(struct pool_client *shared)
 static void drop_unsent(struct kafka_client *client)
 {
     rd_kafka_purge(client->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-    for (rd_kafka_event_t *event;
-         rd_kafka_outq_len(client->handle) > 0 && (event = rd_kafka_queue_poll(client->events, FIRST_ANSWER_MS));) {
+    for (rd_kafka_event_t *event; rd_kafka_outq_len(client->handle) > 0 &&
+                                  (event = rd_kafka_queue_poll(client->events, KAFKA_FIRST_ANSWER_MS));) {
         if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR)
             take_reports(event);
         rd_kafka_event_destroy(event);
@@ -110,6 +108,8 @@ static void end(struct pool_client *shared)
 {
     struct kafka_client *client = CONTAINER_OF(shared, struct kafka_client, shared);
 
+    if (client->all_topics != NULL)
+        rd_kafka_metadata_destroy(client->all_topics);
     if (client->handle != NULL) {
         if (produces(client))
             drop_unsent(client);
@@ -188,33 +188,5 @@ bool kafka_start(struct kafka_user *user)
     }
     client->events = rd_kafka_queue_get_main(client->handle);
     kafka_ring_for(client->events, &client->bell);
-    return true;
-}
-
-/* The library waits out the whole time for a broker that refuses connections, so a short wait comes first. */
-const struct rd_kafka_metadata *kafka_survey(struct kafka_user *user, rd_kafka_topic_t *topic)
-{
-    struct kafka_client *client = kafka_client_of(user);
-    const struct rd_kafka_metadata *answer = NULL;
-
-    user->outcome = rd_kafka_metadata(client->handle, 0, topic, &answer, FIRST_ANSWER_MS);
-    if (user->outcome != RD_KAFKA_RESP_ERR_NO_ERROR && !client->all_down && !user->shared.left)
-        user->outcome = rd_kafka_metadata(client->handle, 0, topic, &answer, KAFKA_ANSWER_MS);
-    if (user->outcome != RD_KAFKA_RESP_ERR_NO_ERROR)
-        return NULL;
-    client->all_down = false;
-    return answer;
-}
-
-bool kafka_break_if_down(struct kafka_user *user)
-{
-    struct kafka_client *client = kafka_client_of(user);
-    struct error why;
-
-    if (user->outcome == RD_KAFKA_RESP_ERR_NO_ERROR)
-        return false;
-    error_fill(&why, ERROR_UNAVAILABLE, "no Kafka broker answers: %s",
-               client->reason[0] != '\0' ? client->reason : rd_kafka_err2str(user->outcome));
-    pool_break(&client->shared, &why);
     return true;
 }

@@ -61,6 +61,7 @@ void kafka_reader_fetch(struct kafka_reader *reader, int32_t partition)
 static void count_partitions(struct pool_user *user)
 {
     struct kafka_reader *reader = kafka_reader_of(user);
+    rd_kafka_resp_err_t refusal = RD_KAFKA_RESP_ERR_NO_ERROR;
 
     if (!kafka_start(&reader->user))
         return;
@@ -69,16 +70,9 @@ static void count_partitions(struct pool_user *user)
         fail(reader, rd_kafka_last_error(), &reader->user.error);
         return;
     }
-    const struct rd_kafka_metadata *answer = kafka_survey(&reader->user, reader->topic);
-    if (answer == NULL)
-        return;
-    if (answer->topic_cnt != 1 || answer->topics[0].partition_cnt == 0)
-        fail(reader, answer->topic_cnt == 1 ? answer->topics[0].err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC,
-             &reader->user.error);
-    else
-        reader->found_count = answer->topics[0].partition_cnt;
-    rd_kafka_metadata_destroy(answer);
-    if (reader->queue == NULL) {
+    if ((reader->found_count = kafka_count_partitions(&reader->user, reader->topic, &refusal)) == 0) {
+        fail(reader, refusal, &reader->user.error);
+    } else if (reader->queue == NULL) {
         char *cluster = rd_kafka_clusterid(handle, KAFKA_ANSWER_MS);
         snprintf(reader->cluster, sizeof reader->cluster, "%s", cluster != NULL ? cluster : "");
         rd_kafka_mem_free(handle, cluster);

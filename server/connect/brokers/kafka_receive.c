@@ -240,4 +240,5 @@ static void close_reader(void *opened)
     pool_leave(&reader->user.shared);
 }
 
-const struct receiver_type kafka_receiver = {"tls sasl start group", open_reader, resume, stored, close_reader};
+const struct receiver_type kafka_receiver = {"user password ca tls sasl start group", open_reader, resume, stored,
+                                             close_reader};

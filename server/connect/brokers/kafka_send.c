@@ -123,10 +123,9 @@ static void take_off(struct sender *sender)
 static void probe(struct pool_user *user)
 {
     struct sender *sender = sender_of(user);
-    const struct rd_kafka_metadata *answer = kafka_start(&sender->user) ? kafka_survey(&sender->user, NULL) : NULL;
 
-    if (answer != NULL)
-        rd_kafka_metadata_destroy(answer);
+    if (kafka_start(&sender->user))
+        kafka_probe(&sender->user);
 }
 
 static void skip_probe(struct pool_user *user)
@@ -215,5 +214,8 @@ static void close_sender(void *opened)
     pool_leave(&sender->user.shared);
 }
 
-const struct sender_type kafka_sender = {
-    .options = "tls sasl", .framing = FRAMING_ROW, .open = open_sender, .send = send_shipment, .close = close_sender};
+const struct sender_type kafka_sender = {.options = "user password ca header. tls sasl",
+                                         .framing = FRAMING_ROW,
+                                         .open = open_sender,
+                                         .send = send_shipment,
+                                         .close = close_sender};

@@ -196,4 +196,5 @@ static void stored(void *opened, uint64_t number)
         mqtt_link_wake(&reader->link);
 }
 
-const struct receiver_type mqtt_receiver = {"qos session client_id version", open_reader, resume, stored, close_reader};
+const struct receiver_type mqtt_receiver = {"user password ca qos session client_id version", open_reader, resume,
+                                            stored, close_reader};

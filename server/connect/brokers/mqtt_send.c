@@ -143,7 +143,7 @@ static void close_sender(void *opened)
     free(opened);
 }
 
-const struct sender_type mqtt_sender = {.options = "qos retain client_id version",
+const struct sender_type mqtt_sender = {.options = "user password ca header. qos retain client_id version",
                                         .framing = FRAMING_ROW,
                                         .open = open_sender,
                                         .send = send_shipment,

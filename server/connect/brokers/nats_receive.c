@@ -279,4 +279,5 @@ static void close_reader(void *opened)
     pool_leave(&reader->user);
 }
 
-const struct receiver_type nats_receiver = {"tls jetstream queue start", open_reader, resume, NULL, close_reader};
+const struct receiver_type nats_receiver = {"user password ca tls jetstream queue start", open_reader, resume, NULL,
+                                            close_reader};

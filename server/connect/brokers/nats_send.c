@@ -183,8 +183,8 @@ static void copy_headers(struct sender *sender)
         const char *name = broker_header_name(&spec->options[i]), *value = spec->options[i].value;
         if (name == NULL)
             continue;
-        sender->headers[sender->header_count++] =
-            (struct connector_option){.name = arena_copy(arena, text_of(name)), .value = arena_copy(arena, text_of(value))};
+        sender->headers[sender->header_count++] = (struct connector_option){.name = arena_copy(arena, text_of(name)),
+                                                                            .value = arena_copy(arena, text_of(value))};
         sender->header_bytes += strlen(name) + strlen(value) + HEADER_OVERHEAD_BYTES;
     }
 }
@@ -259,7 +259,7 @@ static void close_sender(void *opened)
     pool_leave(&((struct sender *)opened)->user);
 }
 
-const struct sender_type nats_sender = {.options = "tls jetstream",
+const struct sender_type nats_sender = {.options = "user password ca header. tls jetstream",
                                         .framing = FRAMING_ROW,
                                         .open = open_sender,
                                         .send = send_shipment,
