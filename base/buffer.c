@@ -1,5 +1,7 @@
 #include "base/buffer.h"
 
+#include "base/arena.h"
+
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -65,6 +67,15 @@ const char *buffer_string(struct buffer *buffer)
         return NULL;
     *end = '\0';
     return buffer->bytes;
+}
+
+const char *buffer_keep(struct buffer *buffer, struct arena *arena)
+{
+    const char *kept = buffer->failed ? NULL : arena_copy(arena, buffer_text(buffer));
+
+    buffer_free(buffer);
+    arena->failed = arena->failed || kept == NULL;
+    return kept ? kept : "";
 }
 
 void buffer_consume(struct buffer *buffer, size_t size)

@@ -57,6 +57,9 @@ static inline void buffer_append_name(struct buffer *sql, const char *name)
 }
 /* The contents with a NUL after them, until the next change. NULL if the buffer failed. */
 const char *buffer_string(struct buffer *buffer);
+/* Frees the buffer, and gives a NUL-terminated copy in `arena`; or "", having set the arena's `failed`. */
+struct arena;
+const char *buffer_keep(struct buffer *buffer, struct arena *arena);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
 /* Empties the buffer and forgets a failure, but keeps the memory. */

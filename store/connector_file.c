@@ -56,9 +56,8 @@ static bool complete(struct connector_definition *definition, const struct catal
         secrets_collect(&definition->secrets, &definition->spec, secret, arena);
     buffer_append_string(&text, "CREATE ");
     connector_spec_write(&definition->masked, &text);
-    definition->text = text.failed ? NULL : arena_copy(arena, buffer_text(&text));
-    buffer_free(&text);
-    return (definition->text != NULL && !arena->failed) || error_no_memory(error);
+    definition->text = buffer_keep(&text, arena);
+    return !arena->failed || error_no_memory(error);
 }
 
 /* `select` is on a row of: name, generation, text, id, paused. NULL on failure. */

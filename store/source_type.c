@@ -156,10 +156,7 @@ static const char *fill(const struct connector_spec *type, const struct connecto
                            type->inputs[index].type, argument);
     }
     buffer_append_string(&out, copied);
-    const char *filled = out.failed ? NULL : arena_copy(arena, buffer_text(&out));
-    buffer_free(&out);
-    arena->failed = arena->failed || filled == NULL;
-    return filled ? filled : "";
+    return buffer_keep(&out, arena);
 }
 
 static enum setting setting_of(const struct connector_option *option)

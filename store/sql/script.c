@@ -207,9 +207,9 @@ static bool check_explain_watch(const struct script *script, struct span span, s
 
 bool script_check_readable(struct text table, struct error *error)
 {
-    if (!text_is(table, CONNECTOR_DEFINITIONS))
+    if (!text_in(table, CONNECTOR_DEFINITIONS " sqlite_dbpage"))
         return true;
-    error_set(error, ERROR_DENIED, CONNECTOR_DEFINITIONS " holds secrets, so SQL cannot read it");
+    error_set(error, ERROR_DENIED, "%.*s holds secrets, so SQL cannot read it", TEXT_SHOWN(table));
     return error_hint(error, "read weir_connectors");
 }
 

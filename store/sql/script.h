@@ -65,7 +65,7 @@ struct batch *script_bind(const struct script *script, const struct batch *given
 /* Sets the error's position to that of `token`, and returns false. */
 bool script_blame(const struct script *script, const struct token *token, struct error *error);
 
-/* Fails for CONNECTOR_DEFINITIONS. */
+/* Fails for CONNECTOR_DEFINITIONS, and for the file's raw pages, which some builds of SQLite offer as a table. */
 bool script_check_readable(struct text table, struct error *error);
 
 /* The statement's first token after its WITH clause, if it has one. */

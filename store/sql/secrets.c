@@ -2,16 +2,6 @@
 
 #include "store/sql/url.h"
 
-/* Masking shorter ones would garble messages, and show them by the gaps. */
-#define MIN_SCRUBBED_BYTES 4
-/* Messages cut what they quote, so a start of this length is masked too. */
-#define SCRUBBED_START_BYTES 12
-
-struct secret {
-    struct secret *next;
-    struct text text;
-};
-
 static bool holds(struct text text, const char *part)
 {
     for (; text.size > 0; text.bytes++, text.size--) {
@@ -60,15 +50,6 @@ bool secret_next_in_address(const char *address, const char **from, struct text 
     return found;
 }
 
-static const char *keep_built(struct buffer *built, struct arena *arena)
-{
-    const char *kept = built->failed ? NULL : arena_copy(arena, buffer_text(built));
-
-    buffer_free(built);
-    arena->failed = arena->failed || kept == NULL;
-    return kept ? kept : "";
-}
-
 /* Whether it is just a source type's {parameter}, which gives nothing away. */
 static bool is_placeholder(const struct connector_spec *spec, struct text text)
 {
@@ -96,7 +77,7 @@ static const char *mask_address(const struct connector_spec *spec, const char *a
         copied = from;
     }
     buffer_append_string(&masked, copied);
-    return keep_built(&masked, arena);
+    return buffer_keep(&masked, arena);
 }
 
 const char *secret_mask_address(const char *address, struct arena *arena)
@@ -174,7 +155,7 @@ static bool restore_address(const char **address, uint32_t index, const char *co
         *restored = true;
     }
     buffer_append_string(&whole, copied);
-    *address = keep_built(&whole, arena);
+    *address = buffer_keep(&whole, arena);
     return true;
 }
 
@@ -216,87 +197,4 @@ bool secret_restore(struct connector_spec *spec, const struct connector_spec *ol
         *restored = true;
     }
     return restore_arguments(spec, old, arena, restored, error) && (!arena->failed || error_no_memory(error));
-}
-
-static void add(struct secrets *secrets, struct text text, struct arena *arena)
-{
-    struct secret *secret = text.size >= MIN_SCRUBBED_BYTES ? ARENA_NEW(arena, struct secret, 1) : NULL;
-
-    if (secret == NULL)
-        return;
-    *secret = (struct secret){secrets->first, text};
-    secrets->first = secret;
-}
-
-/* Also what follows `separator`: the password of USER:PASSWORD, or the token of "Bearer TOKEN". */
-static void add_with_tail(struct secrets *secrets, struct text text, char separator, struct arena *arena)
-{
-    const char *mark = memchr(text.bytes, separator, text.size);
-
-    add(secrets, text, arena);
-    if (mark != NULL)
-        add(secrets, (struct text){mark + 1, (size_t)(text.bytes + text.size - mark - 1)}, arena);
-}
-
-void secrets_collect(struct secrets *secrets, const struct connector_spec *spec, uint64_t secret_arguments,
-                     struct arena *arena)
-{
-    struct text secret;
-
-    for (uint32_t i = 0; i < spec->address_count; i++) {
-        for (const char *from = spec->addresses[i]; secret_next_in_address(spec->addresses[i], &from, &secret);) {
-            const char *decoded = url_decode(secret, arena);
-            add_with_tail(secrets, secret, ':', arena);
-            add_with_tail(secrets, text_of(decoded ? decoded : ""), ':', arena);
-        }
-    }
-    for (uint32_t i = 0; i < spec->argument_count; i++) {
-        struct buffer encoded = {0};
-        if (!(secret_arguments >> i & 1))
-            continue;
-        add(secrets, text_of(spec->arguments[i]), arena);
-        url_append_encoded(&encoded, text_of(spec->arguments[i]));
-        add(secrets, text_of(keep_built(&encoded, arena)), arena);
-    }
-    for (size_t i = 0; i < spec->option_count; i++) {
-        if (secret_is_option(spec->options[i].name))
-            add_with_tail(secrets, text_of(spec->options[i].value), ' ', arena);
-    }
-}
-
-/* How many bytes at the start of `rest` are a secret, or the start of one. */
-static size_t match(const struct secrets *secrets, const char *rest)
-{
-    size_t longest = 0;
-
-    for (const struct secret *secret = secrets->first; secret != NULL; secret = secret->next) {
-        size_t size = 0;
-        while (size < secret->text.size && rest[size] != '\0' && rest[size] == secret->text.bytes[size])
-            size++;
-        if (size == secret->text.size || size >= SCRUBBED_START_BYTES)
-            longest = MAX(longest, size);
-    }
-    return longest;
-}
-
-static void scrub(const struct secrets *secrets, char *message)
-{
-    char *out = message;
-
-    for (const char *in = message; *in != '\0';) {
-        size_t size = match(secrets, in);
-        for (const char *mask = SECRET_MASK; size > 0 && *mask != '\0'; mask++)
-            *out++ = *mask;
-        if (size == 0)
-            *out++ = *in++;
-        in += size;
-    }
-    *out = '\0';
-    text_mend_utf8(message, strlen(message));
-}
-
-void secrets_scrub(const struct secrets *secrets, struct error *error)
-{
-    scrub(secrets, error->message);
-    scrub(secrets, error->hint);
 }

@@ -18,6 +18,8 @@ CONTENTS = {
     "SELECT * FROM quotes ORDER BY symbol": [["A", 7.5], ["B", 3.5], ["C", None], ["D", None]],
     "SELECT * FROM volumes": [["A", 10], ["B", 3]],
     "SELECT origin, payload FROM weir_dead_letters": [["ticks", "2024-01-02 09:30:08,A,dear,8"]],
+    "SELECT state, address, target FROM weir_connectors WHERE name = 'north'":
+        [["paused", "http://127.0.0.1:9/north?token=***", "levels"]],
     "SELECT name, time_column, rows, dropped_rows, watermark, description FROM weir_streams"
     " WHERE name NOT LIKE 'weir%' ORDER BY name": [["kinds", "at", 1, 0, "2024-01-03 00:00:00", None],
                                                    ["readings", "ts", 1, 0, "2024-01-02 09:59:58", None],
