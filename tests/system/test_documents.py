@@ -32,14 +32,14 @@ class Influx(harness.ServerTest):
         self.server.sql("CREATE STREAM s (at TIMESTAMP, n LONG)")
         reply = self.write("/write", 's n=1i 5\ns n="many"\nnonsense\nweir_x n=1\n')
         self.assertEqual(reply.status, 400)
-        self.assertRegex(reply.json()["error"], '^partial write: line 2: column "n".*written=1 dropped=3$')
+        self.assertRegex(reply.json["error"], '^partial write: line 2: column "n".*written=1 dropped=3$')
         self.assertEqual(self.server.rows("SELECT * FROM s"), [["1970-01-01 00:00:00.000000005", 1]])
         self.assertEqual(self.server.value("SELECT count(*) FROM weir_dead_letters"), 3)
 
         reply = self.write("/api/v2/write", "s n=2i\ns n=\n")
-        self.assertEqual((reply.status, reply.json()["code"], reply.json()["line"]), (400, "invalid", 2))
+        self.assertEqual((reply.status, reply.json["code"], reply.json["line"]), (400, "invalid", 2))
         reply = self.write("/api/v2/write", "s n=3i", precision="weeks")
-        self.assertEqual((reply.status, "precision" in reply.json()["message"]), (400, True))
+        self.assertEqual((reply.status, "precision" in reply.json["message"]), (400, True))
         self.assertEqual(self.server.value("SELECT sum(n) FROM s"), 3)
 
     def test_the_data_port_takes_points_among_json_lines(self):
