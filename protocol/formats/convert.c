@@ -4,7 +4,6 @@
 
 #define MAX_ROUNDS 4
 #define MAX_DECODED_BYTES (1024 * MIB) /* in one call. Only a long constant makes so much of an input */
-#define FIRST_LIKELY_TIME 100000000    /* as seconds, 1973 */
 
 static bool check_constants(struct plan *plan, struct error *error)
 {

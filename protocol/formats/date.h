@@ -7,6 +7,8 @@
 
 #define MAX_DATE_BYTES 100 /* of a date, and of a format */
 
+#define FIRST_LIKELY_TIME 100000000 /* as seconds, 1973: a smaller number is seldom a time */
+
 enum date_order { DATE_ORDER_UNKNOWN, DATE_MONTH_FIRST, DATE_DAY_FIRST };
 
 enum date_reading {

@@ -2,14 +2,14 @@
 
 #include "protocol/formats/convert.h"
 #include "protocol/formats/format.h"
-#include "protocol/formats/unpack.h"
 #include "protocol/formats/messages.h"
+#include "protocol/formats/unpack.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
 #define WINDOW_BYTES (MAX_ROW_BYTES + 2) /* the most that a format is shown: the largest row and a CRLF */
-#define MAX_EVIDENCE_BYTES (32 * MIB)     /* that are searched for what settles a notation */
+#define MAX_EVIDENCE_BYTES (32 * MIB)    /* that are searched for what settles a notation */
 
 struct decoder {
     struct options options;
@@ -51,6 +51,10 @@ static bool start(struct decoder *decoder, struct text input, bool last, size_t 
         return false;
     if (format == NULL)
         return true;
+    if (format == &csv_format && decoder->options.records != NULL) {
+        error_fill(error, ERROR_INVALID, "the option records is for JSON and XML, but the input is read as CSV");
+        return error_hint(error, "leave it out, or set the option format");
+    }
     decoder->scan.state = calloc(1, format->state_size);
     if (decoder->scan.state == NULL)
         return error_no_memory(error);

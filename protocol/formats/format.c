@@ -12,7 +12,9 @@ static const struct {
     {"\x1F\x8B", "gzip inside gzip", "unpack the file once first"},
     {"PK\x03\x04", "a ZIP archive or Excel workbook", "unpack the file, or save it as CSV"},
     {"\xD0\xCF\x11\xE0", "an Excel 97 workbook", "save it as CSV"},
-    {"\xFD" "7zXZ", "xz", "unpack the file first"},
+    {"\xFD"
+     "7zXZ",
+     "xz", "unpack the file first"},
     {"\x28\xB5\x2F\xFD", "Zstandard", "unpack the file first"},
     {"BZh91AY", "bzip2", "unpack the file first"},
     {"PAR1\x15", "Parquet", "save it as CSV"},
@@ -101,13 +103,13 @@ bool format_detect(struct text start, bool last, const struct format *named, con
     bool whole = take_line(&rest, &line);
     struct text uncommented = line;
 
-    while (whole && text_starts_with(uncommented, "#"))
+    while (whole && json_is_remark(uncommented))
         whole = take_line(&rest, &uncommented);
     if (!whole && !last && start.size < MAX_SNIFFED_BYTES)
         return true;
     if (!check_signature(start, line, error))
         return false;
-    if (named != NULL || is_json(line)) {
+    if (named != NULL || is_json(uncommented)) {
         *format = named ? named : &json_format;
         return true;
     }

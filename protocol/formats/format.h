@@ -32,6 +32,9 @@ extern const struct format json_format;
 extern const struct format xml_format;
 extern const struct format line_format;
 
+/* Whether JSON skips this line between values: a comment, or the fence of a Markdown code block. */
+bool json_is_remark(struct text line);
+
 /* Returns NULL for a name that is unknown or not supported. */
 const struct format *format_find(const char *name, struct error *error);
 

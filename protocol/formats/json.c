@@ -1,6 +1,7 @@
 /* The JSON format: a value on each line, or values that span lines. The first tells which. Only in the first layout is
  * a syntax error one bad row. In the other nothing shows where the next row starts, and a guess could take a nested
  * object for a row. */
+#include "protocol/formats/json_extent.h"
 #include "protocol/formats/json_stream.h"
 #include "protocol/formats/json_wrapper.h"
 
@@ -8,15 +9,21 @@ enum layout { LAYOUT_UNKNOWN, LAYOUT_LINES, LAYOUT_FREE };
 
 struct json {
     enum layout layout;
+    bool lines_end_with_cr;
     const char *records; /* the path, given or found. NULL when the values are the records */
     struct buffer found;
     struct json_stream stream;
 };
 
-/* False when more input is needed. */
-static bool first_line(struct text input, bool last, struct text *line)
+static char line_end_of(const struct json *json)
 {
-    const char *end = memchr(input.bytes, '\n', input.size);
+    return json->lines_end_with_cr ? '\r' : '\n';
+}
+
+/* False when more input is needed. */
+static bool first_line(struct text input, bool last, char line_end, struct text *line)
+{
+    const char *end = memchr(input.bytes, line_end, input.size);
 
     *line = text_trim((struct text){input.bytes, end ? (size_t)(end - input.bytes) : input.size});
     return end != NULL || last;
@@ -53,7 +60,7 @@ static bool take_line(struct scan *scan, struct text input, bool last, size_t *s
     struct text line;
     struct error why;
 
-    if (!first_line(input, last, &line))
+    if (!first_line(input, last, line_end_of(json), &line))
         return true;
     *size = line.size;
     enum json_status status = json_read(&records->reader, line, &why);
@@ -78,19 +85,25 @@ static struct opening examine(struct json_stream *stream, struct text input, boo
     struct error ignored;
     bool full = input.size > MAX_ROW_BYTES;
 
-    if (input.bytes[0] == '[' && (inside.size > 0 ? !json_records_take_array(&stream->records, inside.bytes[0]) : last || full))
+    if (input.bytes[0] == '[' &&
+        (inside.size > 0 ? !json_records_take_array(&stream->records, inside.bytes[0]) : last || full))
         return opening;
-    if (!first_line(input, last, &line) && !full)
+    if (!first_line(input, last, '\n', &line) && !full)
         return (struct opening){LAYOUT_UNKNOWN, input, true};
     enum json_status status = json_read_first(reader, input, &ignored);
+    size_t size = reader->size;
+    if (status == JSON_BROKEN) { /* the fault may be in just one of its records */
+        enum json_status extent = json_find_extent(input, &size);
+        status = extent != JSON_CUT || text_in(line, "{ [") || line.size > MAX_ROW_BYTES ? extent : status;
+    }
     if (status == JSON_CUT && !last) {
         opening.layout = full ? LAYOUT_FREE : LAYOUT_UNKNOWN;
         return opening;
     }
     bool whole = status == JSON_OK || status == JSON_BAD_TEXT;
-    opening.value.size = whole ? reader->size : 0;
-    opening.alone = whole && text_trim(input).size == reader->size;
-    if (whole ? reader->size <= line.size : !text_in(line, "{ ["))
+    opening.value.size = whole ? size : 0;
+    opening.alone = whole && text_trim(input).size == size;
+    if (whole ? size <= line.size : !text_in(line, "{ ["))
         opening.layout = LAYOUT_LINES;
     return opening;
 }
@@ -117,7 +130,8 @@ static bool find_records(struct scan *scan, struct opening *opening, bool last, 
     json->records = json->found.bytes;
     if (wrapping != WRAPS_PERHAPS)
         return true;
-    error_fill(error, ERROR_INVALID, "the file is one object with an array of objects inside, so either may be the rows");
+    error_fill(error, ERROR_INVALID,
+               "the file is one object with an array of objects inside, so either may be the rows");
     return error_hint(error, "set the option records to %.100s, or to $ for a single row", json->found.bytes);
 }
 
@@ -147,9 +161,17 @@ static bool start(struct scan *scan, struct text input, bool last, struct error 
     if (json->records == NULL && input.bytes[0] != '[' && opening.value.size > MAX_ROW_BYTES &&
         memchr(input.bytes, '\n', MAX_ROW_BYTES) == NULL)
         opening.layout = LAYOUT_LINES;
+    json->lines_end_with_cr = opening.layout == LAYOUT_LINES && !only &&
+                              memchr(input.bytes, '\n', input.size) == NULL && opening.value.size < input.size &&
+                              input.bytes[opening.value.size] == '\r';
     json->layout = only ? LAYOUT_FREE : opening.layout;
     scan->rows_are_lines = json->layout == LAYOUT_LINES;
     return true;
+}
+
+bool json_is_remark(struct text line)
+{
+    return line.size > 0 && (line.bytes[0] == '#' || text_starts_with(line, "//") || text_starts_with(line, "```"));
 }
 
 static bool json_next(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
@@ -157,7 +179,12 @@ static bool json_next(struct scan *scan, struct text input, bool last, size_t *s
     struct json *json = scan->state;
 
     for (; *size < input.size && text_is_space(input.bytes[*size]); ++*size)
-        scan->line += input.bytes[*size] == '\n';
+        scan->line += input.bytes[*size] == line_end_of(json);
+    if (*size == 0 && json->stream.depth == 0 && (json_is_remark(input) || (!last && text_in(input, "/ ` ``")))) {
+        struct text remark;
+        *size = first_line(input, last, line_end_of(json), &remark) ? remark.size : 0;
+        return true;
+    }
     if (*size == 0 && json->layout == LAYOUT_UNKNOWN && !start(scan, input, last, error))
         return false;
     if (*size > 0 || json->layout == LAYOUT_UNKNOWN)

@@ -33,7 +33,7 @@ struct json_path {
 enum json_test { TEST_OR, TEST_AND, TEST_NOT, TEST_EXISTS, TEST_EQUAL, TEST_LESS, TEST_AT_MOST };
 
 struct json_operand {
-    struct json_path path; /* singular */
+    struct json_path path;           /* singular */
     const struct json_item *literal; /* or NULL */
 };
 

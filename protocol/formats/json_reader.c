@@ -220,6 +220,10 @@ static enum json_status explain(struct parse *parse, yajl_status status, struct 
     const char *colon = strchr(message, ':'); /* after "lexical error" or "parse error" */
     struct text why = text_trim(text_of(colon ? colon + 1 : message));
     why.size -= why.size > 0 && why.bytes[why.size - 1] == '.';
+    size_t at = MAX(parse->reader->size, 1) - 1;
+    struct text rest = {parse->text.bytes + at, parse->text.size - at};
+    if (text_starts_with(rest, "NaN") || text_starts_with(rest, "Infinity"))
+        why = text_of("NaN and Infinity are not JSON, so write null");
     error_fill(error, ERROR_INVALID, "bad JSON near byte %zu: %.*s", MAX(parse->reader->size, 1), TEXT_SHOWN(why));
     return JSON_BROKEN;
 }

@@ -187,13 +187,15 @@ static bool check_record(const struct json_records *records, const struct option
         return error_set(why, ERROR_LIMIT, "the row holds more values than the limit of %d", MAX_PATH_ITEMS);
     if (kind == JSON_OBJECT)
         return true;
-    if (kind == JSON_NULL || (options->records == NULL && !records->has_paths && !(kind == JSON_ARRAY && records->takes_values)))
+    if (kind == JSON_NULL ||
+        (options->records == NULL && !records->has_paths && !(kind == JSON_ARRAY && records->takes_values)))
         return error_set(why, ERROR_INVALID, "a row must be a JSON object%s",
                          kind == JSON_NULL    ? ""
                          : kind == JSON_ARRAY ? ", unless options such as field.NAME=$[0] name its elements"
                                               : ", unless field.NAME=$ gives its value a column");
     if (!records->by_position && kind == JSON_ARRAY && reader->item_count > 1 && reader->items[1].kind == JSON_OBJECT)
-        return error_set(why, ERROR_INVALID, "the row is an array of objects; if those are the rows, end records with [*]");
+        return error_set(why, ERROR_INVALID,
+                         "the row is an array of objects; if those are the rows, end records with [*]");
     return true;
 }
 
@@ -205,10 +207,14 @@ bool json_records_add(struct json_records *records, struct scan *scan, int64_t l
     bool in_order = good && records->takes_values && making.members->kind == JSON_ARRAY;
 
     if (!good || (in_order && !json_row_put_values(&records->row, scan, raw, &records->reader, making.members, why))) {
+        if (status == JSON_BAD_TEXT && !text_is_utf8(raw))
+            error_fill(why, ERROR_INVALID,
+                       "bad JSON: the text is not UTF-8; if the file is not, set the option encoding");
         sheet_reject(scan->sheet, line, raw, why);
         return true;
     }
-    const struct json_item *properties = records->are_features ? find_member(&making, making.members, "properties") : NULL;
+    const struct json_item *properties =
+        records->are_features ? find_member(&making, making.members, "properties") : NULL;
     if (properties != NULL && (properties->kind == JSON_OBJECT || properties->kind == JSON_NULL))
         making.members = properties;
     if (!in_order)

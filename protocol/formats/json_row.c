@@ -16,6 +16,18 @@ void json_row_put(struct named_row *row, struct sheet *sheet, struct text raw, s
     named_row_put(row, name, text, cell_kinds[item->kind]);
 }
 
+static bool may_be_time(const struct json_item *item, const struct options *options)
+{
+    enum date_order order = DATE_ORDER_UNKNOWN;
+    struct date date;
+    struct instant instant;
+
+    if (item->kind == JSON_NULL || options->precision_ns != 0 ||
+        date_read(item->text, options->date_format, NULL, &order, &date) != DATE_NONE)
+        return true;
+    return instant_from_number(item->text, 0, &instant) && instant.seconds >= FIRST_LIKELY_TIME;
+}
+
 bool json_row_takes_values(const struct input_target *target)
 {
     for (uint32_t i = 0; i < target->column_count; i++) {
@@ -25,14 +37,39 @@ bool json_row_takes_values(const struct input_target *target)
     return target->column_count > 0;
 }
 
+/* One value fewer than there are columns, with nothing like a time in the time column's place, leaves that column out.
+ */
+static bool lacks_time(const struct scan *scan, const struct json_reader *reader, const struct json_item *array)
+{
+    const struct json_item *element = array + 1;
+    const struct json_item *end = json_item_after(reader, array);
+    size_t unfilled = 0;
+    bool is_unlike = false;
+
+    for (uint32_t i = 0; i < scan->target->column_count && scan->target->time_column != NULL; i++) {
+        const char *name = scan->target->columns[i].name;
+        if (options_find_binding(scan->options, name) != NULL)
+            continue;
+        unfilled += element == end;
+        if (element == end)
+            continue;
+        if (strcmp(name, scan->target->time_column) == 0)
+            is_unlike = !may_be_time(element, scan->options);
+        element = json_item_after(reader, element);
+    }
+    return is_unlike && unfilled == 1;
+}
+
 bool json_row_put_values(struct named_row *row, const struct scan *scan, struct text raw,
                          const struct json_reader *reader, const struct json_item *array, struct error *why)
 {
     const struct field *column = scan->target->columns;
     const struct field *end = column + scan->target->column_count;
+    const char *skipped = lacks_time(scan, reader, array) ? scan->target->time_column : "";
 
     JSON_EACH_PART(element, reader, array) {
-        while (column < end && options_find_binding(scan->options, column->name) != NULL)
+        while (column < end &&
+               (options_find_binding(scan->options, column->name) != NULL || strcmp(column->name, skipped) == 0))
             column++;
         if (column == end) {
             error_fill(why, ERROR_INVALID, "the row has more values than the target's %zu columns", row->count);

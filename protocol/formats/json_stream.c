@@ -1,5 +1,7 @@
 #include "protocol/formats/json_stream.h"
 
+#include "protocol/formats/json_extent.h"
+
 /* A value that the path cannot reach is skipped whole if it ends within this, and otherwise entered. */
 #define MAX_SKIPPED_BYTES (16 * KIB)
 
@@ -34,11 +36,17 @@ static bool read_value(struct step *step, struct json_reader *reader, enum json_
         step->size = reader->size;
         return true;
     }
+    if (*status == JSON_BROKEN && reader == &step->stream->records.reader && step->stream->depth > 0) {
+        enum json_status extent = json_find_extent(step->input, &step->size); /* a bad record is rejected alone */
+        if (extent == JSON_OK || (extent == JSON_CUT && !step->last))
+            return true;
+    }
     int64_t first_line = step->scan->line;
     *step->error = *why;
     count_lines_to(step, step->input.bytes + (*status == JSON_BROKEN ? reader->size : 0));
     if (step->scan->line > first_line)
-        error_fill_context(step->error, "line %lld", (long long)step->scan->line);
+        return error_context(step->error, "line %lld, in the value that starts on line %lld",
+                             (long long)step->scan->line, (long long)first_line);
     return error_context(step->error, "the value that starts on line %lld", (long long)first_line);
 }
 
@@ -113,8 +121,8 @@ static bool search_value(struct step *step)
                               (long long)step->scan->line, MAX_PATH_ITEMS);
         return error_hint(step->error, "give records as names and [*], without negative indexes");
     }
-    return step->size == 0 ||
-           json_path_walk(&step->stream->path, reader, reader->items, states_of(step->stream, reader->items), visit, step);
+    return step->size == 0 || json_path_walk(&step->stream->path, reader, reader->items,
+                                             states_of(step->stream, reader->items), visit, step);
 }
 
 static bool take_record(struct step *step)
@@ -125,8 +133,9 @@ static bool take_record(struct step *step)
 
     step->stream->answered = true;
     return read_value(step, &records->reader, &status, &why) &&
-           (step->size == 0 || json_records_add(records, step->scan, step->scan->line,
-                                                (struct text){step->input.bytes, step->size}, status, &why, step->error));
+           (step->size == 0 ||
+            json_records_add(records, step->scan, step->scan->line, (struct text){step->input.bytes, step->size},
+                             status, &why, step->error));
 }
 
 static bool enter(struct step *step, json_states states, bool holds_records)

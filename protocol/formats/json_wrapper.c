@@ -45,7 +45,8 @@ static bool is_wanted(const struct scan *scan, struct text name)
     for (size_t i = 0; i < scan->options->binding_count; i++) {
         const char *source = scan->options->bindings[i].value;
         source += strspn(source, "$.['\"");
-        if (!scan->options->bindings[i].constant && text_equal_nocase(name, (struct text){source, strcspn(source, ".['\"")}))
+        if (!scan->options->bindings[i].constant &&
+            text_equal_nocase(name, (struct text){source, strcspn(source, ".['\"")}))
             return true;
     }
     return false;

@@ -63,7 +63,8 @@ static bool read_operation(const struct json_item *op, struct addressed_line *li
 static bool read_row(const struct json_reader *reader, const struct json_item *row, struct addressed_line *line)
 {
     if (row == NULL || row->kind < JSON_ARRAY)
-        return error_set(&line->why, ERROR_INVALID, "the line needs \"row\", an object of fields or an array of values");
+        return error_set(&line->why, ERROR_INVALID,
+                         "the line needs \"row\", an object of fields or an array of values");
     line->row = row;
     line->field_count = (size_t)(json_item_after(reader, row) - row) - 1;
     return line->field_count <= MAX_COLUMNS || named_row_too_wide(&line->why);

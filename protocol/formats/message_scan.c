@@ -151,6 +151,24 @@ static bool is_header(const struct message_scanner *scanner, const struct openin
     return target->column_count == 0 && (!opening->alone || is_first);
 }
 
+/* A device without a clock sends one field fewer than the stream has columns. `columns` has room for the others. */
+static struct input_target leave_time_out(const struct options *options, const struct input_target *target,
+                                          size_t field_count, struct field columns[MAX_EXAMINED_FIELDS])
+{
+    struct input_target untimed = *target;
+
+    if (target->time_column == NULL || target->column_count > MAX_EXAMINED_FIELDS)
+        return *target;
+    untimed.columns = columns;
+    untimed.column_count = 0;
+    for (uint32_t i = 0; i < target->column_count; i++) {
+        const char *name = target->columns[i].name;
+        if (strcmp(name, target->time_column) != 0 && options_find_binding(options, name) == NULL)
+            columns[untimed.column_count++] = target->columns[i];
+    }
+    return untimed.column_count == field_count ? untimed : *target;
+}
+
 static bool scan_csv(struct message_scanner *scanner, struct text body, const struct input_target *target,
                      struct error *error)
 {
@@ -158,6 +176,8 @@ static bool scan_csv(struct message_scanner *scanner, struct text body, const st
     struct opening opening = examine(&options, body, target);
     bool headed = is_header(scanner, &opening, target);
 
+    if (scanner->has_documents && options.format == NULL && opening.known + opening.data == 0)
+        return error_set(error, ERROR_INVALID, "the message is not JSON, XML or line protocol, as those before it are");
     if (opening.alone && opening.fields == 1 && !headed && scanner->header.size == 0)
         return take_bare_value(scanner, body, target, error);
     if (opening.alone && headed) {
@@ -176,7 +196,9 @@ static bool scan_csv(struct message_scanner *scanner, struct text body, const st
         headed = true;
     }
     options.header = headed ? HEADER_PRESENT : HEADER_NONE;
-    return scan_whole(scanner, &csv_format, &options, body, target, error);
+    struct field columns[MAX_EXAMINED_FIELDS];
+    struct input_target untimed = headed ? *target : leave_time_out(&options, target, opening.fields, columns);
+    return scan_whole(scanner, &csv_format, &options, body, &untimed, error);
 }
 
 void message_scan_follow(struct message_scanner *scanner, struct text first_line, const struct input_target *target)
@@ -227,6 +249,7 @@ bool message_scan(struct message_scanner *scanner, struct text body, const struc
         return take_bare_value(scanner, text_trim(body), target, error);
     bool ok = format == &csv_format ? scan_csv(scanner, body, target, error)
                                     : scan_whole(scanner, format, scanner->options, body, target, error);
+    scanner->has_documents |= ok && scanner->sheet.row_count > 0 && format != &csv_format;
     scanner->structured |=
         ok && scanner->sheet.row_count > 0 && (format != &csv_format || scanner->sheet.delimiter != 0);
     return ok;

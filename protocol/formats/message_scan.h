@@ -16,6 +16,7 @@ struct message_scanner {
     bool is_utf8;
     struct buffer header; /* of CSV, when it came as a message of its own */
     struct buffer joined; /* that header and a message */
+    bool has_documents;   /* some message has been JSON, XML or line protocol */
     bool structured;      /* some message has had named fields */
 };
 

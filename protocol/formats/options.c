@@ -126,18 +126,10 @@ static const struct {
     const char *name;
     bool (*take)(struct options *options, const char *value, struct error *error);
 } known[] = {
-    {"format", take_format},
-    {"delimiter", take_delimiter},
-    {"decimal", take_decimal},
-    {"header", take_header},
-    {"null", take_null},
-    {"date_format", take_date_format},
-    {"precision", take_precision},
-    {"complete", take_complete},
-    {"encoding", take_encoding},
-    {"time_zone", take_time_zone},
-    {"records", take_records},
-    {"key", take_key},
+    {"format", take_format},       {"delimiter", take_delimiter}, {"decimal", take_decimal},
+    {"header", take_header},       {"null", take_null},           {"date_format", take_date_format},
+    {"precision", take_precision}, {"complete", take_complete},   {"encoding", take_encoding},
+    {"time_zone", take_time_zone}, {"records", take_records},     {"key", take_key},
 };
 
 const char *input_option_name(size_t index)

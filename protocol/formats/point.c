@@ -212,7 +212,8 @@ static bool take_point(struct cursor *cursor, struct point *point)
     do {
         struct text name = take_word(cursor, '=');
         if (name.size == 0 || !take(cursor, '='))
-            return refuse(cursor, name.size ? "expected FIELD=VALUE at" : "expected FIELD=VALUE, as in cpu load=0.5", name);
+            return refuse(cursor, name.size ? "expected FIELD=VALUE at" : "expected FIELD=VALUE, as in cpu load=0.5",
+                          name);
         if (!take_value(cursor, name))
             return false;
     } while (take(cursor, ','));
@@ -242,7 +243,8 @@ size_t point_skip(struct text input, bool last, int64_t *line)
     size_t size = 0;
 
     while (size < input.size && (text_is_space(input.bytes[size]) || input.bytes[size] == '#')) {
-        const char *end = input.bytes[size] == '#' ? memchr(input.bytes + size, '\n', input.size - size) : input.bytes + size;
+        const char *end =
+            input.bytes[size] == '#' ? memchr(input.bytes + size, '\n', input.size - size) : input.bytes + size;
         if (end == NULL)
             return last ? input.size : size;
         *line += *end == '\n';

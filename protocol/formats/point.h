@@ -7,15 +7,15 @@
 enum point_status { POINT_OK, POINT_BAD, POINT_CUT /* more input is needed */ };
 
 struct point {
-    struct text raw; /* without its line end. Of one whose syntax is bad, its first line */
+    struct text raw;         /* without its line end. Of one whose syntax is bad, its first line */
     struct text measurement; /* with its escapes undone. Of a bad point too, unless it is empty */
     int64_t inner_lines;     /* line ends inside strings */
 };
 
 /* Starts zeroed but for the first three members. */
 struct point_reader {
-    struct arena *arena; /* takes text that differs from the input */
-    int64_t unit_ns;     /* of times. 0 means nanoseconds */
+    struct arena *arena;   /* takes text that differs from the input */
+    int64_t unit_ns;       /* of times. 0 means nanoseconds */
     const char *time_name; /* NULL to only find the point's end and measurement */
     struct named_row row;  /* the last good point's time, tags and fields */
 };

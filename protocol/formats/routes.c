@@ -160,8 +160,8 @@ static void take_object(struct routes *routes, struct json_reader *reader, struc
 }
 
 /* Each row is decoded as a message of its own, with the topic, key and headers of the one that it came in. */
-static bool decode_messages(struct routes *routes, size_t index, struct decoder *decoder, const struct message *messages,
-                            const struct input_target *target, struct error *error)
+static bool decode_messages(struct routes *routes, size_t index, struct decoder *decoder,
+                            const struct message *messages, const struct input_target *target, struct error *error)
 {
     const struct route_rows *rows = routes->rows[index];
     struct records *records = &routes->runs[index].records;
@@ -182,7 +182,8 @@ static bool decode_messages(struct routes *routes, size_t index, struct decoder 
     for (size_t i = 0; ok && i < records->rejection_count; i++)
         records->rejections[i].line = rows->items[records->rejections[i].line - 1].line;
     for (size_t i = 0; i < rejected.rejection_count; i++)
-        records_reject(records, rejected.rejections[i].line, rejected.rejections[i].reason, rejected.rejections[i].payload);
+        records_reject(records, rejected.rejections[i].line, rejected.rejections[i].reason,
+                       rejected.rejections[i].payload);
     records_free(&rejected);
     return ok;
 }

@@ -4,7 +4,7 @@
 #include "protocol/formats/xml_record.h"
 
 #define FED_BYTES (64 * KIB) /* at a time */
-#define RECORDS_SHARE 4 /* records that were guessed must be a quarter of the document */
+#define RECORDS_SHARE 4      /* records that were guessed must be a quarter of the document */
 #define MAX_TREE_BYTES (32 * MIB)
 #define MAX_TREE_NODES 2000000 /* elements and attributes */
 
@@ -100,7 +100,8 @@ static bool choose_way(struct xml *xml, bool fields_are_local, struct error *err
     }
     if ((xml->selection.text = buffer_string(&xml->full_path)) == NULL)
         return error_no_memory(error);
-    return xml_path_compile(&xml->records.evaluator, &xml->selection, error) || error_context(error, "option \"records\"");
+    return xml_path_compile(&xml->records.evaluator, &xml->selection, error) ||
+           error_context(error, "option \"records\"");
 }
 
 static bool start(struct scan *scan, struct text input, struct error *error)
@@ -118,7 +119,8 @@ static bool start(struct scan *scan, struct text input, struct error *error)
     xml->path = scan->options->records ? scan->options->records : xml->found.bytes;
     xml->parser.first_line = scan->line;
     xml->records.evaluator.parser = &xml->parser;
-    return xml_records_start(&xml->records, scan->options, &fields_are_local, error) && choose_way(xml, fields_are_local, error);
+    return xml_records_start(&xml->records, scan->options, &fields_are_local, error) &&
+           choose_way(xml, fields_are_local, error);
 }
 
 static bool check_size(const struct xml *xml, struct error *error)
@@ -135,7 +137,8 @@ static bool check_size(const struct xml *xml, struct error *error)
         return true;
     (void)error_too_large(error, "these paths need the whole document, which is over the limit of %zu MiB or %d nodes",
                           MAX_TREE_BYTES / MIB, MAX_TREE_NODES);
-    return error_hint(error, "give records as names and slashes, and keep fields inside the record or on its ancestors' attributes");
+    return error_hint(
+        error, "give records as names and slashes, and keep fields inside the record or on its ancestors' attributes");
 }
 
 static bool xml_next(struct scan *scan, struct text input, bool last, size_t *size, struct error *error)
@@ -156,7 +159,8 @@ static bool xml_next(struct scan *scan, struct text input, bool last, size_t *si
 static bool take_selected(struct xml *xml, struct error *error)
 {
     xmlXPathObject *result = NULL;
-    bool ok = xml_path_evaluate(&xml->records.evaluator, &xml->selection, (xmlNode *)xml->parser.context->myDoc, &result, error) ||
+    bool ok = xml_path_evaluate(&xml->records.evaluator, &xml->selection, (xmlNode *)xml->parser.context->myDoc,
+                                &result, error) ||
               error_context(error, "option \"records\"");
     const xmlNodeSet *nodes = result != NULL && result->type == XPATH_NODESET ? result->nodesetval : NULL;
 
@@ -182,7 +186,8 @@ static bool xml_finish(struct scan *scan, struct error *error)
         return false;
     if (scan->options->records == NULL && xml->streams && xml->parser.fed_bytes > XML_GUESSED_BYTES &&
         xml->record_nodes * RECORDS_SHARE < xml->parser.node_count) {
-        error_fill(error, ERROR_INVALID, "the document starts with records at \"%.80s\", but most of it is something else", xml->path);
+        error_fill(error, ERROR_INVALID,
+                   "the document starts with records at \"%.80s\", but most of it is something else", xml->path);
         return error_hint(error, "set the option records");
     }
     if (xml->answered || xml->parser.node_count == 1)

@@ -113,7 +113,8 @@ void xml_fields_list(struct xml_fields *fields, const xmlNode *record)
     if (record->type == XML_ELEMENT_NODE) {
         list_element(fields, record, true);
     } else {
-        buffer_append_string(&fields->name, record->type == XML_ATTRIBUTE_NODE ? (const char *)record->name : BARE_VALUE_NAME);
+        buffer_append_string(&fields->name,
+                             record->type == XML_ATTRIBUTE_NODE ? (const char *)record->name : BARE_VALUE_NAME);
         add(fields, record);
     }
     fields->arena.failed |= fields->name.failed;
@@ -157,7 +158,8 @@ struct cell xml_fields_cell(struct xml_fields *fields, const struct xml_field *f
         return (struct cell){arena_copy(arena, text), (uint32_t)text.size, CELL_PLAIN};
     }
     buffer_clear(&fields->list);
-    for (const struct xml_value *value = field->first; value != NULL && fields->list.size <= MAX_ROW_BYTES; value = value->next) {
+    for (const struct xml_value *value = field->first; value != NULL && fields->list.size <= MAX_ROW_BYTES;
+         value = value->next) {
         buffer_append_byte(&fields->list, value == field->first ? '[' : ',');
         json_append_string(&fields->list, text_of_node(fields, value->node));
     }

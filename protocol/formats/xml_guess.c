@@ -62,7 +62,8 @@ static struct family survey(const xmlNode *parent)
     for (size_t i = 0; i < family.group_count; i++) {
         if (i == best)
             family.best = groups[i];
-        else if (groups[i].has_parts && groups[i].nodes > family.rival.nodes && (groups[i].count > 1 || groups[i].nodes > LONG_LIST))
+        else if (groups[i].has_parts && groups[i].nodes > family.rival.nodes &&
+                 (groups[i].count > 1 || groups[i].nodes > LONG_LIST))
             family.rival = groups[i];
     }
     return family;
@@ -105,7 +106,8 @@ static bool leads_on(const xmlNode *parent, const struct family *family)
     if (family->group_count == 1 && (!is_value || parent->properties == NULL))
         return true;
     struct family inner = survey(best->first);
-    return (inner.group_count > 0 && is_usual(&inner.best)) || (best->nodes * 2 > family->nodes && find_list(best->first).has_parts);
+    return (inner.group_count > 0 && is_usual(&inner.best)) ||
+           (best->nodes * 2 > family->nodes && find_list(best->first).has_parts);
 }
 
 static bool check_choice(const struct family *family, struct error *error)

@@ -18,7 +18,8 @@ static int64_t current_line(const struct xml_parser *parser)
 static void refuse(struct xml_parser *parser, enum error_code code, const char *fault, const xmlChar *name)
 {
     if (parser->error.code == ERROR_NONE)
-        error_fill(&parser->error, code, "line %lld: %s%.80s", (long long)current_line(parser), fault, xml_text(name).bytes);
+        error_fill(&parser->error, code, "line %lld: %s%.80s", (long long)current_line(parser), fault,
+                   xml_text(name).bytes);
     xmlStopParser(parser->context);
 }
 
@@ -36,6 +37,8 @@ static void on_error(void *context, xmlError *fault)
     }
     if (fault->level != XML_ERR_FATAL && fault->code != XML_WAR_UNDECLARED_ENTITY && fault->code != XML_ERR_NO_MEMORY)
         return;
+    if (fault->code == XML_ERR_DOCUMENT_EMPTY)
+        message = text_of("the text does not start with an element");
     if (fault->code == XML_ERR_DOCUMENT_END && (parser->depth > 0 || parser->node_count == 0))
         message = text_of("the file ends before its root element does");
     error_fill(&parser->error, ERROR_INVALID, "bad XML on line %lld: %.*s", (long long)current_line(parser),
@@ -52,7 +55,8 @@ static void on_entity(void *context, const xmlChar *name, int type, const xmlCha
     if (public_id != NULL || system_id != NULL)
         refuse(parser_of(context), ERROR_INVALID, "an external entity is never read: ", name);
     else if (type != XML_INTERNAL_GENERAL_ENTITY || strpbrk(xml_text(content).bytes, "&<") != NULL)
-        refuse(parser_of(context), ERROR_LIMIT, "an entity is past the limit of plain text, without markup or other entities: ", name);
+        refuse(parser_of(context), ERROR_LIMIT,
+               "an entity is past the limit of plain text, without markup or other entities: ", name);
     else
         xmlSAX2EntityDecl(context, name, type, NULL, NULL, content);
 }
@@ -72,7 +76,8 @@ static xmlEntity *find_entity(void *context, const xmlChar *name)
 static void note_namespace(struct xml_parser *parser, const xmlChar *prefix, const xmlChar *uri)
 {
     for (uint32_t i = 0; i < parser->namespace_count; i++) {
-        if (xmlStrEqual(parser->namespaces[i].prefix, prefix) && (prefix != NULL || xmlStrEqual(parser->namespaces[i].uri, uri)))
+        if (xmlStrEqual(parser->namespaces[i].prefix, prefix) &&
+            (prefix != NULL || xmlStrEqual(parser->namespaces[i].uri, uri)))
             return;
     }
     if (parser->namespace_count < MAX_XML_NAMESPACES && uri != NULL)
@@ -122,7 +127,8 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, 
         parser->root_uri = uri;
     for (size_t i = 0; i < (size_t)namespace_count; i++)
         note_namespace(parser, namespaces[2 * i], namespaces[2 * i + 1]);
-    xmlSAX2StartElementNs(context, name, prefix, uri, namespace_count, namespaces, attribute_count, defaulted_count, attributes);
+    xmlSAX2StartElementNs(context, name, prefix, uri, namespace_count, namespaces, attribute_count, defaulted_count,
+                          attributes);
     xmlNode *element = parser->context->node;
     if (element == parent) {
         refuse(parser, ERROR_UNAVAILABLE, "out of memory", NULL);
@@ -130,7 +136,8 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, 
     }
     if (prefix == NULL || is_dropped(parser, uri))
         element->ns = NULL;
-    element->_private = (void *)(intptr_t)line_of_start_tag(parser); // NOLINT(performance-no-int-to-ptr): `line` has 16 bits
+    element->_private =
+        (void *)(intptr_t)line_of_start_tag(parser); // NOLINT(performance-no-int-to-ptr): `line` has 16 bits
     parser->node_count += 1 + (size_t)attribute_count;
     if (parser->opened != NULL && !parser->opened(parser, element))
         xmlStopParser(parser->context);
@@ -177,7 +184,8 @@ static bool start(struct xml_parser *parser)
     if (parser->context == NULL)
         return false;
     parser->context->_private = parser;
-    (void)xmlCtxtUseOptions(parser->context, XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_NOCDATA | XML_PARSE_IGNORE_ENC);
+    (void)xmlCtxtUseOptions(parser->context,
+                            XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_NOCDATA | XML_PARSE_IGNORE_ENC);
     return true;
 }
 

@@ -30,7 +30,7 @@ struct xml_parser {
     xmlParserCtxt *context; /* its myDoc is the tree so far */
     uint32_t depth;         /* of the element opened or closed, from 1 */
     size_t fed_bytes, expanded_bytes;
-    size_t node_count; /* of elements and attributes so far */
+    size_t node_count;                                   /* of elements and attributes so far */
     struct xml_namespace namespaces[MAX_XML_NAMESPACES]; /* each prefix as it was first declared */
     uint32_t namespace_count;
     const xmlChar *root_uri;

@@ -158,7 +158,8 @@ bool xml_path_is_local(const char *text)
 static bool is_local_predicate(const char *text)
 {
     return strchr(text + 1, '[') == NULL && strchr(text, ']') == text + strlen(text) - 1 && xml_path_is_local(text) &&
-           (text[1] == '@' || strpbrk(text, "=<>") != NULL) && strstr(text, "position") == NULL && strstr(text, "last") == NULL;
+           (text[1] == '@' || strpbrk(text, "=<>") != NULL) && strstr(text, "position") == NULL &&
+           strstr(text, "last") == NULL;
 }
 
 bool xml_steps_parse(const char *text, struct xml_steps *steps)
@@ -192,7 +193,8 @@ static bool has_prefix(const struct xml_parser *parser, const xmlNode *element, 
     if (element->ns == NULL)
         return xml_parser_drops_prefix(parser, prefix);
     for (uint32_t i = 0; i < parser->namespace_count; i++) {
-        if (text_equal(xml_text(parser->namespaces[i].prefix), prefix) && xmlStrEqual(parser->namespaces[i].uri, element->ns->href))
+        if (text_equal(xml_text(parser->namespaces[i].prefix), prefix) &&
+            xmlStrEqual(parser->namespaces[i].uri, element->ns->href))
             return true;
     }
     return text_equal(xml_text(element->ns->prefix), prefix);

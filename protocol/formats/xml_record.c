@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MAX_HELD_BYTES (512 * MIB) /* of cells at a time. Only paths that select the same text over and over make so much */
+#define MAX_HELD_BYTES \
+    (512 * MIB) /* of cells at a time. Only paths that select the same text over and over make so much */
 
 bool xml_records_start(struct xml_records *records, const struct options *options, bool *are_local, struct error *error)
 {
@@ -39,13 +40,16 @@ static struct cell cell_of_scalar(const xmlXPathObject *result, struct arena *ar
     if (result->type == XPATH_NUMBER && !isfinite(result->floatval))
         return (struct cell){"", 0, CELL_NULL};
     if (result->type == XPATH_NUMBER)
-        text = (struct text){digits, number_is_whole(result->floatval, &whole) ? number_format_integer(whole, digits)
-                                                                                : number_format_real(result->floatval, digits)};
-    return (struct cell){arena_copy(arena, text), (uint32_t)text.size, result->type == XPATH_NUMBER ? CELL_NUMBER : CELL_PLAIN};
+        text = (struct text){digits, number_is_whole(result->floatval, &whole)
+                                         ? number_format_integer(whole, digits)
+                                         : number_format_real(result->floatval, digits)};
+    return (struct cell){arena_copy(arena, text), (uint32_t)text.size,
+                         result->type == XPATH_NUMBER ? CELL_NUMBER : CELL_PLAIN};
 }
 
 /* What a path has selected is renamed, and so is no longer a field under its own name. */
-static struct cell cell_of_nodes(struct xml_fields *fields, const xmlNodeSet *nodes, const char *source, struct arena *arena)
+static struct cell cell_of_nodes(struct xml_fields *fields, const xmlNodeSet *nodes, const char *source,
+                                 struct arena *arena)
 {
     struct xml_field selected = {0};
 

@@ -17,6 +17,7 @@ struct xml_records {
 };
 
 /* Fails for a bad path. Sets *are_local as xml_path_is_local would for all of them. */
-bool xml_records_start(struct xml_records *records, const struct options *options, bool *are_local, struct error *error);
+bool xml_records_start(struct xml_records *records, const struct options *options, bool *are_local,
+                       struct error *error);
 bool xml_records_add(struct xml_records *records, struct scan *scan, xmlNode *record, struct error *error);
 void xml_records_free(struct xml_records *records);

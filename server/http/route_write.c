@@ -19,7 +19,7 @@ struct write_call {
     struct buffer body;
     struct unpacker unpacker;
     struct routes routes;
-    struct table **targets; /* for each run, while it is decoded */
+    struct table **targets;     /* for each run, while it is decoded */
     struct ingest *reservation; /* counts the body towards the store's bound */
     struct task task;
     bool started;
@@ -39,7 +39,10 @@ static void fail(struct exchange *exchange, const struct error *error, int64_t l
     if (exchange->route == &route_write) {
         buffer_append_string(out, "{\"error\":");
     } else {
-        buffer_printf(out, "{\"code\":\"%s\",", unavailable ? "unavailable" : error->too_large ? "request too large" : "invalid");
+        buffer_printf(out, "{\"code\":\"%s\",",
+                      unavailable        ? "unavailable"
+                      : error->too_large ? "request too large"
+                                         : "invalid");
         if (line > 0)
             buffer_printf(out, "\"line\":%" PRId64 ",", line);
         buffer_append_string(out, "\"message\":");
@@ -47,8 +50,9 @@ static void fail(struct exchange *exchange, const struct error *error, int64_t l
     json_append_string(out, text_of(error->message));
     buffer_append_string(out, "}\n");
     exchange_reply(exchange,
-                   unavailable ? HTTP_STATUS_SERVICE_UNAVAILABLE
-                   : error->too_large ? HTTP_STATUS_PAYLOAD_TOO_LARGE : HTTP_STATUS_BAD_REQUEST,
+                   unavailable        ? HTTP_STATUS_SERVICE_UNAVAILABLE
+                   : error->too_large ? HTTP_STATUS_PAYLOAD_TOO_LARGE
+                                      : HTTP_STATUS_BAD_REQUEST,
                    VERSION_HEADER);
 }
 
@@ -58,7 +62,8 @@ static void answer(struct write_call *call)
         fail(call->exchange, &call->error, 0);
     } else if (call->rejected > 0) {
         /* Clients look for "partial write" to know that sending the batch again is of no use. */
-        error_fill(&call->error, ERROR_INVALID, "partial write: line %" PRId64 ": %.300s; written=%" PRIu64 " dropped=%" PRIu64,
+        error_fill(&call->error, ERROR_INVALID,
+                   "partial write: line %" PRId64 ": %.300s; written=%" PRIu64 " dropped=%" PRIu64,
                    call->first_bad_line, call->first_bad.message, call->accepted, call->rejected);
         fail(call->exchange, &call->error, call->first_bad_line);
     } else {

@@ -1,6 +1,6 @@
-/* JSON lines and line protocol on the data port. Good lines get no reply. A bad one gets a JSON line, but only once the producer has
- * stopped sending: one that closes its socket with a reply unread, as `cat file > /dev/tcp/...` would, resets the
- * connection and loses the rows that its kernel has yet to send. */
+/* JSON lines and line protocol on the data port. Good lines get no reply. A bad one gets a JSON line, but only once the
+ * producer has stopped sending: one that closes its socket with a reply unread, as `cat file > /dev/tcp/...` would,
+ * resets the connection and loses the rows that its kernel has yet to send. */
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/json.h"

@@ -1,3 +1,4 @@
+#include "protocol/formats/routes.h"
 #include "tests/unit/formats/support.h"
 
 #define MAX_MESSAGES 8
@@ -47,6 +48,9 @@ static void each_message_is_a_file_of_its_own_format(void)
         {"a header in a message of its own", "b,a~x,1~b,a~y,2", .rows = "b TEXT, a LONG | 2:[\"x\",1] 4:[\"y\",2]"},
         {"a position", "1,2~3,4", .rows = "v LONG, column1 ANY | 1:[2,null] 2:[4,null]", .options = "field.v=2",
          .target = "v LONG"},
+        {"no clock", "21.5,40~[22,41]~[1700000000,23]", .target = "ts TIMESTAMP, t DOUBLE, h LONG",
+         .rows = "t DOUBLE, h LONG, ts TIMESTAMP | 1:[21.5,40,_] 2:[22.0,41,_] 3:[23.0,_,\"2023-11-14 22:13:20\"]"},
+        {"XML and line protocol", "<r><n>1</n></r>~m n=2i", .rows = "n LONG, measurement TEXT | 1:[1,_] 2:[2,\"m\"]"},
         {"bare values", "21.5~22\n", .rows = "value DOUBLE | 1:[21.5] 2:[22.0]"},
         {"a bare value and one column", "ON~\"OFF\"", .rows = "state TEXT | 1:[\"ON\"] 2:[\"OFF\"]",
          .target = "ts TIMESTAMP, state TEXT"},
@@ -59,7 +63,8 @@ static void each_message_is_a_file_of_its_own_format(void)
 static void fields_come_from_the_envelope(void)
 {
     static const struct decode_case cases[] = {
-        {"all of them", "5", .options = "field.t=topic&field.s=topic[1]&field.l=topic[-1]&field.k=key&field.u=header.unit",
+        {"all of them", "5",
+         .options = "field.t=topic&field.s=topic[1]&field.l=topic[-1]&field.k=key&field.u=header.unit",
          .rows = "t TEXT, s TEXT, l TEXT, k TEXT, u TEXT, value LONG | "
                  "1:[\"site/north/t1\",\"north\",\"t1\",\"k1\",\"C\",5]"},
         {"what is not there", "5", .options = "field.s=topic[3]&field.u=header.x", .rows = "value LONG | 1:[5]"},
@@ -74,6 +79,8 @@ static void a_bad_message_is_rejected_alone(void)
     static const struct decode_case cases[] = {
         {"broken", "{\"a\":1}~[{\"a\":2},{~nonsense~{\"a\":4}", .rows = "a LONG | 1:[1] 4:[4]",
          .rejected = "2: *bad JSON*<[{\"a\":2},{>; 3: *<nonsense>"},
+        {"prose among JSON", "{\"a\":\"x\"}~oh, no~offline", .rows = "a TEXT | 1:[\"x\"]",
+         .rejected = "2: *not JSON*; 3: *", .target = "a TEXT"},
         {"of another type", "{\"a\":\"x\"}~{\"a\":2}", .rows = "a LONG | 2:[2]", .rejected = "1: column \"a\"*",
          .target = "a LONG"},
         {"about something else", "{\"z\":1}~{\"a\":2}", .rows = "a LONG | 2:[2]", .rejected = "1: *none of*",
@@ -85,5 +92,46 @@ static void a_bad_message_is_rejected_alone(void)
     check_all(cases, COUNT_OF(cases));
 }
 
-UNIT_MAIN(UNIT_TEST(each_message_is_a_file_of_its_own_format), UNIT_TEST(fields_come_from_the_envelope),
+static void look_up(void *context, const char *name, struct input_target *target)
+{
+    *target = target_parse(strcmp(name, "known") == 0 ? "n TEXT, site TEXT" : NULL, context);
+}
+
+static void messages_are_routed_to_the_targets_that_they_name(void)
+{
+    static const struct decode_case runs[] = {
+        {"a", .rows = "site TEXT, n LONG | 1:[\"north\",1] 3:[\"north\",3]", .rejected = "3: *no value*"},
+        {"known", .rows = "site TEXT, n TEXT | 1:[\"north\",\"2\"]"},
+        {"", .rejected = "2: *FIELD=VALUE*"},
+        {"a", .rows = "site TEXT, n LONG | 4:[\"north\",1]"},
+    };
+    struct message messages[] = {
+        {.body = text_of("a n=1i\nknown n=2i\n")},
+        {.body = text_of("just words")},
+        {.body = text_of("a n=\n{\"into\": \"A\",\n \"row\": {\"n\": 3}}")},
+        {.body = text_of("{\"into\": \"a\", \"op\": \"delete\", \"row\": {\"n\": 1}}")},
+    };
+    struct arena arena = {0};
+    struct routes routes = {0};
+    struct error error;
+    struct decoder *decoder = open_decoder("field.site=topic[1]", &error);
+
+    for (size_t i = 0; i < COUNT_OF(messages); i++)
+        messages[i].topic = text_of("site.north");
+    REQUIRE(routes_read_messages(decoder, messages, COUNT_OF(messages), look_up, &arena, &routes, &error));
+    REQUIRE(routes.count == COUNT_OF(runs));
+    for (size_t i = 0; i < routes.count; i++) {
+        struct outcome outcome = {0};
+        CU_ASSERT_STRING_EQUAL(routes.runs[i].into ? routes.runs[i].into : "", runs[i].name);
+        CU_ASSERT_EQUAL(routes.runs[i].remove, i == 3);
+        outcome_add(&outcome, &routes.runs[i].records);
+        check_outcome(&runs[i], &outcome);
+    }
+    routes_free(&routes);
+    decoder_free(decoder);
+    arena_free(&arena);
+}
+
+UNIT_MAIN(UNIT_TEST(messages_are_routed_to_the_targets_that_they_name),
+          UNIT_TEST(each_message_is_a_file_of_its_own_format), UNIT_TEST(fields_come_from_the_envelope),
           UNIT_TEST(a_bad_message_is_rejected_alone))
