@@ -42,7 +42,7 @@ static bool walk_line(struct scan *scan, struct text line, struct error *error)
 
     json->stream.answered = false;
     json->stream.expects = EXPECT_VALUE;
-    for (struct text rest = line; rest.size > 0;) {
+    for (struct text rest = line; rest.size > 0 && strchr("[{", line.bytes[0]) != NULL;) {
         size_t size = 0;
         if (!json_stream_next(&json->stream, scan, rest, true, &size, error))
             return false;
@@ -64,7 +64,7 @@ static bool take_line(struct scan *scan, struct text input, bool last, size_t *s
         return true;
     *size = line.size;
     enum json_status status = json_read(&records->reader, line, &why);
-    if (json->records != NULL && (status == JSON_OK || status == JSON_BAD_TEXT) && strchr("[{", line.bytes[0]) != NULL)
+    if (json->records != NULL && (status == JSON_OK || status == JSON_BAD_TEXT))
         return walk_line(scan, line, error);
     return json_records_add(records, scan, scan->line, line, status, &why, error);
 }

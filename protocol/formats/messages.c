@@ -11,6 +11,7 @@ struct gathering {
     const struct input_target *target;
     struct sheet sheet;
     struct named_row row;
+    struct options for_body;
 };
 
 /* The scanner's own text is gone with the next message. */
@@ -100,6 +101,22 @@ static void reject(struct sheet *sheet, int64_t number, struct text raw, struct 
     sheet_reject(sheet, number, raw, why);
 }
 
+/* To the body's format, a column that the topic, key or a header fills is as good as a constant. */
+static bool scan_body(struct gathering *gathering, const struct message *message, struct error *why)
+{
+    struct text value;
+
+    for (size_t i = 0; i < gathering->options->binding_count; i++) {
+        struct binding *binding = &gathering->for_body.bindings[i];
+        *binding = gathering->options->bindings[i];
+        binding->constant = binding->constant || message_field_find(message, binding->value, &value);
+    }
+    gathering->scanner->options = &gathering->for_body;
+    bool ok = message_scan(gathering->scanner, message->body, gathering->target, why);
+    gathering->scanner->options = gathering->options;
+    return ok;
+}
+
 static void gather(struct gathering *gathering, const struct message *message, int64_t number)
 {
     const struct message_scanner *scanner = gathering->scanner;
@@ -110,7 +127,7 @@ static void gather(struct gathering *gathering, const struct message *message, i
 
     if (message_field_find(message, "header." MESSAGE_FIRST_LINE, &first_line))
         message_scan_follow(gathering->scanner, first_line, gathering->target);
-    bool ok = message_scan(gathering->scanner, message->body, gathering->target, &why);
+    bool ok = scan_body(gathering, message, &why);
 
     for (size_t i = 0; ok && i < scanner->sheet.row_count; i++)
         ok = scanner->sheet.rows[i].rejected || gather_row(gathering, message, number, &scanner->sheet.rows[i], &why);
@@ -207,8 +224,13 @@ static bool convert(struct gathering *gathering, struct error *error)
 bool messages_read(struct message_scanner *scanner, const struct message *messages, size_t count,
                    const struct input_target *target, struct records *records, struct error *error)
 {
-    struct gathering gathering = {scanner, scanner->options, target, .sheet.records = records};
+    struct gathering gathering = {scanner, scanner->options, target, .sheet.records = records,
+                                  .for_body = *scanner->options};
 
+    gathering.for_body.bindings =
+        ARENA_NEW(&gathering.sheet.key_arena, struct binding, scanner->options->binding_count + 1);
+    if (gathering.for_body.bindings == NULL)
+        return error_no_memory(error);
     for (size_t i = 0; i < count; i++)
         gather(&gathering, &messages[i], (int64_t)i + 1);
     bool ok = sheet_check(&gathering.sheet, error) && add_sources(&gathering.sheet, gathering.options, error) &&

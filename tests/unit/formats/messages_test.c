@@ -67,6 +67,8 @@ static void fields_come_from_the_envelope(void)
          .options = "field.t=topic&field.s=topic[1]&field.l=topic[-1]&field.k=key&field.u=header.unit",
          .rows = "t TEXT, s TEXT, l TEXT, k TEXT, u TEXT, value LONG | "
                  "1:[\"site/north/t1\",\"north\",\"t1\",\"k1\",\"C\",5]"},
+        {"beside values in order", "1,2~[3,4]", .options = "field.s=topic[1]", .target = "s TEXT, a LONG, b LONG",
+         .rows = "s TEXT, a LONG, b LONG | 1:[\"north\",1,2] 2:[\"north\",3,4]"},
         {"what is not there", "5", .options = "field.s=topic[3]&field.u=header.x", .rows = "value LONG | 1:[5]"},
         {"the envelope wins", "{\"key\":1,\"v\":2}", .options = "field.k=key", .rows = "k TEXT, v LONG | 1:[\"k1\",2]"},
     };

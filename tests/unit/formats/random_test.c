@@ -163,6 +163,52 @@ static void a_mutated_file_is_read_or_refused(void)
     buffer_free(&file);
 }
 
+static void mutated_documents_and_messages_are_read_or_refused(void)
+{
+    static const struct decode_case samples[] = {
+        {.input = "{\"k\":[1,{}],\n\"d\":{\"r\":[{\"a\":1,\"b\":[\"x\\n\",2]},[3],\"s\"]}}",
+         .options = "records=$..r[?@.a>0||@[0]==3,-1,0:2]&field.b=$.b[*]"},
+        {.input = "{\"data\":[{\"a\":1},{\"a\":2}]}\n{\"data\":[{\"a\":[3]}]}\n"},
+        {.input =
+             "<?xml version='1.0'?><!DOCTYPE d [<!ENTITY e 'x'>]><d xmlns='u' xmlns:p='v'><r a='1'><p:b>&e;</p:b></r>\n"
+             "<r a='2'><b><![CDATA[y]]></b><b/></r></d>"},
+        {.input = "<d n='1'><r a='1'><r>2</r></r><r a='3'/></d>", .options = "records=//r[@a]&field.b=../@n&field.c=r"},
+        {.input = "m,t=a\\ b a=1i,b=\"x\ny\",c=-0.5e3 1700000000\n# c\nn a=2u,d=t\r\n"},
+    };
+    struct random random = {unit_seed()};
+    struct buffer file = {0};
+    struct input_target target = {.grows = true};
+    struct error error;
+
+    for (int i = 0; i < MUTATIONS / 5; i++) {
+        struct decode_case setup = samples[i % COUNT_OF(samples)];
+        struct outcome outcome = {0};
+        struct records records = {0};
+        char *options = setup.options && i % 3 == 0 ? strdup(setup.options) : NULL;
+        if (options != NULL) /* the path alone */
+            options[strlen("records=") + random_below(&random, strcspn(options, "&") - strlen("records="))] =
+                "[]()'\\.*:@!$/ 1"[random_below(&random, 15)];
+        setup.options = options ? options : setup.options;
+        buffer_clear(&file);
+        buffer_append_string(&file, setup.input);
+        if (options == NULL)
+            mutate(&file, &random);
+        size_t cut = random_below(&random, file.size + 1);
+        decode(&setup, buffer_text(&file), &cut, 1, &outcome);
+        REQUIRE(!matches("unavailable*", buffer_string(&outcome.error)));
+        struct decoder *decoder = open_decoder(setup.options, &error);
+        struct message message = {.body = {exact_copy(buffer_text(&file)), file.size}};
+        REQUIRE(decoder_read_messages(decoder, &message, 1, &target, &records, &error));
+        outcome_add(&outcome, &records);
+        free((void *)message.body.bytes);
+        free(options);
+        records_free(&records);
+        decoder_free(decoder);
+        outcome_free(&outcome);
+    }
+    buffer_free(&file);
+}
+
 static void look_up(void *context, const char *name, struct input_target *target)
 {
     *target = target_parse(name[0] == 's' ? EVERY_TYPE : NULL, context);
@@ -258,5 +304,6 @@ static void decimals_are_what_strtod_reads(void)
 }
 
 UNIT_MAIN(UNIT_TEST(a_file_cut_anywhere_gives_the_same_rows), UNIT_TEST(what_the_first_piece_shows_holds_for_the_next),
-          UNIT_TEST(a_mutated_file_is_read_or_refused), UNIT_TEST(every_mutated_line_is_a_row_or_a_rejection),
+          UNIT_TEST(a_mutated_file_is_read_or_refused), UNIT_TEST(mutated_documents_and_messages_are_read_or_refused),
+          UNIT_TEST(every_mutated_line_is_a_row_or_a_rejection),
           UNIT_TEST(a_mutated_request_is_taken_only_if_it_is_json), UNIT_TEST(decimals_are_what_strtod_reads))
