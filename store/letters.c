@@ -101,7 +101,7 @@ bool letters_take(struct session *session, const char *origin, letter_fn *take, 
     return ok && stream_check(session, error);
 }
 
-bool letters_ingest(struct session *session, struct ingest *ingest, struct error *error)
+bool letters_ingest(struct session *session, struct ingest *ingest, bool may_ignore, struct error *error)
 {
     const struct records *records = &ingest->records;
     struct ingest_attempts attempts = {0};
@@ -114,7 +114,7 @@ bool letters_ingest(struct session *session, struct ingest *ingest, struct error
     bool ok = ingest_write(ingest, &attempts, &write, session, error);
     if (ok && records->rejection_count > 0)
         error_fill(&ingest->error, ERROR_INVALID, "%s", records->rejections[0].reason);
-    else if (ok && ingest->ignored_count > 0)
+    else if (ok && !may_ignore && ingest->ignored_count > 0)
         error_fill(&ingest->error, ERROR_INVALID, "\"%s\" has no column \"%s\"", ingest->into, ingest->ignored[0]);
     bool keep = ok && ingest->error.code == ERROR_NONE;
     if (session_end(session, SAVEPOINT_BLOCK, keep, error) != keep || !ok)

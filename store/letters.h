@@ -25,6 +25,6 @@ typedef bool letter_fn(void *context, struct text reason, struct text payload, b
 /* Offers each letter of the origin that is no sink's, the oldest first. `take` may write. */
 bool letters_take(struct session *session, const char *origin, letter_fn *take, void *context, struct error *error);
 
-/* Stores the ingest's rows if the target takes all of them with all their fields. Otherwise it changes nothing, makes
- * no letter, and says why in the ingest's `error`. */
-bool letters_ingest(struct session *session, struct ingest *ingest, struct error *error);
+/* Stores the ingest's rows if the target takes all of them, with all their fields unless it `may_ignore` some.
+ * Otherwise it changes nothing, makes no letter, and says why in the ingest's `error`. */
+bool letters_ingest(struct session *session, struct ingest *ingest, bool may_ignore, struct error *error);

@@ -81,6 +81,7 @@ static void refuse(struct sink *sink)
 {
     struct sink_progress *progress = &sink->progress;
 
+    sink->connector->facts.connected = true; /* the fault is the rows', so the sink is not retrying */
     progress->suspect_end = progress->settled + progress->sending;
     if (progress->sending > 1)
         sink_deliver_rest(sink);

@@ -48,6 +48,7 @@ static void page_read(struct sink *sink)
         error_fill(&error, ERROR_INVALID, "dead letter %lld stays, since its payload is not a whole row",
                    (long long)sink->progress.retry.next_rowid - 1);
         connector_report(sink->connector, &error);
+        sink->connector->facts.connected = true;
         sink_go_on(sink);
     }
 }

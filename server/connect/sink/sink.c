@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #define SCAN_TIMEOUT_MS INT64_C(600000)
-#define PAUSE_AFTER_FAILURE_S 1
-#define STOPPING_S 2 /* for the answer to a shipment that is in flight, which spares sending it again */
+#define MAX_PAUSE_S 30 /* after a failure of its own */
+#define STOPPING_S 2   /* for the answer to a shipment that is in flight, which spares sending it again */
 
 static void free_sink(struct sink *sink)
 {
@@ -25,6 +25,7 @@ static void finish(struct sink *sink)
     struct connector *connector = sink->connector;
 
     free_sink(sink);
+    connector->facts.lag_rows = connector->facts.lag_ms = -1;
     connector_stopped(connector);
 }
 
@@ -45,7 +46,8 @@ void sink_fail(struct sink *sink, const struct error *error)
         connector_report(sink->connector, error);
     sink_forget(sink);
     begin(sink, SINK_WAKEFUL, sink_load);
-    set_timer(sink, sink->stopping ? 0 : PAUSE_AFTER_FAILURE_S);
+    sink->pause_s = MIN(2 * sink->pause_s + 1, MAX_PAUSE_S);
+    set_timer(sink, sink->stopping ? 0 : sink->pause_s);
 }
 
 static void conclude(struct sink *sink, const struct error *error)
@@ -179,6 +181,7 @@ static void shipped(struct consignment *consignment)
     struct sink *sink = consignment->context;
 
     evtimer_del(sink->timer);
+    sink->pause_s = 0;
     if (sink->stopping && consignment->error.code != ERROR_NONE)
         finish(sink);
     else
