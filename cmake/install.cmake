@@ -4,6 +4,7 @@ install(TARGETS weir_shared weir_static LIBRARY DESTINATION lib ARCHIVE DESTINAT
 install(FILES client/weir.h DESTINATION include)
 install(FILES protocol/weir.proto DESTINATION share/weir)
 install(FILES LICENSE DESTINATION share/doc/weir)
+install(FILES server/console/app/vendor/uplot/LICENSE DESTINATION share/doc/weir RENAME LICENSE.uPlot)
 configure_file(cmake/weir.pc.in weir.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/weir.pc DESTINATION lib/pkgconfig)
 

@@ -15,3 +15,10 @@ add_custom_command(OUTPUT weir_js.c DEPENDS console/weir.js ${script_parts} ${em
                    COMMAND ${CMAKE_COMMAND} -DMODULE=${CMAKE_CURRENT_SOURCE_DIR}/console/weir -DNAME=console_weir_js
                            -DOUTPUT=weir_js.c -P ${embed})
 target_sources(server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/weir_js.c)
+
+file(GLOB_RECURSE app_files CONFIGURE_DEPENDS console/app/*)
+set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake)
+add_custom_command(OUTPUT console_files.c DEPENDS ${app_files} ${embed} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/console/app -DOUTPUT=console_files.c
+                           -P ${embed})
+target_sources(server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/console_files.c)

@@ -10,7 +10,8 @@ from jobs import ROOT, Job, run_jobs
 SHELL_SCRIPTS = ("run", ".sh")
 NODE_MODULES = ["env", "NODE_PATH=/usr/share/nodejs"]  # where only Debian's own build of Node.js looks by itself
 TSC_OPTIONS = ["--allowJs", "--checkJs", "--noEmit", "--strict", "--target", "es2022", "--module", "es2022",
-               "--lib", "es2022,dom"]
+               "--lib", "es2022,dom,dom.iterable", "--skipLibCheck",
+               "--moduleResolution", "node", "--allowSyntheticDefaultImports"]
 
 
 def project_files() -> Iterator[Path]:
@@ -28,7 +29,7 @@ def files_under(paths: Sequence[Path]) -> list[str]:
 def lint_jobs(files: Sequence[str]) -> list[Job]:
     c_files = [name for name in files if name.endswith((".c", ".h"))]
     python_files = [name for name in files if name.endswith(".py")]
-    scripts = [name for name in files if name.endswith(".js")]
+    scripts = [name for name in files if name.endswith(".js") and "/vendor/" not in name]
     linters: list[tuple[str, list[str | Path], list[str]]] = [
         ("clang-format", ["clang-format", "--dry-run", "--Werror"], c_files),
         ("layers", [sys.executable, "tools/layers.py", ROOT], c_files),

@@ -48,9 +48,9 @@ void exchange_reply(struct exchange *exchange, int status, const char *headers)
     reply(exchange, status, "application/json", headers);
 }
 
-void exchange_reply_as(struct exchange *exchange, const char *content_type)
+void exchange_reply_as(struct exchange *exchange, const char *content_type, const char *headers)
 {
-    reply(exchange, HTTP_STATUS_OK, content_type, "");
+    reply(exchange, HTTP_STATUS_OK, content_type, headers);
 }
 
 void exchange_upgrade(struct exchange *exchange, const char *headers, const struct protocol *successor)

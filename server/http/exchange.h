@@ -8,7 +8,7 @@ struct exchange;
 
 struct route {
     const char *method; /* or several, as in an Allow header */
-    const char *path;   /* one that ends in "/" takes a name after it */
+    const char *path;   /* one that ends in "/" takes a name after it, but for "/" itself */
     /* Called when the request is whole. A failure is sent as the reply. */
     bool (*start)(struct exchange *exchange, struct error *error);
     /* Unless NULL, called whenever the connection is served until the reply has ended. */
@@ -33,15 +33,15 @@ struct exchange {
     bool started, answered, in_grace, cancelled;
 };
 
-extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_health, route_flows,
-    route_flow;
+extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_home, route_console,
+    route_session, route_health, route_flows, route_flow;
 extern const struct route route_sources, route_source, route_source_types, route_source_type, route_sinks, route_sink,
     route_models, route_model, route_transports, route_streams, route_stream, route_catalog;
 extern const struct route route_write, route_write_v2, route_ping;
 
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);
-void exchange_reply_as(struct exchange *exchange, const char *content_type); /* with status 200 */
+void exchange_reply_as(struct exchange *exchange, const char *content_type, const char *headers); /* with status 200 */
 void exchange_fail(struct exchange *exchange, const struct error *error);
 void exchange_fail_with(struct exchange *exchange, int status, const char *headers, const struct error *error);
 

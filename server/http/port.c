@@ -9,10 +9,11 @@
 #define SILENCE_MS 60000 /* allowed before and inside a request */
 
 static const struct route *const routes[] = {
-    &route_sql,     &route_ingest, &route_watch,        &route_socket,      &route_script, &route_health,
-    &route_sources, &route_source, &route_source_types, &route_source_type, &route_sinks,  &route_sink,
-    &route_models,  &route_model,  &route_transports,   &route_streams,     &route_stream, &route_catalog,
-    &route_flows,   &route_flow,   &route_write,        &route_write_v2,    &route_ping};
+    &route_sql,         &route_ingest,  &route_watch,   &route_socket,  &route_script, &route_home,
+    &route_console,     &route_session, &route_health,  &route_sources, &route_source, &route_source_types,
+    &route_source_type, &route_sinks,   &route_sink,    &route_models,  &route_model,  &route_transports,
+    &route_streams,     &route_stream,  &route_catalog, &route_flows,   &route_flow,   &route_write,
+    &route_write_v2,    &route_ping};
 
 static bool allow_preflight(struct exchange *exchange, struct error *error)
 {
@@ -29,7 +30,8 @@ static const struct route *find_route(struct exchange *exchange)
 
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         size_t size = strlen(routes[i]->path);
-        if (strncmp(path, routes[i]->path, size) == 0 && (routes[i]->path[size - 1] == '/') == (path[size] != '\0')) {
+        bool takes_name = size > 1 && routes[i]->path[size - 1] == '/';
+        if (strncmp(path, routes[i]->path, size) == 0 && takes_name == (path[size] != '\0')) {
             exchange->name = path + size;
             return routes[i];
         }

@@ -46,7 +46,7 @@ static void written(struct task *task)
         exchange_fail(call->exchange, &call->error);
     } else {
         buffer_append(&call->exchange->text, call->text.bytes, call->text.size);
-        exchange_reply_as(call->exchange, "application/ld+json");
+        exchange_reply_as(call->exchange, "application/ld+json", "");
     }
 }
 

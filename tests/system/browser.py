@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import http.server
+import os
 import shutil
 import socket
 import threading
@@ -14,7 +15,7 @@ import harness
 
 ARGUMENTS = [
     "--headless",
-    "--no-sandbox",  # which root cannot have
+    *["--no-sandbox"] * (os.geteuid() == 0),  # which root cannot have
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-background-networking",
@@ -116,13 +117,27 @@ class Relay:
             shut(near)
 
 
-class BrowserTest(harness.SystemTest):
-    """A blank page of `self.origin`, which `self.server` allows. A class's tests share one browser."""
+class ChromiumTest(harness.SystemTest):
+    """A class's tests share one browser."""
 
     @classmethod
     def setUpClass(cls):
         cls.driver = start_chromium()
         cls.addClassCleanup(cls.driver.quit)
+
+    def js(self, body, *arguments):
+        """Runs the body of an async function, in which `args` are the arguments, and returns its value."""
+        outcome = self.driver.execute_script(f"""return (async (...args) => {{ {body} }})(...arguments).then(
+            (returned) => ({{returned}}), (error) => ({{thrown: String(error?.stack ?? error)}}))""", *arguments)
+        assert "thrown" not in outcome, outcome["thrown"]
+        return outcome.get("returned")
+
+    def wait_for_js(self, expression):
+        return harness.wait_until(lambda: self.js(f"return {expression}"), expression)
+
+
+class BrowserTest(ChromiumTest):
+    """A blank page of `self.origin`, which `self.server` allows."""
 
     def setUp(self):
         super().setUp()
@@ -139,13 +154,3 @@ class BrowserTest(harness.SystemTest):
         messages = [entry["message"] for entry in self.driver.get_log("browser") if entry["source"] == "javascript"]
         self.open_page("<!doctype html>", "end.html")
         self.assertEqual([message for message in messages if "Uncaught" in message], [])
-
-    def js(self, body, *arguments):
-        """Runs the body of an async function, in which `args` are the arguments, and returns its value."""
-        outcome = self.driver.execute_script(f"""return (async (...args) => {{ {body} }})(...arguments).then(
-            (returned) => ({{returned}}), (error) => ({{thrown: String(error?.stack ?? error)}}))""", *arguments)
-        assert "thrown" not in outcome, outcome["thrown"]
-        return outcome.get("returned")
-
-    def wait_for_js(self, expression):
-        return harness.wait_until(lambda: self.js(f"return {expression}"), expression)

@@ -1,0 +1,16 @@
+// Who is using the console. The server enforces roles; the console only leaves out what would be refused.
+import { rest } from "./api.js";
+
+export const ROLES = /** @type {const} */ (["read", "write", "design", "admin"]);
+
+/** @typedef {typeof ROLES[number]} Role */
+
+/** @type {{open: boolean, user: string | null, role: Role}} `open` says that the server has no users. */
+export const session = { open: false, user: null, role: "read" };
+
+/** @param {Role} role */
+export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
+
+export async function loadSession() {
+    Object.assign(session, await rest("GET", "v1/session"));
+}

@@ -1,0 +1,8 @@
+// The pages, in the order of the bar. The first is the home page.
+
+/**
+ * @type {{name: string, title: string, icon: import("./lib/icons.js").IconName,
+ *     role: import("./lib/session.js").Role, mount: (page: import("./lib/page.js").Page) => unknown}[]}
+ */
+export const PAGES = [
+];
