@@ -1,6 +1,9 @@
-"""The console's frame, and how its files are served."""
+"""The console's frame, how its files are served, and the page Health."""
 
 import console
+import endpoints
+
+SCRIPT = "<script>alert(1)</script>"
 
 
 class Frame(console.ConsoleTest):
@@ -22,3 +25,44 @@ class Frame(console.ConsoleTest):
         self.click("Switch between light and dark")
         self.driver.refresh()
         self.wait_for_js("document.documentElement.dataset.theme === 'dark'")
+
+    def test_health_shows_each_part_and_retries_dead_letters(self):
+        self.open("health")
+        self.wait_for_text("No streams yet")
+        model = endpoints.Http(self, lambda request: endpoints.Reply(body=[{"stress": 1}] * len(request.json)))
+        meta = '{"@type": "sosa:Sensor", "fields": {"depth": {"unit": "unit:M", "description": "Below ground"}}}'
+        self.server.sql(f"""CREATE STREAM wells (depth DOUBLE) WITH (description = '{SCRIPT}', meta = '{meta}');
+            CREATE TABLE sites (name TEXT PRIMARY KEY); CREATE TABLE pumps (site TEXT REFERENCES sites);
+            CREATE SOURCE market FROM 'sim://stocks' INTO ticks WITH (interval = '100ms');
+            CREATE MODEL stress AT '{model.url}' INPUT (depth DOUBLE) OUTPUT (stress DOUBLE);
+            CREATE FLOW deep AS FROM wells |> WHERE depth > 5 |> INTO deep_wells""")
+        self.server.ingest("pumps", [{"site": SCRIPT}])
+        self.wait_for_text("ticks", "tbody")
+        self.look("health-streams")
+        self.click("Flows", self.find(".tabs"))
+        self.click("Pause deep")
+        self.server.wait_for_rows("SELECT state FROM weir_flows", [["paused"]])
+        self.find("button", "Resume deep")
+        self.click("Connectors")
+        self.wait_for_js("document.querySelector('tbody tr')?.cells[3].textContent > 0")
+        self.look("health-connectors")
+        self.server.watch("SELECT count(*) FROM wells")
+        self.click("Live queries")
+        self.wait_for_text("SELECT count(*) FROM wells")
+
+        self.click("Dead letters")
+        self.wait_for_text("FOREIGN KEY")
+        self.wait_for_text(SCRIPT, "code")
+        self.look("health-letters")
+        self.server.sql("INSERT INTO sites VALUES (?)", [SCRIPT])
+        self.click("Retry")
+        self.wait_for_text("No dead letters")
+        self.assertEqual(self.server.rows("SELECT site FROM pumps"), [[SCRIPT]])
+
+        self.click("Catalog")
+        self.wait_for_text(SCRIPT)
+        self.look("health-catalog")
+        self.fill("Search", "below")
+        self.fill("Show", "Streams that can feed stress")
+        self.wait_for_text("depth can be the input depth")
+        self.assertNotIn("ticks", self.text("article"))
