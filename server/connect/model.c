@@ -47,8 +47,8 @@ static bool send_call(struct model *model, struct model_call *call, struct error
         return error_no_memory(error);
     model->array.body = buffer_text(&model->array_text);
     model->consignment = (struct consignment){
-        .cargo = {[FRAMING_DOCUMENT] = {&model->array, 1, "application/json"},
-                  [FRAMING_LINES] = {&model->lines, 1, "application/x-ndjson"}},
+        .cargo = {[FRAMING_DOCUMENT] = {&model->array, 1, .content_type = "application/json"},
+                  [FRAMING_LINES] = {&model->lines, 1, .content_type = "application/x-ndjson"}},
         .wants_reply = true,
         .once = call == NULL,
         .done = consigned,
