@@ -56,7 +56,8 @@ class Polling(endpoints.TransportTest):
                                                            "header.X-Key" = 'sesame'""")
             self.expect("asked", [1])
             [request] = feed.requests
-            self.assertEqual((request.method, request.path.upper(), request.json), ("POST", "/A%20B?Q=%C3%A9", {"q": 1}))
+            self.assertEqual((request.method, request.path.upper(), request.json),
+                             ("POST", "/A%20B?Q=%C3%A9", {"q": 1}))
             self.assertEqual([request.headers[name] for name in ("Authorization", "X-Key", "Content-Type")],
                              [basic("ann:pa:ss"), "sesame", "application/json"])
         with self.subTest("Retry-After in both forms"):

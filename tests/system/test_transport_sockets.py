@@ -66,7 +66,8 @@ class Sources(endpoints.TransportTest):
         feed.answers_pings = False
         self.source("silent", feed.url, """keepalive = '30ms', user = 'a', password = 'b', "header.X-Key" = 'k'""")
         self.expect_error("silent", "did not answer a ping")
-        self.assertEqual([feed.peer(1).request.headers[name] for name in ("Authorization", "X-Key")], ["Basic YTpi", "k"])
+        headers = feed.peer(1).request.headers
+        self.assertEqual((headers["Authorization"], headers["X-Key"]), ("Basic YTpi", "k"))
         page = endpoints.Http(self, lambda request: endpoints.Reply(401, "who are you?"))
         self.source("page", page.url.replace("http", "ws"), delay="1h")
         self.expect_error("page", "status 401")
@@ -79,7 +80,8 @@ class Sources(endpoints.TransportTest):
             return websocket.create_connection(f"ws://{harness.HOST}:{port}{path}", harness.PATIENCE_S,
                                                socket=self.server.connect(port),
                                                header=[f"Authorization: Basic {login}"], **options)
-        for status, arguments in (401, {"login": "YTpj"}), (403, {"origin": "http://example.org"}), (404, {"path": "/"}):
+        for status, arguments in [(401, {"login": "YTpj"}), (403, {"origin": "http://example.org"}),
+                                  (404, {"path": "/"})]:
             with self.assertRaisesRegex(websocket.WebSocketBadStatusException, str(status)):
                 connect(**arguments)
         client = connect()
@@ -140,6 +142,16 @@ class Sinks(endpoints.TransportTest):
         self.assertEqual(self.fact("out", "rows"), 0)
         peer.answers_pings = True
         harness.wait_until(lambda: self.fact("out", "rows") == 1)
+
+    def test_lines_that_the_peer_has_no_room_for_are_not_delivered(self):
+        deaf = self.enterContext(socket.socket())
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        deaf.bind((harness.HOST, 0))
+        deaf.listen()
+        self.server.sql(f"""CREATE STREAM out (line TEXT); CREATE SINK out FROM out
+            TO 'tcp://127.0.0.1:{deaf.getsockname()[1]}' WITH (timeout = '100ms', retries = 0)""")
+        self.server.ingest("out", [{"line": "x" * 30000}])  # our own kernel takes all of it
+        self.server.wait_for_rows("SELECT reason LIKE '%timeout%' FROM weir_dead_letters", [[1]])
 
     def test_a_sink_that_listens_heads_csv_for_each_reader(self):
         self.sink("out", "tcp://127.0.0.1:0", "listen = true, format = 'csv', send = 'hello'")
