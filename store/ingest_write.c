@@ -73,7 +73,9 @@ static bool write_row(struct attempt *attempt, struct row_writer *writer, const 
 
     if (table->kind == TABLE_STREAM && table->triggered && !stream_next_rowid(session, table, rowid, error))
         return false;
-    if (!session_begin(session, SAVEPOINT_ROW, error))
+    /* Without triggers or references a row is one statement, which fails whole. A savepoint would journal its pages. */
+    bool saves = !table->memory_first;
+    if (saves && !session_begin(session, SAVEPOINT_ROW, error))
         return false;
     attempt->deadline.started_ns = clock_steady_ns();
     session->changes_stale = false;
@@ -81,6 +83,8 @@ static bool write_row(struct attempt *attempt, struct row_writer *writer, const 
     bool ok = attempt->ingest->remove ? row_writer_delete(writer, rows, row, error)
                                       : row_writer_put(writer, rows, row, (*rowid)++, error);
     guard_leave(session->db);
+    if (!saves)
+        return ok;
     ok = ok && (!table->triggered || stream_check(session, error)) && session_check_deferred(session, error);
     return session_end(session, SAVEPOINT_ROW, ok, error);
 }

@@ -137,8 +137,13 @@ static bool is_header(const struct trial *trial, size_t at)
         data_above |= trial->shapes[i].data;
     }
     uint64_t typed = find_typed(trial, at + 1);
+    const struct shape *first = &trial->shapes[0];
+    bool padded_title = first->filled == 1 && (header->width > 2 || (at == 1 && first->width == 2));
     if (slight)
-        return typed != 0 || header->after_blank || comments || (header->width > 2 && trial->shapes[0].filled == 1);
+        return typed != 0 || header->after_blank || comments || padded_title;
+    /* Names of groups, each over the first of its columns. */
+    if (at == 1 && first->data == 0 && (first->filled & 1) && count_bits(first->filled) < count_bits(header->filled))
+        return typed != 0 && (header->filled & typed) == typed;
     /* Pairs of a name and a value, above a table of two columns. */
     return at > 1 && header->after_blank && (typed & 1) && !(data_above & 1);
 }

@@ -7,6 +7,7 @@
 
 #define MAX_NUMERAL_BYTES 512 /* holds the largest double, written out in full with grouping marks */
 #define MAX_EXACT_DIGITS 15   /* a double holds every integer this long, and as many powers of ten */
+#define FULL_WIDTH_LEAD "\xEF\xBC"
 #define MIN_PHONE_DIGITS 8
 
 /* Copies `rest` to `plain` in the form that base/number.h reads. */
@@ -237,9 +238,26 @@ static bool read_bare(struct text text, char decimal, struct numeral *numeral)
     return true;
 }
 
+/* Japanese and Chinese keyboards type U+FF01 to U+FF3F for the ASCII from "!" to "_". */
+static bool read_full_width(struct text text, char decimal, struct numeral *numeral)
+{
+    char narrow[MAX_NUMERAL_BYTES];
+    size_t size = 0;
+
+    for (; text.size > 0 && size < sizeof narrow; text.bytes++, text.size--) {
+        bool wide = text.size >= 3 && take_prefix(&text, FULL_WIDTH_LEAD);
+        narrow[size++] = (char)(wide ? (text.bytes[0] & 0x3F) + ' ' : text.bytes[0]);
+    }
+    return read_adorned((struct text){narrow, size}, decimal, numeral);
+}
+
 bool numeral_read(struct text text, char decimal, struct numeral *numeral)
 {
     if (text.size == 0 || (text_lower(text.bytes[0]) >= 'a' && text_lower(text.bytes[0]) <= 'z'))
         return false;
+    if (text.size >= strlen("YYYY-MM-DD") && text.bytes[4] == '-' && text.bytes[7] == '-')
+        return false;
+    if (text.bytes[0] == FULL_WIDTH_LEAD[0] || (text.size > 1 && text.bytes[1] == FULL_WIDTH_LEAD[0]))
+        return read_full_width(text, decimal, numeral);
     return read_bare(text, decimal, numeral) || read_adorned(text, decimal, numeral);
 }
