@@ -1,12 +1,14 @@
 /*   gathering  ->  decoding (a worker)  ->  waiting  ->  storing (the writer)
  *
- * Each stage holds at most one part, and `decoding` and `waiting` one between them. */
+ * Past gathering there are at most two parts. A part waits only while the one before may still be refused. */
 #include "server/query/bulk.h"
 
 #include "base/bounds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+#define MAX_STORING_PARTS 2
 
 struct bulk {
     struct store *store;
@@ -24,7 +26,9 @@ struct bulk {
     struct table *target; /* NULL if there is none yet */
     struct task task;
 
-    struct ingest *decoding, *waiting, *storing;
+    struct ingest *decoding, *waiting;
+    size_t storing_count;
+    bool appended;  /* the newest part being stored is in memory, and only the disk can fail it */
     bool reshaping; /* the part being stored may change the target, so the next cannot be decoded yet */
     bool decoded_all;
     struct instant newest;
@@ -35,7 +39,7 @@ struct bulk {
 
 static bool is_running(const struct bulk *bulk)
 {
-    return bulk->decoding != NULL || bulk->storing != NULL;
+    return bulk->decoding != NULL || bulk->storing_count > 0;
 }
 
 static struct table *find_target(const struct bulk *bulk)
@@ -117,13 +121,13 @@ static void stored(struct ingest *ingest)
 {
     struct bulk *bulk = ingest->context;
 
-    bulk->storing = NULL;
-    bulk->reshaping = false;
-    bulk->newest = ingest->newest;
+    bulk->storing_count--;
+    bulk->reshaping = bulk->reshaping && bulk->storing_count > 0;
+    bulk->newest = instant_later(bulk->newest, ingest->newest);
     if (ingest->error.code == ERROR_NONE) {
         bulk->stored_rows += ingest->accepted;
         add_outcome(&bulk->outcome, ingest);
-    } else {
+    } else if (bulk->failure.code == ERROR_NONE) {
         bulk->failure = ingest->error;
     }
     if (bulk->outcome.records.arena.failed)
@@ -134,8 +138,9 @@ static void stored(struct ingest *ingest)
 
 static void start_storing(struct bulk *bulk)
 {
-    struct ingest *ingest = bulk->storing = bulk->waiting;
+    struct ingest *ingest = bulk->waiting;
 
+    bulk->storing_count++;
     bulk->waiting = NULL;
     bulk->reshaping = ingest_reshapes(find_target(bulk), &ingest->records);
     ingest->into = bulk->into;
@@ -143,12 +148,15 @@ static void start_storing(struct bulk *bulk)
     ingest->origin = ingest->context = bulk;
     ingest->done = stored;
     ingest_start(ingest);
+    /* No other thread has it yet, unless it is appended, and then these two are final. */
+    bulk->appended = ingest->accepted > 0;
+    bulk->newest = ingest->newest;
 }
 
 static bool can_decode(const struct bulk *bulk)
 {
     if (bulk->failure.code != ERROR_NONE || bulk->decoding != NULL || bulk->waiting != NULL || bulk->reshaping ||
-        bulk->decoded_all)
+        bulk->decoded_all || bulk->storing_count == MAX_STORING_PARTS)
         return false;
     return bulk->ended || bulk->gathered.size >= DECODER_PART_BYTES || decoder_has_more(bulk->decoder);
 }
@@ -175,11 +183,11 @@ static bool start_decoding(struct bulk *bulk, struct error *error)
 
 static void advance(struct bulk *bulk)
 {
-    if (bulk->waiting != NULL && bulk->storing == NULL && bulk->failure.code == ERROR_NONE)
+    if (bulk->waiting != NULL && (bulk->storing_count == 0 || bulk->appended) && bulk->failure.code == ERROR_NONE)
         start_storing(bulk);
     if (can_decode(bulk))
         (void)start_decoding(bulk, &bulk->failure);
-    if (bulk->failure.code == ERROR_NONE || bulk->storing != NULL)
+    if (bulk->failure.code == ERROR_NONE || bulk->storing_count > 0)
         return;
     bulk->outcome.error = bulk->failure;
     if (bulk->stored_rows > 0)
@@ -218,7 +226,7 @@ void bulk_write(struct bulk *bulk, struct text bytes, bool last)
 bool bulk_is_busy(const struct bulk *bulk)
 {
     if (bulk->failure.code != ERROR_NONE)
-        return bulk->storing != NULL;
+        return bulk->storing_count > 0;
     return bulk->ended ? is_running(bulk) : bulk->gathered.size >= DECODER_PART_BYTES;
 }
 

@@ -1,5 +1,5 @@
 /* A file of any size on its way in. It is stored in parts, each one commit, and a worker decodes the next part while
- * the last is written. After a part fails, no later one is stored. Loop thread only. */
+ * the last is written. After a part fails, no later one is started. Loop thread only. */
 #pragma once
 
 #include "store/ingest.h"
