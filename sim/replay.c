@@ -80,7 +80,8 @@ static bool read_chunk(struct replay *replay, struct error *error)
 static bool decode_chunk(struct replay *replay, struct error *error)
 {
     const struct target *target = replay->target;
-    const struct input_target wanted = {target->columns, target->column_count, target->time_column, target->grows, NULL};
+    const struct input_target wanted = {target->columns, target->column_count, target->time_column, target->grows,
+                                        NULL};
     size_t consumed = 0;
 
     if (!decoder_read(replay->decoder, buffer_text(&replay->input), replay->at_end, &wanted, &replay->records,

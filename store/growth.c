@@ -24,8 +24,7 @@ bool growth_needed(const struct table *table, const struct records *records)
 {
     for (uint32_t i = 0; table->options.grows && i < records->field_count; i++) {
         int column = table_find_column(table, text_of(records->fields[i].name));
-        if (column < 0 ||
-            widened(table->columns[column].type, records->fields[i].type) != table->columns[column].type)
+        if (column < 0 || widened(table->columns[column].type, records->fields[i].type) != table->columns[column].type)
             return true;
     }
     return false;

@@ -150,7 +150,8 @@ static bool read_time(struct reading *reading)
     if (result == DATE_OK && date.local && zone != NULL &&
         !wall_clock_to_utc(reading->rule->clock, zone, date.instant.seconds, &date.instant.seconds))
         return refuse(reading, "the clocks of time_zone skip that time");
-    return instant_is_valid(date.instant) && give(reading, value_text(instant_format(date.instant, reading->reader->time)));
+    return instant_is_valid(date.instant) &&
+           give(reading, value_text(instant_format(date.instant, reading->reader->time)));
 }
 
 static bool read_blob(struct reading *reading)

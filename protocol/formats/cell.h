@@ -17,7 +17,7 @@ struct cell_reader {
 struct cell_rule {
     enum type type; /* TYPE_ANY takes JSON values as they are */
     struct notation notation;
-    bool keeps_codes; /* nobody declared the type, so 00417 must not quietly become 417 */
+    bool keeps_codes;         /* nobody declared the type, so 00417 must not quietly become 417 */
     struct wall_clock *clock; /* which reading a local time moves on */
 };
 

@@ -124,7 +124,8 @@ static bool add_row(struct scan *scan, const struct csv_record *record, enum csv
         return false;
     for (size_t i = 0; i < sheet->key_count; i++)
         cells[i] = make_cell(csv, csv->fields[i], &sheet->cell_arena);
-    sheet->rows[sheet->row_count - 1].doubtful = footer != FOOTER_NONE || (csv->row_count == 0 && csv->layout.has_units);
+    sheet->rows[sheet->row_count - 1].doubtful =
+        footer != FOOTER_NONE || (csv->row_count == 0 && csv->layout.has_units);
     csv->row_count++;
     return true;
 }
@@ -180,8 +181,8 @@ static bool start(struct scan *scan, struct text input, bool last, size_t *size,
 
     if (line.size == strlen("\"sep=;\"") && line.bytes[0] == '"')
         line = (struct text){line.bytes + 1, line.size - 2};
-    bool announces = line.size == strlen("sep=;") && text_starts_with(line, "sep=") && line.bytes[4] > '\0' &&
-                     line.bytes[4] != '"';
+    bool announces =
+        line.size == strlen("sep=;") && text_starts_with(line, "sep=") && line.bytes[4] > '\0' && line.bytes[4] != '"';
     if (line_size == 0 || announces || text_trim(line).size == 0) {
         if (announces && line_size > 0)
             csv->announced = line.bytes[4];

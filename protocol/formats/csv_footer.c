@@ -9,7 +9,8 @@
 
 static bool is_total_label(struct text text)
 {
-    static const char *const labels[] = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"};
+    static const char *const labels[] = {"total", "totals", "grand total", "sum",
+                                         "summe", "gesamt", "totale",      "totaal"};
 
     text.size -= text.bytes[text.size - 1] == ':';
     for (size_t i = 0; i < COUNT_OF(labels); i++) {

@@ -90,7 +90,8 @@ static bool name_from_target(struct scan *scan, size_t count, struct error *erro
     return error_hint(error, "give each column its position with field.NAME, as in field.price=2");
 }
 
-bool csv_name_keys(struct scan *scan, const struct csv_record *record, const struct csv_field *fields, struct error *error)
+bool csv_name_keys(struct scan *scan, const struct csv_record *record, const struct csv_field *fields,
+                   struct error *error)
 {
     if (record->misquoted)
         return error_set(error, ERROR_INVALID, "line %lld: " CSV_MISQUOTED, (long long)scan->line);

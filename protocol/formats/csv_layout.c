@@ -64,7 +64,7 @@ static void sample(struct trial *trial, struct text input, bool last, const char
     for (size_t at = 0; trial->count < MAX_SAMPLED_RECORDS && at < MAX_SAMPLED_BYTES && !(last && at == input.size);
          at += record.size) {
         bool whole = csv_record_read((struct text){input.bytes + at, input.size - at}, last, trial->layout.delimiter,
-                                      fields, MAX_SAMPLED_FIELDS, &record);
+                                     fields, MAX_SAMPLED_FIELDS, &record);
         trial->cut = !whole && (trial->count == 0 || input.size < MAX_SAMPLED_BYTES);
         if (!whole)
             break;
@@ -115,7 +115,8 @@ static bool is_slight(const struct shape *shape, const struct shape *header)
 
     if (shape->comment || shape->width < header->width)
         return true;
-    return shape->filled == 1 || (filled * 2 <= count_bits(header->filled) && filled + 1 < count_bits(header->filled)) ||
+    return shape->filled == 1 ||
+           (filled * 2 <= count_bits(header->filled) && filled + 1 < count_bits(header->filled)) ||
            (filled <= 2 && filled < count_bits(header->filled) && header->after_blank);
 }
 

@@ -3,8 +3,7 @@
 #include "protocol/formats/date_format.h"
 #include "protocol/formats/date_time.h"
 
-#define WEEKDAYS \
-    "mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday saturday sunday"
+#define WEEKDAYS "mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday saturday sunday"
 
 /* A date cut into its three parts, in the order written. */
 struct date_parts {
@@ -59,8 +58,7 @@ static bool split_named(struct text *rest, struct date_parts *parts)
 
     for (int i = 0; i < 3; i++) {
         date_skip(rest, i > 0 ? " ,.-/" : "");
-        if (i == 2 && rest->size > 2 && (rest->bytes[1] == ':' || rest->bytes[2] == ':') &&
-            parts->digits[0] == 0) {
+        if (i == 2 && rest->size > 2 && (rest->bytes[1] == ':' || rest->bytes[2] == ':') && parts->digits[0] == 0) {
             parts->has_time = true;
             if (!date_take_time(rest, &parts->time))
                 return false;

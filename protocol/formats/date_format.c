@@ -33,7 +33,8 @@ bool date_format_check(const char *format, struct error *error)
     if (find_conversion(format, "s") != NULL)
         return error_set(error, ERROR_INVALID, "%%s is not supported: set precision=s for seconds since 1970");
     if (find_conversion(format, "Z") != NULL)
-        return error_set(error, ERROR_INVALID, "%%Z is not supported: use %%z for an offset such as +0100, or time_zone");
+        return error_set(error, ERROR_INVALID,
+                         "%%Z is not supported: use %%z for an offset such as +0100, or time_zone");
     if (find_conversion(format, "YyFDcx") == NULL || find_conversion(format, "mbBhjFDcx") == NULL)
         return error_set(error, ERROR_INVALID, "must give a year and a month, as %%d/%%m/%%Y does");
     if (find_conversion(format, "Il") != NULL && find_conversion(format, "p") == NULL)

@@ -188,7 +188,8 @@ static bool decide_notations(struct plan *plan, struct error *error)
 
     for (uint32_t i = 0; i < plan->field_count; i++) {
         struct plan_field *field = &plan->fields[i];
-        if (!check_serials(plan, field, error) || !decide_own_decimal(plan, field, error) || !decide_own_order(field, error))
+        if (!check_serials(plan, field, error) || !decide_own_decimal(plan, field, error) ||
+            !decide_own_order(field, error))
             return false;
         if (field->key == NULL) /* a constant was not written by the file's author */
             continue;

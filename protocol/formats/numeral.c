@@ -32,7 +32,8 @@ static bool take_prefix(struct text *text, const char *prefix)
 
 static bool take_space(struct text *text)
 {
-    return take_prefix(text, " ") || take_prefix(text, "\u00A0") || take_prefix(text, "\u202F") || take_prefix(text, "\u2009");
+    return take_prefix(text, " ") || take_prefix(text, "\u00A0") || take_prefix(text, "\u202F") ||
+           take_prefix(text, "\u2009");
 }
 
 static bool take_currency(struct text *text)
@@ -89,7 +90,8 @@ static bool copy_groups(struct rewrite *rewrite, char decimal, struct numeral *n
     for (; rewrite->rest.size > 0 && rewrite->rest.bytes[0] != decimal; groups++) {
         struct text after = rewrite->rest;
         bool marked = take_prefix(&after, decimal == '.' ? "," : ".");
-        if (!(marked || take_prefix(&after, "'") || take_prefix(&after, "\u2019") || take_space(&after)) || !at_digit(after))
+        if (!(marked || take_prefix(&after, "'") || take_prefix(&after, "\u2019") || take_space(&after)) ||
+            !at_digit(after))
             break;
         if (leading == 0 || leading > 3 || first[0] == '0' || (mark != 0 && mark != rewrite->rest.bytes[0]))
             return false;

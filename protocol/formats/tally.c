@@ -54,7 +54,8 @@ static bool add_time(struct tally *tally, struct text text, const struct options
     tally->either_order += result == DATE_AMBIGUOUS;
     tally->short_years += result == DATE_SHORT_YEAR;
     tally->impossible_times += result == DATE_IMPOSSIBLE;
-    if (tally->doubted_time.size == 0 && (result == DATE_AMBIGUOUS || result == DATE_SHORT_YEAR || result == DATE_VAGUE_ZONE))
+    if (tally->doubted_time.size == 0 &&
+        (result == DATE_AMBIGUOUS || result == DATE_SHORT_YEAR || result == DATE_VAGUE_ZONE))
         tally->doubted_time = text;
     return result != DATE_NONE;
 }

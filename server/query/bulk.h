@@ -14,7 +14,8 @@ struct bulk *bulk_new(struct store *store, const char *into, const struct input_
                       bulk_advanced_fn *advanced, void *context, struct error *error);
 /* Copies the file's next bytes. */
 void bulk_write(struct bulk *bulk, struct text bytes, bool last);
-/* Whether the writer should hold back: a part is gathered and must wait, or the file has ended and is not yet stored. */
+/* Whether the writer should hold back: a part is gathered and must wait, or the file has ended and is not yet stored.
+ */
 bool bulk_is_busy(const struct bulk *bulk);
 
 /* Lends the sum of the outcomes since bulk_forget_outcome, with at most MAX_LISTED_REJECTIONS kept. If its `error` is

@@ -36,7 +36,8 @@ static void what_is_no_row_does_not_become_one(void)
          .rejected = "2: *\"°C\" as DOUBLE*"},
         {"a total", "room,celsius\nattic,1.5\nhall,2.5\nTotal,4\n", .rows = FIELDS "2:* 3:[\"hall\",2.5]",
          .rejected = "4: *total under the table*"},
-        {"a firm called Total", "room,celsius\nBP,1.5\nEni,2.5\nTotal,7.5\n", .rows = FIELDS "2:* 3:* 4:[\"Total\",7.5]"},
+        {"a firm called Total", "room,celsius\nBP,1.5\nEni,2.5\nTotal,7.5\n",
+         .rows = FIELDS "2:* 3:* 4:[\"Total\",7.5]"},
         {"a note", "room,celsius\nattic,1.5\n,\nSource: the logger,\n", .rows = FIELDS "2:[\"attic\",1.5]",
          .rejected = "4: *note under the table*"},
         {"the header again", "room,celsius\nattic,1.5\n\uFEFFRoom,Celsius\nhall,2.5\n",
@@ -116,8 +117,8 @@ static void what_a_date_leaves_open_is_asked(void)
          .options = "time_zone=Asia/Shanghai"},
         {"serial numbers", "date,n\n45365.5,1\n", .error = "invalid: *spreadsheet's dates*date_format*"},
         {"for a column", "ts\n45365\n", .error = "invalid: *date_format*", .target = "ts TIMESTAMP"},
-        {"said to be", "date,n\n45365.3958333333,700\n", .rows = "date TIMESTAMP, n LONG | 2:[\"2024-03-14 09:30:00\",700]",
-         .options = "date_format=serial"},
+        {"said to be", "date,n\n45365.3958333333,700\n",
+         .rows = "date TIMESTAMP, n LONG | 2:[\"2024-03-14 09:30:00\",700]", .options = "date_format=serial"},
         {"the end of a day", "d\n14.03.2024 24:00\n", .rows = "d TIMESTAMP | 2:[\"2024-03-15 00:00:00\"]"},
         {"a month alone", "d\nMay\nMay 2024\n", .rows = "d TEXT | 2:* 3:*"},
     };
@@ -140,13 +141,15 @@ static void local_times_become_utc(void)
         {"skipped", "d\n2024-03-31 02:30\n2024-03-31 03:00\n", PARIS, .rows = "* | 3:[\"2024-03-31 01:00:00\"]",
          .rejected = "2: *skip that time*"},
         {"repeated, alone", "d\n" AUTUMN "02:30\n", PARIS, .rows = "* 2:[\"*00:30:00\"]"},
-        {"hourly", "d\n" AUTUMN "01:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n" AUTUMN "03:00\n", PARIS, .rows =
-         "* 3:[\"" AUTUMN "00:00:00\"] 4:[\"" AUTUMN "01:00:00\"] 5:[\"" AUTUMN "02:00:00\"]"},
-        {"newest first", "d\n" AUTUMN "03:00\n" AUTUMN "02:30\n" AUTUMN "02:00\n" AUTUMN "02:30\n", PARIS, .rows =
-         "* 3:[\"" AUTUMN "01:30:00\"] 4:[\"" AUTUMN "01:00:00\"] 5:[\"" AUTUMN "00:30:00\"]"},
-        {"two sensors", "d\n" AUTUMN "01:00\n" AUTUMN "01:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n" AUTUMN
-         "02:00\n", PARIS, .rows = "* 4:[\"" AUTUMN "00:00:00\"] 5:[\"" AUTUMN "00:00:00\"] 6:[\"" AUTUMN
-         "01:00:00\"] 7:[\"" AUTUMN "01:00:00\"]"},
+        {"hourly", "d\n" AUTUMN "01:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n" AUTUMN "03:00\n", PARIS,
+         .rows = "* 3:[\"" AUTUMN "00:00:00\"] 4:[\"" AUTUMN "01:00:00\"] 5:[\"" AUTUMN "02:00:00\"]"},
+        {"newest first", "d\n" AUTUMN "03:00\n" AUTUMN "02:30\n" AUTUMN "02:00\n" AUTUMN "02:30\n", PARIS,
+         .rows = "* 3:[\"" AUTUMN "01:30:00\"] 4:[\"" AUTUMN "01:00:00\"] 5:[\"" AUTUMN "00:30:00\"]"},
+        {"two sensors",
+         "d\n" AUTUMN "01:00\n" AUTUMN "01:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n" AUTUMN "02:00\n",
+         PARIS,
+         .rows = "* 4:[\"" AUTUMN "00:00:00\"] 5:[\"" AUTUMN "00:00:00\"] 6:[\"" AUTUMN "01:00:00\"] 7:[\"" AUTUMN
+                 "01:00:00\"]"},
         {"an unknown zone", "d\n", .error = "*option \"time_zone\"*", .options = "time_zone=Europe/Lutetia"},
     };
 
