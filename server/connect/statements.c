@@ -23,9 +23,7 @@ const struct connector_role *connector_role_of(enum connector_kind kind)
 {
     static const struct connector_role *const roles[CONNECTOR_MODEL + 1] = {
         [CONNECTOR_SOURCE] = &source_role,
-
         [CONNECTOR_SINK] = &sink_role,
-
         [CONNECTOR_MODEL] = &model_role,
     };
 

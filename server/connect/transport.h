@@ -99,7 +99,8 @@ struct shipment {
 struct sender_type {
     const char *options;
     enum framing framing;
-    bool replies; /* so it can reach a model */
+    bool replies;     /* so it can reach a model */
+    bool only_models; /* its transport's `check` refuses a sink */
     void *(*open)(const struct destination *destination, struct error *error);
     /* After a failure, `done` is not called. */
     bool (*send)(void *sender, struct shipment *shipment, struct error *error);

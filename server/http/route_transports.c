@@ -20,7 +20,8 @@ static bool has_role(const struct transport *transport, enum connector_kind kind
 {
     if (kind == CONNECTOR_SOURCE)
         return transport->receiver != NULL;
-    return transport->sender != NULL && (kind == CONNECTOR_SINK || transport->sender->replies);
+    return transport->sender != NULL &&
+           (kind == CONNECTOR_SINK ? !transport->sender->only_models : transport->sender->replies);
 }
 
 static void append_options(struct buffer *json, const struct transport *transport, enum connector_kind kind)

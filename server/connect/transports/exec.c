@@ -274,6 +274,7 @@ static void exec_close(void *sender)
 static const struct sender_type exec_sender = {.options = "args",
                                                .framing = FRAMING_LINES,
                                                .replies = true,
+                                               .only_models = true,
                                                .open = exec_open,
                                                .send = exec_send,
                                                .close = exec_close};

@@ -30,7 +30,7 @@ static bool create_flow(struct session *session, struct span words, struct arena
 
     for (const struct token *word = words.first + 4; word < words.end; word++) {
         const char *name = targets[flow.target_count++] = word_at(arena, word);
-        struct new_target target = {name, fields, 3, name[0] != 't', 0, true, (const uint32_t[]){0, 1}, 2, false};
+        struct new_target target = {name, fields, 3, name[0] != 't', 0, true, (const uint32_t[]){0, 1}, 2, false, NULL};
         if (catalog_find(flow_session_catalog(session), word->text) == NULL &&
             !flow_session_create_target(session, &target, error))
             return false;
