@@ -5,7 +5,6 @@
 
 /* So that the message has room for the count of the rest. */
 #define MAX_NAMED_USERS_BYTES 220
-#define MAX_VIEW_DEPTH 16
 
 struct users {
     struct buffer names;
@@ -61,21 +60,42 @@ static bool stands_as_table(const struct token *token)
     return token_is(token, "FROM");
 }
 
+/* The texts of a query and of the views that it reads, each once. */
+struct texts {
+    const char **items;
+    size_t count;
+};
+
+static void add_view(struct texts *texts, const struct table *view)
+{
+    bool skipped = view == NULL || view->kind != TABLE_VIEW;
+
+    for (size_t i = 0; !skipped && i < texts->count; i++)
+        skipped = texts->items[i] == view->sql;
+    if (!skipped)
+        texts->items[texts->count++] = view->sql;
+}
+
 /* Whether the SQL reads the table, itself or through views. If memory runs out, it is taken to. */
-static bool reads(const struct catalog *catalog, const char *sql, const char *table, int depth)
+static bool reads(const struct catalog *catalog, const char *sql, const char *table)
 {
     struct arena arena = {0};
+    struct texts texts = {ARENA_NEW(&arena, const char *, catalog->count + 1), 1};
     struct error ignored;
     struct span all;
-    bool found = tokens_scan(text_of(sql), &arena, &all, &ignored) == NULL;
+    bool found = false;
 
-    for (const struct token *token = found ? NULL : all.first; !found && token < all.end; token++) {
-        if ((!token_is_name(token) && token->kind != TOKEN_STRING) || !stands_as_table(token))
-            continue;
-        const struct table *view = catalog_find(catalog, token_unquote(token, &arena));
-        found = token_spells(token, text_of(table)) ||
-                (view != NULL && view->kind == TABLE_VIEW && view->sql != sql && depth < MAX_VIEW_DEPTH &&
-                 reads(catalog, view->sql, table, depth + 1));
+    if (texts.items == NULL)
+        return true;
+    texts.items[0] = sql;
+    for (size_t i = 0; !found && i < texts.count; i++) {
+        found = tokens_scan(text_of(texts.items[i]), &arena, &all, &ignored) == NULL;
+        for (const struct token *token = found ? NULL : all.first; !found && token < all.end; token++) {
+            if ((!token_is_name(token) && token->kind != TOKEN_STRING) || !stands_as_table(token))
+                continue;
+            found = token_spells(token, text_of(table));
+            add_view(&texts, catalog_find(catalog, token_unquote(token, &arena)));
+        }
     }
     arena_free(&arena);
     return found;
@@ -100,7 +120,7 @@ bool connector_check_unused(const struct catalog *catalog, const struct table *t
     for (size_t i = 0; i < catalog->connector_count; i++) {
         const struct connector_spec *spec = &catalog->connectors[i]->spec;
         if (writes_to(catalog, spec, table) || is_named(spec->stream, table->name) ||
-            (spec->query != NULL && reads(catalog, spec->query, table->name, 0)))
+            (spec->query != NULL && reads(catalog, spec->query, table->name)))
             add_user(&users, connector_kind_name(spec->kind), spec->name);
     }
     return check_none(&users,
@@ -134,7 +154,7 @@ static bool check_queries(struct session *session, const char *table, struct err
 
     for (size_t i = 0; i < catalog->connector_count; i++) {
         const struct connector_spec *spec = &catalog->connectors[i]->spec;
-        if (spec->query == NULL || !reads(catalog, spec->query, table, 0))
+        if (spec->query == NULL || !reads(catalog, spec->query, table))
             continue;
         guard_enter(session->db, NULL);
         sqlite3_stmt *query = db_prepare(session->db, error, "%s", spec->query);

@@ -47,7 +47,7 @@ static bool split_server(struct text server, struct text *host, uint16_t *port, 
 static void read_user(const struct connector_spec *spec, struct text userinfo, struct arena *arena,
                       struct address *address)
 {
-    const char *colon = userinfo.size > 0 ? memchr(userinfo.bytes, ':', userinfo.size) : NULL;
+    const char *colon = userinfo.bytes != NULL ? memchr(userinfo.bytes, ':', userinfo.size) : NULL;
     size_t user_size = colon ? (size_t)(colon - userinfo.bytes) : userinfo.size;
 
     address->user = connector_option(spec, "user");

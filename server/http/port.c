@@ -72,7 +72,7 @@ static void admit(struct exchange *exchange)
     } else if (route == NULL) {
         error_set(&error, ERROR_NOT_FOUND, "there is nothing at %.80s", request->path);
         error_hint(&error, "there are POST /v1/sql and /v1/ingest/NAME, and GET /v1/watch?sql=..., /v1/ws, /v1/flows, "
-                           "/weir.js and /healthz");
+                           "/v1/sources, /v1/sinks, /v1/models, /weir.js and /healthz");
         exchange_fail(exchange, &error);
     } else if (strcmp(request->method, "OPTIONS") == 0) {
         exchange->route = &preflight;

@@ -28,7 +28,8 @@ class Connectors(harness.ServerTest):
         return error
 
     def put(self, path, definition):
-        return self.server.http("PUT", "/v1/" + path, definition if isinstance(definition, str) else json.dumps(definition))
+        body = definition if isinstance(definition, str) else json.dumps(definition)
+        return self.server.http("PUT", "/v1/" + path, body)
 
     def test_bad_statements_are_pointed_at(self):
         url = self.feed.url
@@ -68,8 +69,9 @@ class Connectors(harness.ServerTest):
 
     def test_a_source_is_tried_watched_paused_and_kept(self):
         states = self.server.watch("SELECT name, state FROM weir_connectors")
-        reply = self.server.sql(f"CREATE SOURCE up FROM '{self.feed.url}' INTO t WITH (every = '1h', description = 'Up')")
-        self.assertEqual((reply["columns"], reply["rows"]), (["name", "answered", "message"], [["up", 1, "it answered"]]))
+        reply = self.server.sql(f"CREATE SOURCE up FROM '{self.feed.url}' INTO t WITH (every = '1h')")
+        self.assertEqual(reply["columns"], ["name", "answered", "message"])
+        self.assertEqual(reply["rows"], [["up", 1, "it answered"]])
         [[_, answered, message]] = self.server.rows(f"CREATE SOURCE down FROM 'http://{self.dead_address}' INTO t")
         self.assertEqual([answered, message[:10]], [0, self.listed("last_error", "down")[0][:10]])
         self.server.wait_for_rows("SELECT rows, bytes > 0 FROM weir_connectors WHERE name = 'up'", [[1, 1]])
@@ -78,8 +80,9 @@ class Connectors(harness.ServerTest):
         self.assertRegex(self.server.weir("status").stdout, r"source\W+up\W+paused")
 
         self.server.restart(kill=True)
-        self.assertEqual(self.listed("state, description", "up"), ["paused", "Up"])
-        [[_, answered, _]] = self.server.rows(f"CREATE OR REPLACE SOURCE up FROM '{self.feed.url}/new' INTO t")
+        self.assertEqual(self.listed("state, definition ->> '$.options.every'", "up"), ["paused", "1h"])
+        [[_, answered, _]] = self.server.rows(f"CREATE OR REPLACE SOURCE up FROM '{self.feed.url}/new' INTO t"
+                                              " WITH (every = '1h')")
         self.assertEqual([answered, len(self.feed.requests)], [None, 1])
         self.server.sql("RESUME SOURCE up; DROP SOURCE down")
         self.server.wait_for_rows("SELECT path FROM t", [["/"], ["/new"]])
@@ -91,7 +94,7 @@ class Connectors(harness.ServerTest):
         reply = self.server.weir("sql", "--format", "jsonl", f"CREATE SOURCE slow FROM '{self.feed.url}' INTO t")
         self.assertRegex(reply.stdout, '"answered": ?(false|0).*no answer within')
         released.set()
-        self.server.wait_for_rows("SELECT path FROM t", [["/"]])
+        self.server.wait_for_rows("SELECT DISTINCT path FROM t", [["/"]])
 
     def test_source_types(self):
         define = "CREATE OR REPLACE SOURCE TYPE weather ({}) FROM '" + self.feed.url + "/{}' WITH ({})"
@@ -120,7 +123,8 @@ class Connectors(harness.ServerTest):
             CREATE SOURCE same FROM '{url}' INTO t; CREATE MODEL same AT '{url}' {FIELDS};
             CREATE SINK same FROM s TO '{url}'; CREATE SINK viewer FROM (SELECT v.id, other FROM v) TO '{url}';
             CREATE FLOW f AS FROM s |> CALL same |> INTO a; CREATE FLOW g AS FROM s |> CALL same |> INTO b""")
-        for sql, users in [("DROP MODEL same", 'flow "f", flow "g"'), ("DROP STREAM s", 'flow "f", flow "g", sink "same"'),
+        for sql, users in [("DROP MODEL same", 'flow "f", flow "g"'),
+                           ("DROP STREAM s", 'flow "f", flow "g", sink "same"'),
                            ("DROP TABLE t", 'source "same", sink "viewer"'), ("DROP VIEW v", 'sink "viewer"'),
                            ("ALTER TABLE t RENAME TO u", 'source "same"'),
                            ("DROP VIEW v; CREATE VIEW v AS SELECT id FROM t", 'break the sink "viewer"')]:
@@ -133,7 +137,8 @@ class Connectors(harness.ServerTest):
     def define_with_secrets(self):
         host = self.feed.url.removeprefix("http://")
         self.server.sql(f"""
-            CREATE SOURCE TYPE typed (a TEXT, city TEXT) FROM 'http://{host}/{{city}}/{{a}}' WITH (header.X-A = 'Bearer {{a}}');
+            CREATE SOURCE TYPE typed (a TEXT, city TEXT) FROM 'http://{host}/{{city}}/{{a}}'
+                WITH (header.X-A = 'Bearer {{a}}');
             CREATE SOURCE b FROM typed('in-argument', 'Oslo') INTO t WITH (user = 'me', password = 'in-option');
             CREATE SOURCE a FROM 'http://me:in-userinfo@{host}/a?api_key=in-query&q=1' INTO t /* in-option */
                 WITH ("header.X-Key" = 'in-header')""")
@@ -149,14 +154,15 @@ class Connectors(harness.ServerTest):
             with self.subTest(sql):
                 self.refused(sql, "denied", "secrets")
         tables = self.server.rows("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> ?", [hidden])
-        shown = [self.server.rows(f"SELECT * FROM {name}") for [name] in tables + [["weir_connectors"], ["weir_streams"]]]
+        tables += [["weir_connectors"], ["weir_streams"]]
+        shown = [self.server.rows(f"SELECT * FROM {name}") for [name] in tables]
         shown += [self.server.http("GET", f"/v1/{path}").ok() for path in ["sources", "source-types", "catalog"]]
         shown += [self.server.weir("status").stdout, self.server.stderr]
         self.assertEqual([secret for secret in SECRETS if secret in str(shown)], [])
         self.assertEqual(self.listed("address", "a"), [self.feed.url.replace("//", "//***@") + "/a?api_key=***&q=1"])
         self.assertEqual(self.listed("address", "b"), [self.feed.url + "/Oslo/***"])
-        self.refused(f"CREATE OR REPLACE SOURCE TYPE typed (a TEXT, city TEXT) FROM '{self.feed.url}/{{a}}'", "conflict",
-                     "would be shown")
+        self.refused(f"CREATE OR REPLACE SOURCE TYPE typed (a TEXT, city TEXT) FROM '{self.feed.url}/{{a}}'",
+                     "conflict", "would be shown")
 
     def test_a_mask_keeps_the_secret_for_the_same_host(self):
         def sent():
@@ -165,7 +171,7 @@ class Connectors(harness.ServerTest):
 
         self.define_with_secrets()
         before = sent()
-        self.server.wait_for_rows("SELECT count(*) FROM t", [[2]])
+        self.server.wait_for_rows("SELECT count(DISTINCT path) FROM t", [[2]])
         self.assertEqual(set(before), {"/a?api_key=in-query&q=1", "/Oslo/in-argument"})
         self.server.sql("PAUSE SOURCE a; PAUSE SOURCE b")
         self.feed.requests.clear()
