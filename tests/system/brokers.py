@@ -67,6 +67,12 @@ class BrokerTest(harness.ServerTest):
     def wait_for_dead_letters(self, words, count=1):
         self.server.wait_for_rows(f"SELECT count(*) FROM weir_dead_letters WHERE reason LIKE '%{words}%'", [[count]])
 
+    def block_the_disk(self):
+        """Until the server is killed, or the process that this returns."""
+        writer = self.server.spawn("sql", f"INSERT INTO out (n) SELECT max(n) FROM {harness.numbers(10 ** 12)}")
+        harness.wait_until(lambda: self.server.post_sql("DELETE FROM out", timeout="100ms").status != 200)
+        return writer
+
     def assert_refused(self, cases):
         for statement, words in cases:
             with self.subTest(statement):
@@ -117,7 +123,6 @@ class Daemon:
 class Mosquitto(Daemon):
     def __init__(self, test, settings="allow_anonymous true", tls=None):
         super().__init__(test)
-        self.tls = tls
         self.scheme = "mqtts" if tls else "mqtt"
         settings += f"\ncertfile {tls.file}\nkeyfile {tls.key}" if tls else ""
         self.run("mosquitto", f"user {getpass.getuser()}\nmax_queued_messages 0\nset_tcp_nodelay true\n"
@@ -131,21 +136,18 @@ class Mosquitto(Daemon):
         self.process.send_signal(signal.SIGUSR1)
         harness.wait_until(file.exists, "mosquitto to save")
 
-    def client(self, login=None, name=""):
-        return MqttClient(self, login, name)
+    def client(self, name=""):
+        return MqttClient(self, name)
 
 
 class MqttClient:
     """With a name, its session outlasts the connection."""
 
-    def __init__(self, broker, login, name):
+    def __init__(self, broker, name):
         self.messages = []
         self.paho = paho.mqtt.client.Client(name, protocol=paho.mqtt.client.MQTTv5)
         self.paho.on_message = lambda client, data, message: self.messages.append(message)
-        if login:
-            self.paho.username_pw_set(*login)
-        if broker.tls:
-            self.paho.tls_set(str(broker.tls.file))
+        self.paho.max_inflight_messages_set(0)
         session = paho.mqtt.properties.Properties(paho.mqtt.client.CONNECT >> 4)
         session.SessionExpiryInterval = 600 if name else 0
         self.paho.connect(harness.HOST, broker.port, clean_start=not name, properties=session)
@@ -196,19 +198,20 @@ class Nats(Daemon):
         settings += f'\njetstream {{ store_dir: "{self.folder}" }}' if jetstream else ""
         self.run("nats-server", f'listen: "{harness.HOST}:{self.port}"\n{settings}\n')
 
-    def client(self, **login):
-        return NatsClient(self, login)
+    def client(self):
+        return NatsClient(self)
 
 
 class NatsClient:
     """Debian has no NATS client for Python. A message is (subject, headers as text, body)."""
 
-    def __init__(self, broker, login):
-        self.socket = broker.test.enterContext(socket.create_connection((harness.HOST, broker.port), harness.PATIENCE_S))
+    def __init__(self, broker):
+        self.socket = socket.create_connection((harness.HOST, broker.port), harness.PATIENCE_S)
+        broker.test.enterContext(self.socket)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.file = broker.test.enterContext(self.socket.makefile("rb"))
         self.file.readline()
-        self.send(f"CONNECT {json.dumps({'verbose': False, 'headers': True, **login})}\r\nSUB _INBOX.test 1\r\n")
+        self.send(f"CONNECT {json.dumps({'verbose': False, 'headers': True})}\r\nSUB _INBOX.test 1\r\n")
 
     def send(self, text):
         self.socket.sendall(text.encode())

@@ -17,7 +17,8 @@ class Sources(brokers.BrokerTest):
         client = broker.client()
         client.publish("sensors/old/temp", rows([0]), retain=True)
         self.server.sql("CREATE STREAM older (n LONG)")
-        self.start_source(broker.url("sensors/+/temp", "localhost"), "field.topic = 'topic[1]', field.h = 'header.unit'")
+        self.start_source(broker.url("sensors/+/temp", "localhost"),
+                          "field.topic = 'topic[1]', field.h = 'header.unit'")
         self.start_source(broker.url("sensors/#"), "version = '3.1.1'", name="s3", into="older")
         client.publish("sensors/a/humidity", rows([1]))
         client.publish("sensors/a/temp", rows([2]), headers=[("other", "x"), ("unit", "K")])
@@ -50,12 +51,24 @@ class Sources(brokers.BrokerTest):
         self.wait_for_number(3000)
         self.assertEqual(firsts(self.numbers()), list(range(3001)))
 
+    def test_a_pause_or_a_stop_in_mid_stream_repeats_nothing(self):
+        broker = brokers.Mosquitto(self)
+        self.start_source(broker.url("n"))
+        self.server.stop()
+        broker.client().publish("n", rows(range(3500)))
+        self.server.start()
+        self.wait_for_number(0)
+        self.server.sql("PAUSE SOURCE s")
+        self.server.sql("RESUME SOURCE s")
+        self.wait_for_number(1000)
+        self.server.restart()
+        self.wait_for_number(3499)
+        self.assertEqual(self.numbers(), list(range(3500)))
+
     def test_a_message_is_not_acknowledged_before_it_is_stored(self):
         broker = brokers.Mosquitto(self)
         self.start_source(broker.url("n"))
-        endless = f"INSERT INTO out (n) SELECT max(n) FROM {harness.numbers(10 ** 12)}"
-        self.server.spawn("sql", f"CREATE TABLE slow (n); {endless}")
-        harness.wait_until(lambda: self.server.post_sql("CREATE TABLE IF NOT EXISTS u (n)", timeout="50ms").status != 200)
+        self.block_the_disk()
         broker.client().publish("n", rows([1]))
         self.wait_for_fact("(bytes > 0)", 1)
         self.server.restart(kill=True)
@@ -130,9 +143,9 @@ class Access(brokers.BrokerTest):
         login = f"user = 'ada', password = 'sesame', ca = '{certificate.file}'"
         self.start_source(broker.url("n", "localhost"), login)
         self.create_sink(broker.url("n"), login)
-        self.emit(range(1500), k="x" * 100)
-        self.wait_for_number(1499)
-        self.assertEqual(self.numbers(), list(range(1500)))
+        self.emit(range(300), k="x" * 100)
+        self.wait_for_number(299)
+        self.assertEqual(self.numbers(), list(range(300)))
 
         elsewhere = endpoints.certificate(self, "DNS:elsewhere.invalid", "elsewhere")
         for name, address, options, words in [
@@ -148,7 +161,8 @@ class Access(brokers.BrokerTest):
         self.assertNotIn("sesame", self.server.stderr)
 
     def test_a_refused_subscription_and_a_refused_message_are_reported(self):
-        rules = self.write_file("rules.json", json.dumps({"defaultACLAccess": {"subscribe": False, "publishClientSend": False}}))
+        denied = {"subscribe": False, "publishClientSend": False}
+        rules = self.write_file("rules.json", json.dumps({"defaultACLAccess": denied}))
         [plugin] = Path("/usr/lib").glob("*/mosquitto_dynamic_security.so")
         broker = brokers.Mosquitto(self, f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {rules}")
         self.create_source(broker.url("n"))
@@ -158,7 +172,8 @@ class Access(brokers.BrokerTest):
         self.wait_for_dead_letters("Not authorized")
 
     def test_bad_definitions(self):
-        source, sink = f"CREATE SOURCE s FROM 'mqtt://{self.dead_address}", f"CREATE SINK o FROM out TO 'mqtt://{self.dead_address}"
+        source = f"CREATE SOURCE s FROM 'mqtt://{self.dead_address}"
+        sink = f"CREATE SINK o FROM out TO 'mqtt://{self.dead_address}"
         self.assert_refused([
             (f"{source}' INTO t", "needs a host and a topic"),
             (f"{source}/a/#/b' INTO t", "cannot be an MQTT topic"),

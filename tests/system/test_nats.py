@@ -35,10 +35,22 @@ class Core(brokers.BrokerTest):
         self.create_sink(broker.url("to.{k}"), "header.From = 'weir'")
         self.server.ingest("out", [{"n": n, "k": k} for n, k in enumerate(["a", "a b\r\nPUB", "x" * 600, "b"])])
         messages = [client.next_message(), client.next_message()]
-        self.assertEqual([(subject, json.loads(body)["n"]) for subject, _, body in messages], [("to.a", 0), ("to.b", 3)])
+        self.assertEqual([(subject, json.loads(body)["n"]) for subject, _, body in messages],
+                         [("to.a", 0), ("to.b", 3)])
         self.assertIn("From: weir", messages[0][1])
         self.wait_for_dead_letters("max_payload")
         self.wait_for_dead_letters("", 2)
+
+    def test_what_cannot_be_kept_is_counted(self):
+        broker = brokers.Nats(self, jetstream=False)
+        self.start_source(broker.url("n"))
+        writer, client = self.block_the_disk(), broker.client()
+        for row in rows(range(70)):
+            client.publish("n", [row + " " * 1000000])
+        self.wait_for_error("faster than they could be stored")
+        writer.kill()
+        lost = "SELECT sum(CAST(reason AS INT)) FROM weir_dead_letters"
+        self.server.wait_for_rows(f"SELECT count(*) + ({lost}) FROM t", [[70]])
 
     def test_a_frozen_broker_stalls_neither_queries_nor_a_drop(self):
         broker = brokers.Nats(self, jetstream=False)
@@ -110,7 +122,7 @@ class JetStream(brokers.BrokerTest):
         self.server.wait_for_rows("SELECT n FROM t", [[1], [2]])
 
     def test_large_messages_take_several_pulls(self):
-        self.client.request("events.a", [json.dumps({"n": n, "k": "x" * 900000}) for n in range(12)])
+        self.client.request("events.a", [row + " " * 900000 for row in rows(range(12))])
         self.create_source(self.broker.url("events.a"))
         self.server.wait_for_rows("SELECT count(*), (SELECT last_error FROM weir_connectors) FROM t", [[12, None]])
 
@@ -153,7 +165,7 @@ class Access(brokers.BrokerTest):
         certificate = endpoints.certificate(self)
         rules = 'permissions: {publish: {deny: "secret"}, subscribe: {deny: "secret"}}'
         broker = brokers.Nats(self, f'tls {{cert_file: "{certificate.file}", key_file: "{certificate.key}"}}\n'
-                                    f'authorization {{users: [{{user: ada, password: sesame, {rules}}}]}}', jetstream=False)
+                                    f'authorization {{users: [{{user: ada, password: sesame, {rules}}}]}}', False)
         login = f"user = 'ada', password = 'sesame', ca = '{certificate.file}'"
         self.start_source(broker.url("n", "localhost"), login)
         self.create_sink(broker.url("n"), login)
@@ -175,7 +187,8 @@ class Access(brokers.BrokerTest):
         self.assertNotIn("sesame", self.server.stderr)
 
     def test_bad_definitions(self):
-        source, sink = f"CREATE SOURCE s FROM 'nats://{self.dead_address}", f"CREATE SINK o FROM out TO 'nats://{self.dead_address}"
+        source = f"CREATE SOURCE s FROM 'nats://{self.dead_address}"
+        sink = f"CREATE SINK o FROM out TO 'nats://{self.dead_address}"
         self.assert_refused([
             (f"{source}/a..b' INTO t", "cannot be a NATS subject"),
             (f"{source}/a.>.b' INTO t", "cannot be a NATS subject"),

@@ -75,6 +75,11 @@ bool mqtt_client_start(struct mqtt_link *link);
 /* Sets `trouble` from what a call to the library returned, unless that is success or it is set already. */
 bool mqtt_check(struct mqtt_link *link, int status);
 
+/* Keeps a copy of the socket open until the broker hangs up, for two seconds at most. Closing it with input unread, or
+ * taking the session over meanwhile, would make the broker miss the last acknowledgements and repeat their messages. */
+void mqtt_linger(struct site *site, int socket, const char *client_id);
+bool mqtt_lingers(struct site *site, const char *client_id);
+
 /* Reads the authorities that a connector trusts, off the loop. `done` gets a reference to a context that accepts only
  * the address's host, or NULL and the reason. The load is gone after `done` or a cancel, which accepts NULL. */
 typedef void mqtt_trust_fn(void *context, struct ssl_ctx_st *tls, const struct error *error);

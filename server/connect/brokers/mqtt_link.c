@@ -208,8 +208,11 @@ void mqtt_link_close(struct mqtt_link *link)
         if (events[i] != NULL)
             event_free(events[i]);
     }
-    if (link->client != NULL && link->connected && !link->mute && mosquitto_disconnect(link->client) == 0)
+    if (link->client != NULL && link->connected && !link->mute && mosquitto_disconnect(link->client) == 0) {
+        if (link->settings.session_ms > 0)
+            mqtt_linger(link->destination->site, mosquitto_socket(link->client), link->settings.client_id);
         mosquitto_loop_write(link->client, 1);
+    }
     mosquitto_destroy(link->client);
     if (link->timer != NULL)
         mosquitto_lib_cleanup();

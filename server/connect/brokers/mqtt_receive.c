@@ -7,6 +7,7 @@
 
 #define ID_KEY "mqtt/client"
 #define KEY_BYTES 300
+#define LINGER_CHECK_US 20000
 
 struct reader {
     struct mqtt_link link;
@@ -135,6 +136,9 @@ static void open_link(evutil_socket_t fd, short happened, void *context)
         snprintf(reader->id, sizeof reader->id, "%.*s", (int)id.size, id.bytes);
         link->settings.client_id = reader->id;
     }
+    if (mqtt_lingers(link->destination->site, link->settings.client_id) &&
+        event_add(reader->opening, &(struct timeval){0, LINGER_CHECK_US}) == 0)
+        return;
     if (!mqtt_link_open(link, &why))
         source_lost(reader->source, &why, 0);
 }

@@ -92,8 +92,10 @@ static void settle(struct mqtt_link *link)
     struct sender *sender = sender_of(link);
 
     if (link->trouble.code != ERROR_NONE) {
-        sender->error = link->trouble;
-        sender->refused = blames_message(link->farewell);
+        if (sender->error.code == ERROR_NONE) { /* a broker may say why it takes no message, and then hang up */
+            sender->error = link->trouble;
+            sender->refused = blames_message(link->farewell);
+        }
         sender->open = false;
         mqtt_link_close(link);
     } else if (sender->shipment != NULL && link->connected && !sender->published) {
