@@ -36,6 +36,10 @@ class BrokerTest(harness.ServerTest):
         super().setUp()
         self.server.sql("CREATE STREAM t (n LONG, topic TEXT, k TEXT, h TEXT); CREATE STREAM out (n LONG, k TEXT)")
 
+    def environment(self, server=None, extra=None):
+        """Reading the system's certificates for each connection would take most of the time."""
+        return super().environment(server, {"SSL_CERT_FILE": "/dev/null", **(extra or {})})
+
     def create_source(self, address, options="", name="s", into="t"):
         self.server.sql(f"CREATE SOURCE {name} FROM '{address}' INTO {into} WITH ({QUICK}{options and ', '}{options})")
 

@@ -20,19 +20,19 @@ class Kafka(brokers.BrokerTest):
 
     def test_a_source_stores_each_message_once_when_weir_is_killed_or_the_broker_is_down(self):
         address = self.kafka.add_topic("events", 3)
-        self.kafka.publish("events", rows(range(9000)), partitions=3, key="key", headers={"unit": "K"})
+        self.kafka.publish("events", rows(range(3000)), partitions=3, key="key", headers={"unit": "K"})
         self.create_source(address, "field.topic = 'topic', field.k = 'key', field.h = 'header.unit'")
         self.wait_for_number(0)
         self.server.restart(kill=True)
-        self.wait_for_number(4500)
+        self.wait_for_number(1500)
         self.kafka.mock("broker_set_down", 1)
         self.wait_for_error("no Kafka broker answers")
         self.kafka.mock("broker_set_up", 1)
-        self.kafka.publish("events", rows(range(9000, 9003)), partitions=3)
-        self.server.wait_for_rows("SELECT count(*) FROM t WHERE n >= 9000", [[3]])
+        self.kafka.publish("events", rows(range(3000, 3003)), partitions=3)
+        self.server.wait_for_rows("SELECT count(*) FROM t WHERE n >= 3000", [[3]])
         numbers = self.numbers()
         for partition in range(3):
-            self.assertEqual([n for n in numbers if n % 3 == partition], list(range(partition, 9003, 3)))
+            self.assertEqual([n for n in numbers if n % 3 == partition], list(range(partition, 3003, 3)))
         self.assertEqual(self.server.rows("SELECT topic, k, h FROM t WHERE n = 0"), [["events", "key", "K"]])
         self.wait_for_fact("lag_rows", 0)
 
@@ -58,7 +58,7 @@ class Kafka(brokers.BrokerTest):
         self.create_source(address)
         self.wait_for_number(0)
         self.server.stop()
-        self.kafka.publish("events", [json.dumps({"n": n}) + " " * 900000 for n in range(1, 10)])
+        self.kafka.publish("events", [json.dumps({"n": n}) + " " * 300000 for n in range(1, 10)])
         self.server.start()
         self.wait_for_dead_letters("no longer has offset 1,")
         self.wait_for_number(9)

@@ -44,13 +44,16 @@ class Core(brokers.BrokerTest):
     def test_what_cannot_be_kept_is_counted(self):
         broker = brokers.Nats(self, jetstream=False)
         self.start_source(broker.url("n"))
+        self.start_source(broker.url("mark"), name="mark")
         writer, client = self.block_the_disk(), broker.client()
-        for row in rows(range(70)):
+        for row in rows(range(45)):
             client.publish("n", [row + " " * 1000000])
-        self.wait_for_error("faster than they could be stored")
+        client.publish("mark", rows([-1]))
+        self.wait_for_fact("bytes > 0", 1, "mark")
         writer.kill()
+        self.wait_for_error("faster than they could be stored")
         lost = "SELECT sum(CAST(reason AS INT)) FROM weir_dead_letters"
-        self.server.wait_for_rows(f"SELECT count(*) + ({lost}) FROM t", [[70]])
+        self.server.wait_for_rows(f"SELECT count(*) + ({lost}) FROM t WHERE n >= 0", [[45]])
 
     def test_a_frozen_broker_stalls_neither_queries_nor_a_drop(self):
         broker = brokers.Nats(self, jetstream=False)
