@@ -123,13 +123,21 @@ static bool check_choice(const struct family *family, struct error *error)
     return inner.count < LONG_LIST || !inner.has_parts || refuse(family->best.first, inner.first, error);
 }
 
+static void append_step(struct buffer *path, const xmlNode *element)
+{
+    bool has_prefix = element->ns != NULL && element->ns->prefix != NULL;
+
+    buffer_printf(path, "/%s%s%s", has_prefix ? (const char *)element->ns->prefix : "", has_prefix ? ":" : "",
+                  element->name);
+}
+
 static bool descend(const xmlNode *element, struct buffer *path, struct error *error)
 {
     if (text_is(xml_text(element->name), "html")) {
         error_fill(error, ERROR_INVALID, "the input is a web page");
         return error_hint(error, "check its address; to read XHTML, set the option records");
     }
-    buffer_printf(path, "/%s", element->name);
+    append_step(path, element);
     for (;;) {
         struct family family = survey(element);
         if (!leads_on(element, &family))
@@ -137,7 +145,7 @@ static bool descend(const xmlNode *element, struct buffer *path, struct error *e
         if (!check_choice(&family, error))
             return false;
         element = family.best.first;
-        buffer_printf(path, "/%s", element->name);
+        append_step(path, element);
         if (family.best.count > 1 || is_usual(&family.best))
             return true;
     }

@@ -44,6 +44,8 @@ static void on_error(void *context, xmlError *fault)
     error_fill(&parser->error, ERROR_INVALID, "bad XML on line %lld: %.*s", (long long)current_line(parser),
                (int)MIN(strcspn(message.bytes, "\n"), message.size), message.bytes);
     text_mend_utf8(parser->error.message, strlen(parser->error.message));
+    if (fault->code == XML_ERR_DOCUMENT_END && parser->depth == 0 && parser->node_count > 0)
+        error_fill_hint(&parser->error, "a document has one root, so put an element around all the records");
     if (fault->code == XML_ERR_INVALID_CHAR)
         error_fill_hint(&parser->error, "if the file is not UTF-8, set the option encoding");
 }

@@ -41,7 +41,7 @@ class Lines(harness.ServerTest):
         bad = [
             line("s", n="many"), line("s", "merge", n=1), line("s", "delete", n=1), line("plain", "delete", n=1),
             line("nowhere", "delete", n=1), line("shown", n=1), line("weir_meta", key="format", value=9),
-            line("sqlite_schema", name="x"), line("", n=1), {"row": {"n": 1}}, {"into": "s"}, {"into": "s", "row": [1]},
+            line("sqlite_schema", name="x"), line("", n=1), {"row": {"n": 1}}, {"into": "s"}, {"into": "s", "row": 1},
             '{"into": "s", "row": {"n": 1}', b'{"into": "s", "row": {"n": "\xff"}}',
             '{"into": "s", "row": {"n": %s}}' % ("[" * 300 + "]" * 300),
         ]

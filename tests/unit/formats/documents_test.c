@@ -195,6 +195,8 @@ static void xpath_selects_records_and_fields(void)
         {"a predicate", SERIES, .options = "records=v[@k='2']", .rows = "k LONG, v LONG | 2:[2,6]"},
         {"the whole tree", SERIES, .options = "records=//s/v[last()]&field.name=../a:name&field.n=@k * 2",
          .rows = "name TEXT, n LONG, k LONG, v LONG | 2:['N',4,2,6]"},
+        {"records that are found, in another namespace", "<d xmlns:m='u'><m:s k='1'><m:p n='1'/><m:p n='2'/></m:s></d>",
+         .options = "field.k=/d/m:s/@k", .rows = "k LONG, n LONG | 1:[1,1] 1:[1,2]"},
         {"attributes as records", SERIES, .options = "records=//v/@k", .rows = "k LONG | 1:[1] 2:[2]"},
         {"an attribute without its @", SERIES, .options = "records=//v&field.n=K",
          .rows = "n LONG, x LONG, v LONG | *"},
