@@ -64,7 +64,7 @@ static void sample(struct trial *trial, struct text input, bool last, const char
     for (size_t at = 0; trial->count < MAX_SAMPLED_RECORDS && at < MAX_SAMPLED_BYTES && !(last && at == input.size);
          at += record.size) {
         bool whole = csv_record_read((struct text){input.bytes + at, input.size - at}, last, trial->layout.delimiter,
-                                      fields, MAX_SAMPLED_FIELDS, &record);
+                                     fields, MAX_SAMPLED_FIELDS, &record);
         trial->cut = !whole && (trial->count == 0 || input.size < MAX_SAMPLED_BYTES);
         if (!whole)
             break;
@@ -115,7 +115,8 @@ static bool is_slight(const struct shape *shape, const struct shape *header)
 
     if (shape->comment || shape->width < header->width)
         return true;
-    return shape->filled == 1 || (filled * 2 <= count_bits(header->filled) && filled + 1 < count_bits(header->filled)) ||
+    return shape->filled == 1 ||
+           (filled * 2 <= count_bits(header->filled) && filled + 1 < count_bits(header->filled)) ||
            (filled <= 2 && filled < count_bits(header->filled) && header->after_blank);
 }
 
@@ -137,8 +138,13 @@ static bool is_header(const struct trial *trial, size_t at)
         data_above |= trial->shapes[i].data;
     }
     uint64_t typed = find_typed(trial, at + 1);
+    const struct shape *first = &trial->shapes[0];
+    bool padded_title = first->filled == 1 && (header->width > 2 || (at == 1 && first->width == 2));
     if (slight)
-        return typed != 0 || header->after_blank || comments || (header->width > 2 && trial->shapes[0].filled == 1);
+        return typed != 0 || header->after_blank || comments || padded_title;
+    /* Names of groups, each over the first of its columns. */
+    if (at == 1 && first->data == 0 && (first->filled & 1) && count_bits(first->filled) < count_bits(header->filled))
+        return typed != 0 && (header->filled & typed) == typed;
     /* Pairs of a name and a value, above a table of two columns. */
     return at > 1 && header->after_blank && (typed & 1) && !(data_above & 1);
 }
