@@ -1,6 +1,7 @@
 #include "store/letters.h"
 
 #include "base/bounds.h"
+#include "store/guard.h"
 #include "store/ingest_write.h"
 #include "store/stream_check.h"
 
@@ -94,7 +95,8 @@ bool letters_take(struct session *session, const char *origin, letter_fn *take, 
     while (ok && (ok = read_next(session->db, origin, rowid, end, letter, error)) && letter->row_count > 0) {
         bool taken = false;
         rowid = letter->ids[0];
-        ok = take(context, value_bytes(batch_get(letter, 0, 0)), value_bytes(batch_get(letter, 0, 1)), &taken, error) &&
+        ok = deadline_check(session->deadline, error) &&
+             take(context, value_bytes(batch_get(letter, 0, 0)), value_bytes(batch_get(letter, 0, 1)), &taken, error) &&
              (!taken || DB_RUN(session->db, delete, error, value_integer(rowid)));
     }
     batch_release(letter);

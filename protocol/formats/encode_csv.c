@@ -50,7 +50,7 @@ static void append_header(struct encoder *encoder, enum framing framing, struct 
 {
     for (uint32_t i = 0; i < encoder->column_count && encoder->options.header && framing != FRAMING_LINES; i++) {
         csv_append_text(out, text_of(encoder->columns[i].name));
-        buffer_append_byte(out, i + 1 < encoder->column_count ? encoder->options.delimiter : '\n');
+        buffer_append_byte(out, (char)(i + 1 < encoder->column_count ? encoder->options.delimiter : '\n'));
     }
 }
 

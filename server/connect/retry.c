@@ -5,7 +5,7 @@
 #include "server/flow/run/retry.h"
 #include "store/letters.h"
 
-#define MAX_REINGESTED_LETTERS 50000 /* by one statement, which holds up every other write */
+#define MAX_REINGESTED_LETTERS 10000 /* by one statement, which holds up every other write */
 
 /* The letters of a table, a stream or a source, on their way back in. */
 struct retrial {

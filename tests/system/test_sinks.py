@@ -39,7 +39,8 @@ class SinkTest(harness.ServerTest):
         self.assertEqual(got(), numbers)
 
     def wait_for_letters(self, numbers):
-        self.server.wait_for_rows("SELECT payload ->> 'n' FROM weir_dead_letters ORDER BY rowid", [[n] for n in numbers])
+        self.server.wait_for_rows("SELECT payload ->> 'n' FROM weir_dead_letters ORDER BY rowid",
+                                  [[n] for n in numbers])
 
     def answer(self, status):
         self.hook.answer = lambda request: Reply(status)
@@ -255,7 +256,8 @@ class Formats(SinkTest):
                          [b"q,k=\\=1\\ +\\ 1 v=-1.0 1000000000\n",
                           b"<rows><row><ts>1970-01-01 00:00:01</ts><k>=1 + 1</k><v>-1.0</v></row></rows>"])
         [packed] = hooks[2].accepted
-        self.assertEqual((packed.headers["Content-Encoding"], len(json.loads(gzip.decompress(packed.body)))), ("gzip", 2))
+        self.assertEqual(packed.headers["Content-Encoding"], "gzip")
+        self.assertEqual(len(json.loads(gzip.decompress(packed.body))), 2)
 
 
 class RejectedRows(harness.ServerTest):
@@ -268,7 +270,8 @@ class RejectedRows(harness.ServerTest):
         before = self.server.rows(letters)
         self.assertEqual(self.server.rows("RETRY DEAD LETTERS FROM t")[0][:2], [0, 5])
         self.assertEqual(self.server.rows(letters), before)
-        reply = self.server.sql("DROP TABLE t; CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); RETRY DEAD LETTERS FROM t")
+        reply = self.server.sql("DROP TABLE t; CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT);"
+                                "RETRY DEAD LETTERS FROM t")
         self.assertEqual((reply["changes"], reply["rows"]), (3, [[3, 2, '"t" has no column "extra"']]))
         self.assertEqual(self.server.rows("SELECT * FROM t"), [[1, "11"], [2, "high"], [5, "far"]])
         self.assertEqual(len(self.server.rows(letters)), 2)
