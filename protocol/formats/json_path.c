@@ -82,6 +82,7 @@ static const struct json_item *value_of(const struct json_operand *operand, cons
     return operand->literal ? operand->literal : json_path_find(&operand->path, child->reader, child->node);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by the length of a path
 static bool holds(const struct json_filter *filter, const struct json_child *child)
 {
     switch (filter->test) {
@@ -171,6 +172,7 @@ bool json_path_needs_value(const struct json_path *path, json_states states)
     return has_selector(path, states, is_filter);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_JSON_DEPTH
 bool json_path_walk(const struct json_path *path, const struct json_reader *reader, const struct json_item *node,
                     json_states states, json_visit_fn *visit, void *context)
 {

@@ -115,6 +115,7 @@ static bool parse_integer(struct parser *parser, int64_t *integer, bool *present
     return expected(parser, "an index, a quoted name, * or a filter");
 }
 
+// NOLINTBEGIN(misc-no-recursion): bounded by MAX_FILTER_DEPTH
 static bool parse_selector(struct parser *parser, struct json_selector *selector)
 {
     struct json_item name = {0};
@@ -261,6 +262,7 @@ static const struct json_filter *parse_any_of(struct parser *parser)
     parser->depth--;
     return filter;
 }
+// NOLINTEND(misc-no-recursion)
 
 bool json_path_parse(struct text text, struct arena *arena, struct json_path *path, struct error *error)
 {

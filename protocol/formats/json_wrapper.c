@@ -62,6 +62,7 @@ static struct text text_of_member(const struct json_item *member, struct text ob
 
 static enum json_wrapping find(const struct scan *scan, struct text object, unsigned depth, struct buffer *path);
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_WRAPPERS
 static enum json_wrapping find_in_member(const struct scan *scan, struct text object, const struct json_item *member,
                                          bool alone, unsigned depth, struct buffer *path)
 {
@@ -85,6 +86,7 @@ static enum json_wrapping find_in_member(const struct scan *scan, struct text ob
     return alone || wrapping == WRAPS_NOTHING ? wrapping : WRAPS_PERHAPS;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_WRAPPERS
 static enum json_wrapping find(const struct scan *scan, struct text object, unsigned depth, struct buffer *path)
 {
     struct json_reader reader = {.listed_depth = 1, .max_items = MAX_EXAMINED_MEMBERS};

@@ -69,6 +69,7 @@ static bool has_namesake(const xmlNode *element)
     return false;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_XML_DEPTH
 static void list_element(struct xml_fields *fields, const xmlNode *element, bool is_record)
 {
     bool has_elements = false;
@@ -120,6 +121,7 @@ void xml_fields_list(struct xml_fields *fields, const xmlNode *record)
     fields->arena.failed |= fields->name.failed;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_XML_DEPTH
 static void append_text(struct buffer *out, const xmlNode *node)
 {
     if (node->type == XML_TEXT_NODE) {

@@ -19,6 +19,7 @@ struct family {
     size_t group_count, nodes;
 };
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_XML_DEPTH
 static size_t count_nodes(const xmlNode *element)
 {
     size_t count = 1;
@@ -75,6 +76,7 @@ static bool is_list(const struct family *family)
 }
 
 /* The repeated element that holds most of `element`, through any single ones. Its count is 0 if there is none. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_XML_DEPTH
 static struct group find_list(const xmlNode *element)
 {
     struct family family = survey(element);

@@ -19,10 +19,12 @@ class Influx(harness.ServerTest):
         ])
         self.assert_rows(self.server.rows("SELECT * FROM mem"), [["2023-11-14 22:13:21", 3]])
 
-        counts = {"": 3600 * 10**9, "n": 3600 * 10**9, "u": 3600 * 10**6, "us": 3600 * 10**6, "ms": 3600000, "m": 60, "h": 1}
+        counts = {"": 3600 * 10**9, "n": 3600 * 10**9, "u": 3600 * 10**6, "us": 3600 * 10**6, "ms": 3600000,
+                  "m": 60, "h": 1}
         for unit, count in counts.items():
             packed = gzip.compress(f"hours n=1 {count}".encode())
-            reply = self.write("/api/v2/write", packed, {"Content-Encoding": "gzip"}, org="o", bucket="b", precision=unit)
+            reply = self.write("/api/v2/write", packed, {"Content-Encoding": "gzip"}, org="o", bucket="b",
+                               precision=unit)
             self.assertEqual(reply.status, 204, reply.body)
         self.assertEqual(self.server.rows("SELECT ts, count(*) FROM hours GROUP BY ts"), [["1970-01-01 01:00:00", 7]])
         self.assertEqual(self.write("/write", "").status, 204)
@@ -68,11 +70,13 @@ class Documents(harness.ServerTest):
         pad = "x" * 100000
         count = 180
         files = {
-            "json": ('{"n":0,"rows":[' + ",".join(f'{{"n":{n},"pad":"{pad}"}}' for n in range(count)) + "]}", "$.rows[*]"),
+            "json": ('{"n":0,"rows":[' + ",".join(f'{{"n":{n},"pad":"{pad}"}}' for n in range(count)) + "]}",
+                     "$.rows[*]"),
             "xml": ("<d>" + "".join(f'<r n="{n}">{pad}</r>' for n in range(count)) + "</d>", "//r"),
         }
         for name, (contents, records) in files.items():
             with self.subTest(name):
                 self.server.sql(f"CREATE STREAM {name}_rows (n LONG)")
-                self.server.weir("load", self.write_file(name, contents), "--into", f"{name}_rows", "--records", records)
+                path = self.write_file(name, contents)
+                self.server.weir("load", path, "--into", f"{name}_rows", "--records", records)
                 self.assertEqual(self.server.rows(f"SELECT count(*), max(n) FROM {name}_rows"), [[count, count - 1]])
