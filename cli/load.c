@@ -128,11 +128,12 @@ static void append_lapses(struct buffer *out, const struct weir_receipt *receipt
                       display_count(receipt->expired, digits));
 }
 
-static void print_summary(const char *into, const struct weir_receipt *receipt)
+static void print_summary(const char *into, const struct weir_receipt *receipt, bool counted)
 {
     struct buffer out = {0};
 
-    progress_append_summary(&out, into, receipt->accepted, receipt->rejected);
+    if (counted)
+        progress_append_summary(&out, into, receipt->accepted, receipt->rejected);
     terminal_notify(STDOUT_FILENO, &out);
     append_faults(&out, receipt);
     append_lapses(&out, receipt);
@@ -158,8 +159,10 @@ static bool send_file(struct transfer *transfer, struct connection *connection, 
         *error = (struct error){0};
 
     const struct weir_receipt *receipt = weir_load_receipt(transfer->load);
+    /* A refusal has the server's own count, which the receipts may lag behind. */
+    bool refused = transfer->failure.code == WEIR_ERROR_INVALID || transfer->failure.code == WEIR_ERROR_LIMIT;
     if (going || receipt->accepted + receipt->rejected > 0)
-        print_summary(options->into, receipt);
+        print_summary(options->into, receipt, !refused);
     going = going && receipt->rejected == 0;
     weir_load_close(transfer->load);
     return going;

@@ -42,6 +42,11 @@ static bool replay_check(const struct sim_options *options, struct error *error)
 {
     if (options->file == NULL)
         return error_set(error, ERROR_INVALID, "replay needs a file");
+    for (size_t i = 0; i < options->input_option_count; i++) {
+        if (text_is(text_of(options->input_options[i].name), "key"))
+            return error_set(error, ERROR_INVALID,
+                             "replay makes no keyed table: create the table first, without --key");
+    }
     struct decoder *decoder = new_decoder(options, error);
     bool valid = decoder != NULL;
     decoder_free(decoder);

@@ -6,7 +6,7 @@
 
 struct csv {
     struct csv_layout layout;
-    char announced; /* by a "sep=" line */
+    char announced; /* the delimiter, by the option or a "sep=" line */
     struct text header;
     size_t named_width; /* without the empty names at the header's end */
     bool padded;        /* the header has spaces after its delimiters, so the rows' are no part of their values */
@@ -190,8 +190,9 @@ static bool start(struct scan *scan, struct text input, bool last, size_t *size,
         scan->line += line_size > 0;
         return true;
     }
-    if (!csv_find_layout(input, last, scan->options->delimiter ? scan->options->delimiter : csv->announced,
-                         scan->options, &csv->layout, error))
+    if (scan->options->delimiter != 0)
+        csv->announced = scan->options->delimiter;
+    if (!csv_find_layout(input, last, csv->announced, scan->options, &csv->layout, error))
         return false;
     scan->sheet->delimiter = csv->layout.delimiter;
     for (; *size < csv->layout.header_start; scan->line++)

@@ -205,10 +205,11 @@ bool csv_find_layout(struct text input, bool last, char delimiter, const struct 
     char splitter = 0;
     bool cut = false;
     bool plain = delimiter != 0;
+    const char *tried = delimiter ? &delimiter : delimiters;
     struct trial trial;
 
     for (size_t i = 0; i < (delimiter ? 1 : COUNT_OF(delimiters)); i++) {
-        try_delimiter(&trial, input, last, delimiter ? delimiter : delimiters[i], options);
+        try_delimiter(&trial, input, last, tried[i], options);
         size_t points = score(&trial, options->decimal);
         cut |= trial.cut;
         candidates += points > 0 || delimiter != 0;

@@ -109,6 +109,7 @@ class Benchmark(harness.SystemTest):
         self.assertEqual(report.count("the query again"), 3)
         self.assertIn("under 40 distinct collections", report)
         self.assertIn("every connection got all 210 changes", report)
+        self.assertIn("5050 simulated ticks, with --memory", report)
         self.assertIn("MB at 50500", report)
         self.assertEqual(list(self.folder.iterdir()), [])
 

@@ -150,7 +150,7 @@ static void local_times_become_utc(void)
          PARIS,
          .rows = "* 4:[\"" AUTUMN "00:00:00\"] 5:[\"" AUTUMN "00:00:00\"] 6:[\"" AUTUMN "01:00:00\"] 7:[\"" AUTUMN
                  "01:00:00\"]"},
-        {"an unknown zone", "d\n", .error = "*option \"time_zone\"*", .options = "time_zone=Europe/Lutetia"},
+        {"an unknown zone", "d\n", .error = "invalid: option \"time_zone\"*", .options = "time_zone=Europe/Lutetia"},
     };
 
     check_cases(cases, COUNT_OF(cases));
