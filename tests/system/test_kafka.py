@@ -72,9 +72,12 @@ class Kafka(brokers.BrokerTest):
 
     def test_a_sink_is_in_order_and_at_least_once_when_weir_is_killed_or_the_broker_is_down(self):
         self.create_sink(self.kafka.add_topic("events", 3))
+        self.server.sql(f"CREATE SINK idle FROM t TO '{self.kafka.add_topic('rare', 1)}' WITH (retries = 0)")
         self.emit(range(3000))
         self.server.restart(kill=True)
         self.emit([3000])
+        self.server.ingest("t", [{"n": 1}])
+        self.wait_for_fact("rows", 1, "idle")
         self.wait_for_fact("lag_rows", 0, "o")
         self.kafka.mock("broker_set_down", 1)
         self.emit(range(3001, 3500))
@@ -83,6 +86,9 @@ class Kafka(brokers.BrokerTest):
         messages = self.kafka.read_until("events", 3, lambda messages: 3499 in numbers_of(messages[-1:]))
         self.assertEqual(firsts(numbers_of(messages)), list(range(3500)))
         self.assertEqual(len({message.partition() for message in messages}), 1)
+        self.server.ingest("t", [{"n": 2}])
+        self.wait_for_fact("rows", 2, "idle")
+        self.wait_for_dead_letters("", 0)
 
     def test_a_sink_sends_keys_and_headers_and_gives_up_on_what_is_refused(self):
         address = self.kafka.add_topic("to-a", 3).replace("to-a", "to-{k}")

@@ -202,7 +202,8 @@ static void *open_reader(const struct destination *destination, struct source *s
     }
     /* One client has one position in each partition, so a second source of the topic needs another. */
     *reader = (struct kafka_reader){
-        .user = {{.end = end_reader, .free = free_reader, .broken = broken, .claim = reader->name}, doubt},
+        .user = {.shared = {.end = end_reader, .free = free_reader, .broken = broken, .claim = reader->name},
+                 .doubt = doubt},
         .source = source,
         .timer = event_new(base, -1, EV_PERSIST, tick, reader),
         .commits = connector_option(destination->spec, "group") != NULL,

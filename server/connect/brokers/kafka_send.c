@@ -10,8 +10,15 @@ struct flight {
     rd_kafka_resp_err_t outcome;
 };
 
+/* What the sink holds. Its sender goes when the client breaks, even while idle, and the next shipment makes another. */
+struct seat {
+    const struct destination *destination;
+    struct sender *sender;
+};
+
 struct sender {
     struct kafka_user user;
+    struct seat *seat;
     const struct destination *destination;
     struct shipment *shipment;
     struct flight *flight;
@@ -139,9 +146,7 @@ static void go_on(struct pool_user *user)
 
     if (kafka_break_if_down(&sender->user))
         return;
-    if (user->client->trouble.code != ERROR_NONE)
-        finish(sender, &user->client->trouble, false);
-    else if (sender->user.error.code != ERROR_NONE)
+    if (sender->user.error.code != ERROR_NONE)
         finish(sender, &sender->user.error, false);
     else if (sender->shipment != NULL && sender->flight == NULL)
         take_off(sender);
@@ -164,9 +169,18 @@ static void doubt(struct kafka_user *user)
         pool_run(&user->shared, probe, probed);
 }
 
-/* A sender without a shipment stays on the broken client until its next one fails. */
+static void leave(struct seat *seat)
+{
+    if (seat->sender == NULL)
+        return;
+    abandon_flight(seat->sender);
+    pool_leave(&seat->sender->user.shared);
+    seat->sender = NULL;
+}
+
 static void broken(struct pool_user *user)
 {
+    leave(sender_of(user)->seat);
     finish(sender_of(user), &user->client->trouble, false);
 }
 
@@ -175,47 +189,54 @@ static void free_sender(struct pool_user *user)
     free(sender_of(user));
 }
 
-static void *open_sender(const struct destination *destination, struct error *error)
+static bool join(struct seat *seat, struct error *error)
 {
     struct sender *sender = malloc(sizeof *sender);
 
-    if (sender == NULL) {
-        error_no_memory(error);
-        return NULL;
-    }
+    if (sender == NULL)
+        return error_no_memory(error);
     *sender = (struct sender){.user = {.shared = {.free = free_sender, .broken = broken}, .doubt = doubt},
-                              .destination = destination};
-    if (pool_join(&sender->user.shared, &kafka_producer, destination, error))
-        return sender;
-    free(sender);
-    return NULL;
+                              .seat = seat,
+                              .destination = seat->destination};
+    if (pool_join(&sender->user.shared, &kafka_producer, seat->destination, error))
+        seat->sender = sender;
+    else
+        free(sender);
+    return seat->sender != NULL;
+}
+
+static void *open_seat(const struct destination *destination, struct error *error)
+{
+    struct seat *seat = malloc(sizeof *seat);
+
+    if (seat == NULL)
+        error_no_memory(error);
+    else
+        *seat = (struct seat){.destination = destination};
+    return seat;
 }
 
 static bool send_shipment(void *opened, struct shipment *shipment, struct error *error)
 {
-    struct sender *sender = opened;
-    struct pool_user *user = &sender->user.shared;
+    struct seat *seat = opened;
 
-    if (user->client->trouble.code != ERROR_NONE) {
-        *error = user->client->trouble;
+    if (seat->sender == NULL && !join(seat, error))
         return false;
-    }
+    struct sender *sender = seat->sender;
     sender->shipment = shipment;
-    if (!user->busy)
-        pool_run(user, sender->trusted ? skip_probe : probe, sender->trusted ? go_on : probed);
+    if (!sender->user.shared.busy)
+        pool_run(&sender->user.shared, sender->trusted ? skip_probe : probe, sender->trusted ? go_on : probed);
     return true;
 }
 
-static void close_sender(void *opened)
+static void close_seat(void *opened)
 {
-    struct sender *sender = opened;
-
-    abandon_flight(sender);
-    pool_leave(&sender->user.shared);
+    leave(opened);
+    free(opened);
 }
 
 const struct sender_type kafka_sender = {.options = "user password ca header. tls sasl",
                                          .framing = FRAMING_ROW,
-                                         .open = open_sender,
+                                         .open = open_seat,
                                          .send = send_shipment,
-                                         .close = close_sender};
+                                         .close = close_seat};
