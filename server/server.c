@@ -86,9 +86,13 @@ static bool drain(struct server *server, struct error *error)
         turn(server);
     hub_close_all(&server->hub); /* those that connectors have let go of */
     flow_runtime_stop(server->hub.flows);
-    while (workers_busy(server->workers)) /* a file that is being decoded becomes an ingest */
-        workers_wait(server->workers);
-    return store_drain(server->hub.store, error);
+    bool stored = true;
+    do { /* a file that is being decoded becomes an ingest, and a source that is late has its next one to decode */
+        while (workers_busy(server->workers))
+            workers_wait(server->workers);
+        stored = store_drain(server->hub.store, error) && stored;
+    } while (workers_busy(server->workers));
+    return stored;
 }
 
 bool server_run(struct server *server, struct error *error)

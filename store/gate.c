@@ -42,12 +42,12 @@ static struct hold *find_last(const struct list *holds, const void *origin)
     return NULL;
 }
 
-void gate_enter(struct store *store, struct hold *hold, bool failed)
+void gate_enter(struct store *store, struct hold *hold, bool skips_flows)
 {
     struct gate *gate = &store->gate;
     struct hold *before = find_last(&gate->first, hold->origin);
 
-    if (failed)
+    if (skips_flows)
         marks_free(&hold->marks);
     if (hold->marks.count > 0 || hold->tried != NULL)
         hold->reply = (struct held_reply){hold->marks.items, hold->marks.count, .since_ns = clock_steady_ns()};

@@ -27,7 +27,7 @@ struct gate {
 void gate_init(struct store *store);
 /* Tells the hold of a mark that its write made. If memory runs out, the reply just waits for less. */
 void gate_note(struct hold *hold, const struct mark *mark);
-/* Releases the hold now or later. That of a write that `failed` waits only for its origin. */
-void gate_enter(struct store *store, struct hold *hold, bool failed);
+/* Releases the hold now or later. With `skips_flows`, as for a write that failed, it waits only for its origin. */
+void gate_enter(struct store *store, struct hold *hold, bool skips_flows);
 /* Releases those that may go. */
 void gate_review(struct store *store);

@@ -68,7 +68,8 @@ static void finish(struct ingestion *ingestion, uint64_t seq, const struct error
 {
     ingestion->ingest.error = *error;
     conclude(&ingestion->ingest, seq);
-    gate_enter(ingestion->store, &ingestion->hold, error->code != ERROR_NONE);
+    /* Nobody reads a flow's results on a connector's behalf, and a slow flow must not hold up its stop. */
+    gate_enter(ingestion->store, &ingestion->hold, error->code != ERROR_NONE || ingestion->ingest.update != NULL);
 }
 
 /* Sets `duplicate` or `reply` if the rows were stored before. */

@@ -259,6 +259,11 @@ void manager_stop(struct manager *manager)
     manager_follow(manager);
 }
 
+bool manager_is_stopping(const struct manager *manager)
+{
+    return manager->stopping;
+}
+
 bool manager_has_stopped(const struct manager *manager)
 {
     return manager->unstopped_count == 0;

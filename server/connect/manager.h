@@ -18,6 +18,7 @@ void manager_tick(struct manager *manager);
 
 /* Has every connector stop. Keep the loop turning until they have. */
 void manager_stop(struct manager *manager);
+bool manager_is_stopping(const struct manager *manager);
 bool manager_has_stopped(const struct manager *manager);
 /* Once the store is drained, and before it is closed. Accepts NULL. */
 void manager_free(struct manager *manager);

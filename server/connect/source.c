@@ -2,12 +2,12 @@
 #include "server/connect/source.h"
 
 #include "base/log.h"
+#include "server/connect/manager.h"
 
 #include <stdlib.h>
 
-#define SOURCE_OPTIONS "retry_delay user password ca header."
-#define DEFAULT_RETRY_DELAY_MS 500
 #define MAX_BACKOFF_MS 30000
+#define MAX_COMMIT_BACKOFF_MS 1000
 #define MAX_DOUBLINGS 15
 
 /* Doubles with each failure, and is up to a quarter less, so that sources which failed together part. */
@@ -101,15 +101,24 @@ static void acknowledge(struct source *source)
         source->type->stored(source->receiver, source->stored);
 }
 
+static bool server_stops(const struct source *source)
+{
+    return manager_is_stopping(source->connector->site->manager);
+}
+
+/* A failed commit stops the source too, so messages are given up only with the server, or when it was dropped. */
 static void fail_round(struct source *source, const struct error *failure, bool intact)
 {
+    bool dropped = source->stopping && failure->code == ERROR_CONFLICT;
+
     source_requeue_round(source);
-    if (intact && !source->stopping) {
-        source->commit_due_ns = clock_steady_ns() + backoff_ms(source, source->commit_failures++) * NS_PER_MS;
+    if (intact && !dropped && !server_stops(source)) {
+        int64_t ms = backoff_ms(source, source->commit_failures++);
+        source->commit_due_ns = clock_steady_ns() + MIN(ms, MAX_COMMIT_BACKOFF_MS) * NS_PER_MS;
         connector_report(source->connector, failure);
         return;
     }
-    if (intact && failure->code != ERROR_CONFLICT) /* which says that it was dropped */
+    if (intact && !dropped)
         log_warning("source \"%s\" stops with messages that it could not store: %s",
                     source->connector->definition->spec.name, failure->message);
     /* What the receiver still hands over would move the position past the rows that are dropped here. */
@@ -195,7 +204,7 @@ static void advance(struct task *task)
     if (list_empty(&source->queue)) {
         if (source->receiver == NULL)
             go_on(source);
-    } else if (source->stopping || (!store_is_full(source->store) && clock_steady_ns() >= source->commit_due_ns)) {
+    } else if (server_stops(source) || (!store_is_full(source->store) && clock_steady_ns() >= source->commit_due_ns)) {
         if (source_entry_of(source->queue.next)->kind == ENTRY_PART)
             source_start_part(source);
         else
@@ -232,26 +241,6 @@ static void stop(struct connector *connector)
     source_wake(source);
 }
 
-/* Reads the addresses and the options into a zeroed source. Any thread. */
-static bool read_spec(struct source *source, const struct connector_spec *spec, struct error *error)
-{
-    source->arena.sparing = true;
-    source->retry_delay_ms = DEFAULT_RETRY_DELAY_MS;
-    source->options = ARENA_NEW(&source->arena, struct input_option, spec->option_count);
-    if (source->options == NULL)
-        return error_no_memory(error);
-    for (const struct connector_option *option = spec->options; option < spec->options + spec->option_count; option++) {
-        if (input_option_exists(option->name))
-            source->options[source->option_count++] = (struct input_option){option->name, option->value};
-    }
-    for (uint32_t i = 0; i < spec->address_count; i++) {
-        if (!address_parse(spec, i, &source->arena, &source->addresses[i], error))
-            return false;
-    }
-    return connector_option_duration(spec, "retry_delay", &source->retry_delay_ms, error) &&
-           (source->decoder = decoder_new(source->options, source->option_count, error)) != NULL;
-}
-
 static void *make_totals(struct site *site, struct error *error)
 {
     struct source_totals *totals = calloc(1, sizeof *totals);
@@ -280,7 +269,7 @@ static bool start(struct connector *connector, struct error *error)
     list_init(&source->queue);
     list_init(&source->round);
     source->backoff = evtimer_new(connector->site->hub->base, backoff_over, source);
-    if ((source->backoff == NULL && !error_no_memory(error)) || !read_spec(source, &definition->spec, error) ||
+    if ((source->backoff == NULL && !error_no_memory(error)) || !source_read_spec(source, &definition->spec, error) ||
         (source->turns = site_shared(connector->site, &decoding_turns, error)) == NULL ||
         (source->totals = site_shared(connector->site, &totals_type, error)) == NULL) {
         free_source(source);
@@ -293,50 +282,5 @@ static bool start(struct connector *connector, struct error *error)
     return true;
 }
 
-static bool check_transports(const struct site *site, const struct connector_definition *definition,
-                             const struct source *source, const char **option_lists, struct error *error)
-{
-    for (uint32_t i = 0; i < definition->spec.address_count; i++) {
-        const struct destination destination = {(struct site *)site, &definition->spec, &source->addresses[i],
-                                                definition->id};
-        const struct transport *transport = transport_find(destination.address->scheme, error);
-        if (transport == NULL)
-            return false;
-        if (transport->receiver == NULL)
-            return error_set(error, ERROR_INVALID, "a source cannot read from \"%s:\"", destination.address->scheme);
-        if (transport->check != NULL && !transport->check(&destination, error))
-            return false;
-        option_lists[i] = transport->receiver->options;
-    }
-    return true;
-}
-
-static bool list_options(struct buffer *names, struct error *error)
-{
-    buffer_append_string(names, SOURCE_OPTIONS " set. field.");
-    for (size_t i = 0; input_option_name(i) != NULL; i++)
-        buffer_printf(names, " %s", input_option_name(i));
-    return buffer_string(names) != NULL || error_no_memory(error);
-}
-
-static bool define(const struct site *site, struct session *session, const struct connector_definition *definition,
-                   const struct connector_definition *old, struct error *error)
-{
-    const struct connector_spec *spec = &definition->spec;
-    const char *option_lists[1 + MAX_CONNECTOR_ADDRESSES] = {NULL};
-    struct source source = {0};
-    struct buffer names = {0};
-
-    (void)session, (void)old;
-    bool valid = read_spec(&source, spec, error) &&
-                 check_transports(site, definition, &source, option_lists + 1, error) && list_options(&names, error);
-    option_lists[0] = names.bytes;
-    valid = valid && connector_check_options(spec, option_lists, 1 + spec->address_count, error);
-    buffer_free(&names);
-    decoder_free(source.decoder);
-    arena_free(&source.arena);
-    return valid;
-}
-
 const struct connector_role source_role = {
-    .options = SOURCE_OPTIONS, .define = define, .start = start, .tick = tick, .stop = stop};
+    .options = SOURCE_OPTIONS, .define = source_define, .start = start, .tick = tick, .stop = stop};

@@ -93,6 +93,15 @@ void source_count(struct source *source, const struct ingest *ingest);
  * again from the stored position. */
 void source_end_round(struct source *source, const struct error *failure, bool intact);
 
+/* ---- source_spec.c. Any thread. */
+
+#define SOURCE_OPTIONS "retry_delay user password ca header."
+
+/* Fills the addresses, the options and the decoder of a zeroed source. */
+bool source_read_spec(struct source *source, const struct connector_spec *spec, struct error *error);
+bool source_define(const struct site *site, struct session *session, const struct connector_definition *definition,
+                   const struct connector_definition *old, struct error *error);
+
 /* ---- source_queue.c */
 
 /* Queues an entry of the source's own state, under just this key. False when memory runs out. */

@@ -195,6 +195,7 @@ void source_start_part(struct source *source)
     struct error error;
 
     list_append(&source->round, list_shift(&source->queue));
+    source_wake(source); /* there may be room for the next */
     if (source->file == NULL && !begin_file(source, &entry->parcel, &error)) {
         end_part(source, &error);
     } else if (source->file->upload != NULL) {

@@ -95,6 +95,7 @@ static struct source_entry *add_lines(struct source *source, const struct parcel
 
     buffer_append(text, part->message.body.bytes, part->message.body.size);
     struct parcel lines = part->more ? (struct parcel){.message = part->message} : *part;
+    lines.counted = false;
     lines.message.body = buffer_text(text);
     if (part->more && text->size < MAX_FRAME_BYTES) {
         const char *end = memrchr(lines.message.body.bytes, '\n', text->size);
@@ -172,9 +173,12 @@ bool source_queue_state(struct source *source, struct text key, struct text valu
     return add(source, ENTRY_POSITION, &(struct parcel){.key = key, .value = value}, "") != NULL;
 }
 
+/* A file takes a commit however small it is, so just one waits. */
 bool source_is_full(const struct source *source)
 {
-    return source->stopping || source->lost || source->queued_bytes >= MAX_QUEUED_BYTES ||
+    bool file_waits = !list_empty(&source->queue) && source_entry_of(source->queue.next)->kind == ENTRY_PART;
+
+    return source->stopping || source->lost || file_waits || source->queued_bytes >= MAX_QUEUED_BYTES ||
            (source->queued_bytes > 0 && source->totals->queued_bytes >= MAX_TOTAL_BYTES) ||
            store_is_full(source->store);
 }

@@ -1,6 +1,8 @@
-"""What all sources share, on the transports `sim` and `file`; and the simulator as a source."""
+"""What all sources share, and the simulator as a source."""
 import os
+import resource
 
+import endpoints
 import harness
 
 
@@ -98,3 +100,21 @@ class Failures(SourceTest):
         self.server.sql("CREATE SOURCE s FROM 'sim://stocks' INTO t WITH (symbols = 'A,B,C', rows = 3, rate = 'max')")
         self.wait_for_connector("s", "state, rows, rejected, last_error LIKE '%CHECK%'", ["running", 2, 1, 1])
         self.assertEqual(self.server.rows("SELECT origin, payload ->> 'symbol' FROM weir_dead_letters"), [["s", "B"]])
+
+    def test_messages_that_cannot_come_again_outlast_failed_commits_and_a_replacement(self):
+        def define(into):
+            self.server.sql(f"CREATE OR REPLACE SOURCE s FROM '{feed.url}' INTO {into} WITH (retry_delay = '1h')")
+
+        feed = endpoints.Tcp(self)
+        self.server.sql("CREATE STREAM t (n LONG); CREATE STREAM u (n LONG)")
+        define("t")
+        feed.peer().send('{"n": 1}\n{"n":\n')
+        self.wait_for_connector("s", "state, rows, rejected", ["running", 1, 1])
+        self.assertEqual(self.server.rows("SELECT origin, payload FROM weir_dead_letters"), [["s", '{"n":']])
+
+        limit = resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+        feed.peer().send('{"n": 2}\n')
+        self.wait_for_connector("s", "state", ["retrying"])
+        resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, limit)
+        define("u")
+        self.server.wait_for_rows("SELECT n FROM t", [[1], [2]])

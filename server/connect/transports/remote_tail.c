@@ -148,6 +148,21 @@ static bool ask_for_page(struct remote_tail *tail, struct error *error)
     return remote_ask(tail->remote, REMOTE_PAGE_ID, sql, error);
 }
 
+/* Deleting the newest rows takes the rowid back too, but not the time forward. */
+static void check_for_new_stream(struct remote_tail *tail)
+{
+    struct error why;
+
+    if (tail->newest.rowid <= tail->done.rowid && strcmp(tail->newest.time, tail->done.time) > 0) {
+        tail->done = (struct tail_mark){0};
+    } else if (tail->newest.rowid < tail->done.rowid) {
+        error_fill(&why, ERROR_CONFLICT,
+                   "the other server's stream ends before the rows that were read; if it was made anew, drop this "
+                   "source and create it again");
+        source_complain(tail->remote->source, &why, tail->name);
+    }
+}
+
 static bool take_newest(struct remote_tail *tail, const Weir__Wire__Push *push, struct error *error)
 {
     struct rows_reader reader;
@@ -161,12 +176,11 @@ static bool take_newest(struct remote_tail *tail, const Weir__Wire__Push *push, 
     struct value rowid = rows_reader_next(&reader), time = rows_reader_next(&reader);
     if (rowid.kind != VALUE_INTEGER || time.kind != VALUE_TEXT)
         return remote_refuse_reply(error);
+    bool anew = (push->reset || tail->newest.rowid == 0) && tail->page_end == 0;
     tail->newest = (struct tail_mark){.rowid = MAX(rowid.integer, 0), .seq = push->seq};
     memcpy(tail->newest.time, time.bytes, MIN(time.size, sizeof tail->newest.time - 1));
-    /* Deleting the newest rows takes the rowid back too, but not the time forward. */
-    if (push->reset && tail->page_end == 0 && tail->newest.rowid <= tail->done.rowid &&
-        strcmp(tail->newest.time, tail->done.time) > 0)
-        tail->done = (struct tail_mark){0};
+    if (anew)
+        check_for_new_stream(tail);
     return ask_for_page(tail, error);
 }
 
