@@ -58,7 +58,7 @@ class Kafka(brokers.BrokerTest):
         self.create_source(address)
         self.wait_for_number(0)
         self.server.stop()
-        self.kafka.publish("events", [json.dumps({"n": n}) + " " * 300000 for n in range(1, 10)])
+        self.kafka.publish("events", [json.dumps({"n": n}) + " " * 900000 for n in range(1, 10)])
         self.server.start()
         self.wait_for_dead_letters("no longer has offset 1,")
         self.wait_for_number(9)
