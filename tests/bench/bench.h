@@ -23,7 +23,7 @@ struct benchmark {
 };
 
 extern const struct benchmark ingest_benchmark, history_benchmark, changes_benchmark, misses_benchmark,
-    fanout_benchmark, flows_benchmark, packets_benchmark, load_benchmark;
+    fanout_benchmark, flows_benchmark, packets_benchmark, load_benchmark, connectors_benchmark;
 
 struct summary {
     double median, lowest, highest;

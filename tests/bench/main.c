@@ -14,7 +14,7 @@
 
 static const struct benchmark *const benchmarks[] = {&ingest_benchmark,  &history_benchmark, &changes_benchmark,
                                                      &misses_benchmark,  &fanout_benchmark,  &flows_benchmark,
-                                                     &packets_benchmark, &load_benchmark};
+                                                     &packets_benchmark, &load_benchmark,    &connectors_benchmark};
 
 struct arguments {
     struct bench_options options;

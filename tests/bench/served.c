@@ -83,11 +83,11 @@ bool served_stop(struct served *served, struct error *error)
     return status == 0;
 }
 
-/* A size in the process's status file; 0 on failure. */
-static double read_bytes(pid_t process, const char *label)
+/* A number in the process's status file, where sizes are in KiB; 0 on failure. */
+static double read_status(pid_t process, const char *label)
 {
     char path[64], line[256];
-    double kibibytes = 0;
+    double number = 0;
 
     snprintf(path, sizeof path, "/proc/%d/status", (int)process);
     FILE *status = fopen(path, "re");
@@ -95,10 +95,10 @@ static double read_bytes(pid_t process, const char *label)
         return 0;
     while (fgets(line, sizeof line, status) != NULL) {
         if (strncmp(line, label, strlen(label)) == 0)
-            kibibytes = strtod(line + strlen(label), NULL);
+            number = strtod(line + strlen(label), NULL);
     }
     fclose(status);
-    return kibibytes * 1024;
+    return number;
 }
 
 bool served_read_usage(const struct served *served, struct served_usage *usage, struct error *error)
@@ -109,9 +109,10 @@ bool served_read_usage(const struct served *served, struct served_usage *usage, 
     if (clock_getcpuclockid(served->process, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return error_set(error, ERROR_UNAVAILABLE, "cannot read the server's processor time");
     usage->processor_seconds = (double)used.tv_sec + (double)used.tv_nsec / (double)NS_PER_SECOND;
-    usage->resident_bytes = read_bytes(served->process, "VmRSS:");
+    usage->resident_bytes = read_status(served->process, "VmRSS:") * 1024;
+    usage->threads = read_status(served->process, "Threads:");
     /* Not wait4's ru_maxrss, which counts what the child shared with this process before its exec. */
-    usage->peak_bytes = read_bytes(served->process, "VmHWM:");
+    usage->peak_bytes = read_status(served->process, "VmHWM:") * 1024;
     return (usage->resident_bytes > 0 && usage->peak_bytes > 0) ||
            error_set(error, ERROR_UNAVAILABLE, "cannot read the server's memory");
 }

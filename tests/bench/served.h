@@ -17,6 +17,7 @@ struct served {
 struct served_usage {
     double processor_seconds; /* user and system */
     double resident_bytes, peak_bytes;
+    double threads; /* now */
 };
 
 /* `memory` is for --memory; NULL leaves the default. It needs served_stop after a failure too. */

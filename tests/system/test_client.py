@@ -111,6 +111,7 @@ class Benchmark(harness.SystemTest):
         self.assertIn("every connection got all 210 changes", report)
         self.assertIn("5050 simulated ticks, with --memory", report)
         self.assertIn("MB at 50500", report)
+        self.assertIn("each added connector", report)
         self.assertEqual(list(self.folder.iterdir()), [])
 
 

@@ -23,7 +23,8 @@ class FolderTest(test_sources.SourceTest):
 
 class Reading(FolderTest):
     def test_each_file_is_read_once_in_order_of_name(self):
-        for name, contents in [("10.json", '[{"n": 3}]'), ("9.csv", "n\n1\n2\n"), ("11.csv.gz", gzip.compress(b"n\n4\n")),
+        for name, contents in [("10.json", '[{"n": 3}]'), ("9.csv", "n\n1\n2\n"),
+                               ("11.csv.gz", gzip.compress(b"n\n4\n")),
                                (".hidden", "n\n0\n"), ("1.csv.part", "n\n5\n"), ("2.TMP", "n\n0\n"), ("empty", "")]:
             self.put(name, contents)
         (self.files / "in/link.csv").symlink_to(self.write_file("outside.csv", "n\n0\n"))

@@ -89,7 +89,8 @@ class Simulated(SourceTest):
 
 class Failures(SourceTest):
     def test_it_backs_off_and_fails_over(self):
-        self.server.sql("CREATE SOURCE s FROM 'file:gone', 'file:spare' INTO t WITH (retry_delay = '5ms', settle = '0s')")
+        self.server.sql("CREATE SOURCE s FROM 'file:gone', 'file:spare' INTO t "
+                        "WITH (retry_delay = '5ms', settle = '0s')")
         self.assertEqual(self.connector("s", "state, last_error LIKE '%cannot open the folder%'"), ["retrying", 1])
         self.write_file("files/spare/a.csv", "n\n1\n")
         self.server.wait_for_rows("SELECT n FROM t", [[1]])

@@ -49,7 +49,8 @@ class Following(TwoServers):
         self.assertEqual(self.server.file_rows("SELECT count(*) < 10 FROM weir_connector_states"), [[1]])
 
         self.server.sql("PAUSE SOURCE a")
-        self.other.sql("DROP STREAM s; CREATE STREAM s (ts TIMESTAMP, n LONG, data BLOB); INSERT INTO s (n) VALUES (99)")
+        self.other.sql("DROP STREAM s; CREATE STREAM s (ts TIMESTAMP, n LONG, data BLOB);"
+                       "INSERT INTO s (n) VALUES (99)")
         self.server.sql("RESUME SOURCE a")
         self.server.wait_for_rows("SELECT count(*), max(n) FROM whole", [[531, 99]])
 
