@@ -86,7 +86,7 @@ static bool decode_chunk(struct replay *replay, struct error *error)
 {
     const struct target *target = replay->target;
     const struct input_target wanted = {target->columns, target->column_count, target->time_column, target->grows,
-                                        NULL};
+                                        .name = NULL};
     size_t consumed = 0;
 
     if (!decoder_read(replay->decoder, buffer_text(&replay->input), replay->at_end, &wanted, &replay->records,

@@ -28,7 +28,8 @@ struct input_target ingest_target(const struct table *table)
                                  .column_count = table->column_count,
                                  .time_column = stream ? table->columns[table->time_column].name : NULL,
                                  .grows = table->options.grows,
-                                 .name = table->name};
+                                 .name = table->name,
+                                 .alias_count = table->alias_count};
 }
 
 bool ingest_reshapes(const struct table *table, const struct records *records)

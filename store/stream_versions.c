@@ -41,11 +41,13 @@ static bool list_fields(struct table *target, const struct table *stream, struct
         offer_field(target, version->fields[i]);
     offer_field(target, (struct field){time_name, TYPE_TIMESTAMP});
     target->time_column = (uint32_t)table_find_column(target, text_of(time_name));
+    uint32_t value_count = target->column_count;
     for (uint32_t group = 0, i = 0; group < FIELD_GROUP_COUNT; group++) {
         for (size_t skip = strlen(field_groups[group].prefix); skip > 0 && i < version->group_ends[group]; i++)
             offer_field(target, (struct field){version->fields[i].name + skip, version->fields[i].type});
         offer_field(target, (struct field){field_groups[group].member, TYPE_JSON});
     }
+    target->alias_count = target->column_count - value_count;
     return true;
 }
 

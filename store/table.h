@@ -10,7 +10,7 @@
 #define RESERVED_PREFIX "weir_"
 #define DEAD_LETTERS "weir_dead_letters"
 #define INFERRED_KEY "CONSTRAINT weir_inferred PRIMARY KEY" /* marks a table that grows as a stream can */
-#define TRANSIENT_SCHEMA "weir_transient" /* see transient.h */
+#define TRANSIENT_SCHEMA "weir_transient"                   /* see transient.h */
 
 enum table_kind {
     TABLE_PLAIN,
@@ -67,6 +67,7 @@ struct table {
 
     /* Unless NULL, this stands for NAME:VERSION, and has only the name, columns and time that producers see. */
     const struct stream_definition *version;
+    uint32_t alias_count; /* its last columns, which are other ways to give the first */
 };
 
 struct table *table_retain(struct table *table);

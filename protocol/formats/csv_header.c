@@ -78,8 +78,13 @@ static bool follows_target(const struct scan *scan)
 
 static bool name_from_target(struct scan *scan, size_t count, struct error *error)
 {
-    for (uint32_t i = 0; i < scan->target->column_count; i++) {
-        const char *name = scan->target->columns[i].name;
+    const struct input_target *target = scan->target;
+
+    for (uint32_t i = 0, end = target->column_count - target->alias_count; i < end; i++) {
+        const char *name = target->columns[i].name;
+        if (i + 1 == end && scan->sheet->key_count == count && target->time_column != NULL &&
+            strcmp(name, target->time_column) == 0)
+            break; /* the rows get their arrival time */
         if (options_find_binding(scan->options, name) == NULL && !sheet_add_key(scan->sheet, text_of(name), error))
             return false;
     }

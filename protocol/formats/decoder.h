@@ -21,7 +21,8 @@ struct input_target {
      * first values. The records' field types say what is needed. Otherwise new fields are ignored, whatever they hold.
      */
     bool grows;
-    const char *name; /* or NULL. Line protocol stores a measurement that differs from it */
+    const char *name;     /* or NULL. Line protocol stores a measurement that differs from it */
+    uint32_t alias_count; /* so many of the last columns are filled by name only, and never by position */
 };
 
 /* The names of the input options but for set.NAME and field.NAME, by an index from 0. NULL past the last. */

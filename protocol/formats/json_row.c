@@ -46,7 +46,8 @@ static bool lacks_time(const struct scan *scan, const struct json_reader *reader
     size_t unfilled = 0;
     bool is_unlike = false;
 
-    for (uint32_t i = 0; i < scan->target->column_count && scan->target->time_column != NULL; i++) {
+    for (uint32_t i = 0;
+         i < scan->target->column_count - scan->target->alias_count && scan->target->time_column != NULL; i++) {
         const char *name = scan->target->columns[i].name;
         if (options_find_binding(scan->options, name) != NULL)
             continue;
@@ -64,7 +65,7 @@ bool json_row_put_values(struct named_row *row, const struct scan *scan, struct 
                          const struct json_reader *reader, const struct json_item *array, struct error *why)
 {
     const struct field *column = scan->target->columns;
-    const struct field *end = column + scan->target->column_count;
+    const struct field *end = column + scan->target->column_count - scan->target->alias_count;
     const char *skipped = lacks_time(scan, reader, array) ? scan->target->time_column : "";
 
     JSON_EACH_PART(element, reader, array) {

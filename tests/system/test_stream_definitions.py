@@ -64,8 +64,10 @@ class Versions(StreamTest):
         self.assertEqual([error["line"] for error in receipt["errors"]], [2, 3, 4, 5])
         self.assertEqual(sorted(receipt["ignored"]), ["correlation_batch", "stream_version"])
         self.assert_rows(self.server.rows(STORED), [["2.0.0", None, None, 4.0, 1]])
+        too_long = self.server.ingest("plant.boiler:2.0.0", b'["a", true, 4, "2024-01-02", "b"]')
+        self.assertIn("more values", too_long["errors"][0]["message"])
         self.assertEqual(self.server.rows("SELECT ts FROM plant_boiler"), [["2024-01-02 00:00:00"]])
-        self.assertEqual(self.server.value("SELECT count(*) FROM weir_dead_letters WHERE origin = 'plant_boiler'"), 4)
+        self.assertEqual(self.server.value("SELECT count(*) FROM weir_dead_letters WHERE origin = 'plant_boiler'"), 5)
         for name in ("plant.boiler:3.0.0", "plant.boiler", "other:1.0.0"):
             self.assert_error(self.server.post_ingest(name, [{"heat": 1}]).error(), "not_found", "version")
 
@@ -75,7 +77,7 @@ class Versions(StreamTest):
         third = {**FIRST, "version": "3"}
         for name, definition, code, words in [
                 ("plant.boiler", {**FIRST, "payloadData": fields(other="INT")}, "conflict", "never changes"),
-                ("plant.boiler", {**third, "payloadData": fields(new="INT", heat="LONG")}, "conflict", "DOUBLE to LONG"),
+                ("plant.boiler", {**third, "payloadData": fields(n="INT", heat="LONG")}, "conflict", "DOUBLE to LONG"),
                 ("plant_boiler", {**third, "name": "plant_boiler"}, "conflict", "share"),
                 ("other", third, "invalid", "the path names"),
                 ("plant.boiler", {**third, "payloadData": fields(heat="DECIMAL")}, "invalid", "field 1 of payloadData"),
