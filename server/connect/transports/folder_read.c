@@ -37,7 +37,9 @@ static char byte_at(const struct reading *reading, uint64_t offset)
 {
     char byte = '\n';
 
-    return pread(reading->descriptor, &byte, 1, (off_t)offset) == 1 ? byte : '\n';
+    if (pread(reading->descriptor, &byte, 1, (off_t)offset) != 1)
+        return '\n';
+    return byte;
 }
 
 /* Whether a file that stops at `size` looks cut off inside a line of text. */
