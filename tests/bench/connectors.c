@@ -21,13 +21,17 @@ struct figures {
 };
 
 /* Each model has a stream that its sources feed, and a flow from there. */
-static void append_group(struct buffer *sql, size_t group, unsigned port)
+static void append_model(struct buffer *sql, size_t group, unsigned port)
 {
     buffer_printf(sql,
                   "CREATE STREAM s%zu (ts TIMESTAMP, price DOUBLE);"
                   "CREATE MODEL m%zu AT 'http://127.0.0.1:%u/m%zu' INPUT (price DOUBLE) OUTPUT (twice DOUBLE);"
                   "CREATE FLOW f%zu AS FROM s%zu |> CALL m%zu |> INTO r%zu;",
                   group, group, port, group, group, group, group, group);
+}
+
+static void append_sources(struct buffer *sql, size_t group, unsigned port)
+{
     for (size_t n = group * SOURCES_A_MODEL; n < (group + 1) * SOURCES_A_MODEL; n++) {
         if (n % 2 == 0)
             buffer_printf(sql, "CREATE SOURCE c%zu FROM 'sim://stocks' INTO s%zu WITH (interval = " INTERVAL ");", n,
@@ -125,9 +129,12 @@ static bool run_server(const struct bench_options *options, size_t models, unsig
 
     *figures = (struct figures){.sources = models * SOURCES_A_MODEL, .models = models};
     for (size_t group = 0; ok && group < models; group++) {
-        append_group(&sql, group, port);
+        append_model(&sql, group, port);
         ok = run_sql(&served, &sql, NULL, error);
     }
+    for (size_t group = 0; ok && group < models; group++)
+        append_sources(&sql, group, port);
+    ok = ok && run_sql(&served, &sql, NULL, error);
     ok = ok && measure(&served, options->connections ? 1 : DEFAULT_ROWS, figures, error) &&
          check_answers(&served, figures, error);
     ok = served_stop(&served, ok ? error : NULL) && ok;
