@@ -28,7 +28,8 @@ struct input_target ingest_target(const struct table *table)
                                  .column_count = table->column_count,
                                  .time_column = stream ? table->columns[table->time_column].name : NULL,
                                  .grows = table->options.grows,
-                                 .name = table->name};
+                                 .name = table->name,
+                                 .alias_count = table->alias_count};
 }
 
 bool ingest_reshapes(const struct table *table, const struct records *records)
@@ -68,7 +69,8 @@ static void finish(struct ingestion *ingestion, uint64_t seq, const struct error
 {
     ingestion->ingest.error = *error;
     conclude(&ingestion->ingest, seq);
-    gate_enter(ingestion->store, &ingestion->hold, error->code != ERROR_NONE);
+    /* Nobody reads a flow's results on a connector's behalf, and a slow flow must not hold up its stop. */
+    gate_enter(ingestion->store, &ingestion->hold, error->code != ERROR_NONE || ingestion->ingest.update != NULL);
 }
 
 /* Sets `duplicate` or `reply` if the rows were stored before. */
