@@ -1,12 +1,21 @@
 #include "base/log.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-void log_warning(const char *format, ...)
+static void append_member(struct buffer *line, const char *key, const char *value)
 {
+    buffer_printf(line, ",\"%s\":", key);
+    json_append_string(line, text_of(value));
+}
+
+void log_write(const char *level, const char *event, const char *name, const char *format, ...)
+{
+    struct instant now = clock_system.now(&clock_system);
+    struct buffer line = {0};
     char message[1000];
     char time[INSTANT_TEXT_BYTES];
     va_list arguments;
@@ -14,11 +23,13 @@ void log_warning(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    /* Messages quote users' text, which must not start a line or an escape sequence. */
-    for (char *c = message; *c != '\0'; c++) {
-        if ((unsigned char)*c < ' ' || *c == '\x7F')
-            *c = '?';
-    }
-    instant_format((struct instant){clock_system.now(&clock_system).seconds, 0}, time);
-    fprintf(stderr, "%s warning: %s\n", time, message);
+    if (name != NULL)
+        append_member(&line, "name", name);
+    append_member(&line, "message", message);
+    instant_format((struct instant){now.seconds, 0}, time);
+    *strchr(time, ' ') = 'T';
+    const char *rest = buffer_string(&line); /* without memory, the event alone still says something */
+    fprintf(stderr, "{\"time\":\"%s.%03dZ\",\"level\":\"%s\",\"event\":\"%s\"%s}\n", time,
+            (int)(now.nanoseconds / NS_PER_MS), level, event, rest ? rest : "");
+    buffer_free(&line);
 }

@@ -1,7 +1,11 @@
-/* The server's log: a line on standard error for what an operator should know and no client is told. */
+/* The server's log: what an operator should know, as a JSON object on each line of standard error. Any thread. */
 #pragma once
 
 #include "base/macros.h"
 
-/* Any thread. */
-void log_warning(const char *format, ...) PRINTF_LIKE(1);
+/* `event` is a fixed word for programs to match, such as "flow_failed". `name` is that of the flow, stream, connector
+ * or user that it is about, or NULL. */
+void log_write(const char *level, const char *event, const char *name, const char *format, ...) PRINTF_LIKE(4);
+
+#define log_info(...) log_write("info", __VA_ARGS__)
+#define log_warning(...) log_write("warning", __VA_ARGS__)

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
 
@@ -11,7 +12,7 @@ static const struct command *const commands[] = {
     &load_command, &sim_command,   &status_command, &backup_command,
 };
 
-static const struct flag top_flags[] = {{.name = "version"}, {0}};
+static const struct flag top_flags[] = {{.name = "version"}, {.name = "man"}, {0}};
 
 static const struct command *find_command(const char *name, struct error *error)
 {
@@ -63,11 +64,21 @@ static enum exit_status print_version(struct error *error)
     return terminal_print(STDOUT_FILENO, &out, error) ? EXIT_DONE : EXIT_FAILED;
 }
 
+static enum exit_status print_manual(struct error *error)
+{
+    struct buffer out = {0};
+
+    manual_append(&out, commands, COUNT_OF(commands));
+    return terminal_print(STDOUT_FILENO, &out, error) ? EXIT_DONE : EXIT_FAILED;
+}
+
 /* `weir help [COMMAND]`, and `weir` with flags alone. */
 static enum exit_status run_top(const struct arguments *arguments, struct error *error)
 {
     if (arguments_text(arguments, "version", NULL) != NULL)
         return print_version(error);
+    if (arguments_text(arguments, "man", NULL) != NULL)
+        return print_manual(error);
     if (arguments->operand_count > 1 && strcmp(arguments->operands[1], "help") != 0) {
         const struct command *command = find_command(arguments->operands[1], error);
         return command != NULL ? print_help(command, STDOUT_FILENO, error) : EXIT_USAGE;

@@ -1,4 +1,5 @@
 /* weir serve */
+#include "base/log.h"
 #include "cli/command.h"
 #include "cli/host.h"
 #include "cli/signals.h"
@@ -77,10 +78,12 @@ static bool serve_until_signal(const struct server_options *options, int signal_
 
     if (!host_start(&host, options, error))
         return false;
+    log_info("started", NULL, "Weir " WEIR_VERSION " serves %s", options->file);
     announce(server_addresses(host.server));
     struct pollfd ends[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = host.ended_fd, .events = POLLIN}};
     while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR) {
     }
+    log_info("stopping", NULL, "writing the last rows to disk");
     return host_stop(&host, error);
 }
 

@@ -5,6 +5,10 @@ install(FILES client/weir.h DESTINATION include)
 install(FILES protocol/weir.proto DESTINATION share/weir)
 install(FILES LICENSE DESTINATION share/doc/weir)
 install(FILES server/console/app/vendor/uplot/LICENSE DESTINATION share/doc/weir RENAME LICENSE.uPlot)
+install(FILES cmake/weir.service DESTINATION lib/systemd/system)
+install(CODE "execute_process(COMMAND \"$<TARGET_FILE:weir>\" help --man COMMAND gzip -9n
+                              OUTPUT_FILE \"${PROJECT_BINARY_DIR}/weir.1.gz\" COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES ${PROJECT_BINARY_DIR}/weir.1.gz DESTINATION share/man/man1)
 configure_file(cmake/weir.pc.in weir.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/weir.pc DESTINATION lib/pkgconfig)
 

@@ -68,7 +68,7 @@ static void let_go(struct mirror *mirror, struct entry *entry)
 static void give_up(struct mirror *mirror, struct entry *entry, const struct error *error)
 {
     if (error->code != ERROR_LIMIT)
-        log_warning("\"%s\" is read from disk only: %s", entry->table->name, error->message);
+        log_warning("not_in_memory", entry->table->name, "it is read from disk only: %s", error->message);
     let_go(mirror, entry);
 }
 

@@ -30,7 +30,7 @@ void store_diverge(struct store *store, const struct error *reason)
 {
     if (store->diverged)
         return;
-    log_warning("reloading memory from the data file: %s", reason->message);
+    log_warning("commit_failed", NULL, "reloading memory from the data file: %s", reason->message);
     store->diverged = store->degraded = true;
     store->lost = *reason;
     store_schedule(store);

@@ -121,7 +121,7 @@ static void slice_done(struct write *write)
     if (retention->waits) {
         *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_FOR_FLOWS_NS;
     } else if (write->error.code != ERROR_NONE) {
-        log_warning("cannot delete old rows of \"%s\": %s", retention->stream->name, write->error.message);
+        log_warning("retention_failed", retention->stream->name, "cannot delete old rows: %s", write->error.message);
         *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_AFTER_FAILURE_NS;
     }
     table_release(retention->stream);

@@ -50,6 +50,8 @@ void connector_report(struct connector *connector, const struct error *trouble)
     struct managed *managed = CONTAINER_OF(connector, struct managed, connector);
     struct connector_status *status = &managed->status;
     struct store *store = connector->site->hub->store;
+    const struct connector_spec *spec = &managed->definition->spec;
+    bool was_failing = status->tried && !connector->facts.connected;
 
     connector->facts.connected = trouble == NULL;
     if (trouble != NULL) {
@@ -59,6 +61,10 @@ void connector_report(struct connector *connector, const struct error *trouble)
         status->last_error_at = clock->now(clock);
         secrets_scrub(&managed->definition->secrets, &status->last);
     }
+    if (trouble != NULL && !was_failing)
+        log_warning("connector_failing", spec->name, "%s: %s", connector_kind_name(spec->kind), status->last.message);
+    if (trouble == NULL && was_failing)
+        log_info("connector_recovered", spec->name, "the %s works again", connector_kind_name(spec->kind));
     if (status->tried)
         return;
     status->tried = true;
@@ -275,7 +281,7 @@ void manager_free(struct manager *manager)
         return;
     connectors_attach(manager->site.hub->store, (struct connector_hooks){0});
     if (!manager_has_stopped(manager)) { /* they may still use all of it */
-        log_warning("%zu connectors did not stop in time", manager->unstopped_count);
+        log_warning("stop_timed_out", NULL, "%zu connectors did not stop in time", manager->unstopped_count);
         return;
     }
     LIST_EACH(link, &manager->all)

@@ -119,8 +119,8 @@ static void fail_round(struct source *source, const struct error *failure, bool 
         return;
     }
     if (intact && !dropped)
-        log_warning("source \"%s\" stops with messages that it could not store: %s",
-                    source->connector->definition->spec.name, failure->message);
+        log_warning("rows_lost", source->connector->definition->spec.name,
+                    "the source stops with messages that it could not store: %s", failure->message);
     /* What the receiver still hands over would move the position past the rows that are dropped here. */
     if (!source->lost)
         reopen_later(source, failure, 0);

@@ -33,8 +33,8 @@ struct exchange {
     bool started, answered, in_grace, cancelled;
 };
 
-extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_home, route_console,
-    route_session, route_health, route_flows, route_flow;
+extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_home, route_metrics,
+    route_console, route_session, route_health, route_flows, route_flow;
 extern const struct route route_sources, route_source, route_source_types, route_source_type, route_sinks, route_sink,
     route_models, route_model, route_transports, route_streams, route_stream, route_catalog;
 extern const struct route route_write, route_write_v2, route_ping;

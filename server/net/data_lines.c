@@ -97,7 +97,7 @@ static void ingest_done(struct ingest *ingest)
     struct line_producer *producer = ingest->context;
 
     if (ingest->error.code != ERROR_NONE && !producer->warned) {
-        log_warning("lines from the data port are lost: %s", ingest->error.message);
+        log_warning("rows_lost", NULL, "lines from the data port are lost: %s", ingest->error.message);
         producer->warned = true;
     }
     if (producer->connection != NULL) {

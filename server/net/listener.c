@@ -68,7 +68,7 @@ static void on_accept(struct evconnlistener *accepting, evutil_socket_t fd, stru
 /* Out of descriptors, the port stays readable, and trying on would spin. */
 static void on_failure(struct evconnlistener *accepting, void *context)
 {
-    log_warning("cannot accept a connection: %s", strerror(errno));
+    log_warning("accept_failed", NULL, "cannot accept a connection: %s", strerror(errno));
     evconnlistener_disable(accepting);
     event_add(((struct listener *)context)->resume, &(struct timeval){0, PAUSE_AFTER_FAILURE_US});
 }

@@ -11,7 +11,8 @@ from pathlib import Path
 import harness
 
 INSTALLED = {"bin/weir", "include/weir.h", "lib/libweir.a", "lib/libweir.so", "lib/pkgconfig/weir.pc",
-             "share/doc/weir/LICENSE", "share/doc/weir/LICENSE.uPlot", "share/weir/weir.proto"}
+             "share/doc/weir/LICENSE", "share/doc/weir/LICENSE.uPlot", "share/man/man1/weir.1.gz",
+             "lib/systemd/system/weir.service", "share/weir/weir.proto"}
 EXAMPLE = harness.ROOT / "client" / "examples" / "query.c"
 
 

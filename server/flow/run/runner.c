@@ -72,7 +72,7 @@ static void note_error(struct runner *runner, const struct error *error)
 static void retry_later(struct runner *runner, const struct error *error)
 {
     if (runner->backoff_ms == 0)
-        log_warning("flow \"%s\" will try again: %s", runner->flow->name, error->message);
+        log_warning("flow_retrying", runner->flow->name, "the flow will try again: %s", error->message);
     if (!runner->failed)
         note_error(runner, error);
     runner->backoff_ms = MIN(MAX(runner->backoff_ms * 2, FIRST_BACKOFF_MS), MAX_BACKOFF_MS);
@@ -83,7 +83,7 @@ static void retry_later(struct runner *runner, const struct error *error)
 static void fail(struct runner *runner, const struct error *error)
 {
     if (!runner->failed) {
-        log_warning("flow \"%s\" has failed: %s", runner->flow->name, error->message);
+        log_warning("flow_failed", runner->flow->name, "the flow has failed: %s", error->message);
         note_error(runner, error);
         runner->failed = runner->failure_unsaved = true;
     }
