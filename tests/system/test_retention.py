@@ -36,7 +36,7 @@ class OnDisk(harness.ServerTest):
             self.server.ingest("b", "n\n1\n")
             self.server.wait_for_rows("SELECT rows, dropped_rows FROM weir_streams WHERE name IN ('a', 'b')",
                                       [[1, 0], [0, count]])
-        self.assertIn('cannot delete old rows of "a"', self.server.stderr)
+        self.assertIn('"event":"retention_failed","name":"a"', self.server.stderr)
 
 
 class InMemory(harness.ServerTest):
