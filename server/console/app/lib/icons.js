@@ -11,6 +11,7 @@ const PATHS = {
     flow: "M3 4h6v6H3zM15 14h6v6h-6zM9 7c5 0 1 10 6 10",
     health: "M3 12h4l3-7 4 14 3-7h4",
     leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
+    minus: "M5 12h14",
     pause: "M9 5v14M15 5v14",
     play: "M7 5v14l12-7z",
     plus: "M12 5v14M5 12h14",

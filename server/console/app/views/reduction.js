@@ -1,0 +1,154 @@
+// Keeps a bounded picture of a range of a result, however many rows it has.
+//
+// A few rows are fetched as they are. More are grouped into buckets on the server, by a collection that each commit
+// updates with just its own rows, so history and live rows are one query with no join between them. The buckets are
+// planned again when the rows span twice or a quarter as many of them.
+import { quoteName } from "../lib/api.js";
+import { bucketsQuery, latestQuery, rowsQuery, tracesOfBuckets, tracesOfRows } from "./marks.js";
+import { isNumber, literalOf } from "./values.js";
+
+/** @typedef {import("../../weir/json.js").Row} Row */
+/** @typedef {import("./marks.js").Trace} Trace */
+/** @typedef {{from: number, to: number}} Range Either end may be infinite. */
+
+export const MAX_SERIES = 16;
+const LINE = { rows: 4000, buckets: 1200 };
+const CANDLES = { rows: 300, buckets: 200 };
+
+export class Reduction {
+    /** @type {Map<string, Trace>} */
+    traces = new Map();
+    /** False until the first result. */
+    ready = false;
+    /** How many rows the traces stand for. */
+    rowCount = 0;
+    /** Of the buckets, or 0 while rows are shown as they are. */
+    width = 0;
+    /** @type {(() => void)[]} */
+    #ends = [];
+    /** Whether there are more series than are shown. */
+    cut = false;
+    #feed;
+    #source;
+    #changed;
+    #bounds;
+
+    /**
+     * @param {import("./feed.js").Feed} feed
+     * @param {import("./marks.js").Source} source
+     * @param {Range} range
+     * @param {import("./values.js").Value[] | null} only The series to show, or null for all.
+     * @param {() => void} changed
+     */
+    constructor(feed, source, range, only, changed) {
+        this.#feed = feed;
+        this.#source = source;
+        this.#changed = changed;
+        this.#bounds = source.candles ? CANDLES : LINE;
+        this.range = range;
+        this.only = only;
+        this.#watchRows();
+    }
+
+    close() {
+        this.#ends.splice(0).forEach((end) => end());
+    }
+
+    get #conditions() {
+        const { axis, series = "" } = this.#source;
+        const { from, to } = this.range;
+        const among = this.only?.map((value) => `${quoteName(series)} ${value === null ? "IS" : "="} ${literalOf(value)}`);
+        return [
+            ...Number.isFinite(from) ? [axis.compare(">=", from)] : [],
+            ...Number.isFinite(to) ? [axis.compare("<", to)] : [],
+            ...among ? [`(${among.join(" OR ")})`] : [],
+        ];
+    }
+
+    /** @param {Row[]} rows Starts again with fewer series, if these have too many. */
+    #narrows(rows) {
+        const found = new Map(rows.map((row) => [literalOf(row[1]), row[1]]));
+        if (this.only !== null || found.size <= MAX_SERIES) {
+            return false;
+        }
+        this.only = [...found.keys()].sort(new Intl.Collator("en", { numeric: true }).compare).slice(0, MAX_SERIES)
+            .map((key) => found.get(key) ?? null);
+        this.cut = true;
+        this.#watchRows();
+        return true;
+    }
+
+    #watchRows() {
+        const query = rowsQuery(this.#source, this.#conditions);
+        const { axis } = this.#source;
+        this.close();
+        this.#ends.push(this.#feed.watch(`${query} ORDER BY 1 DESC LIMIT ${this.#bounds.rows + 1}`, ({ rows }) => {
+            if (this.#narrows(rows)) {
+                return;
+            }
+            if (rows.length <= this.#bounds.rows) {
+                this.#publish(tracesOfRows(this.#source, rows), rows.length, 0);
+                return;
+            }
+            this.close();
+            this.#ends.push(this.#feed.once(`${query} ORDER BY 1 LIMIT 1`, ({ rows: [first] }) => {
+                this.#watchBuckets(axis.place(rows[0][0]) - axis.place(first?.[0] ?? null) || 0);
+            }));
+        }));
+    }
+
+    /** @param {number} span Of the rows. */
+    #watchBuckets(span) {
+        const { axis, candles } = this.#source;
+        const width = axis.roundWidth(span / this.#bounds.buckets);
+        const mostBuckets = 2 * this.#bounds.buckets;
+        const limit = (mostBuckets + 2) * (candles ? 3 : MAX_SERIES) + 1; // reached only when it is time to plan again
+        const query = `${bucketsQuery(this.#source, this.#conditions, width)} ORDER BY 1 DESC LIMIT ${limit}`;
+        /** @type {Row[]} */
+        let buckets = [];
+        /** @type {Row[] | null} */
+        let latest = null;
+        let rowCount = 0;
+        const publish = () => {
+            const traces = tracesOfBuckets(this.#source, buckets, width);
+            tracesOfRows(this.#source, latest ?? []).forEach(({ marks: [last] }, key) => {
+                const marks = traces.get(key)?.marks ?? [];
+                if (last.x > marks[marks.length - 1]?.x) {
+                    marks.push(last);
+                }
+            });
+            this.#publish(traces, rowCount, width);
+        };
+        this.close();
+        this.#ends.push(this.#feed.watch(query, ({ rows }) => {
+            buckets = rows.filter((row) => row[0] !== null);
+            rowCount = buckets.reduce((sum, row) => sum + (isNumber(row[2]) ? Number(row[2]) : 0), 0);
+            const spanned = Number(buckets[0]?.[0]) - Number(buckets[buckets.length - 1]?.[0]);
+            if (this.#narrows(buckets)) {
+                return;
+            }
+            if (rowCount <= this.#bounds.rows / 2) {
+                this.#watchRows();
+            } else if (spanned > mostBuckets || spanned + 2 < span / width / 4) {
+                this.#watchBuckets((spanned + 1) * width);
+            } else {
+                publish();
+                if (latest === null && !candles) { // a line ends at its last row, which no bucket knows
+                    const since = axis.compare(">=", Number(buckets[0][0]) * width);
+                    latest = [];
+                    this.#ends.push(this.#feed.watch(latestQuery(this.#source, [...this.#conditions, since, axis.valid]) +
+                        ` ORDER BY 2 LIMIT ${MAX_SERIES}`, (result) => {
+                        latest = result.rows;
+                        publish();
+                    }));
+                }
+            }
+        }));
+    }
+
+    /** @param {Map<string, Trace>} traces @param {number} rowCount @param {number} width */
+    #publish(traces, rowCount, width) {
+        Object.assign(this, { traces, rowCount, width, ready: true });
+        this.#changed();
+    }
+}
