@@ -1,0 +1,159 @@
+// Adding or editing a source, a source type, a sink or a model.
+import { rest, weir } from "../lib/api.js";
+import { h, show } from "../lib/dom.js";
+import { link } from "../lib/page.js";
+import { addToProject } from "../lib/projects.js";
+import { badge, button, field, pageHead, problem, whileBusy } from "../lib/ui.js";
+import { inWords } from "./options.js";
+import { connectionPart, feedPart, fieldsPart } from "./parts.js";
+import { findRowsLink, sourcesLink } from "./places.js";
+import { connectorPath, listWays, wayOf } from "./ways.js";
+
+/** @typedef {import("../lib/page.js").Page} Page */
+/** @typedef {import("./ways.js").Kind} Kind */
+/** @typedef {import("./ways.js").Definition} Definition */
+
+/**
+ * @param {string} title
+ * @param {import("../lib/dom.js").Child[]} contents
+ */
+export const section = (title, ...contents) => h("section", { class: "card stack" }, h("h2", {}, title), ...contents);
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {import("./ways.js").Way[]} ways
+ */
+function showWays(page, kind, ways) {
+    /** @type {(title: string, about: string, href: string) => HTMLElement} */
+    const choice = (title, about, href) => h("a", { class: "card way", href, "aria-label": title },
+        h("h2", {}, title), h("p", { class: "muted" }, about));
+    show(page.root, pageHead(`Add a ${kind}`, h("a", { class: "button", href: sourcesLink(page, kind) }, "Cancel")),
+        h("p", { class: "muted" }, kind === "sink" ? "Where should the rows go?" :
+            kind === "model" ? "Where does the model run?" : "Where do the rows come from?"),
+        h("div", { class: "ways" }, ways.map(({ title, about, type }) =>
+            choice(title, about, sourcesLink(page, kind, ["new"], type ? { type: title } : { way: title }))),
+        kind === "source" && choice("Your own type…", "Define a kind of source once, and fill in its blanks each time.",
+            sourcesLink(page, "source type", ["new"]))));
+}
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {Definition & {answered?: boolean | null, message?: string, state?: string, port?: number}} saved
+ */
+async function showOutcome(page, kind, { name, into, answered, message, state, port }) {
+    const project = page.query.get("project");
+    /** @type {(label: string, href: string, primary?: boolean) => HTMLElement} */
+    const go = (label, href, primary) => h("a", { class: primary ? "button primary" : "button", href }, label);
+    const edit = sourcesLink(page, kind, [name], { edit: "" });
+    page.setAddress(sourcesLink(page, kind, [name], { saved: "" }));
+    show(page.root, pageHead(`${name} is saved`), h("div", { class: "card stack form", role: "status" },
+        state === "paused" && h("p", {}, badge("Paused"), " It is tried when you resume it."),
+        answered && h("p", {}, badge(port ? "Listening" : "It answered", "good"),
+            port ? ` It takes what is sent to port ${port}.` : into && ` Its rows go into ${into}.`),
+        answered === false && [h("p", {}, badge("No answer", "warn"), " It is kept, and Weir goes on trying."),
+            problem({ message })],
+        kind === "sink" && h("p", {}, "It connects when it has rows to send. The list of sinks shows how that goes."),
+        h("div", { class: "row" },
+            project && go(`Back to ${project}`, link(["dashboards", project]), true),
+            kind === "source type" && go("Add a source of this type",
+                sourcesLink(page, "source", ["new"], { type: name }), !project),
+            into && go("See its rows", await findRowsLink(into), !project && answered !== false),
+            go("Edit", edit), go("Add another", sourcesLink(page, kind, ["new"])),
+            go(`All ${kind}s`, sourcesLink(page, kind)))));
+    page.root.querySelector("a")?.focus();
+}
+
+/**
+ * @param {Kind} kind
+ * @param {string} name
+ */
+async function checkFree(kind, name) {
+    const { rows } = await weir().sql("SELECT 1 FROM weir_connectors WHERE kind = ? AND name = ? COLLATE NOCASE",
+        [kind, name]);
+    if (rows.length > 0) {
+        throw new Error(`There is a ${kind} named ${name} already. Choose another name.`);
+    }
+}
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {import("./ways.js").Way} way
+ * @param {Definition} given It has no name if it is new.
+ */
+async function showForm(page, kind, way, given) {
+    const isNew = given.name === "";
+    const name = h("input", { value: given.name, required: true, readonly: !isNew, autocomplete: "off" });
+    const into = h("input", { value: given.into, autocomplete: "off" });
+    const connection = connectionPart(way, given, []);
+    const parameters = kind === "source type" && fieldsPart("parameters", given);
+    const [inputs, outputs] = kind === "model" ? [fieldsPart("inputs", given), fieldsPart("outputs", given)] : [];
+    const feed = kind === "sink" && await feedPart(given);
+    /** @returns {Definition} */
+    const read = () => Object.assign(
+        { name: name.value.trim(), options: {} },
+        kind === "source" && { into: into.value.trim() || (isNew ? name.value.trim() : undefined) },
+        ...[connection, parameters, inputs, outputs, feed].map((part) => part && part.read()));
+    const trouble = h("div", { hidden: true });
+    const submit = h("button", { class: "button primary" }, "Save");
+    const form = h("form", { class: "stack form" },
+        section(way.title, h("p", { class: "muted" }, way.about),
+            h("div", { class: "fields" }, field("Name", name), kind === "source" && field("Store the rows in", into,
+                isNew ? "A stream or table, new or not. Empty uses the name." : "A stream or table, new or not.")),
+            feed && feed.element, connection.element),
+        parameters && section("Blanks to fill in", h("p", { class: "muted" }, "Each source of this type gives a " +
+            "value for each. Write {city} in the address or an option where the parameter city belongs."),
+        parameters.element),
+        inputs && outputs && [section("What it takes", inputs.element), section("What it gives", outputs.element)],
+        trouble,
+        h("div", { class: "row" }, submit, button("Cancel", () => {
+            page.hasUnsavedWork = () => false;
+            location.hash = sourcesLink(page, kind);
+        })));
+    const save = async () => {
+        const definition = read();
+        const project = page.query.get("project");
+        if (isNew) {
+            await checkFree(kind, definition.name);
+        }
+        const saved = await rest("PUT", connectorPath(kind, definition.name), { body: definition });
+        page.hasUnsavedWork = () => false;
+        if (project) {
+            await addToProject(project, { kind, name: saved.name });
+        }
+        if (!page.signal.aborted) {
+            await showOutcome(page, kind, saved);
+        }
+    };
+    form.addEventListener("input", () => {
+        page.hasUnsavedWork = () => true;
+        into.placeholder = isNew ? name.value : "";
+    });
+    form.addEventListener("submit", (event) => {
+        event.preventDefault();
+        whileBusy(submit, save, (error) => {
+            show(trouble, problem(error));
+            trouble.hidden = false;
+            trouble.scrollIntoView({ block: "center" });
+        });
+    });
+    show(page.root, pageHead(isNew ? `Add a ${kind}` : `${inWords(kind)} ${given.name}`), form);
+    if (isNew) {
+        name.focus();
+    }
+}
+
+/**
+ * @param {Page} page
+ * @param {Kind} kind
+ * @param {string} [name] Without one, it is new.
+ */
+export async function mountForm(page, kind, name) {
+    const [ways, given] = await Promise.all([listWays(kind),
+        name === undefined ? { name: "", options: {} } : rest("GET", connectorPath(kind, name))]);
+    const way = name === undefined ? ways.find(({ title, type }) => title === page.query.get(type ? "type" : "way")) :
+        wayOf(ways, given) ?? ways[0];
+    return way ? showForm(page, kind, way, given) : showWays(page, kind, ways);
+}
