@@ -1,10 +1,12 @@
 // The pages, in the order of the bar. The first is the home page.
 import { mountHealth } from "./health/health.js";
+import { mountSources } from "./sources/sources.js";
 
 /**
  * @type {{name: string, title: string, icon: import("./lib/icons.js").IconName,
  *     role: import("./lib/session.js").Role, mount: (page: import("./lib/page.js").Page) => unknown}[]}
  */
 export const PAGES = [
+    { name: "sources", title: "Sources", icon: "source", role: "read", mount: mountSources },
     { name: "health", title: "Health", icon: "health", role: "read", mount: mountHealth },
 ];

@@ -49,7 +49,8 @@ const workColumns = (kind) => [
     {
         title: "Rejected",
         number: true,
-        cell: ({ rejected }) => (rejected > 0 ? h("a", { href: link(["health", "letters"]) }, formatCount(rejected)) : 0),
+        cell: ({ rejected }) => (rejected > 0 ?
+            h("a", { href: link(["health", "letters"]) }, formatCount(rejected)) : 0),
     },
     {
         title: "Last error",
@@ -89,7 +90,7 @@ export function connectorList(page, kind) {
     const middle = kind === "source type" ?
         [/** @type {Column} */ ({ title: "Description", cell: ({ description }) => description })] : workColumns(kind);
     return listing(weir().watch(SQL, [kind], { every: "250ms" }), [naming, ...middle, actions],
-        emptyState("source", `No ${kind}s yet`, ADVICE[kind],
-            may("design") && h("a", { class: "button primary", href: sourcesLink(page, kind, ["new"]) }, `Add a ${kind}`)),
+        emptyState("source", `No ${kind}s yet`, ADVICE[kind], may("design") &&
+            h("a", { class: "button primary", href: sourcesLink(page, kind, ["new"]) }, `Add a ${kind}`)),
         page.signal);
 }

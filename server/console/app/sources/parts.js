@@ -2,14 +2,14 @@
 import { objectsOf, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { field, select } from "../lib/ui.js";
-import { READING_OPTIONS, inWords, optionControl, optionGrid, pairsControl, readOptions, textInput } from "./options.js";
+import { inWords, optionControl, optionGrid, pairsControl, readOptions, textInput } from "./options.js";
 import { GENERATORS } from "./simulator.js";
 import { TYPES } from "./target.js";
 import { fullAddress } from "./ways.js";
 
 /** @typedef {import("./ways.js").Definition} Definition */
 /** @typedef {import("./ways.js").Way} Way */
-/** @typedef {{element: import("../lib/dom.js").Child, read: () => Partial<Definition>}} Part */
+/** @typedef {{element: HTMLElement, read: () => Partial<Definition>}} Part */
 
 /**
  * @param {Definition} type
@@ -62,13 +62,13 @@ export function connectionPart(way, given, elsewhere) {
     const names = [...new Set([...way.options, ...stored])]
         .filter((name) => !elsewhere.includes(name) && (name !== "listen" || way.type));
     const isCommon = (/** @type {string} */ name) => way.common.includes(name) ||
-        name === "format" && !READING_OPTIONS.every((each) => way.options.includes(each));
+        name === "format" && way.options.includes("batch");
     const [common, rest] = [true, false].map((wanted) => names.filter((name) => isCommon(name) === wanted)
         .map((name) => optionControl(name, given.options)));
     return {
-        element: [place.element, common.length > 0 && optionGrid(common),
+        element: h("div", { class: "stack" }, place.element, common.length > 0 && optionGrid(common),
             h("details", {}, h("summary", {}, "More"), h("div", { class: "stack" }, optionGrid(rest),
-                !way.type && field("Spare addresses", spares, "One on each line, for when the first fails.")))],
+                !way.type && field("Spare addresses", spares, "One on each line, for when the first fails.")))),
         read: () => ({
             ...place.read(),
             options: { ...readOptions([...common, ...rest]), ...(way.listens && !way.type && { listen: "true" }) },
@@ -108,7 +108,7 @@ export async function feedPart(given) {
     stream.addEventListener("change", update);
     update();
     return {
-        element: [field("Rows of", stream), querying],
+        element: h("div", { class: "stack" }, field("Rows of", stream), querying),
         read: () => (stream.value === "" ? { query: query.value } : { stream: stream.value }),
     };
 }
