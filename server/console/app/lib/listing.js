@@ -55,7 +55,8 @@ export function listing(collection, columns, empty, signal) {
             ...before.get(item.key),
             item,
             row: before.get(item.key)?.row ??
-                h("tr", {}, columns.map((each) => h("td", { class: each.number && "number" }))),
+                h("tr", {}, columns.map((each) =>
+                    h("td", { class: each.number && "number", "data-title": each.title }))),
         }]));
         before.forEach(({ row }, key) => shown.has(key) || row.remove());
         [...shown.values()].forEach(({ row, item, rate }, place) => {
