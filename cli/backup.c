@@ -72,7 +72,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         return EXIT_USAGE;
     /* A limit on file sizes then fails a write, and the partial file is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    enum exit_status status = connection_open(&download.connection, connection_servers(arguments), error);
+    enum exit_status status = connection_open(&download.connection, connection_contact(arguments), error);
     if (status == EXIT_DONE) {
         if (!staged_file_open(&download.file, arguments->operands[0], force, error) ||
             !fetch(&download, (uint32_t)timeout_ms, error))

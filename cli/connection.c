@@ -13,11 +13,20 @@
 #define RETRY_MS 25
 #define CANCEL_PATIENCE_MS 5000
 
-const char *connection_servers(const struct arguments *arguments)
+static const char *variable_or(const char *name, const char *fallback)
 {
-    const char *variable = getenv("WEIR_SERVER");
+    const char *value = getenv(name);
 
-    return arguments_text(arguments, "server", variable != NULL ? variable : "");
+    return value != NULL && value[0] != '\0' ? value : fallback;
+}
+
+struct contact connection_contact(const struct arguments *arguments)
+{
+    const char *servers = arguments_text(arguments, "server", variable_or("WEIR_SERVER", ""));
+    bool secure = strcasestr(servers, "tls://") != NULL;
+
+    return (struct contact){.servers = servers,
+                            .ca_file = arguments_text(arguments, "ca", secure ? variable_or("WEIR_CA", NULL) : NULL)};
 }
 
 bool connection_read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error)
@@ -46,7 +55,8 @@ bool connection_error(struct error *error, const struct weir_error *cause)
 /* `weir serve &` and a client on the next line of a script start together. */
 static bool may_be_starting(const char *servers, const struct weir_error *cause)
 {
-    struct text first = text_trim(text_of(servers));
+    struct text first =
+        text_trim(text_of(servers + (text_starts_with(text_of(servers), "tls://") ? strlen("tls://") : 0)));
     bool local = first.size == 0 || text_starts_with(first, "127.") || text_starts_with(first, "localhost") ||
                  text_starts_with(first, "[::1]");
 
@@ -55,33 +65,38 @@ static bool may_be_starting(const char *servers, const struct weir_error *cause)
 
 static enum exit_status dial(struct connection *connection, struct error *error)
 {
-    const struct weir_client_options options = {
-        .name = "weir " WEIR_VERSION, .should_stop = connection_should_stop, .retry_ms = connection->retry_ms};
+    const struct weir_client_options options = {.name = "weir " WEIR_VERSION,
+                                                .should_stop = connection_should_stop,
+                                                .retry_ms = connection->retry_ms,
+                                                .ca_file = connection->contact.ca_file};
     int64_t deadline_ns = clock_steady_ns() + START_PATIENCE_MS * NS_PER_MS;
     struct weir_error cause;
 
-    while ((connection->client = weir_client_connect(connection->servers, &options, &cause)) == NULL &&
-           may_be_starting(connection->servers, &cause) && clock_steady_ns() < deadline_ns)
+    while ((connection->client = weir_client_connect(connection->contact.servers, &options, &cause)) == NULL &&
+           may_be_starting(connection->contact.servers, &cause) && clock_steady_ns() < deadline_ns)
         poll(&(struct pollfd){.fd = connection->stop_fd, .events = POLLIN}, 1, RETRY_MS);
     if (connection->client != NULL)
         return EXIT_DONE;
     connection_error(error, &cause);
-    if (cause.code == WEIR_ERROR_DISCONNECTED)
+    if (strstr(cause.message, "TLS failed") != NULL)
+        error_fill_hint(error, "tls:// needs a server with --tls-cert, whose certificate is current, names this host, "
+                               "and comes from an authority of the system or of --ca FILE");
+    else if (cause.code == WEIR_ERROR_DISCONNECTED)
         error_fill_hint(error, "start a server with \"weir serve\", or name one with --server or WEIR_SERVER");
     return cause.code == WEIR_ERROR_INVALID ? EXIT_USAGE : EXIT_FAILED;
 }
 
-enum exit_status connection_open_retrying(struct connection *connection, const char *servers, int64_t retry_ms,
+enum exit_status connection_open_retrying(struct connection *connection, struct contact contact, int64_t retry_ms,
                                           struct error *error)
 {
     *connection =
-        (struct connection){.servers = servers, .retry_ms = retry_ms, .stop_fd = signals_open(SIGNALS_STOP, error)};
+        (struct connection){.contact = contact, .retry_ms = retry_ms, .stop_fd = signals_open(SIGNALS_STOP, error)};
     return connection->stop_fd < 0 ? EXIT_FAILED : dial(connection, error);
 }
 
-enum exit_status connection_open(struct connection *connection, const char *servers, struct error *error)
+enum exit_status connection_open(struct connection *connection, struct contact contact, struct error *error)
 {
-    return connection_open_retrying(connection, servers, 0, error);
+    return connection_open_retrying(connection, contact, 0, error);
 }
 
 bool connection_renew(struct connection *connection, struct error *error)

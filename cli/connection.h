@@ -9,27 +9,34 @@
 #define CONNECTION_MAX_OTHERS 2
 
 // clang-format off
-#define SERVER_FLAG {"server", "HOST:PORT,...", .help = "the server ($WEIR_SERVER, or 127.0.0.1:7411)"}
+#define SERVER_FLAG {"server", "HOST:PORT,...", .help = "the server ($WEIR_SERVER, or 127.0.0.1:7411)"}, \
+    {"ca", "FILE", .help = "the authorities to trust for tls://HOST:PORT ($WEIR_CA)"}
 // clang-format on
 
+/* Where a server is, and how to reach it. */
+struct contact {
+    const char *servers; /* empty for the default */
+    const char *ca_file; /* or NULL */
+};
+
 struct connection {
-    const char *servers;
+    struct contact contact;
     int64_t retry_ms;
     struct weir_client *client;
     int stop_fd;      /* of SIGNALS_STOP */
     bool interrupted; /* the last query took a stop signal */
 };
 
-/* From --server or WEIR_SERVER. Empty for the default. */
-const char *connection_servers(const struct arguments *arguments);
+/* From the flags of SERVER_FLAG, or their variables. */
+struct contact connection_contact(const struct arguments *arguments);
 /* From --retry DURATION|off, as the library's `retry_ms`. Leaves it as it is when the flag is absent. */
 bool connection_read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error);
 
-/* Blocks the stop signals and connects, giving a server on this machine a moment to start. Borrows `servers`. A
+/* Blocks the stop signals and connects, giving a server on this machine a moment to start. Borrows the strings. A
  * malformed address is EXIT_USAGE. Close the connection whatever the outcome. */
-enum exit_status connection_open(struct connection *connection, const char *servers, struct error *error);
+enum exit_status connection_open(struct connection *connection, struct contact contact, struct error *error);
 /* The same, with the client's `retry_ms`. */
-enum exit_status connection_open_retrying(struct connection *connection, const char *servers, int64_t retry_ms,
+enum exit_status connection_open_retrying(struct connection *connection, struct contact contact, int64_t retry_ms,
                                           struct error *error);
 /* Connects again if the connection has been lost. */
 bool connection_renew(struct connection *connection, struct error *error);

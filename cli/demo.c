@@ -93,7 +93,7 @@ static bool start_ticks(struct demo *demo, uint64_t seed, struct error *error)
 {
     const struct sim_options options = {
         .generator = "stocks",
-        .servers = demo->connection.servers,
+        .servers = demo->connection.contact.servers,
         .symbols = SYMBOLS,
         .rate = TICKS_PER_SECOND,
         .seed = seed,
@@ -151,8 +151,8 @@ static bool serve_and_show(const char *file, uint64_t seed, struct error *error)
     if (!host_start(&host, &options, error))
         return false;
     snprintf(address, sizeof address, "127.0.0.1:%u", server_addresses(host.server)->client_port);
-    bool shown = connection_open(&demo.connection, address, error) == EXIT_DONE && start_ticks(&demo, seed, error) &&
-                 show(&demo, error);
+    bool shown = connection_open(&demo.connection, (struct contact){.servers = address}, error) == EXIT_DONE &&
+                 start_ticks(&demo, seed, error) && show(&demo, error);
     sim_close(demo.sim);
     connection_close(&demo.connection);
     return host_stop(&host, error) && (shown || signals_stop_is_pending());

@@ -180,7 +180,7 @@ static enum exit_status load(const struct arguments *arguments, const struct inp
     enum exit_status status = EXIT_FAILED;
 
     if (open_file(&transfer, error)) {
-        status = connection_open(&connection, connection_servers(arguments), error);
+        status = connection_open(&connection, connection_contact(arguments), error);
         if (status == EXIT_DONE && !send_file(&transfer, &connection, &options, error))
             status = EXIT_FAILED;
         connection_close(&connection);

@@ -145,9 +145,10 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (read_options(arguments, &arena, &options, error)) {
         /* The simulator has a client of its own. This one waits for a server that is starting, and picks the address.
          */
-        status = connection_open(&connection, connection_servers(arguments), error);
+        status = connection_open(&connection, connection_contact(arguments), error);
         if (status == EXIT_DONE) {
             options.servers = weir_client_server(connection.client)->address;
+            options.ca_file = connection.contact.ca_file;
             status = simulate(&options, connection.stop_fd, error) ? EXIT_DONE : EXIT_FAILED;
         }
         connection_close(&connection);

@@ -56,10 +56,10 @@ static bool read_flags(const struct arguments *arguments, struct arena *arena, s
 }
 
 /* With no requests, it is the shell. */
-static enum exit_status run_requests(struct runner *runner, const char *servers, const char *const *requests,
+static enum exit_status run_requests(struct runner *runner, struct contact contact, const char *const *requests,
                                      size_t count, struct error *error)
 {
-    enum exit_status status = connection_open(&runner->connection, servers, error);
+    enum exit_status status = connection_open(&runner->connection, contact, error);
 
     if (status == EXIT_DONE && count == 0 && !shell_run(runner, error))
         status = EXIT_FAILED;
@@ -74,7 +74,7 @@ static enum exit_status run_requests(struct runner *runner, const char *servers,
 static enum exit_status run(const struct arguments *arguments, struct error *error)
 {
     bool interactive = arguments->operand_count == 0 && isatty(STDIN_FILENO);
-    const char *servers = connection_servers(arguments);
+    struct contact contact = connection_contact(arguments);
     struct runner runner = {.output = output_standard()};
     struct arena arena = {0};
     struct buffer script = {0};
@@ -83,9 +83,9 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (!read_flags(arguments, &arena, &runner, interactive, error))
         status = EXIT_USAGE;
     else if (interactive || arguments->operand_count > 0)
-        status = run_requests(&runner, servers, arguments->operands, arguments->operand_count, error);
+        status = run_requests(&runner, contact, arguments->operands, arguments->operand_count, error);
     else if (read_script(&script, error))
-        status = run_requests(&runner, servers, (const char *[]){script.bytes}, 1, error);
+        status = run_requests(&runner, contact, (const char *[]){script.bytes}, 1, error);
     buffer_free(&script);
     arena_free(&arena);
     return status;

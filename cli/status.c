@@ -77,7 +77,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 {
     const struct output output = output_standard();
     struct connection connection;
-    enum exit_status status = connection_open(&connection, connection_servers(arguments), error);
+    enum exit_status status = connection_open(&connection, connection_contact(arguments), error);
 
     if (status == EXIT_DONE && !print_server(weir_client_server(connection.client), output.style, error))
         status = EXIT_FAILED;

@@ -51,7 +51,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (query_read_flags(arguments, &arena, &query, error) && read_delivery(arguments, &options, error) &&
         connection_read_retry(arguments, &retry_ms, error)) {
         query.sql = arguments->operands[0];
-        status = connection_open_retrying(&connection, connection_servers(arguments), retry_ms, error);
+        status = connection_open_retrying(&connection, connection_contact(arguments), retry_ms, error);
         if (status == EXIT_DONE)
             status = watch(&connection, &query, options);
         connection_close(&connection);

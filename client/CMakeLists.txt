@@ -27,7 +27,7 @@ configure_file(weir.h include/weir.h COPYONLY)
 foreach(library weir_shared weir_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME weir LINKER_LANGUAGE C)
   target_include_directories(${library} INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/include)
-  target_link_libraries(${library} PRIVATE PkgConfig::PROTOBUF_C m)
+  target_link_libraries(${library} PRIVATE PkgConfig::PROTOBUF_C PkgConfig::LIBSSL PkgConfig::LIBCRYPTO m)
 endforeach()
 
 foreach(example event_loop produce query watch)

@@ -32,6 +32,7 @@ void client_leave(struct weir_client *client)
     link_free(&client->link);
     hash_free(&client->awaiting);
     push_free(client->spare_push);
+    tls_context_free(client->settings.tls);
     free(client->endpoints.items);
     free(client);
 }
@@ -325,6 +326,16 @@ static void configure(struct weir_client *client, const struct weir_client_optio
     reconnect_init(client, options->retry_ms, options->silence_ms);
 }
 
+static bool load_trust(struct weir_client *client, const char *ca_file, struct error *error)
+{
+    if (!client->endpoints.secure && ca_file != NULL) {
+        error_fill(error, ERROR_INVALID, "a CA file is given, but the server's address does not ask for TLS");
+        return error_hint(error, "write tls://HOST:PORT");
+    }
+    return !client->endpoints.secure || (client->settings.tls = tls_client_context(ca_file, error)) != NULL ||
+           error_hint(error, "give the path of a file of PEM certificates");
+}
+
 struct weir_client *weir_client_start(const char *servers, const struct weir_client_options *options,
                                       struct weir_error *error)
 {
@@ -339,7 +350,7 @@ struct weir_client *weir_client_start(const char *servers, const struct weir_cli
     options = options ? options : &defaults;
     configure(client, options);
     if (!poller_open(&client->poller, &failure) || !CHECK_RESERVED(options, &failure) ||
-        !endpoint_resolve(servers, &client->endpoints, &failure)) {
+        !endpoint_resolve(servers, &client->endpoints, &failure) || !load_trust(client, options->ca_file, &failure)) {
         weir_client_close(client);
         return report_null(error, &failure);
     }

@@ -10,6 +10,7 @@
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_PORT 7411
 #define MAX_ENDPOINTS 64
+#define TLS_SCHEME "tls://"
 
 struct server_name {
     struct text written; /* the host, with any brackets */
@@ -20,7 +21,7 @@ struct server_name {
 static bool refuse(struct text entry, struct error *error)
 {
     error_fill(error, ERROR_INVALID, "\"%.*s\" is not a server's address", TEXT_SHOWN(entry));
-    return error_hint(error, "write HOST:PORT, as in 127.0.0.1:7411 or [::1]:7411");
+    return error_hint(error, "write HOST:PORT, as in 127.0.0.1:7411 or [::1]:7411, or tls://HOST:PORT");
 }
 
 static bool parse_port(struct text rest, uint16_t *port)
@@ -36,6 +37,8 @@ static bool parse_port(struct text rest, uint16_t *port)
 
 static bool parse_name(struct text entry, struct server_name *name, struct error *error)
 {
+    if (text_starts_with(entry, TLS_SCHEME))
+        entry = (struct text){entry.bytes + strlen(TLS_SCHEME), entry.size - strlen(TLS_SCHEME)};
     size_t bracket = entry.size > 0 && entry.bytes[0] == '[';
     const char *end = memchr(entry.bytes, bracket ? ']' : ':', entry.size);
 
@@ -72,7 +75,9 @@ static bool add_found(const struct server_name *name, const struct addrinfo *fou
         struct endpoint *endpoint = &list->items[list->count++];
         *endpoint = (struct endpoint){.address_size = MIN(found->ai_addrlen, sizeof endpoint->address)};
         memcpy(&endpoint->address, found->ai_addr, endpoint->address_size);
-        snprintf(endpoint->label, sizeof endpoint->label, "%.*s:", (int)name->written.size, name->written.bytes);
+        snprintf(endpoint->label, sizeof endpoint->label, "%s%.*s:", list->secure ? TLS_SCHEME : "",
+                 (int)name->written.size, name->written.bytes);
+        memcpy(endpoint->host, name->host, sizeof endpoint->host);
         endpoint_set_port(endpoint, name->port);
     }
     return true;
@@ -98,6 +103,7 @@ bool endpoint_resolve(const char *servers, struct endpoint_list *list, struct er
 {
     const char *next = servers != NULL && servers[0] != '\0' ? servers : DEFAULT_HOST;
 
+    list->secure = strcasestr(next, TLS_SCHEME) != NULL;
     for (bool more = true; more;) {
         size_t size = strcspn(next, ",");
         struct server_name name;

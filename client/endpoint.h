@@ -1,4 +1,4 @@
-/* The addresses behind "HOST:PORT[,...]". */
+/* The addresses behind "[tls://]HOST:PORT[,...]". */
 #pragma once
 
 #include "base/error.h"
@@ -6,7 +6,7 @@
 #include <netinet/in.h>
 
 #define MAX_HOST_BYTES 256
-#define ENDPOINT_LABEL_BYTES (MAX_HOST_BYTES + 8)
+#define ENDPOINT_LABEL_BYTES (MAX_HOST_BYTES + 16)
 
 struct endpoint {
     union {
@@ -15,13 +15,15 @@ struct endpoint {
         struct sockaddr_in6 v6;
     } address;
     socklen_t address_size;
-    char label[ENDPOINT_LABEL_BYTES]; /* "HOST:PORT", with the host as the user wrote it */
+    char label[ENDPOINT_LABEL_BYTES]; /* "[tls://]HOST:PORT", with the host as the user wrote it */
+    char host[MAX_HOST_BYTES];        /* which a certificate must name */
 };
 
 /* Starts zeroed. The caller frees `items`, also after a failure. */
 struct endpoint_list {
     struct endpoint *items;
     size_t count, capacity;
+    bool secure; /* an entry asks for TLS, which then holds for all, so that fail-over never gives it up */
 };
 
 /* Adds every address of every host, in order. Fails for wrong syntax, and when no host at all can be found. */

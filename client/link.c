@@ -14,6 +14,9 @@
 #define READ_BYTES (256 * KIB)
 #define MAX_IDLE_BUFFER_BYTES (16 * MIB) /* what one large frame may leave allocated */
 
+/* A program that was away this long before the Hello may have missed the server's deadline for it. */
+#define ABSENCE_NS NS_PER_SECOND
+
 /* A server whose machine vanished is noticed after about a minute of silence. */
 #define KEEPALIVE_IDLE_S 30
 #define KEEPALIVE_INTERVAL_S 10
@@ -25,6 +28,7 @@ static void close_socket(struct link *link)
     if (link->socket < 0)
         return;
     poller_watch(link->settings->poller, &link->watch, link->socket, 0);
+    tls_free(&link->tls);
     close(link->socket);
     link->socket = -1;
 }
@@ -63,6 +67,22 @@ static bool system_failure(int number, struct error *error)
     return error_set(error, ERROR_DISCONNECTED, "%s", strerror(number));
 }
 
+/* For a send or a receive that has set errno. */
+static bool socket_failure(const struct link *link, struct error *error)
+{
+    if (link->tls.trouble == NULL)
+        return system_failure(errno, error);
+    error_fill(error, ERROR_DISCONNECTED, "TLS failed: %s", link->tls.trouble);
+    return error_hint(error,
+                      "tls:// needs a server with --tls-cert, whose certificate is current, names this host, and "
+                      "comes from an authority of the system or of the CA file");
+}
+
+static ssize_t send_bytes(struct link *link, const char *bytes, size_t size)
+{
+    return link->tls.ssl ? tls_write(&link->tls, bytes, size) : send(link->socket, bytes, size, MSG_NOSIGNAL);
+}
+
 static void drop_front(struct buffer *buffer, size_t size)
 {
     buffer_consume(buffer, size);
@@ -99,7 +119,8 @@ static void restart_deadline(struct link *link)
 {
     int64_t timeout_ns = link->settings->connect_timeout_ms * NS_PER_MS;
 
-    poller_schedule(link->settings->poller, &link->watch, clock_steady_ns() + timeout_ns);
+    link->stepped_ns = clock_steady_ns();
+    poller_schedule(link->settings->poller, &link->watch, link->stepped_ns + timeout_ns);
 }
 
 /* Notes why this address failed. The next step comes from the poller, since the handler may hear of it only there. */
@@ -143,13 +164,44 @@ static bool greet(struct link *link, struct error *error)
     if (!frame_append(&frame, &request.base, error))
         return false;
     /* A failed connect shows here. A new socket always has room for so few bytes. */
-    bool sent = (send(link->socket, frame.bytes, frame.size, MSG_NOSIGNAL) == (ssize_t)frame.size &&
+    bool sent = (send_bytes(link, frame.bytes, frame.size) == (ssize_t)frame.size &&
                  poller_watch(link->settings->poller, &link->watch, link->socket, EPOLLIN)) ||
-                system_failure(errno, error);
+                socket_failure(link, error);
     buffer_free(&frame);
     link->state = LINK_GREETING;
     restart_deadline(link);
     return sent;
+}
+
+static bool shake_hands(struct link *link, struct error *error)
+{
+    if (link->state == LINK_DIALING && !tls_start(&link->tls, link->settings->tls, link->socket, link->endpoint->host))
+        return error_no_memory(error);
+    link->state = LINK_SECURING;
+    if (tls_shake_hands(&link->tls))
+        return greet(link, error);
+    if (errno != EAGAIN)
+        return socket_failure(link, error);
+    restart_deadline(link);
+    return poller_watch(link->settings->poller, &link->watch, link->socket,
+                        link->tls.read_needs_output ? EPOLLOUT : EPOLLIN) ||
+           system_failure(errno, error);
+}
+
+/* Whether the server took the connection and gave up on it while the program did not run the client. */
+static bool has_overslept(const struct link *link, uint32_t events)
+{
+    return !(events & (EPOLLERR | EPOLLHUP)) && clock_steady_ns() - link->stepped_ns > ABSENCE_NS &&
+           link_is_hung_up(link);
+}
+
+static bool approach(struct link *link, uint32_t events, struct error *error)
+{
+    if (!has_overslept(link, events))
+        return link->settings->tls != NULL ? shake_hands(link, error) : greet(link, error);
+    close_socket(link);
+    link_dial(link, link->endpoint, link->endpoints_left + 1);
+    return true;
 }
 
 /* ---- Writing */
@@ -165,7 +217,7 @@ static void write_output(struct link *link)
     ssize_t size = 0;
 
     if (link_queued_bytes(link) > 0)
-        size = send(link->socket, link->output.bytes + link->written, link_queued_bytes(link), MSG_NOSIGNAL);
+        size = send_bytes(link, link->output.bytes + link->written, link_queued_bytes(link));
     bool failed = size < 0 && errno != EAGAIN && errno != EINTR;
     link->written = failed ? link->output.size : link->written + (size_t)MAX(size, 0);
     if (link->written >= link_queued_bytes(link)) {
@@ -229,6 +281,7 @@ static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct
 {
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR && reply->id <= HELLO_ID) {
         report_from_wire(error, reply->error);
+        link->dismissed = link->state == LINK_OPEN && error->code == ERROR_LIMIT;
         return false;
     }
     if (link->state == LINK_OPEN) {
@@ -274,6 +327,18 @@ static bool take_frames(struct link *link, struct error *error)
     return true;
 }
 
+/* Reads only whole records, so that whatever is left shows in the socket. Returns what the last read did. */
+static ssize_t receive_records(struct link *link, char *room, size_t *received)
+{
+    ssize_t size = 1;
+
+    while (size > 0 && READ_BYTES - *received >= TLS_RECORD_BYTES) {
+        size = tls_read(&link->tls, room + *received, READ_BYTES - *received);
+        *received += (size_t)MAX(size, 0);
+    }
+    return size;
+}
+
 /* One read a turn, so that a busy link starves neither the others nor the caller's loop. */
 static bool read_input(struct link *link, struct error *error)
 {
@@ -281,14 +346,21 @@ static bool read_input(struct link *link, struct error *error)
 
     if (room == NULL)
         return error_no_memory(error);
-    ssize_t size = recv(link->socket, room, READ_BYTES, 0);
-    if (size < 0)
-        return errno == EAGAIN || errno == EINTR || system_failure(errno, error);
-    if (size == 0)
+    size_t received = 0;
+    ssize_t last = link->tls.ssl ? receive_records(link, room, &received) : recv(link->socket, room, READ_BYTES, 0);
+    int number = errno;
+    if (link->tls.ssl == NULL)
+        received = (size_t)MAX(last, 0);
+    link->input.size += received;
+    link->heard = link->heard || received > 0;
+    if (received > 0 && !take_frames(link, error))
+        return false;
+    if (last > 0 || link->state == LINK_ENDED)
+        return true;
+    if (last == 0)
         return error_set(error, ERROR_DISCONNECTED, "the server closed it");
-    link->input.size += (size_t)size;
-    link->heard = true;
-    return take_frames(link, error);
+    errno = number;
+    return errno == EAGAIN || errno == EINTR || socket_failure(link, error);
 }
 
 /* ---- Events */
@@ -297,8 +369,8 @@ static bool advance(struct link *link, uint32_t events, struct error *error)
 {
     if (events == 0)
         return error_set(error, ERROR_DISCONNECTED, "no answer in %u ms", link->settings->connect_timeout_ms);
-    if (link->state == LINK_DIALING)
-        return greet(link, error);
+    if (link->state == LINK_DIALING || link->state == LINK_SECURING)
+        return approach(link, events, error);
     if (events & EPOLLOUT)
         write_output(link);
     return events == EPOLLOUT || read_input(link, error);

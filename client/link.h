@@ -4,6 +4,7 @@
 #include "client/endpoint.h"
 #include "client/poller.h"
 #include "protocol/frame.h"
+#include "protocol/tls.h"
 #include "protocol/weir.pb-c.h"
 
 struct link;
@@ -20,9 +21,10 @@ struct link_settings {
     struct poller *poller;
     char client_name[128];
     uint32_t connect_timeout_ms;
+    struct tls_context *tls; /* or NULL */
 };
 
-enum link_state { LINK_IDLE, LINK_DIALING, LINK_GREETING, LINK_OPEN, LINK_ENDED };
+enum link_state { LINK_IDLE, LINK_DIALING, LINK_SECURING, LINK_GREETING, LINK_OPEN, LINK_ENDED };
 
 struct link {
     const struct link_settings *settings;
@@ -33,13 +35,16 @@ struct link {
     const struct endpoint *endpoint; /* the one being tried, or that answered */
     size_t endpoints_left;           /* after that one */
     int socket;
+    struct tls tls;
+    int64_t stepped_ns; /* the last step towards the Hello */
     struct watch watch;
 
     uint64_t last_id;
     struct buffer input, output;
     size_t written; /* of the output */
     struct arena frame;
-    bool heard; /* set whenever bytes come */
+    bool heard;     /* set whenever bytes come */
+    bool dismissed; /* the server ended the open link at a limit, such as that on idle time */
 };
 
 /* Borrows both. The link must not move. */

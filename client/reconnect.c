@@ -200,6 +200,8 @@ bool reconnect_check(const struct weir_client *client, struct error *error)
 {
     if (client->reconnect.state == RECONNECT_DIALING || client->reconnect.state == RECONNECT_OPEN)
         return true;
+    if (client->reconnect.state == RECONNECT_ASLEEP && client->link.dismissed)
+        return true; /* the server is there, and the next request connects again */
     *error = client->reconnect.trouble;
     return false;
 }

@@ -201,11 +201,13 @@ struct weir_client_options {
     int64_t retry_ms;
     /* While a collection is open, a server that sends nothing for this long, though asked, is lost. Default 30 s */
     uint32_t silence_ms;
-    uint64_t reserved[14];
+    /* For tls://, a PEM file of the authorities to trust in place of the system's. Refused without tls://. */
+    const char *ca_file;
+    uint64_t reserved[13];
 };
 
 struct weir_server_info {
-    const char *address; /* the "HOST:PORT" that answered */
+    const char *address; /* the "HOST:PORT" or "tls://HOST:PORT" that answered */
     const char *version;
     uint32_t protocol_version;
     uint16_t client_port, data_port, http_port;
@@ -213,10 +215,12 @@ struct weir_server_info {
 };
 
 /* Connects to the first of "HOST:PORT[,...]" that answers. An IPv6 address goes in brackets, the port defaults to 7411,
- * and NULL or "" means 127.0.0.1:7411. `options` may be NULL. Blocks. */
+ * and NULL or "" means 127.0.0.1:7411. With "tls://" before an address, every connection of the client uses TLS, and
+ * each server's certificate must name its HOST. `options` may be NULL. Blocks. */
 struct weir_client *weir_client_connect(const char *servers, const struct weir_client_options *options,
                                         struct weir_error *error);
-/* The same, but waits only to look up host names. The client takes work at once, and sends it when a server answers. */
+/* The same, but waits only to look up host names and read `ca_file`. The client takes work at once, and sends it when a
+ * server answers. */
 struct weir_client *weir_client_start(const char *servers, const struct weir_client_options *options,
                                       struct weir_error *error);
 /* NULL until a server has answered. Lasts as long as the client, and each new connection rewrites it. */

@@ -5,7 +5,7 @@ add_custom_command(
   COMMAND ${PROTOC_C} --c_out=${CMAKE_CURRENT_BINARY_DIR} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} weir.proto
   DEPENDS weir.proto)
 
-weir_layer(protocol OBJECT frame.c rows.c ${generated}.c)
-target_link_libraries(protocol PUBLIC base PkgConfig::PROTOBUF_C)
+weir_layer(protocol OBJECT frame.c rows.c tls.c ${generated}.c)
+target_link_libraries(protocol PUBLIC base PkgConfig::PROTOBUF_C PkgConfig::LIBSSL PkgConfig::LIBCRYPTO)
 
 add_subdirectory(formats)

@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "base/list.h"
 #include "notify/notify.h"
-#include "server/net/tls.h"
+#include "protocol/tls.h"
 #include "server/server.h"
 
 #include <event2/event.h>

@@ -1,4 +1,4 @@
-/* TLS 1.2 and later over a non-blocking socket, with OpenSSL. */
+/* TLS 1.2 and later over a non-blocking socket, with OpenSSL. It raises no SIGPIPE. */
 #pragma once
 
 #include "base/error.h"
@@ -14,8 +14,12 @@ struct tls_context *tls_client_context(const char *ca, struct error *error);
 struct tls_context *tls_server_context(const char *certificate, const char *key, struct error *error);
 void tls_context_free(struct tls_context *context); /* Its sessions go on. Accepts NULL. */
 
+#define TLS_RECORD_BYTES 16384 /* a read with this much room leaves nothing inside OpenSSL */
+#define TLS_FIRST_BYTE 0x16    /* of every handshake */
+
 struct tls {
-    struct ssl_st *ssl;                        /* NULL for a plain connection */
+    struct ssl_st *ssl; /* NULL for a plain connection */
+    struct bio_method_st *sending;
     bool read_needs_output, write_needs_input; /* the last call of that kind waits for the opposite event */
     const char *trouble;                       /* a constant that says why TLS failed, or NULL */
 };
@@ -31,4 +35,5 @@ ssize_t tls_write(struct tls *tls, const void *bytes, size_t size);
 bool tls_has_input(const struct tls *tls);
 /* Tells the peer that we send no more. */
 void tls_shut(struct tls *tls);
+/* Leaves it zeroed, as for a plain connection. */
 void tls_free(struct tls *tls);

@@ -1,10 +1,12 @@
-#include "server/net/tls.h"
+#include "protocol/tls.h"
 
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 /* A context is OpenSSL's under another name, which keeps its headers out of ours. */
@@ -15,9 +17,16 @@ static SSL_CTX *settings_of(struct tls_context *context)
 
 static const char *first_reason(void)
 {
-    const char *reason = ERR_reason_error_string(ERR_peek_error());
+    unsigned long code = ERR_peek_error();
+    const char *reason = ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
 
     ERR_clear_error();
+    if (ERR_GET_LIB(code) == ERR_LIB_SSL && ERR_GET_REASON(code) == SSL_R_WRONG_VERSION_NUMBER)
+        return "the other side does not speak TLS";
+    if (ERR_GET_LIB(code) == ERR_LIB_PEM && ERR_GET_REASON(code) == PEM_R_NO_START_LINE)
+        return "it is not in PEM format";
+    if (ERR_GET_LIB(code) == ERR_LIB_X509 && ERR_GET_REASON(code) == X509_R_KEY_VALUES_MISMATCH)
+        return "it does not belong to the certificate";
     return reason != NULL ? reason : "OpenSSL gave no reason";
 }
 
@@ -55,7 +64,9 @@ static bool loaded(int result, struct error *error)
 static bool load_trust(SSL_CTX *settings, const char *ca, struct error *error)
 {
     if (ca == NULL)
-        return loaded(SSL_CTX_set_default_verify_dir(settings), error);
+        return loaded(getenv(X509_get_default_cert_file_env()) != NULL ? SSL_CTX_set_default_verify_paths(settings)
+                                                                       : SSL_CTX_set_default_verify_dir(settings),
+                      error);
     if (check_file(ca, error) && loaded(SSL_CTX_load_verify_file(settings, ca), error))
         return true;
     error_context(error, "cannot read `ca`");
@@ -88,10 +99,13 @@ struct tls_context *tls_server_context(const char *certificate, const char *key,
 {
     SSL_CTX *settings = new_settings(TLS_server_method(), error);
 
-    if (settings != NULL && load_identity(settings, certificate, key, error))
-        return (struct tls_context *)settings;
-    SSL_CTX_free(settings);
-    return NULL;
+    if (settings == NULL || !load_identity(settings, certificate, key, error)) {
+        SSL_CTX_free(settings);
+        return NULL;
+    }
+    /* A producer that never reads would close with a ticket unread, which resets the connection and loses rows. */
+    SSL_CTX_set_num_tickets(settings, 0);
+    return (struct tls_context *)settings;
 }
 
 void tls_context_free(struct tls_context *context)
@@ -99,12 +113,44 @@ void tls_context_free(struct tls_context *context)
     SSL_CTX_free(settings_of(context));
 }
 
+static int send_quietly(BIO *sink, const char *bytes, int size)
+{
+    ssize_t sent = send(SSL_get_rfd(BIO_get_data(sink)), bytes, (size_t)size, MSG_NOSIGNAL);
+
+    BIO_clear_retry_flags(sink);
+    if (sent < 0 && (errno == EAGAIN || errno == EINTR))
+        BIO_set_retry_write(sink);
+    return (int)sent;
+}
+
+static long control_sink(BIO *sink, int command, long number, void *pointer)
+{
+    (void)sink, (void)number, (void)pointer;
+    return command == BIO_CTRL_FLUSH;
+}
+
+/* OpenSSL's own sockets use write(), whose SIGPIPE would end a program that links the client library. */
+static bool attach(struct tls *tls, int fd)
+{
+    BIO *sink = NULL;
+
+    tls->sending = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "weir");
+    if (tls->sending == NULL || !BIO_meth_set_write(tls->sending, send_quietly) ||
+        !BIO_meth_set_ctrl(tls->sending, control_sink) || !SSL_set_rfd(tls->ssl, fd) ||
+        (sink = BIO_new(tls->sending)) == NULL)
+        return false;
+    BIO_set_data(sink, tls->ssl);
+    BIO_set_init(sink, 1);
+    SSL_set0_wbio(tls->ssl, sink);
+    return true;
+}
+
 bool tls_start(struct tls *tls, struct tls_context *context, int fd, const char *host)
 {
     SSL *ssl = SSL_new(settings_of(context));
 
     *tls = (struct tls){.ssl = ssl};
-    if (ssl == NULL || !SSL_set_fd(ssl, fd))
+    if (ssl == NULL || !attach(tls, fd))
         return false;
     if (host == NULL) {
         SSL_set_accept_state(ssl);
@@ -161,6 +207,7 @@ ssize_t tls_write(struct tls *tls, const void *bytes, size_t size)
 bool tls_shake_hands(struct tls *tls)
 {
     ERR_clear_error();
+    errno = 0;
     if (SSL_is_init_finished(tls->ssl) || SSL_do_handshake(tls->ssl) == 1)
         return true;
     explain(tls, SSL_ERROR_WANT_WRITE, &tls->read_needs_output);
@@ -182,4 +229,6 @@ void tls_shut(struct tls *tls)
 void tls_free(struct tls *tls)
 {
     SSL_free(tls->ssl);
+    BIO_meth_free(tls->sending);
+    *tls = (struct tls){0};
 }
