@@ -3,7 +3,7 @@ import { quoteName } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { button } from "../lib/ui.js";
-import { firstRows } from "./statement.js";
+import { firstRows, readStatement } from "./statement.js";
 import { RowTable } from "./table.js";
 import { figureOf, isNumber, textOf } from "./values.js";
 
@@ -23,10 +23,14 @@ const placeOf = ({ columns }, name) => columns.findIndex((column) => column.name
 
 /** @param {Context} context */
 export function showTable(context) {
-    const { feed, statement, body, actions } = context;
+    const { feed, body, editing } = context;
+    const statement = editing ? readStatement(editing.sql) : context.statement;
     const count = h("span", { class: "grow" });
     const more = button("Show more", () => open(order, step + 1), { kind: "quiet" });
-    const table = new RowTable({ actions, sort: (i, down) => open(`${i + 1}${down ? " DESC" : ""}`, step) });
+    const table = new RowTable({
+        actions: editing?.actions,
+        sort: (column, descending) => open(`${column + 1}${descending ? " DESC" : ""}`, step),
+    });
     /** @type {string | undefined} */
     let order;
     /** @type {(() => void) | undefined} */
@@ -40,7 +44,7 @@ export function showTable(context) {
         end?.();
         end = feed.watch(firstRows(statement, most + 1, usualOrder(context), order), ({ columns, rows }) => {
             const cut = rows.length > most;
-            table.show(columns, cut ? rows.slice(0, most) : rows);
+            table.show(columns.slice(0, columns.length - (editing?.keyColumns ?? 0)), rows.slice(0, most));
             more.hidden = !cut || step === TABLE_ROWS.length - 1;
             count.textContent = cut ? `The first ${formatCount(most)} rows` :
                 `${formatCount(rows.length)} ${rows.length === 1 ? "row" : "rows"}`;

@@ -10,6 +10,9 @@ const TOKEN = /--.*|\/\*[^]*?(?:\*\/|$)|'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|[
  * @property {number | null} limit Null without a LIMIT, and Infinity for one that is no plain number.
  */
 
+/** @param {string} sql Leaves out comments. */
+const tokensOf = (sql) => [...sql.matchAll(TOKEN)].filter(([token]) => !/^(--|\/\*)/.test(token));
+
 /** @param {string} sql @returns {Statement} */
 export function readStatement(sql) {
     /** @type {string[]} Those outside parentheses. */
@@ -17,10 +20,7 @@ export function readStatement(sql) {
     let depth = 0;
     let end = 0;
     let count = 0;
-    for (const { 0: token, index = 0 } of sql.matchAll(TOKEN)) {
-        if (token.startsWith("--") || token.startsWith("/*")) {
-            continue;
-        }
+    for (const { 0: token, index = 0 } of tokensOf(sql)) {
         depth -= Number(token === ")");
         if (depth <= 0) {
             words.push(token.toUpperCase());
@@ -40,6 +40,29 @@ export function readStatement(sql) {
         selects: (verb === "SELECT" || verb === "VALUES") && !words.includes(";"),
         ordered: words.includes("ORDER"),
         limit: limit === null ? null : Number(/^(\d+)(?: OFFSET |$)/.exec(limit)?.[1] ?? Infinity),
+    };
+}
+
+/**
+ * Null unless each row of the SELECT is a row of one table or view. `head` ends with its columns, and `tail` starts
+ * with FROM.
+ *
+ * @param {string} sql
+ */
+export function readPlainSelect(sql) {
+    const tokens = tokensOf(readStatement(sql).text);
+    const words = tokens.map(([token]) => token.toUpperCase());
+    const from = words.indexOf("FROM");
+    const merges = words.slice(0, from).includes("(") ||
+        words.some((word) => ["DISTINCT", "GROUP", "HAVING", "UNION", "INTERSECT", "EXCEPT"].includes(word));
+    const name = tokens[from + 1]?.[0];
+    if (words[0] !== "SELECT" || from < 0 || !name || merges || !["WHERE", "ORDER", "LIMIT"].includes(words[from + 2] ?? "LIMIT")) {
+        return null;
+    }
+    return {
+        table: /^["'`[]/.test(name) ? name.slice(1, -1).replaceAll(name[0] + name[0], name[0]) : name,
+        head: sql.slice(0, tokens[from].index),
+        tail: sql.slice(tokens[from].index),
     };
 }
 

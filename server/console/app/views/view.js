@@ -12,7 +12,12 @@ import { readStatement } from "./statement.js";
 /** @typedef {import("./shape.js").Kind} Kind */
 /** @typedef {import("./shape.js").Column} Column */
 /** @typedef {import("./shape.js").Shape} Shape */
-/** @typedef {(row: () => import("../../weir/json.js").Row) => HTMLElement[]} Actions */
+/**
+ * @typedef {object} Editing Gives each row of a table buttons.
+ * @property {string} sql The same rows, with more columns at the end that are not shown.
+ * @property {number} keyColumns How many.
+ * @property {(row: () => import("../../weir/json.js").Row) => HTMLElement[]} actions
+ */
 /**
  * @typedef {object} View What is left out is guessed.
  * @property {string} sql
@@ -21,7 +26,7 @@ import { readStatement } from "./statement.js";
  * @property {string} [x]
  * @property {string[]} [y] For candles: open, high, low and close, or one column to make them from.
  * @property {string} [series] Empty for none.
- * @property {Actions} [actions] Buttons for each row of a table.
+ * @property {Editing} [editing]
  * @property {(shape: Shape, columns: Column[]) => void} [onShape] Told what was guessed.
  */
 /**
@@ -32,7 +37,7 @@ import { readStatement } from "./statement.js";
  * @property {boolean} large It has more rows than were sampled.
  * @property {Shape} shape
  * @property {HTMLElement} body
- * @property {Actions} [actions]
+ * @property {Editing} [editing]
  * @property {AbortSignal} signal
  */
 
@@ -110,7 +115,7 @@ class LiveView {
     }
 
     #start() {
-        const { kind, onShape, actions } = this.#view;
+        const { kind, onShape, editing } = this.#view;
         const statement = readStatement(this.#view.sql);
         const { signal } = this.#attempt = new AbortController();
         const body = this.#body;
@@ -137,7 +142,7 @@ class LiveView {
             if (waits && charted) {
                 show(body, h("p", { class: "view-message" }, "No rows yet. They will show here as they arrive."));
             } else {
-                showShape({ feed, statement, columns, large: rows.length > SAMPLE_ROWS, shape, body, actions, signal });
+                showShape({ feed, statement, columns, large: rows.length > SAMPLE_ROWS, shape, body, editing, signal });
             }
         });
     }
