@@ -1,5 +1,6 @@
 // The pages, in the order of the bar. The first is the home page.
 import { mountHealth } from "./health/health.js";
+import { mountQuery } from "./query/query.js";
 import { mountSources } from "./sources/sources.js";
 
 /**
@@ -7,6 +8,7 @@ import { mountSources } from "./sources/sources.js";
  *     role: import("./lib/session.js").Role, mount: (page: import("./lib/page.js").Page) => unknown}[]}
  */
 export const PAGES = [
+    { name: "query", title: "Query", icon: "query", role: "read", mount: mountQuery },
     { name: "sources", title: "Sources", icon: "source", role: "read", mount: mountSources },
     { name: "health", title: "Health", icon: "health", role: "read", mount: mountHealth },
 ];

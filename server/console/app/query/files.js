@@ -4,7 +4,7 @@ import { isNumber, textOf } from "../views/values.js";
 /** @typedef {import("../views/values.js").Value} Value */
 /** @typedef {{columns: string[], rows: Value[][]}} Result */
 
-const FORMULA = /^\s*[=+\-@]|^[\t\r]/;
+const FORMULA = /^[=+\-@\t\r]/;
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 /** @param {Uint8Array} bytes */

@@ -1,6 +1,6 @@
 // As much of SQL's syntax as it takes to put a user's SELECT inside another query.
 
-const TOKEN = /--.*|\/\*[^]*?(?:\*\/|$)|'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|[\w$:@\u0080-\uffff]+|\S/g;
+const TOKEN = /--.*|\/\*[^]*?(?:\*\/|$)|(?:'[^']*'?)+|(?:"[^"]*"?)+|(?:`[^`]*`?)+|\[[^\]]*\]?|[\w$:@\u0080-\uffff]+|\S/g;
 
 /**
  * @typedef {object} Statement
