@@ -7,11 +7,16 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define MAX_COUNT 100000000
+#define MAX_TIMEOUT_MS (INT64_C(365) * 24 * 3600 * 1000)
+
 static const struct flag flags[] = {
-    {"bind", "ADDRESS", .help = "the loopback address to listen on (127.0.0.1)"},
+    {"bind", "ADDRESS", .help = "where to listen (127.0.0.1); beyond loopback needs a user"},
     {"port", "N", .help = "the client port (7411); 0 picks a free one"},
     {"data-port", "N", .help = "the port for producers (7412)"},
     {"http-port", "N", .help = "the HTTP port (7413)"},
@@ -20,6 +25,15 @@ static const struct flag flags[] = {
     {"allow-origin", "ORIGIN,...", .help = "web pages that may call the HTTP port"},
     {"files", "DIR", .help = "the folder that file sources and sinks may use"},
     {"models", "DIR", .help = "the folder of programs that models may run"},
+    {"tls-cert", "FILE", .help = "a PEM certificate and its chain, for TLS on all ports"},
+    {"tls-key", "FILE", .help = "its PEM key; SIGHUP reads both again"},
+    {"max-connections", "N", .help = "on the three ports together (20000)"},
+    {"max-address-connections", "N|off", .help = "from one address (1000; off for loopback)"},
+    {"max-request-rate", "N|off", .help = "a second, by address (10000; off for loopback)"},
+    {"handshake-timeout", "TIME", .help = "for TLS and a hello, token or HTTP head (10s)"},
+    {"handshake-bytes", "SIZE", .help = "of a hello or token (64KB)"},
+    {"idle-timeout", "TIME|off", .help = "for a client that does nothing (10m)"},
+    {"request-memory", "SIZE", .help = "for all requests in flight (512MB)"},
     {0},
 };
 
@@ -32,6 +46,32 @@ static bool read_port(const struct arguments *arguments, const char *name, int64
     return true;
 }
 
+static bool read_off(const struct arguments *arguments, const char *name, int64_t *limit)
+{
+    bool off = strcmp(arguments_text(arguments, name, ""), "off") == 0;
+
+    if (off)
+        *limit = LIMIT_OFF;
+    return off;
+}
+
+static bool read_count(const struct arguments *arguments, const char *name, int64_t *count, struct error *error)
+{
+    return read_off(arguments, name, count) || arguments_integer(arguments, name, 1, MAX_COUNT, count, error);
+}
+
+static bool read_limits(const struct arguments *arguments, struct client_limits *limits, struct error *error)
+{
+    return arguments_integer(arguments, "max-connections", 1, MAX_COUNT, &limits->connections, error) &&
+           read_count(arguments, "max-address-connections", &limits->address_connections, error) &&
+           read_count(arguments, "max-request-rate", &limits->request_rate, error) &&
+           arguments_duration(arguments, "handshake-timeout", MAX_TIMEOUT_MS, &limits->handshake_ms, error) &&
+           arguments_size(arguments, "handshake-bytes", &limits->handshake_bytes, error) &&
+           (read_off(arguments, "idle-timeout", &limits->idle_ms) ||
+            arguments_duration(arguments, "idle-timeout", MAX_TIMEOUT_MS, &limits->idle_ms, error)) &&
+           arguments_size(arguments, "request-memory", &limits->request_bytes, error);
+}
+
 static bool read_options(const struct arguments *arguments, struct server_options *options, struct error *error)
 {
     *options = (struct server_options){
@@ -42,10 +82,15 @@ static bool read_options(const struct arguments *arguments, struct server_option
         .allow_origins = arguments_text(arguments, "allow-origin", NULL),
         .files = arguments_text(arguments, "files", NULL),
         .models = arguments_text(arguments, "models", NULL),
+        .tls_certificate = arguments_text(arguments, "tls-cert", NULL),
+        .tls_key = arguments_text(arguments, "tls-key", NULL),
     };
     if (options->file[0] == '\0')
         return error_set(error, ERROR_INVALID, "the file's name is empty");
-    return read_port(arguments, "port", 7411, &options->client_port, error) &&
+    if ((options->tls_certificate == NULL) != (options->tls_key == NULL))
+        return error_set(error, ERROR_INVALID, "--tls-cert and --tls-key go together");
+    return read_limits(arguments, &options->limits, error) &&
+           read_port(arguments, "port", 7411, &options->client_port, error) &&
            read_port(arguments, "data-port", 7412, &options->data_port, error) &&
            read_port(arguments, "http-port", 7413, &options->http_port, error) &&
            arguments_size(arguments, "memory", &options->memory_bytes, error) &&
@@ -72,6 +117,18 @@ static void announce(const struct server_addresses *at)
     terminal_notify(STDOUT_FILENO, &out);
 }
 
+/* Takes the pending signal. With TLS, SIGHUP asks for the certificate to be read again, and not for a stop. */
+static bool reloads(struct server *server, const struct server_options *options, int signal_fd)
+{
+    struct error error;
+
+    if (options->tls_certificate == NULL || signals_next(signal_fd) != SIGHUP)
+        return false;
+    if (!server_reload_tls(server, &error))
+        log_warning("tls_not_reloaded", NULL, "the earlier certificate stays in use: %s", error.message);
+    return true;
+}
+
 static bool serve_until_signal(const struct server_options *options, int signal_fd, struct error *error)
 {
     struct host host;
@@ -81,7 +138,7 @@ static bool serve_until_signal(const struct server_options *options, int signal_
     log_info("started", NULL, "Weir " WEIR_VERSION " serves %s", options->file);
     announce(server_addresses(host.server));
     struct pollfd ends[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = host.ended_fd, .events = POLLIN}};
-    while (poll(ends, COUNT_OF(ends), -1) < 0 && errno == EINTR) {
+    while (poll(ends, COUNT_OF(ends), -1) < 0 ? errno == EINTR : reloads(host.server, options, signal_fd)) {
     }
     log_info("stopping", NULL, "writing the last rows to disk");
     return host_stop(&host, error);
@@ -94,6 +151,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (!read_options(arguments, &options, error))
         return EXIT_USAGE;
     raise_descriptor_limit();
+    if (options.tls_certificate != NULL)
+        signal(SIGHUP, SIG_DFL); /* so that it is heard under nohup too */
     int signal_fd = signals_open(SIGNALS_STOP, error);
     if (signal_fd < 0)
         return EXIT_FAILED;

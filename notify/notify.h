@@ -111,6 +111,7 @@ bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct q
  * unknown tag. */
 void subscriber_await(struct subscriber *subscriber, uint64_t tag, uint64_t seq);
 void subscriber_close(struct subscriber *subscriber, uint64_t tag); /* Does nothing for an unknown tag. */
+size_t subscriber_count(const struct subscriber *subscriber);       /* of its collections */
 bool subscriber_has(const struct subscriber *subscriber, uint64_t tag);
 /* False when there is nothing to send. */
 bool subscriber_next(struct subscriber *subscriber, struct piece *piece);

@@ -111,6 +111,11 @@ void subscriber_close(struct subscriber *subscriber, uint64_t tag)
     subscription_free(subscription, false);
 }
 
+size_t subscriber_count(const struct subscriber *subscriber)
+{
+    return subscriber->by_tag.count;
+}
+
 bool subscriber_has(const struct subscriber *subscriber, uint64_t tag)
 {
     return find(subscriber, tag) != NULL;

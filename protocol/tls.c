@@ -108,6 +108,11 @@ struct tls_context *tls_server_context(const char *certificate, const char *key,
     return (struct tls_context *)settings;
 }
 
+bool tls_context_has_expired(struct tls_context *context)
+{
+    return X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(settings_of(context)))) < 0;
+}
+
 void tls_context_free(struct tls_context *context)
 {
     SSL_CTX_free(settings_of(context));

@@ -12,7 +12,8 @@ struct tls_context;
  * the system's if that is NULL. */
 struct tls_context *tls_client_context(const char *ca, struct error *error);
 struct tls_context *tls_server_context(const char *certificate, const char *key, struct error *error);
-void tls_context_free(struct tls_context *context); /* Its sessions go on. Accepts NULL. */
+bool tls_context_has_expired(struct tls_context *context); /* Of a server's certificate. */
+void tls_context_free(struct tls_context *context);        /* Its sessions go on. Accepts NULL. */
 
 #define TLS_RECORD_BYTES 16384 /* a read with this much room leaves nothing inside OpenSSL */
 #define TLS_FIRST_BYTE 0x16    /* of every handshake */

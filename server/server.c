@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include "base/log.h"
 #include "server/connect/manager.h"
 #include "server/flow/run/runtime.h"
 #include "server/net/listener.h"
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define MAX_WORKERS 64
@@ -17,7 +19,6 @@
 #define STOPPING_CONNECTORS_NS (20 * NS_PER_SECOND)
 #define STOPPING_LINES_NS (30 * NS_PER_SECOND)
 
-enum { CLIENT_PORT, DATA_PORT, HTTP_PORT, PORT_COUNT };
 enum { WORKERS_EVENT, STOP_EVENT, TIMER_EVENT, EVENT_COUNT };
 
 struct server {
@@ -25,10 +26,11 @@ struct server {
     struct hub hub;
     struct workers *workers;
     struct manager *manager;
-    struct listener *listeners[PORT_COUNT];
+    struct listener *listeners[PORT_END];
     struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
     int stop_fd;
     atomic_bool stopping;
+    struct tls_context *_Atomic reloaded; /* on its way to the hub */
     int64_t tick_due_ns;
     int64_t timer_due_ns;
 };
@@ -52,6 +54,16 @@ static void wait_for_events(struct server *server)
     event_base_loop(server->hub.base, busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
 }
 
+static void take_reloaded(struct server *server)
+{
+    if (atomic_load_explicit(&server->reloaded, memory_order_relaxed) == NULL)
+        return;
+    tls_context_free(server->hub.tls);
+    server->hub.tls = atomic_exchange(&server->reloaded, NULL);
+    log_info("tls_reloaded", NULL, "new connections get the certificate that is now in %s",
+             server->options.tls_certificate);
+}
+
 /* All the input that is there becomes commits before anything is pushed, so pushes merge as the load grows. */
 static void turn(struct server *server)
 {
@@ -59,6 +71,8 @@ static void turn(struct server *server)
     hub_serve(&server->hub);
     if (clock_steady_ns() >= server->tick_due_ns) {
         server->tick_due_ns = clock_steady_ns() + TICK_NS;
+        take_reloaded(server);
+        warden_tick(&server->hub);
         store_tick(server->hub.store);
         flow_runtime_tick(server->hub.flows);
         manager_tick(server->manager);
@@ -71,7 +85,7 @@ static void turn(struct server *server)
 
 static void stop_listening(struct server *server)
 {
-    for (size_t i = 0; i < PORT_COUNT; i++) {
+    for (size_t i = 0; i < PORT_END; i++) {
         listener_close(server->listeners[i]);
         server->listeners[i] = NULL;
     }
@@ -119,6 +133,42 @@ void server_stop(struct server *server)
 {
     atomic_store(&server->stopping, true);
     eventfd_write(server->stop_fd, 1);
+}
+
+static struct tls_context *load_tls(const struct server_options *options, struct error *error)
+{
+    struct tls_context *context = tls_server_context(options->tls_certificate, options->tls_key, error);
+
+    if (context == NULL)
+        error_fill_hint(
+            error, "--tls-cert takes a PEM certificate with its chain, and --tls-key its PEM key without a password");
+    else if (tls_context_has_expired(context))
+        log_warning("tls_expired", NULL, "the certificate in %s has expired, and clients will refuse it",
+                    options->tls_certificate);
+    return context;
+}
+
+bool server_reload_tls(struct server *server, struct error *error)
+{
+    struct tls_context *context = load_tls(&server->options, error);
+
+    if (context != NULL)
+        tls_context_free(atomic_exchange(&server->reloaded, context));
+    return context != NULL;
+}
+
+static bool open_warden(struct server *server, struct error *error)
+{
+    const struct server_options *options = &server->options;
+    struct rlimit descriptors = {RLIM_INFINITY, RLIM_INFINITY};
+
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    quota_init(&server->hub.quota, &options->limits, descriptors.rlim_cur);
+    if (server->hub.quota.limits.connections < options->limits.connections)
+        log_warning("few_descriptors", NULL,
+                    "the limit on open files (ulimit -n) leaves room for only %lld connections",
+                    (long long)server->hub.quota.limits.connections);
+    return options->tls_certificate == NULL || (server->hub.tls = load_tls(options, error)) != NULL;
 }
 
 static bool open_loop(struct server *server, struct error *error)
@@ -170,12 +220,12 @@ static bool open_ports(struct server *server, struct error *error)
 
     *at = (struct server_addresses){"", server->options.client_port, server->options.data_port,
                                     server->options.http_port};
-    return (server->listeners[CLIENT_PORT] = listener_open(hub, &client_port, &at->client_port, "--port", error)) !=
-               NULL &&
-           (server->listeners[DATA_PORT] = listener_open(hub, &data_port, &at->data_port, "--data-port", error)) !=
-               NULL &&
-           (server->listeners[HTTP_PORT] = listener_open(hub, &http_port, &at->http_port, "--http-port", error)) !=
-               NULL;
+    return (server->listeners[PORT_CLIENT] =
+                listener_open(hub, PORT_CLIENT, &client_port, &at->client_port, "--port", error)) != NULL &&
+           (server->listeners[PORT_DATA] =
+                listener_open(hub, PORT_DATA, &data_port, &at->data_port, "--data-port", error)) != NULL &&
+           (server->listeners[PORT_HTTP] =
+                listener_open(hub, PORT_HTTP, &http_port, &at->http_port, "--http-port", error)) != NULL;
 }
 
 struct server *server_open(const struct server_options *options, struct error *error)
@@ -192,8 +242,8 @@ struct server *server_open(const struct server_options *options, struct error *e
     server->hub.options = &server->options;
     server->stop_fd = -1;
     hub_init(&server->hub);
-    if (listener_check_bind(options->bind, error) && open_loop(server, error) && open_store(server, error) &&
-        open_ports(server, error))
+    if (open_warden(server, error) && open_loop(server, error) && open_store(server, error) &&
+        listener_check_bind(&server->hub, options->bind, error) && open_ports(server, error))
         return server;
     server_close(server);
     return NULL;
@@ -222,5 +272,8 @@ void server_close(struct server *server)
         event_base_free(server->hub.base);
     if (server->stop_fd >= 0)
         close(server->stop_fd);
+    quota_free(&server->hub.quota);
+    tls_context_free(server->hub.tls);
+    tls_context_free(server->reloaded);
     free(server);
 }

@@ -92,6 +92,17 @@ static void admit(struct exchange *exchange)
     }
 }
 
+static void begin(struct exchange *exchange)
+{
+    warden_greeted(exchange->connection);
+    if (!warden_may_request(exchange->connection)) {
+        warden_refuse(exchange->connection, REFUSAL_RATE);
+        return;
+    }
+    warden_count_request(exchange->connection);
+    admit(exchange);
+}
+
 static void read_request(struct exchange *exchange)
 {
     struct connection *connection = exchange->connection;
@@ -108,7 +119,9 @@ static void read_request(struct exchange *exchange)
         if (!ok)
             exchange_fail(exchange, &error);
         else if (request->stage != HTTP_READING_HEAD && exchange->route == NULL)
-            admit(exchange);
+            begin(exchange);
+        else if (request->stage == HTTP_READING_HEAD)
+            warden_await_greeting(connection);
         request->keep_alive = keep_alive && !exchange->answered;
     }
 }
@@ -192,4 +205,38 @@ static void closed(struct connection *connection)
     free(connection->state);
 }
 
-const struct protocol http_port = {open_exchange, serve, closed, false};
+static struct burden burden(const struct connection *connection)
+{
+    const struct exchange *exchange = connection->state;
+    const struct http_request *request = &exchange->request;
+    size_t bytes = request->bytes;
+
+    return (struct burden){.held_bytes = bytes,
+                           .unfinished_bytes = request->stage == HTTP_COMPLETE ? 0 : bytes,
+                           .is_busy = exchange->started,
+                           .bounds_greeting = true};
+}
+
+/* An idle connection is closed without a reply, which its client would take for that of its next request. */
+static void refuse(struct connection *connection, enum refusal refusal, const struct error *error)
+{
+    struct exchange *exchange = connection->state;
+    bool can_never_fit =
+        refusal == REFUSAL_MEMORY && exchange->request.bytes > connection->hub->quota.limits.request_bytes;
+
+    exchange->request.keep_alive = false;
+    connection_finish(connection);
+    if (refusal == REFUSAL_IDLE || exchange->started)
+        return;
+    if (error->code != ERROR_LIMIT)
+        exchange_fail(exchange, error);
+    else if (refusal == REFUSAL_HANDSHAKE_TIME || can_never_fit)
+        exchange_fail_with(exchange, can_never_fit ? HTTP_STATUS_PAYLOAD_TOO_LARGE : HTTP_STATUS_REQUEST_TIMEOUT, "",
+                           error);
+    else
+        exchange_fail_with(exchange, HTTP_STATUS_TOO_MANY_REQUESTS, "Retry-After: 1\r\n", error);
+    http_request_reset(&exchange->request);
+    exchange->origin = NULL;
+}
+
+const struct protocol http_port = {open_exchange, serve, closed, false, refuse, burden};

@@ -182,6 +182,7 @@ bool http_request_read(struct http_request *request, struct text input, size_t *
     error->code = ERROR_NONE;
     request->error = error;
     *consumed = http_parser_execute(&request->parser, &callbacks, input.bytes, input.size);
+    request->bytes += *consumed;
     enum http_errno status = HTTP_PARSER_ERRNO(&request->parser);
     if (status == HPE_OK || status == HPE_PAUSED) {
         http_parser_pause(&request->parser, 0);

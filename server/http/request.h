@@ -23,6 +23,7 @@ struct http_request {
     bool takes_chunks;    /* it is HTTP/1.1 */
     struct buffer target; /* the path and the query as they were sent */
     struct buffer body;
+    size_t bytes;    /* read so far, of the head and the body */
     unsigned status; /* of an answer */
 
     /* The rest is this module's. */

@@ -4,6 +4,7 @@
 #include "server/http/exchange.h"
 #include "store/request.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -97,6 +98,24 @@ static void append_figure(struct buffer *out, const char *name, const char *help
     buffer_printf(out, "weir_%s %.16g\n", name, value);
 }
 
+static void append_by_port(struct buffer *out, const char *name, const char *help, const uint64_t *counts)
+{
+    append_head(out, "", name, help);
+    for (enum port port = PORT_CLIENT; port < PORT_END; port++)
+        buffer_printf(out, "weir_%s{port=\"%s\"} %" PRIu64 "\n", name, quota_port_name(port), counts[port]);
+}
+
+static void append_clients(struct buffer *out, const struct quota *quota)
+{
+    append_by_port(out, "connections", "Connections that are open.", quota->open);
+    append_by_port(out, "accepted_connections_total", "Connections that were taken.", quota->accepted);
+    append_head(out, "", "refusals_total", "Clients that were refused or hung up on at a limit.");
+    for (enum refusal refusal = REFUSAL_CONNECTIONS; refusal < REFUSAL_END; refusal++)
+        buffer_printf(out, "weir_refusals_total{reason=\"%s\"} %" PRIu64 "\n", quota_refusal_name(refusal),
+                      quota->refused[refusal]);
+    append_figure(out, "request_memory_bytes", "Memory of the requests in flight.", (double)quota->held_bytes);
+}
+
 static void append_server(struct buffer *out, const struct hub *hub)
 {
     struct rusage usage = {0};
@@ -111,6 +130,7 @@ static void append_server(struct buffer *out, const struct hub *hub)
                       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
     append_figure(out, "peak_memory_bytes", "The most resident memory that it has had.",
                   (double)usage.ru_maxrss * 1024);
+    append_clients(out, &hub->quota);
 }
 
 static void answered(void *context, struct result *result, const struct error *failure)

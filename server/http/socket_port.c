@@ -235,4 +235,24 @@ static void closed(struct connection *connection)
     browser_free(connection->state);
 }
 
-const struct protocol socket_port = {open_browser, serve, closed, false};
+static void refuse(struct connection *connection, enum refusal refusal, const struct error *error)
+{
+    struct websocket *socket = &((struct browser *)connection->state)->socket;
+
+    (void)refusal;
+    buffer_free(&socket->message);
+    socket_send_error(socket, 0, error);
+    websocket_finish(socket);
+}
+
+static struct burden burden(const struct connection *connection)
+{
+    const struct browser *browser = connection->state;
+    struct burden sum = calls_burden(&browser->calls);
+
+    sum.unfinished_bytes = browser->socket.in_message ? browser->socket.message.size : 0;
+    sum.held_bytes += browser->socket.message.size;
+    return sum;
+}
+
+const struct protocol socket_port = {open_browser, serve, closed, false, refuse, burden};

@@ -8,6 +8,7 @@
 
 #define MAX_CALLS 256
 #define MAX_CALL_BYTES (16 * MIB)
+#define SCARCE_CALL_BYTES (16 * KIB)
 #define MAX_READS 16 /* running, or with a result to send */
 #define MAX_CALLS_PER_TURN 64
 
@@ -165,8 +166,12 @@ static bool has_input(const struct calls *calls)
 
 static bool may_take(struct calls *calls)
 {
-    return calls->count < MAX_CALLS && calls->bytes < MAX_CALL_BYTES && !calls->cancelled &&
-           connection_is_open(calls->connection) && connection_has_room(calls->connection);
+    size_t most_bytes = warden_is_memory_scarce(calls->connection->hub) ? SCARCE_CALL_BYTES : MAX_CALL_BYTES;
+
+    return calls->count < MAX_CALLS && calls->bytes < most_bytes && !calls->cancelled &&
+           connection_is_open(calls->connection) && connection_has_room(calls->connection) &&
+           (!has_input(calls) || calls->connection->visit.greeting_due_ns != 0 ||
+            warden_may_request(calls->connection));
 }
 
 static void take_requests(struct calls *calls)
@@ -175,6 +180,7 @@ static void take_requests(struct calls *calls)
     for (size_t taken = 0; taken < MAX_CALLS_PER_TURN; taken++) {
         if (!may_take(calls) || !calls->dialect->take(calls->connection->state))
             return;
+        warden_count_request(calls->connection);
         start_held(calls);
     }
     connection_wake(calls->connection);
@@ -234,6 +240,12 @@ void calls_serve(struct calls *calls)
         calls->in_grace = true;
         connection_set_alarm(connection, ENDED_GRACE_MS);
     }
+}
+
+struct burden calls_burden(const struct calls *calls)
+{
+    return (struct burden){.held_bytes = calls->bytes,
+                           .is_busy = calls->count > 0 || subscriber_count(calls->subscriber) > 0};
 }
 
 bool calls_init(struct calls *calls, struct connection *connection, const struct dialect *dialect)

@@ -59,6 +59,7 @@ void calls_free(struct calls *calls);
 
 /* All that the protocol's `serve` has to do. */
 void calls_serve(struct calls *calls);
+struct burden calls_burden(const struct calls *calls);
 
 /* Fails if a call or a collection has the id. */
 bool calls_check_id(const struct calls *calls, uint64_t id, struct error *error);

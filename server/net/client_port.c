@@ -192,4 +192,9 @@ static void closed(struct connection *connection)
     free(client);
 }
 
-const struct protocol client_port = {open_client, serve, closed, false};
+static struct burden burden(const struct connection *connection)
+{
+    return calls_burden(&((const struct client *)connection->state)->calls);
+}
+
+const struct protocol client_port = {open_client, serve, closed, false, peer_refuse_connection, burden};

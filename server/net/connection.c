@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 #define FIRST_READ_BYTES (4 * KIB)
-#define INPUT_BYTES MIB /* read in one turn, and held unconsumed */
+#define INPUT_BYTES MIB               /* read in one turn, and held unconsumed */
+#define SCARCE_INPUT_BYTES (16 * KIB) /* in its place, past the bound on the memory of requests */
 #define OUTPUT_BYTES (256 * KIB)
 /* While the output buffers of all connections are larger than this, each gets less, and an empty one is freed. */
 #define MAX_HUB_OUTPUT_BYTES (64 * MIB)
@@ -26,6 +27,7 @@
 #define BACKLOG_BYTES (16 * KIB)
 #define QUIET_NS (250 * NS_PER_MS)
 #define LINGER_MS 5000
+#define PROBE_MS 60000 /* finds vanished producers and watchers, which are never idle */
 
 static size_t unconsumed(const struct connection *connection)
 {
@@ -132,6 +134,7 @@ void connection_switch(struct connection *connection, const struct protocol *pro
 {
     connection->protocol->closed(connection);
     connection->protocol = protocol;
+    connection->needed = 0;
     connection->state = protocol->open(connection);
     connection->closed = connection->state == NULL;
     connection_wake(connection);
@@ -139,6 +142,8 @@ void connection_switch(struct connection *connection, const struct protocol *pro
 
 static size_t input_bound(const struct connection *connection)
 {
+    if (connection->visit.port != PORT_NONE && warden_is_memory_scarce(connection->hub))
+        return SCARCE_INPUT_BYTES + (connection->needed > 0 ? unconsumed(connection) : 0);
     return MAX(INPUT_BYTES, connection->needed);
 }
 
@@ -173,6 +178,9 @@ static void read_input(struct connection *connection, size_t bound)
 {
     struct buffer *input = &connection->input;
 
+    if (connection->tls.ssl != NULL && !warden_peek(connection))
+        return;
+    connection->visit.stirred = true;
     buffer_consume(input, connection->consumed);
     connection->consumed = 0;
     for (bool more = true; more && (input->size < bound || tls_has_input(&connection->tls));)
@@ -284,6 +292,7 @@ static void send_output(struct connection *connection)
                                            : send(connection->fd, rest.bytes, rest.size, MSG_NOSIGNAL);
         if (size >= 0) {
             connection->sent += (size_t)size;
+            connection->visit.stirred = true;
             if (connection->writing && evtimer_pending(connection->alarm, NULL))
                 connection_set_alarm(connection, connection->alarm_ms);
         } else if (errno != EAGAIN && errno != EINTR) {
@@ -330,6 +339,7 @@ static void destroy(struct connection *connection)
         if (events[i] != NULL)
             event_free(events[i]);
     }
+    warden_leave(connection);
     tls_free(&connection->tls);
     close(connection->fd);
     list_remove(&connection->link);
@@ -368,7 +378,7 @@ static void serve(struct connection *connection)
 
     do {
         connection->wants_room = false;
-        if (connection_is_open(connection))
+        if (connection_is_open(connection) && warden_may_serve(connection))
             connection->protocol->serve(connection);
         connection->closed = connection->closed || connection->output.failed;
         if (!connection->closed)
@@ -380,6 +390,7 @@ static void serve(struct connection *connection)
         destroy(connection);
         return;
     }
+    warden_weigh(connection);
     count_output(connection);
     if (unconsumed(connection) == 0) {
         release_if_large(&connection->input);
@@ -436,9 +447,12 @@ bool hub_adopt(struct hub *hub, int fd, const struct connection_terms *terms)
         .writable = event_new(hub->base, fd, EV_WRITE | EV_PERSIST, on_writable, connection),
         .alarm = evtimer_new(hub->base, on_alarm, connection),
     };
+    if (terms->port != PORT_NONE)
+        connection_probe_after(connection, PROBE_MS);
     if (terms->owner == NULL)
         list_append(&hub->connections, &connection->link);
     if (connection->readable && connection->writable && connection->alarm &&
+        (terms->port == PORT_NONE || warden_enter(connection, terms->port, terms->peer)) &&
         (terms->tls == NULL || tls_start(&connection->tls, terms->tls, fd, terms->tls_host)) &&
         (connection->state = terms->protocol->open(connection))) {
         connection_wake(connection);
@@ -453,6 +467,7 @@ void hub_init(struct hub *hub)
     list_init(&hub->connections);
     list_init(&hub->woken);
     list_init(&hub->blocked);
+    warden_init(&hub->warden);
 }
 
 bool hub_stop_reading(struct hub *hub)

@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "notify/notify.h"
 #include "protocol/tls.h"
+#include "server/net/warden.h"
 #include "server/server.h"
 
 #include <event2/event.h>
@@ -25,8 +26,11 @@ struct hub {
     struct server_addresses addresses;
     struct list connections;
     struct list woken;
-    struct list blocked; /* until the store has room */
-    size_t output_bytes; /* the capacity of all output buffers */
+    struct list blocked;     /* until the store has room */
+    size_t output_bytes;     /* the capacity of all output buffers */
+    struct tls_context *tls; /* of the three ports, or NULL */
+    struct quota quota;
+    struct warden warden;
 };
 
 struct connection;
@@ -38,6 +42,9 @@ struct protocol {
     /* The connection is freed after this. */
     void (*closed)(struct connection *connection);
     bool unacknowledged; /* the peer takes what it has sent for delivered, so a stopping server reads it to the end */
+    /* For the three ports alone. `refuse` sends the error and finishes the connection. `burden` may be NULL. */
+    void (*refuse)(struct connection *connection, enum refusal refusal, const struct error *error);
+    struct burden (*burden)(const struct connection *connection);
 };
 
 struct connection {
@@ -49,6 +56,7 @@ struct connection {
     bool gone;            /* and it reads no more either */
     int failure;          /* the errno that ended it, or 0 */
     bool alarmed;         /* the alarm has gone off; for the protocol to clear */
+    struct visit visit;
 
     /* The rest is this module's. */
     const struct protocol *protocol;
@@ -72,7 +80,15 @@ struct connection_terms {
     const char *tls_host;    /* for one that was dialled: the name that the peer must prove */
     /* Unless NULL, the hub does not close the connection when it stops. The owner must, with connection_release. */
     void *owner;
+    enum port port;              /* unless PORT_NONE, it is held to the limits on clients */
+    const struct sockaddr *peer; /* needed for that */
 };
+
+static inline bool hub_has_users(const struct hub *hub)
+{
+    (void)hub;
+    return false;
+}
 
 void hub_init(struct hub *hub);
 /* Takes over a connected, non-blocking socket. False if it had to be closed. */

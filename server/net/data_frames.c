@@ -313,4 +313,12 @@ static void closed(struct connection *connection)
     free_if_unused(producer);
 }
 
-const struct protocol data_frames = {open_producer, serve, closed, false};
+/* A producer may be quiet for as long as it likes. */
+static struct burden burden(const struct connection *connection)
+{
+    const struct producer *producer = connection->state;
+
+    return (struct burden){.is_busy = producer->definitions.count > 0 || producer->load != NULL};
+}
+
+const struct protocol data_frames = {open_producer, serve, closed, false, peer_refuse_connection, burden};

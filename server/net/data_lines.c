@@ -239,4 +239,21 @@ static void closed(struct connection *connection)
     free_if_unused(producer);
 }
 
-const struct protocol data_lines = {open_producer, serve, closed, true};
+static void refuse(struct connection *connection, enum refusal refusal, const struct error *error)
+{
+    (void)refusal;
+    buffer_append_string(&connection->output, "{\"error\":");
+    json_append_error(&connection->output, error);
+    buffer_append_string(&connection->output, "}\n");
+    connection_finish(connection);
+}
+
+/* A producer that was hung up on would lose its next line unawares. */
+static struct burden burden(const struct connection *connection)
+{
+    const struct line_producer *producer = connection->state;
+
+    return (struct burden){.is_busy = producer->line > 0 || store_is_full(producer->store)};
+}
+
+const struct protocol data_lines = {open_producer, serve, closed, true, refuse, burden};

@@ -12,12 +12,21 @@ static bool looks_like_http(struct text input)
            text_in((struct text){input.bytes, (size_t)(space - input.bytes)}, "GET HEAD POST PUT PATCH DELETE OPTIONS");
 }
 
+/* No line starts with a control character that is not a blank. The length of a frame within its limit does. */
+static bool looks_like_frames(struct text input)
+{
+    return input.size > 0 && (unsigned char)input.bytes[0] < '\t';
+}
+
 static void serve(struct connection *connection)
 {
     struct text input = connection_input(connection);
-    /* No line starts with a control character that is not a blank. The length of a frame within its limit does. */
-    bool frames = input.size > 0 && (unsigned char)input.bytes[0] < '\t';
+    bool frames = looks_like_frames(input);
 
+    if (frames)
+        warden_await_greeting(connection);
+    else if (!hub_has_users(connection->hub) && connection_is_established(connection))
+        warden_greeted(connection); /* lines need no token, and whoever types into `nc` takes a while */
     if (!frames && input.size < SNIFFED_BYTES && memchr(input.bytes, '\n', input.size) == NULL && !connection->ended)
         return;
     if (looks_like_http(input)) {
@@ -41,4 +50,9 @@ static void closed(struct connection *connection)
     (void)connection;
 }
 
-const struct protocol data_port = {open_undecided, serve, closed, true};
+static void refuse(struct connection *connection, enum refusal refusal, const struct error *error)
+{
+    (looks_like_frames(connection_input(connection)) ? &data_frames : &data_lines)->refuse(connection, refusal, error);
+}
+
+const struct protocol data_port = {open_undecided, serve, closed, true, refuse, NULL};

@@ -24,7 +24,7 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-static bool parse_loopback(struct text host, union address *address)
+static bool parse_address(struct text host, union address *address)
 {
     char copy[INET6_ADDRSTRLEN];
 
@@ -37,32 +37,41 @@ static bool parse_loopback(struct text host, union address *address)
     snprintf(copy, sizeof copy, "%.*s", (int)host.size, host.bytes);
     *address = (union address){.v6.sin6_family = AF_INET6};
     if (inet_pton(AF_INET6, copy, &address->v6.sin6_addr) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+        return true;
     address->v4.sin_family = AF_INET;
-    return inet_pton(AF_INET, copy, &address->v4.sin_addr) == 1 &&
-           ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return inet_pton(AF_INET, copy, &address->v4.sin_addr) == 1;
 }
 
 bool listener_is_loopback(struct text host)
 {
-    return parse_loopback(host, &(union address){0});
+    union address address;
+
+    return parse_address(host, &address) && quota_is_loopback(&address.any);
 }
 
-bool listener_check_bind(const char *host, struct error *error)
+bool listener_check_bind(const struct hub *hub, const char *host, struct error *error)
 {
-    if (listener_is_loopback(text_of(host)))
+    if (!parse_address(text_of(host), &(union address){0})) {
+        error_set(error, ERROR_INVALID, "cannot bind to %s: it is not a numeric address", host);
+        return error_hint(error, "use 127.0.0.1 or ::1 for loopback only, or 0.0.0.0 or :: for every network");
+    }
+    if (listener_is_loopback(text_of(host)) || hub_has_users(hub))
         return true;
     error_set(error, ERROR_INVALID, "cannot bind to %s: a server without users binds to loopback only", host);
-    return error_hint(error, "use 127.0.0.1 or ::1, and reach it from elsewhere through a tunnel");
+    return error_hint(error, "add one first, with \"weir user add NAME --role admin --file FILE\"");
 }
 
 static void on_accept(struct evconnlistener *accepting, evutil_socket_t fd, struct sockaddr *peer, int size,
                       void *context)
 {
     struct listener *listener = context;
+    struct connection_terms terms = listener->terms;
 
-    (void)accepting, (void)peer, (void)size;
-    hub_adopt(listener->hub, fd, &listener->terms);
+    (void)accepting, (void)size;
+    terms.peer = peer;
+    if (terms.port != PORT_NONE)
+        terms.tls = listener->hub->tls; /* which a reload replaces */
+    hub_adopt(listener->hub, fd, &terms);
 }
 
 /* Out of descriptors, the port stays readable, and trying on would spin. */
@@ -110,18 +119,23 @@ struct listener *listener_open_at(struct hub *hub, const char *host, uint16_t *p
 
     if (listener != NULL)
         *listener = (struct listener){.hub = hub, .terms = *terms};
-    if (listener != NULL && parse_loopback(text_of(host), &address) && start(listener, &address, port))
+    if (listener != NULL && parse_address(text_of(host), &address) && start(listener, &address, port)) {
+        if (terms->tls == NULL && !quota_is_loopback(&address.any))
+            log_warning("no_tls", NULL,
+                        "%s:%u is open to the network without TLS, so tokens and data travel in the clear",
+                        listener->host, *port);
         return listener;
+    }
     error_set(error, ERROR_UNAVAILABLE, "cannot listen on %s port %u: %s", host, *port, strerror(errno));
     listener_close(listener);
     return NULL;
 }
 
-struct listener *listener_open(struct hub *hub, const struct protocol *protocol, uint16_t *port, const char *flag,
-                               struct error *error)
+struct listener *listener_open(struct hub *hub, enum port kind, const struct protocol *protocol, uint16_t *port,
+                               const char *flag, struct error *error)
 {
-    struct listener *listener =
-        listener_open_at(hub, hub->options->bind, port, &(struct connection_terms){.protocol = protocol}, error);
+    struct connection_terms terms = {.protocol = protocol, .tls = hub->tls, .port = kind};
+    struct listener *listener = listener_open_at(hub, hub->options->bind, port, &terms, error);
 
     if (listener == NULL)
         error_hint(error, "choose another port with %s; 0 picks a free one", flag);

@@ -43,6 +43,17 @@ void peer_refuse(struct peer *peer, const struct error *error)
     connection_finish(peer->connection);
 }
 
+void peer_refuse_connection(struct connection *connection, enum refusal refusal, const struct error *error)
+{
+    struct peer peer = {.connection = connection};
+    struct error told = *error;
+
+    if (refusal == REFUSAL_HANDSHAKE_TIME)
+        told.code = ERROR_UNAVAILABLE; /* which a producer tries again after */
+    peer_refuse(&peer, &told);
+    peer_free(&peer);
+}
+
 void peer_send_unsupported(struct peer *peer, const Weir__Wire__Request *request, const char *port)
 {
     struct error error;
@@ -75,6 +86,7 @@ static bool greet(struct peer *peer, const Weir__Wire__Request *request, struct 
     reply.welcome = &welcome;
     peer_send(peer, request->id, &reply);
     peer->greeted = true;
+    warden_greeted(peer->connection);
     return true;
 }
 

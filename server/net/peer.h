@@ -23,6 +23,8 @@ void peer_send_error(struct peer *peer, uint64_t id, const struct error *error);
 void peer_send_done(struct peer *peer, uint64_t id);
 /* Sends an error about the connection, and finishes it. */
 void peer_refuse(struct peer *peer, const struct error *error);
+/* The same, as a protocol's `refuse`. */
+void peer_refuse_connection(struct connection *connection, enum refusal refusal, const struct error *error);
 /* Answers a request that belongs on the other port, or to a later version. */
 void peer_send_unsupported(struct peer *peer, const Weir__Wire__Request *request, const char *port);
 

@@ -158,4 +158,4 @@ static void closed(struct connection *connection)
     tell_of_loss(connection->owner, &why, 0);
 }
 
-const struct protocol channel_protocol = {open_channel, serve, closed, false};
+const struct protocol channel_protocol = {.open = open_channel, .serve = serve, .closed = closed};

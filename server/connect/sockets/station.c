@@ -67,7 +67,7 @@ static bool check_listening(const struct destination *destination, struct error 
         error_set(error, ERROR_INVALID, "plain lines have no way to give a password or a header");
         return error_hint(error, "listen on ws or http to demand them");
     }
-    return listener_check_bind(destination->address->host, error);
+    return listener_check_bind(destination->site->hub, destination->address->host, error);
 }
 
 static bool check_dialling(const struct station *station, struct error *error)
@@ -115,7 +115,10 @@ bool station_open(struct station *station, const struct destination *destination
 static void on_dialled(void *context, int fd, const struct error *error)
 {
     struct station *station = context;
-    struct connection_terms terms = {&channel_protocol, station->tls, station->destination.address->host, station};
+    struct connection_terms terms = {.protocol = &channel_protocol,
+                                     .tls = station->tls,
+                                     .tls_host = station->destination.address->host,
+                                     .owner = station};
     struct error failure;
 
     station->dial = NULL;

@@ -166,6 +166,19 @@ static void *open_receiver(const struct destination *destination, struct source 
     return NULL;
 }
 
+static bool check_trust(const struct destination *destination, struct error *error)
+{
+    const char *ca = connector_option(destination->spec, "ca");
+
+    if (ca == NULL)
+        return true;
+    if (!remote_link_is_secure(destination->address))
+        return error_set(error, ERROR_INVALID, "`ca` is for TLS, which needs an address that starts with weirs://");
+    struct tls_context *context = tls_client_context(ca, error);
+    tls_context_free(context);
+    return context != NULL;
+}
+
 static bool check(const struct destination *destination, struct error *error)
 {
     const struct address *address = destination->address;
@@ -179,11 +192,13 @@ static bool check(const struct destination *destination, struct error *error)
     }
     if (address->password != NULL && strpbrk(address->password, "\r\n") != NULL)
         return error_set(error, ERROR_INVALID, "a token has no line end in it");
+    if (!check_trust(destination, error))
+        return false;
     return !is_source || destination->spec->into != NULL ||
            error_set(error, ERROR_INVALID, "a source on another Weir needs INTO");
 }
 
 static const struct receiver_type remote_receiver_type = {
-    .options = "query password", .open = open_receiver, .resume = resume, .close = close_receiver};
+    .options = "query password ca", .open = open_receiver, .resume = resume, .close = close_receiver};
 
-const struct transport remote_transport = {"weir", check, &remote_receiver_type, &remote_sender};
+const struct transport remote_transport = {"weir weirs", check, &remote_receiver_type, &remote_sender};

@@ -1,42 +1,46 @@
 #include "server/connect/transports/remote_link.h"
 
+#include "base/bounds.h"
 #include "protocol/frame.h"
 #include "server/connect/dial.h"
 
-#include <errno.h>
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define DEFAULT_CLIENT_PORT 7411
 #define HELLO_ID 1
-#define WELCOME_S 10
-#define SILENCE_S 45 /* an open collection hears something every 15 s */
+#define WELCOME_MS 10000
+#define SILENCE_MS 45000 /* an open collection hears something every 15 s */
 
 struct remote_link {
     const struct destination *destination;
     struct remote_listener listener;
+    struct tls_context *tls; /* or NULL */
     struct dial *dial;
-    struct bufferevent *socket;
+    struct connection *connection;
     bool welcomed;
-    struct buffer frame;
+    size_t awaited_bytes; /* that have come of the next frame */
     struct arena arena;
 };
 
+static void hang_up(struct remote_link *link)
+{
+    if (link->connection == NULL)
+        return;
+    connection_abort(link->connection);
+    connection_release(link->connection);
+    link->connection = NULL;
+}
+
 static void lose(struct remote_link *link, const struct error *why)
 {
-    if (link->socket != NULL)
-        bufferevent_free(link->socket);
-    link->socket = NULL;
+    hang_up(link);
     link->listener.lost(link->listener.context, why);
 }
 
 bool remote_link_send(struct remote_link *link, const Weir__Wire__Request *request, struct error *error)
 {
-    buffer_clear(&link->frame);
-    return frame_append(&link->frame, &request->base, error) &&
-           (bufferevent_write(link->socket, link->frame.bytes, link->frame.size) == 0 || error_no_memory(error));
+    connection_wake(link->connection);
+    return frame_append(&link->connection->output, &request->base, error);
 }
 
 static bool refuse_peer(struct error *error)
@@ -56,90 +60,100 @@ static bool take_reply(struct remote_link *link, struct text frame, struct error
     if (reply == NULL || link->welcomed == (reply->body_case == WEIR__WIRE__REPLY__BODY_WELCOME))
         return refuse_peer(error);
     if (!link->welcomed)
-        bufferevent_set_timeouts(link->socket, &(struct timeval){SILENCE_S, 0}, NULL);
+        connection_set_alarm(link->connection, SILENCE_MS);
     link->welcomed = true;
     return link->listener.replied(link->listener.context, reply, error);
 }
 
-/* Sets *size to that of the first frame, or to 0 until all of it has come. */
-static bool measure(struct evbuffer *input, size_t *size, struct error *error)
+static bool check_alive(struct connection *connection, struct error *error)
 {
-    size_t length = evbuffer_get_length(input);
-    const char *header = (const char *)evbuffer_pullup(input, FRAME_HEADER_BYTES);
-
-    *size = 0;
-    return header == NULL || frame_measure((struct text){header, length}, size, error) || refuse_peer(error);
+    if (connection->alarmed)
+        return error_set(error, ERROR_UNAVAILABLE, "the other server has gone silent");
+    if (!connection->ended && !connection->gone)
+        return true;
+    if (connection->failure == 0)
+        return error_set(error, ERROR_UNAVAILABLE, "the other server closed the connection");
+    connection_explain(connection, error);
+    return false;
 }
 
 static bool take_replies(struct remote_link *link, struct error *error)
 {
-    struct evbuffer *input = bufferevent_get_input(link->socket);
+    struct connection *connection = link->connection;
 
-    for (size_t size = 0; measure(input, &size, error); evbuffer_drain(input, size)) {
-        if (size == 0)
+    for (size_t size = 0; frame_measure(connection_input(connection), &size, error);) {
+        struct text input = connection_input(connection);
+        if (link->welcomed && (size > 0 || input.size > link->awaited_bytes))
+            connection_set_alarm(connection, SILENCE_MS);
+        link->awaited_bytes = size == 0 ? input.size : 0;
+        if (size == 0) {
+            connection_need(connection, input.size + MIB);
+            return check_alive(connection, error);
+        }
+        if (link->listener.has_room != NULL && !link->listener.has_room(link->listener.context)) {
+            connection_need(connection, 0);
             return true;
-        if (link->listener.has_room != NULL && !link->listener.has_room(link->listener.context))
-            return bufferevent_disable(link->socket, EV_READ) == 0 || error_no_memory(error);
-        const char *frame = (const char *)evbuffer_pullup(input, (ev_ssize_t)size);
-        bool taken = frame ? take_reply(link, (struct text){frame, size}, error) : error_no_memory(error);
+        }
+        connection_consume(connection, size);
+        bool taken = take_reply(link, (struct text){input.bytes, size}, error);
         arena_reset(&link->arena);
         if (!taken)
             return false;
     }
-    return false;
+    return refuse_peer(error);
 }
 
-static void readable(struct bufferevent *socket, void *link)
+static void serve(struct connection *connection)
 {
+    struct remote_link *link = connection->state;
     struct error error;
 
-    (void)socket;
     if (!take_replies(link, &error))
         lose(link, &error);
 }
 
-static void ended(struct bufferevent *socket, short events, void *link)
+static void *open_link(struct connection *connection)
 {
+    struct remote_link *link = connection->owner;
+
+    link->connection = connection;
+    connection_set_alarm(connection, WELCOME_MS);
+    return link;
+}
+
+static void closed(struct connection *connection)
+{
+    struct remote_link *link = connection->state;
     struct error why;
 
-    (void)socket;
-    if (events & BEV_EVENT_TIMEOUT)
-        error_fill(&why, ERROR_UNAVAILABLE, "the other server has gone silent");
-    else if (events & BEV_EVENT_EOF)
-        error_fill(&why, ERROR_UNAVAILABLE, "the other server closed the connection");
-    else
-        error_fill(&why, ERROR_UNAVAILABLE, "the connection failed: %s", strerror(errno));
+    link->connection = NULL;
+    connection_explain(connection, &why);
     lose(link, &why);
 }
 
 void remote_link_resume(struct remote_link *link)
 {
-    if (link->socket == NULL)
-        return;
-    bufferevent_enable(link->socket, EV_READ);
-    bufferevent_trigger(link->socket, EV_READ, BEV_TRIG_DEFER_CALLBACKS);
+    if (link->connection != NULL)
+        connection_wake(link->connection);
 }
 
 static bool greet(struct remote_link *link, int fd, struct error *error)
 {
+    static const struct protocol protocol = {.open = open_link, .serve = serve, .closed = closed};
+    struct connection_terms terms = {
+        .protocol = &protocol, .tls = link->tls, .tls_host = link->destination->address->host, .owner = link};
     Weir__Wire__Request request = WEIR__WIRE__REQUEST__INIT;
     Weir__Wire__Hello hello = WEIR__WIRE__HELLO__INIT;
 
-    link->socket = bufferevent_socket_new(link->destination->site->hub->base, fd, BEV_OPT_CLOSE_ON_FREE);
-    if (link->socket == NULL) {
-        close(fd);
+    if (!hub_adopt(link->destination->site->hub, fd, &terms))
         return error_no_memory(error);
-    }
-    bufferevent_setcb(link->socket, readable, NULL, ended, link);
-    bufferevent_set_timeouts(link->socket, &(struct timeval){WELCOME_S, 0}, NULL);
     hello.protocol_version = PROTOCOL_VERSION;
     hello.client_name = (char *)link->destination->spec->name;
     hello.token = (char *)link->destination->address->password;
     request.id = HELLO_ID;
     request.body_case = WEIR__WIRE__REQUEST__BODY_HELLO;
     request.hello = &hello;
-    return (bufferevent_enable(link->socket, EV_READ) == 0 || error_no_memory(error)) &&
-           remote_link_send(link, &request, error);
+    return remote_link_send(link, &request, error);
 }
 
 static void dialled(void *context, int fd, const struct error *failure)
@@ -150,6 +164,11 @@ static void dialled(void *context, int fd, const struct error *failure)
     link->dial = NULL;
     if (fd < 0 || !greet(link, fd, &error))
         lose(link, fd < 0 ? failure : &error);
+}
+
+bool remote_link_is_secure(const struct address *address)
+{
+    return text_is(text_of(address->scheme), "weirs");
 }
 
 struct remote_link *remote_link_open(const struct destination *destination, struct remote_listener listener,
@@ -163,11 +182,13 @@ struct remote_link *remote_link_open(const struct destination *destination, stru
         return NULL;
     }
     *link = (struct remote_link){destination, listener, .arena.sparing = true};
-    link->dial = dial_start(destination->site, address->host, address->port ? address->port : DEFAULT_CLIENT_PORT,
-                            dialled, link, error);
+    if (!remote_link_is_secure(address) ||
+        (link->tls = tls_client_context(connector_option(destination->spec, "ca"), error)) != NULL)
+        link->dial = dial_start(destination->site, address->host, address->port ? address->port : DEFAULT_CLIENT_PORT,
+                                dialled, link, error);
     if (link->dial != NULL)
         return link;
-    free(link);
+    remote_link_close(link);
     return NULL;
 }
 
@@ -176,9 +197,8 @@ void remote_link_close(struct remote_link *link)
     if (link == NULL)
         return;
     dial_cancel(link->dial);
-    if (link->socket != NULL)
-        bufferevent_free(link->socket);
-    buffer_free(&link->frame);
+    hang_up(link);
+    tls_context_free(link->tls);
     arena_free(&link->arena);
     free(link);
 }

@@ -26,3 +26,6 @@ struct remote_link *remote_link_open(const struct destination *destination, stru
 bool remote_link_send(struct remote_link *link, const Weir__Wire__Request *request, struct error *error);
 void remote_link_resume(struct remote_link *link);
 void remote_link_close(struct remote_link *link); /* Accepts NULL. */
+
+/* Whether it is a weirs:// address, which asks for TLS. */
+bool remote_link_is_secure(const struct address *address);

@@ -12,7 +12,7 @@ struct remote_sender {
 
     /* The same server, as the HTTP sender is told of it. */
     struct buffer url, authorization;
-    struct connector_option header;
+    struct connector_option options[2];
     struct connector_spec spec;
     struct address address;
     struct destination destination;
@@ -23,25 +23,33 @@ struct remote_sender {
 static bool describe(struct remote_sender *sender, uint16_t http_port)
 {
     const struct address *given = sender->given.address;
+    const char *scheme = remote_link_is_secure(given) ? "https" : "http";
+    const char *ca = connector_option(sender->given.spec, "ca");
 
     buffer_clear(&sender->url);
-    buffer_printf(&sender->url, strchr(given->host, ':') ? "http://[%s]:%u" : "http://%s:%u", given->host, http_port);
+    buffer_printf(&sender->url, strchr(given->host, ':') ? "%s://[%s]:%u" : "%s://%s:%u", scheme, given->host,
+                  http_port);
     buffer_append_string(&sender->url, "/v1/ingest/");
     url_append_encoded(&sender->url, text_of(given->path));
     buffer_clear(&sender->authorization);
     buffer_printf(&sender->authorization, "Bearer %s", given->password ? given->password : "");
-    sender->header = (struct connector_option){"header.Authorization", .value = buffer_string(&sender->authorization)};
+    const char *authorization = buffer_string(&sender->authorization);
     sender->spec = *sender->given.spec;
-    sender->spec.options = &sender->header;
-    sender->spec.option_count = given->password != NULL;
+    sender->spec.options = sender->options;
+    sender->spec.option_count = 0;
+    if (given->password != NULL)
+        sender->options[sender->spec.option_count++] =
+            (struct connector_option){"header.Authorization", .value = authorization};
+    if (ca != NULL)
+        sender->options[sender->spec.option_count++] = (struct connector_option){"ca", .value = ca};
     sender->address = *given;
-    sender->address.scheme = "http";
+    sender->address.scheme = scheme;
     sender->address.user = sender->address.password = NULL;
     sender->address.port = http_port;
     sender->address.url = buffer_string(&sender->url);
     sender->destination =
         (struct destination){sender->given.site, &sender->spec, &sender->address, sender->given.connector_id};
-    return sender->header.value != NULL && sender->address.url != NULL;
+    return authorization != NULL && sender->address.url != NULL;
 }
 
 /* The link has served its purpose after the Welcome, so this always ends it. */
@@ -131,5 +139,8 @@ static void *open_sender(const struct destination *destination, struct error *er
     return sender;
 }
 
-const struct sender_type remote_sender = {
-    .options = "password", .framing = FRAMING_DOCUMENT, .open = open_sender, .send = send_rows, .close = close_sender};
+const struct sender_type remote_sender = {.options = "password ca",
+                                          .framing = FRAMING_DOCUMENT,
+                                          .open = open_sender,
+                                          .send = send_rows,
+                                          .close = close_sender};

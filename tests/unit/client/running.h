@@ -13,6 +13,7 @@
 
 struct running {
     char folder[32], file[48], address[32];
+    struct client_limits limits; /* for the next running_bring_up */
     struct server *server;
     pthread_t thread;
     struct weir_client *client;
@@ -30,6 +31,7 @@ static inline void running_bring_up(struct running *running)
 {
     const struct server_options options = {.file = running->file,
                                            .bind = "127.0.0.1",
+                                           .limits = running->limits,
                                            .memory_bytes = SERVER_DEFAULT_MEMORY_BYTES,
                                            .result_bytes = SERVER_DEFAULT_RESULT_BYTES};
     struct error error;
