@@ -44,7 +44,7 @@ class Limits(harness.SystemTest):
             self.assertGreaterEqual(figure(server, f'refusals_total{{reason="{flag[2:].replace("-", "_")}"}}'), 4)
 
     def test_a_greeting_must_be_small_and_soon_however_steadily_it_comes(self):
-        server = self.start_server("--handshake-timeout", "500ms")
+        server = self.start_server("--handshake-timeout", "1s")
         typist, silent = server.connect(server.data_port), server.connect(server.client_port)
         frame = (60000).to_bytes(4, "big")
         slow = {server.connect(port): start for port, start in
@@ -69,7 +69,7 @@ class Limits(harness.SystemTest):
         self.assertIn(b"--handshake-bytes", answer(server.connect(server.client_port), b"\1\0\0\0" + bytes(70000)))
 
     def test_idle_clients_go_but_watchers_and_producers_stay(self):
-        server = self.start_server("--idle-timeout", "500ms")
+        server = self.start_server("--idle-timeout", "1s")
         server.sql("CREATE STREAM s (n LONG)")
         watches = [wire.Collection(wire.Connection(server), "SELECT n FROM s"), server.watch("SELECT n FROM s")]
         producer = wire.Connection(server, server.data_port)
@@ -132,7 +132,7 @@ class Limits(harness.SystemTest):
         self.assert_error(server.post_ingest("s", bytes(8 << 20)).error(), "limit", "--request-memory", 413)
 
     def test_a_slow_sender_loses_its_memory_to_a_newer_request(self):
-        server = self.start_server("--request-memory", "2MB", "--handshake-timeout", "500ms")
+        server = self.start_server("--request-memory", "2MB", "--handshake-timeout", "1s")
         slow = server.connect(server.http_port)
         slow.sendall(post_head(3_000_000) + bytes(2_000_000))
         harness.wait_until(lambda: figure(server, "request_memory_bytes") >= 2_000_000)

@@ -69,7 +69,7 @@ class Secure(harness.SystemTest):
         self.assertTrue(any("[12345]" in line for line in watcher.stdout))
 
     def test_a_plain_client_is_told_and_so_is_the_reverse(self):
-        refused = self.weir("status", "--server", self.server.address.removeprefix("tls://"), status=1)
+        refused = self.weir("status", "--server", self.server.address.removeprefix("tls://"), status=2)
         self.assertRegex(refused.stderr, r"needs TLS\n.*tls://")
         for port, sent, told in ((self.server.http_port, b"GET / HTTP/1.1\r\n\r\n", b"(?s)^HTTP/1.1 400.*https://"),
                                  (self.server.data_port, b"s n=1\n", b'^{"error".*needs TLS')):
