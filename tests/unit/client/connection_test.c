@@ -86,7 +86,8 @@ static void its_own_hello_is_no_welcome(void)
     peer_accept(&peer, weir_client_start(peer.address, NULL, NULL));
     echo.id = 1;
     echo.body_case = WEIR__WIRE__REQUEST__BODY_HELLO;
-    echo.hello = &(Weir__Wire__Hello){PROTOBUF_C_MESSAGE_INIT(&weir__wire__hello__descriptor), PROTOCOL_VERSION, "me"};
+    echo.hello =
+        &(Weir__Wire__Hello){PROTOBUF_C_MESSAGE_INIT(&weir__wire__hello__descriptor), PROTOCOL_VERSION, "me", ""};
     REQUIRE(frame_append(&frame, &echo.base, &(struct error){0}));
     peer_write(&peer, buffer_text(&frame));
     RUN_UNTIL(peer.client, !weir_client_process(peer.client, &error));

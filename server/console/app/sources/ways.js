@@ -69,7 +69,7 @@ const WORDINGS = [{
     title: "Folder", schemes: ["file"], label: "Folder on the server", example: "inbox", common: ["pattern"],
     source: "Load each file that appears in a folder.", sink: "Write files into a folder.",
 }, {
-    title: "Another Weir", schemes: ["weir"], label: "Server and stream", example: "plant:7411/readings",
+    title: "Another Weir", schemes: ["weir", "weirs"], label: "Server and stream", example: "plant:7411/readings",
     common: ["password", "query"], source: "Copy a stream or a query's result.", sink: "Add rows to its stream.",
 }, {
     title: "Program", schemes: ["exec"], label: "Program on the server", example: "stress.py", common: ["args"],
