@@ -3,6 +3,7 @@
 #include "store/connector_file.h"
 #include "store/flow_file.h"
 #include "store/guard.h"
+#include "store/projects.h"
 #include "store/stream_versions.h"
 #include "store/transient.h"
 
@@ -136,7 +137,8 @@ bool file_follow_dialect(struct db *db, struct error *error)
 
 static bool add_missing_tables(struct db *db, struct error *error)
 {
-    return flow_file_create(db, error) && connector_file_create(db, error) && stream_versions_create_table(db, error);
+    return flow_file_create(db, error) && connector_file_create(db, error) && stream_versions_create_table(db, error) &&
+           projects_create_table(db, error);
 }
 
 static bool adopt(struct db *db, struct error *error)

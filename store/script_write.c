@@ -5,6 +5,7 @@
 #include "store/connector_users.h"
 #include "store/flow_session.h"
 #include "store/guard.h"
+#include "store/projects.h"
 #include "store/sql/definition.h"
 #include "store/stream_check.h"
 #include "store/stream_ddl.h"
@@ -136,8 +137,8 @@ static bool run_rewritten(struct session *session, const struct execution *execu
     }
 }
 
-static bool run_definition(struct session *session, const struct execution *execution,
-                           const struct statement *statement, struct error *error)
+bool script_write_definition(struct session *session, const struct execution *execution,
+                             const struct statement *statement, struct error *error)
 {
     const struct flow_hooks *hooks = session->flow_hooks;
     const struct connector_hooks *connectors = session->connector_hooks;
@@ -150,6 +151,8 @@ static bool run_definition(struct session *session, const struct execution *exec
                       : connectors->run(connectors->context, session, execution->script, statement->span,
                                         execution->result, error);
     session->deadline = NULL;
+    if (!ok && error->position == 0 && execution->script->statement_count > 1)
+        script_blame(execution->script, statement->span.first, error);
     return ok;
 }
 
@@ -179,7 +182,9 @@ static bool run_statement(struct session *session, const struct execution *execu
     result_clear_rows(execution->result);
     execution->result->changes = 0;
     if (statement->kind == STATEMENT_FLOW || statement->kind == STATEMENT_CONNECTOR)
-        return run_definition(session, execution, statement, error);
+        return script_write_definition(session, execution, statement, error);
+    if (statement->kind == STATEMENT_PROJECT)
+        return project_run_statement(session, execution, statement->span, error);
     struct statement shaped = *statement;
     if (shaped.kind == STATEMENT_CREATE_STREAM) /* so that the name is the third word, with OR REPLACE too */
         shaped.span.first = definition_noun(shaped.span) - 1;

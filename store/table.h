@@ -9,6 +9,7 @@
 
 #define RESERVED_PREFIX "weir_"
 #define DEAD_LETTERS "weir_dead_letters"
+#define PROJECTS "weir_projects"                            /* a plain table, so that its changes are pushed */
 #define INFERRED_KEY "CONSTRAINT weir_inferred PRIMARY KEY" /* marks a table that grows as a stream can */
 #define TRANSIENT_SCHEMA "weir_transient"                   /* see transient.h */
 

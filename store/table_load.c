@@ -221,7 +221,7 @@ static enum table_kind kind_of(const struct table_entry *entry)
         return TABLE_OPAQUE;
     if (entry->options_json[0] != '\0')
         return TABLE_STREAM;
-    return text_starts_with(name, RESERVED_PREFIX) ? TABLE_OPAQUE : TABLE_PLAIN;
+    return text_starts_with(name, RESERVED_PREFIX) && !text_is(name, PROJECTS) ? TABLE_OPAQUE : TABLE_PLAIN;
 }
 
 static bool read_all(const struct loader *loader)

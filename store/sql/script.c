@@ -55,6 +55,7 @@ static enum statement_kind kind_of(struct span span)
         {"ADVANCE", NULL, STATEMENT_ADVANCE_STREAM},
         {"CREATE DROP", "FLOW", STATEMENT_FLOW},
         {"CREATE DROP PAUSE RESUME", "SOURCE SINK MODEL", STATEMENT_CONNECTOR},
+        {"DROP PAUSE RESUME STOP", "PROJECT", STATEMENT_PROJECT},
         {"RETRY", NULL, STATEMENT_CONNECTOR},
         {"PAUSE RESUME REBUILD", NULL, STATEMENT_FLOW},
         {"CREATE DROP ANALYZE REINDEX", NULL, STATEMENT_SCHEMA},
@@ -65,8 +66,8 @@ static enum statement_kind kind_of(struct span span)
         return pragma_kind(span);
     if (token_is(span.first, "CREATE") && token_in(definition_noun(span), "FLOW SOURCE SINK MODEL"))
         return token_is(definition_noun(span), "FLOW") ? STATEMENT_FLOW : STATEMENT_CONNECTOR;
-    if (token_is(span.first, "CREATE") && token_is(definition_noun(span), "STREAM"))
-        return STATEMENT_CREATE_STREAM;
+    if (token_is(span.first, "CREATE") && token_in(definition_noun(span), "STREAM PROJECT"))
+        return token_is(definition_noun(span), "STREAM") ? STATEMENT_CREATE_STREAM : STATEMENT_PROJECT;
     if (token_is(verb, "ROLLBACK"))
         return span_find(span, "TO") == span.end ? STATEMENT_ROLLBACK : STATEMENT_SAVEPOINT;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

@@ -30,6 +30,7 @@ enum statement_kind {
     STATEMENT_ADVANCE_STREAM,
     STATEMENT_FLOW,      /* CREATE [OR REPLACE], PAUSE, RESUME, REBUILD or DROP FLOW */
     STATEMENT_CONNECTOR, /* likewise for a source, source type, sink or model; and RETRY DEAD LETTERS */
+    STATEMENT_PROJECT,   /* CREATE [OR REPLACE], PAUSE, RESUME, STOP or DROP PROJECT */
 };
 
 struct statement {

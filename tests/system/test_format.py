@@ -17,6 +17,8 @@ CONTENTS = {
         [["2024-01-02 00:00:00.123456789", 1, 3, "00FF", 1, "010000000200000003000000"]],
     "SELECT * FROM quotes ORDER BY symbol": [["A", 7.5], ["B", 3.5], ["C", None], ["D", None]],
     "SELECT * FROM volumes": [["A", 10], ["B", 3]],
+    "SELECT name, state, parts ->> '$[0].name', widgets ->> '$[0].kind' FROM weir_projects":
+        [["levels", "running", "hours", "bar"]],
     "SELECT origin, payload FROM weir_dead_letters": [["ticks", "2024-01-02 09:30:08,A,dear,8"]],
     "SELECT state, address, target FROM weir_connectors WHERE name = 'north'":
         [["paused", "http://127.0.0.1:9/north?token=***", "levels"]],
