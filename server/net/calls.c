@@ -170,8 +170,7 @@ static bool may_take(struct calls *calls)
 
     return calls->count < MAX_CALLS && calls->bytes < most_bytes && !calls->cancelled &&
            connection_is_open(calls->connection) && connection_has_room(calls->connection) &&
-           (!has_input(calls) || calls->connection->visit.greeting_due_ns != 0 ||
-            warden_may_request(calls->connection));
+           (!has_input(calls) || warden_may_request(calls->connection));
 }
 
 static void take_requests(struct calls *calls)

@@ -227,7 +227,9 @@ static void check_deadlines(struct connection *connection, int64_t now_ns)
     struct visit *visit = &connection->visit;
     int64_t idle_ms = connection->hub->quota.limits.idle_ms;
 
-    if (visit->stirred || list_linked(&visit->slowed_link) || burden_of(connection).is_busy)
+    if (list_linked(&visit->slowed_link))
+        return; /* the wait is ours */
+    if (visit->stirred || burden_of(connection).is_busy)
         visit->quiet_since_ns = now_ns;
     visit->stirred = false;
     if (visit->greeting_due_ns != 0 && now_ns > visit->greeting_due_ns)
