@@ -131,7 +131,7 @@ class Starting(harness.SystemTest):
         cases = [(good.file, other.key, "key: it does not belong"), (good.key, good.key, "certificate: .* not in PEM"),
                  ("missing.pem", good.key, "not the path of a file")]
         for certificate, key, words in cases:
-            refused = self.weir("serve", *harness.on_free_ports(["--tls-cert", certificate, "--tls-key", key]), status=1)
-            self.assertRegex(refused.stderr, words)
+            options = harness.on_free_ports(["--tls-cert", certificate, "--tls-key", key])
+            self.assertRegex(self.weir("serve", *options, status=1).stderr, words)
         self.assertIn("go together", self.weir("serve", "--tls-cert", good.file, status=2).stderr)
         self.assertFalse((self.folder / "weir.db").exists())
