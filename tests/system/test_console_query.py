@@ -28,6 +28,13 @@ for (let i = 0; i < data.length; i += 4) {
 return [columns.size, Math.max(...columns) - Math.min(...columns) + 1];
 """
 
+MOUNT = """
+const { mountView } = await import("./console/views/view.js");
+window.shown?.abort();
+window.shown = new AbortController();
+window.view = mountView(document.querySelector(".output"), args[0], window.shown.signal);
+"""
+
 
 class QueryTest(console.ConsoleTest):
     def run_sql(self, sql):
@@ -115,7 +122,7 @@ class QueryTest(console.ConsoleTest):
     def test_each_kind_of_view(self):
         self.server.sql(TICKS)
         self.open_query("SELECT ts, symbol, price FROM ticks ORDER BY ts; -- all", kind="candles")
-        self.wait_for_chart("Candlesticks from 2024-01-01 00:00:00 to 2024-01-01 03:19:00 UTC. price: lowest 118, high")
+        self.wait_for_chart("Candlesticks from 2024-01-01 00:00:00 to 2024-01-01 03:18:00 UTC. price: lowest 118, high")
         self.fill("symbol", "KODK")
         last = self.server.value("SELECT price FROM ticks WHERE symbol = 'KODK' ORDER BY ts DESC LIMIT 1")
         self.wait_for_chart(f"lowest 88, highest 111.99, last {last:g}.")
@@ -148,6 +155,46 @@ class QueryTest(console.ConsoleTest):
         [widget] = self.server.http("GET", "/v1/projects/house").ok()["widgets"]
         self.assertEqual([widget[each] for each in ("sql", "kind", "x", "y")],
                          ["SELECT * FROM readings", "line", "at", ["inside"]])
+
+    def test_unusual_results(self):
+        self.server.sql(f"CREATE TABLE t AS {harness.numbers(4500)} SELECT i FROM n")
+        self.open("query")
+        self.wait_for_text("Ask a question")
+        charts = [
+            ("SELECT i - 3000 AS x, i * i AS y FROM t", "from -3,000 to 1,500. y: lowest 1, highest 20,250,000"),
+            ("SELECT 5 AS x, i AS y FROM t", "from 5 to 5. y: lowest 1, highest 4,500"),
+            ("SELECT date('1960-01-01', i || ' days') AS day, i FROM t", "to 1972-04-27 00:00:00 UTC. i: lowest 1,"),
+            ("VALUES ('2024-01-01T01:00:00+01:00', 1), ('2024-01-01T00:30Z', 2), ('soon', 3), ('2024-01-02', 'x')",
+             "from 2024-01-01 00:00:00 to 2024-01-01 00:30:00 UTC. column2: lowest 1, highest 2, last 2."),
+            ("SELECT i, 'it''s ' || (i % 40) AS s, 1 AS y FROM t", "last 1. it's 15: lowest 1"),
+        ]
+        for sql, words in charts:
+            self.js(MOUNT, {"sql": sql, "kind": "line"})
+            self.wait_for_chart(words)
+        self.wait_for_text("the first 16 series")
+        for sql, cells in [
+            ("SELECT 1 AS a UNION ALL SELECT 2 ORDER BY 1 DESC -- why", [["2"], ["1"]]),
+            ("WITH s AS (SELECT i FROM t ORDER BY i LIMIT 1) SELECT i, ';' FROM s;;", [["1", ";"]]),
+            ("SELECT i FROM t ORDER BY i DESC LIMIT 1, 2", [["4499"], ["4498"]]),
+        ]:
+            self.js(MOUNT, {"sql": sql, "kind": "table"})
+            self.wait_for_cells(cells)
+        self.js(MOUNT, {"sql": "SELECT 1) ; DELETE FROM t; SELECT (1", "kind": "table"})
+        self.find(".view .problem")
+        self.js(MOUNT, {"sql": "SELECT i FROM t", "kind": "line", "y": ["j"]})
+        self.wait_for_text('The result has no column "j"')
+
+        self.js(MOUNT, {"sql": "SELECT count(*) FROM t WHERE i > ?", "params": [4000], "kind": "number"})
+        self.wait_for_text("500", ".figures")
+        self.js("view.pause()")
+        self.server.wait_for_rows("SELECT count(*) FROM weir_collections WHERE sql LIKE '%FROM t WHERE%'", [[0]])
+        self.server.sql("INSERT INTO t VALUES (9000)")
+        self.wait_for_text("Paused", ".view")
+        self.js("view.resume()")
+        self.wait_for_text("501", ".figures")
+        self.assertEqual(self.js("return view.rows"), 3)
+        self.server.stop()
+        self.wait_for_text("Out of date", ".view")
 
     def test_statements_errors_edits_and_downloads(self):
         self.open_query("CREATE TABLE by_link (a)")

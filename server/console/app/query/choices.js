@@ -46,9 +46,11 @@ export function columnChoices(shape, columns, choose) {
     }
     const parts = CANDLE_PARTS.map((_, i) => y[y.length < CANDLE_PARTS.length ? 0 : i]);
     return [
-        one(kind === "bar" ? "Labels" : "Along", names((type) => kind === "bar" || type !== "text"), x, (name) => ({ x: name })),
+        one(kind === "bar" ? "Labels" : "Along", names((type) => kind === "bar" || type !== "text"), x,
+            (name) => ({ x: name })),
         ...kind !== "candles" ? [several()] : CANDLE_PARTS.map((label, i) =>
             one(label, numbers, parts[i], (name) => ({ y: parts.map((each, k) => (k === i ? name : each)) }))),
-        kind !== "bar" && one("Split by", [["", "Nothing"], ...names((type) => type !== "time")], series, (name) => ({ series: name })),
+        kind !== "bar" && one("Split by", [["", "Nothing"], ...names((type) => type !== "time")], series,
+            (name) => ({ series: name })),
     ];
 }

@@ -59,7 +59,8 @@ export class Editor {
         const after = [...sql.slice(start + word.length).split("\n")[0]];
         element.firstChild?.after(h("pre", { class: "excerpt" },
             h("span", { class: "muted" }, `Line ${lines.length}, column ${before.length + 1}\n`),
-            before.length > EXCERPT_CHARACTERS && "…", before.slice(-EXCERPT_CHARACTERS).join(""), h("mark", {}, word || " "),
+            before.length > EXCERPT_CHARACTERS && "…", before.slice(-EXCERPT_CHARACTERS).join(""),
+            h("mark", {}, word || " "),
             after.slice(0, EXCERPT_CHARACTERS).join(""), after.length > EXCERPT_CHARACTERS && "…"));
         if (this.text === sql) {
             this.element.focus();

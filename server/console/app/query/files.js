@@ -1,11 +1,10 @@
 // A whole result as a CSV or JSON file.
-import { isNumber, textOf } from "../views/values.js";
+import { NUMERAL, isNumber, textOf } from "../views/values.js";
 
 /** @typedef {import("../views/values.js").Value} Value */
 /** @typedef {{columns: string[], rows: Value[][]}} Result */
 
 const FORMULA = /^[=+\-@\t\r]/;
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 /** @param {Uint8Array} bytes */
 const base64Of = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
@@ -16,7 +15,7 @@ function csvField(value) {
         return String(value ?? "");
     }
     const plain = textOf(value);
-    const text = FORMULA.test(plain) && !NUMBER.test(plain) ? `'${plain}` : plain;
+    const text = FORMULA.test(plain) && !NUMERAL.test(plain) ? `'${plain}` : plain;
     return /^$|[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

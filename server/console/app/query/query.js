@@ -41,7 +41,7 @@ function outcome({ columns, rows, changes }) {
     const counted = (count) => `${formatCount(count)} ${count === 1 ? "row" : "rows"}`;
     return h("section", { class: "card stack" },
         h("p", { class: "news", role: "status" }, "Done.", changes > 0 && ` ${counted(changes)} changed.`,
-            columns.length > 0 ? ` It gave ${counted(rows.length)}, which will not update.` : changes === 0 && " No rows changed.",
+            columns.length > 0 && ` It gave ${counted(rows.length)}, which will not update.`,
             rows.length > MAX_ROWS_SHOWN_ONCE && ` These are the first ${formatCount(MAX_ROWS_SHOWN_ONCE)}.`),
         columns.length > 0 && rowTable(columns, rows.slice(0, MAX_ROWS_SHOWN_ONCE)));
 }
@@ -52,7 +52,8 @@ function invitation(anyData) {
         return emptyState("query", "Ask a question of your data",
             "Choose a stream or table to see its rows, then one of its columns for a chart. Or type a SELECT.");
     }
-    return emptyState("source", "There is no data yet", "Once a source or a file has brought some in, it is listed here.",
+    return emptyState("source", "There is no data yet",
+        "Once a source or a file has brought some in, it is listed here.",
         may("design") && h("a", { class: "button primary", href: link(["sources"]) }, "Add a source"));
 }
 
@@ -99,6 +100,9 @@ export function mountQuery(page) {
         if (running === mine) {
             cancel.hidden = true;
             show(output, shown);
+            if (output.getBoundingClientRect().top > innerHeight / 2) { // as on a phone
+                output.scrollIntoView({ block: "nearest" });
+            }
         }
     }
 
@@ -109,7 +113,8 @@ export function mountQuery(page) {
     cancel.hidden = true;
     page.onLeave(() => running.abort());
     show(page.root,
-        pageHead("Query", project !== null && h("a", { class: "button", href: link(["dashboards", project]) }, `Back to ${project}`)),
+        pageHead("Query", project !== null &&
+            h("a", { class: "button", href: link(["dashboards", project]) }, `Back to ${project}`)),
         h("div", { class: "query" }, data, h("div", { class: "stack" }, editor.element,
             h("div", { class: "row" }, start, cancel, h("span", { class: "muted shortcut" }, "Ctrl+Enter")), output)));
     editor.text = page.query.get("sql") ?? "";

@@ -27,7 +27,8 @@ function downloadButtons(sql, signal) {
 /** @param {string} sql @param {Shape} shape @param {string | null} given @param {HTMLElement} news */
 async function addToDashboard(sql, shape, given, news) {
     const project = given ?? await chooseProject();
-    const title = h("input", { required: true, maxlength: 200, autocomplete: "off", value: shape.y.join(", ") || "Rows" });
+    const title = h("input", { required: true, maxlength: 200, autocomplete: "off" });
+    title.value = [...new Set(shape.y)].join(", ") || "Rows";
     const added = project !== null && await dialog({
         title: `Add to the dashboard of ${project}`,
         body: field("Title", title),
@@ -35,7 +36,8 @@ async function addToDashboard(sql, shape, given, news) {
         submit: () => addWidget(project, { title: title.value.trim(), sql: readStatement(sql).text, ...shape }),
     });
     if (added) {
-        show(news, `“${title.value.trim()}” was added. `, h("a", { href: link(["dashboards", project]) }, "Open the dashboard"));
+        show(news, `“${title.value.trim()}” was added. `,
+            h("a", { href: link(["dashboards", project]) }, "Open the dashboard"));
         news.hidden = false;
     }
 }
@@ -87,6 +89,7 @@ export function liveResult({ sql, chosen, rows, project, remember }, signal) {
     mount(chosen);
     return h("section", { class: "card stack result", "aria-label": "Result" },
         h("div", { class: "page-head" }, kinds, h("div", { class: "row" }, rows?.add, downloadButtons(sql, signal),
-            may("design") && button("Add to dashboard", () => addToDashboard(sql, shape, project, news), { icon: "dashboard" }))),
+            may("design") &&
+                button("Add to dashboard", () => addToDashboard(sql, shape, project, news), { icon: "dashboard" }))),
         news, choices, stage);
 }

@@ -3,15 +3,15 @@ import { objectsOf, quoteName, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { button, dialog, field as labelled, toast } from "../lib/ui.js";
 import { readPlainSelect } from "../views/statement.js";
-import { textOf } from "../views/values.js";
-import { fieldsOf, holdsNumbers } from "./schema.js";
+import { NUMERAL, textOf } from "../views/values.js";
+import { USERS_OWN, fieldsOf, holdsNumbers } from "./schema.js";
 
 /** @typedef {import("./schema.js").Field} Field */
 /** @typedef {import("../views/values.js").Value} Value */
 /** @typedef {{name: string, fields: Field[], key: string[]}} Table Its name and key are SQL. */
 
 const GONE = "This row is no longer there. Someone may have changed or deleted it.";
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const HELP = new Map([["timestamp", "a time in UTC, such as 2024-01-02 09:30:00"], ["blob", "bytes, such as x'00ff'"]]);
 
 /** @param {Field} field @param {string} text @param {Value | undefined} before @returns {Value} */
 function parseValue(field, text, before) {
@@ -21,7 +21,7 @@ function parseValue(field, text, before) {
         return Uint8Array.from(hex[1].match(/../g) ?? [], (pair) => parseInt(pair, 16));
     }
     const figure = text.trim();
-    if (NUMBER.test(figure) && (holdsNumbers(field) || untyped && typeof before !== "string")) {
+    if (NUMERAL.test(figure) && (holdsNumbers(field) || untyped && typeof before !== "string")) {
         const whole = /^[+-]?\d+$/.test(figure) ? BigInt(figure) : null;
         return whole !== null && BigInt.asIntN(64, whole) === whole ? whole : Number(figure);
     }
@@ -41,10 +41,9 @@ function control(field, before) {
     input.addEventListener("input", () => (none.checked = false));
     const shown = input.value; // in which line ends may differ from the text's
     const type = field.type.split(" ")[0].toLowerCase();
-    const help = { timestamp: "a time in UTC, such as 2024-01-02 09:30:00", blob: "bytes, such as x'00ff'" }[type] ?? type;
     return {
         name: quoteName(field.name),
-        element: h("div", { class: "cell-form" }, labelled(field.name, input, help),
+        element: h("div", { class: "cell-form" }, labelled(field.name, input, HELP.get(type) ?? type),
             before !== undefined && !field.notnull && h("label", { class: "muted" }, none, "NULL")),
         changed: () => none.checked !== (before === null) || !none.checked && input.value !== shown,
         value: () => (none.checked ? null : parseValue(field, input.value, before)),
@@ -116,8 +115,7 @@ function keyOf(fields, withoutRowid) {
 export async function editingOf(sql) {
     const plain = readPlainSelect(sql);
     const [found] = plain === null ? [] : objectsOf(await weir().sql(
-        "SELECT name, wr FROM pragma_table_list(?) WHERE type = 'table' AND name NOT GLOB 'weir_*' AND name NOT GLOB 'sqlite_*'",
-        [plain.table]));
+        `SELECT name, wr FROM pragma_table_list(?) WHERE type = 'table' AND ${USERS_OWN}`, [plain.table]));
     const fields = found ? await fieldsOf(found.name) : [];
     const key = keyOf(fields, Boolean(found?.wr));
     if (plain === null || !found || key.length === 0) {
@@ -130,7 +128,8 @@ export async function editingOf(sql) {
             sql: `${plain.head}, ${key.map((column, i) => `${column} AS "weir key ${i}"`).join(", ")} ${plain.tail}`,
             keyColumns: key.length,
             actions: (row) => [
-                button("Edit the row", () => editRow(table, row().slice(-key.length)), { kind: "quiet", icon: "edit", bare: true }),
+                button("Edit the row", () => editRow(table, row().slice(-key.length)),
+                    { kind: "quiet", icon: "edit", bare: true }),
                 button("Delete the row", () => deleteRow(table, row().slice(-key.length), row().slice(0, -key.length)),
                     { kind: "quiet", icon: "trash", bare: true }),
             ],

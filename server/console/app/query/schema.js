@@ -3,14 +3,16 @@ import { objectsOf, quoteName, weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { button, problem } from "../lib/ui.js";
 
-/** @typedef {{name: string, type: string, pk: number, hidden: number, notnull: number, dflt_value: string | null}} Field */
-/** @typedef {(sql: string) => void} Run */
+/**
+ * @typedef {{name: string, type: string, pk: number, hidden: number, notnull: number, dflt_value: string | null}} Field
+ */
 
+export const USERS_OWN = "name NOT GLOB 'sqlite_*' AND name NOT GLOB 'weir_*'";
 const MAX_LISTED = 500;
 const LIST = `
     SELECT t.name, iif(s.name NOT NULL, 'Streams', iif(t.type = 'view', 'Views', 'Tables')) AS kind, s.time_column
     FROM pragma_table_list AS t LEFT JOIN weir_streams AS s USING (name)
-    WHERE t.type <> 'shadow' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB 'weir_*' AND instr(lower(t.name), lower(?))
+    WHERE t.type <> 'shadow' AND ${USERS_OWN} AND instr(lower(t.name), lower(?))
     ORDER BY kind, t.name COLLATE NOCASE LIMIT ${MAX_LISTED}`;
 
 /** @param {string} table @returns {Promise<Field[]>} */
@@ -28,7 +30,7 @@ async function queryOfField(table, field, fields, timeColumn) {
     const time = timeColumn ?? fields.find(({ type }) => /TIMESTAMP|DATE/i.test(type))?.name;
     const label = fields.find(({ type }) => /^(TEXT|STRING|.*CHAR)/i.test(type))?.name;
     if (field.name === time) {
-        return `SELECT strftime('%Y-%m-%d %H:%M', ${column}) AS minute, count(*) AS "rows"\nFROM ${from}\nGROUP BY minute`;
+        return `SELECT strftime('%Y-%m-%d %H:%M', ${column}) AS minute, count(*) AS "rows"\nFROM ${from}\nGROUP BY 1`;
     }
     if (!holdsNumbers(field) || time === undefined && label === undefined) {
         return `SELECT ${column}, count(*) AS "rows"\nFROM ${from}\nGROUP BY 1\nORDER BY 2 DESC\nLIMIT 20`;
@@ -36,8 +38,8 @@ async function queryOfField(table, field, fields, timeColumn) {
     if (time === undefined) {
         return `SELECT ${quoteName(label ?? "")}, ${column}\nFROM ${from}\nORDER BY 2 DESC\nLIMIT 20`;
     }
-    const splits = label !== undefined && (await weir().sql(
-        `SELECT count(DISTINCT v) * 2 <= count(v) FROM (SELECT ${quoteName(label)} AS v FROM ${from} LIMIT 200)`)).rows[0][0];
+    const splits = label !== undefined && (await weir().sql(`SELECT count(DISTINCT v) <= max(count(v) / 2, 16)
+        FROM (SELECT ${quoteName(label)} AS v FROM ${from} LIMIT 200)`)).rows[0][0];
     return `SELECT ${[time, ...splits ? [label] : []].map(quoteName).join(", ")}, ${column}\nFROM ${from}`;
 }
 
@@ -53,7 +55,8 @@ function entryOf({ name, time_column: time }, run) {
             element.dataset.type = field.type.split(" ")[0].toLowerCase();
             return element;
         }));
-        list.closest(".schema")?.querySelectorAll(".columns").forEach((each) => each.toggleAttribute("hidden", each !== list));
+        list.closest(".schema")?.querySelectorAll(".columns")
+            .forEach((each) => each.toggleAttribute("hidden", each !== list));
     }, { kind: "quiet" });
     return h("div", {}, open, list);
 }
@@ -77,8 +80,9 @@ export function schemaList(page, run, told) {
         found.addEventListener("change", () => {
             const items = objectsOf(found);
             entries = new Map(items.map((item) => [item.name, entries.get(item.name) ?? entryOf(item, run)]));
-            show(list, items.flatMap(({ name, kind }, i) => [kind !== items[i - 1]?.kind && h("h2", {}, kind), entries.get(name)]),
-                items.length === 0 && h("p", { class: "muted" }, search.value ? "Nothing has that name." : "No data yet."));
+            const none = h("p", { class: "muted" }, search.value ? "Nothing has that name." : "No data yet.");
+            show(list, items.length === 0 && none, items.flatMap(({ name, kind }, i) =>
+                [kind !== items[i - 1]?.kind && h("h2", {}, kind), entries.get(name)]));
             told(items.length > 0 || search.value !== "");
         });
     };

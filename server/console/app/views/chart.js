@@ -1,50 +1,37 @@
-// A chart along a time or a number: its legend, tooltip, zoom controls and text alternative.
+// A chart along a time or a number, with the controls that zoom it.
 import { quoteName } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { formatCount, formatSeconds } from "../lib/format.js";
 import { button } from "../lib/ui.js";
 import { axisOf } from "./axis.js";
-import { Plot, colourName, spacingOf } from "./plot.js";
+import { Legend, describeChart, tooltipOf } from "./legend.js";
+import { Plot, spacingOf } from "./plot.js";
 import { MAX_SERIES } from "./reduction.js";
 import { figureOf, literalOf, textOf } from "./values.js";
 import { Zoom } from "./zoom.js";
 
-/** @typedef {import("./marks.js").Mark} Mark */
 /** @typedef {import("./plot.js").Line} Line */
 
 const MAX_CANDLE_SERIES = 500;
-const KIND_NAMES = { line: "Line chart", bar: "Bar chart", candles: "Candlesticks" };
+const MAX_REST_MS = 1000;
+const REST_FACTOR = 5; // after drawing new rows, a chart rests this many times as long
 /** @type {Record<string, [number, number]>} What a key multiplies the span by, and how many spans it moves. */
 const KEYS = { "+": [0.5, 0], "=": [0.5, 0], "-": [2, 0], ArrowLeft: [1, -0.25], ArrowRight: [1, 0.25] };
 
-/** @param {number} colour */
-function swatch(colour) {
-    const element = h("i");
-    element.style.background = `var(${colourName(colour)})`;
-    return element;
-}
-
-/** @param {Mark} mark */
-const valueOf = ({ low, high }) => (low === high ? figureOf(low) : `${figureOf(low)} to ${figureOf(high)}`);
-
-/** @param {Mark[]} marks @param {number} x */
-function nearest(marks, x) {
-    return marks.reduce((a, b) => (Math.abs(b.x + b.width / 2 - x) < Math.abs(a.x + a.width / 2 - x) ? b : a));
-}
-
 export class Chart {
-    #canvas = h("div", { class: "plot", tabindex: 0, role: "img", "aria-keyshortcuts": "+ - ArrowLeft ArrowRight Escape" });
+    #canvas = h("div", { class: "plot", tabindex: 0, role: "img" });
     #tip = h("div", { class: "tip", hidden: true });
-    #legend = h("div", { class: "legend" });
     #note = h("span", { class: "chart-note" });
-    #back = button("Show all", () => this.#zoom?.show(null), { kind: "quiet" });
-    /** @type {Map<string, {colour: number, key: HTMLElement, last: HTMLElement}>} */
-    #keys = new Map();
+    #whileZoomed = h("span", { class: "chart-tools", hidden: true },
+        button("Show all", () => this.#show(null), { kind: "quiet" }),
+        this.#mover("Move left", "left", "ArrowLeft"), this.#mover("Move right", "right", "ArrowRight"));
     /** @type {Line[]} */
     #lines = [];
     /** @type {Zoom | null} */
     #zoom = null;
     #frame = 0;
+    #restsUntil = 0;
+    #legend;
     #source;
     #plot;
     #kind;
@@ -59,19 +46,18 @@ export class Chart {
         const y = candles && shape.y.length < 4 ? new Array(4).fill(shape.y[0]) : shape.y;
         this.#kind = kind;
         this.#source = { text: statement.text, axis: axisOf(across), y, series: shape.series, candles };
+        this.#legend = new Legend(this.#source, () => this.#draw());
         this.#plot = new Plot(this.#canvas, {
             kind,
             time: this.#source.axis.time,
-            select: (range) => this.#zoom?.show(range),
+            select: (range) => this.#show(range),
             point: (x, left) => this.#point(x, left),
         }, signal);
-        this.#canvas.addEventListener("dblclick", () => this.#zoom?.show(null));
+        this.#canvas.addEventListener("dblclick", () => this.#show(null));
         this.#canvas.addEventListener("keydown", (event) => this.#press(event));
-        this.#back.hidden = true;
-        const zoomers = /** @type {const} */ ([["Zoom in", "plus", 0.5], ["Zoom out", "minus", 2]]).map(
-            ([label, icon, factor]) => button(label, () => this.#move(factor, 0), { kind: "quiet", icon, bare: true }));
         show(body, h("div", { class: "chart" }, this.#canvas, this.#tip),
-            h("div", { class: "view-foot" }, this.#legend, h("div", { class: "chart-tools" }, this.#note, this.#back, zoomers)));
+            h("div", { class: "view-foot" }, this.#legend.element, h("div", { class: "chart-tools" }, this.#note,
+                this.#whileZoomed, this.#mover("Zoom in", "plus", "+"), this.#mover("Zoom out", "minus", "-"))));
         signal.addEventListener("abort", () => {
             this.#zoom?.close();
             cancelAnimationFrame(this.#frame);
@@ -86,9 +72,18 @@ export class Chart {
     /** @param {import("./feed.js").Feed} feed @param {import("./values.js").Value[] | null} only */
     #open(feed, only) {
         this.#zoom?.close();
-        this.#zoom = new Zoom(feed, this.#source, only, () => {
-            this.#frame = this.#frame || requestAnimationFrame(() => this.#draw());
-        });
+        this.#zoom = new Zoom(feed, this.#source, only, () => this.#drawSoon());
+    }
+
+    /** @param {string} label @param {import("../lib/icons.js").IconName} icon @param {string} key Does the same. */
+    #mover(label, icon, key) {
+        return button(label, () => this.#move(...KEYS[key]), { kind: "quiet", icon, bare: true });
+    }
+
+    /** @param {import("./reduction.js").Range | null} range */
+    #show(range) {
+        this.#restsUntil = 0;
+        this.#zoom?.show(range);
     }
 
     /** @param {import("./feed.js").Feed} feed @param {string} series Candles show one of its values at a time. */
@@ -98,8 +93,9 @@ export class Chart {
         let values = [];
         const choose = () => this.#open(feed, [values[choice.selectedIndex]]);
         choice.addEventListener("change", choose);
-        this.#legend.before(choice);
-        feed.watch(`SELECT DISTINCT ${quoteName(series)} FROM (${this.#source.text}) ORDER BY 1 LIMIT ${MAX_CANDLE_SERIES}`, ({ rows }) => {
+        this.#legend.element.before(choice);
+        const query = `SELECT DISTINCT ${quoteName(series)} FROM (${this.#source.text})`;
+        feed.watch(`${query} ORDER BY 1 LIMIT ${MAX_CANDLE_SERIES}`, ({ rows }) => {
             const chosen = choice.value;
             values = rows.map(([value]) => value);
             show(choice, values.map((value) =>
@@ -119,7 +115,7 @@ export class Chart {
             this.#move(...KEYS[event.key]);
             event.preventDefault();
         } else if (event.key === "Escape" || event.key === "0") {
-            this.#zoom?.show(null);
+            this.#show(null);
         }
     }
 
@@ -129,77 +125,45 @@ export class Chart {
             const { from, to } = this.#zoom.range;
             const span = (to - from) * factor;
             const end = (to >= this.#zoom.extent.to ? to : (from + to + span) / 2) + spans * span;
-            this.#zoom.show({ from: end - span, to: end });
+            this.#show({ from: end - span, to: end });
         }
     }
 
-    /** @param {Map<string, import("./marks.js").Trace>} traces Gives each a key, whose colour it keeps while it lasts. */
-    #updateKeys(traces) {
-        const ids = [...traces.keys()].sort(new Intl.Collator("en", { numeric: true }).compare);
-        this.#keys.forEach(({ key }, id) => traces.has(id) || this.#keys.delete(id) && key.remove());
-        return ids.flatMap((id) => {
-            const { series, y, marks } = /** @type {import("./marks.js").Trace} */ (traces.get(id));
-            const source = this.#source;
-            const name = source.candles ? source.y[3] : source.y[y];
-            const label = !source.series || source.candles ? name : textOf(series, 60) + (source.y.length > 1 ? ` ${name}` : "");
-            const { colour, key, last } = this.#keys.get(id) ?? this.#addKey(id, label);
-            last.textContent = figureOf(marks[marks.length - 1].close ?? null).replace("–", "");
-            return key.getAttribute("aria-pressed") === "true" ? [{ label, colour, marks }] : [];
-        });
-    }
-
-    /** @param {string} id @param {string} label */
-    #addKey(id, label) {
-        const taken = new Set([...this.#keys.values()].map((each) => each.colour));
-        const colour = [...Array(taken.size + 1).keys()].find((each) => !taken.has(each)) ?? 0;
-        const last = h("b");
-        const key = h("button", { type: "button", class: "key", "aria-pressed": "true", title: "Show or hide" },
-            !this.#source.candles && swatch(colour), label, " ", last);
-        key.addEventListener("click", () => {
-            key.setAttribute("aria-pressed", String(key.getAttribute("aria-pressed") !== "true"));
+    #drawSoon() {
+        this.#frame = this.#frame || requestAnimationFrame(() => {
+            const start = performance.now();
+            this.#frame = 0;
+            if (start < this.#restsUntil) {
+                this.#drawSoon();
+                return;
+            }
             this.#draw();
+            queueMicrotask(() => { // after uPlot's own, which does the drawing
+                this.#restsUntil = start + Math.min((1 + REST_FACTOR) * (performance.now() - start), MAX_REST_MS);
+            });
         });
-        this.#legend.append(key);
-        this.#keys.set(id, { colour, key, last });
-        return { colour, key, last };
     }
 
     #draw() {
         const zoom = this.#zoom;
-        this.#frame = 0;
         if (!zoom?.overview.ready) {
             return;
         }
         const { axis } = this.#source;
         const { from, to } = zoom.range;
         const { width } = zoom.finest;
-        this.#lines = this.#updateKeys(zoom.traces);
-        const room = this.#kind === "line" ? 0 : width || Math.min(...this.#lines.map(({ marks }) => spacingOf(marks)));
-        const margin = from === to ? width || 1 : Math.min(room, to - from);
+        this.#lines = this.#legend.update(zoom.traces);
+        const spacings = this.#kind === "line" ? [0] : this.#lines.map(({ marks }) => width || spacingOf(marks));
+        const margin = from === to ? width || 1 : Math.min(...spacings, to - from);
         this.#plot.draw(this.#lines, { from: from - margin / 2, to: to + margin });
-        this.#back.hidden = !zoom.zoomed;
+        this.#whileZoomed.hidden = !zoom.zoomed;
         this.#note.textContent = [
             zoom.overview.cut && `the first ${MAX_SERIES} series`,
             `${formatCount(zoom.overview.rowCount)} ${zoom.overview.rowCount === 1 ? "row" : "rows"}`,
             width > 0 && `in steps of ${axis.time ? formatSeconds(width) : figureOf(width)}`,
             axis.time && "UTC",
         ].filter(Boolean).join(" · ");
-        this.#canvas.setAttribute("aria-label", this.#describe(from, to));
-    }
-
-    /** @param {number} from @param {number} to */
-    #describe(from, to) {
-        const { describe, time } = this.#source.axis;
-        const lines = this.#lines.map(({ label, marks }) => {
-            const shown = marks.filter(({ x, width }) => x + width >= from && x <= to);
-            const last = shown[shown.length - 1];
-            return last === undefined ? `${label}: nothing.` :
-                `${label}: lowest ${figureOf(Math.min(...shown.map(({ low }) => low)))}, ` +
-                `highest ${figureOf(Math.max(...shown.map(({ high }) => high)))}, ` +
-                `last ${last.close === undefined ? valueOf(last) : figureOf(last.close)}.`;
-        });
-        const range = lines.length > 0 ? `from ${describe(from)} to ${describe(to)}${time ? " UTC" : ""}` : "of nothing";
-        return [`${KIND_NAMES[this.#kind]} ${range}.`, ...lines].join(" ");
+        this.#canvas.setAttribute("aria-label", describeChart(this.#kind, this.#source, this.#lines, { from, to }));
     }
 
     /** @param {number | null} x @param {number} left */
@@ -208,13 +172,7 @@ export class Chart {
         if (x === null || this.#tip.hidden) {
             return;
         }
-        const { axis, candles } = this.#source;
-        const marks = this.#lines.map((line) => nearest(line.marks, x));
-        const mark = nearest(marks, x);
-        const entries = candles ? /** @type {const} */ (["open", "high", "low", "close"]).map((part) =>
-            h("p", { class: "key" }, part, h("b", {}, figureOf(mark[part] ?? null)))) :
-            this.#lines.map(({ label, colour }, i) => h("p", { class: "key" }, swatch(colour), label, h("b", {}, valueOf(marks[i]))));
-        show(this.#tip, h("p", { class: "muted" }, axis.describe(mark.x), axis.time && " UTC"), entries);
+        show(this.#tip, tooltipOf(this.#source, this.#lines, x));
         const onRight = left < this.#canvas.clientWidth / 2;
         this.#tip.style.left = `${Math.max(0, onRight ? left + 12 : left - 12 - this.#tip.offsetWidth)}px`;
     }

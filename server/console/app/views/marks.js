@@ -30,7 +30,7 @@ export function rowsQuery(source, conditions) {
     return select(source, source.axis.column, source.y.map(quoteName), [...conditions, source.axis.valid]);
 }
 
-/** @param {Source} source @param {string[]} conditions The last row of each series, as rowsQuery has it, and more. */
+/** @param {Source} source @param {string[]} conditions The last row of each series, in the form of rowsQuery. */
 export function latestQuery(source, conditions) {
     const { axis, y } = source;
     return `${select(source, `max(${axis.column})`, y.map(quoteName), conditions)} GROUP BY 2`;
@@ -89,7 +89,9 @@ function mergeTies(marks) {
     for (const mark of marks) {
         const last = merged[merged.length - 1];
         if (last?.x === mark.x) {
-            Object.assign(last, { low: Math.min(last.low, mark.low), high: Math.max(last.high, mark.high), close: mark.close });
+            last.low = Math.min(last.low, mark.low);
+            last.high = Math.max(last.high, mark.high);
+            last.close = mark.close;
         } else {
             merged.push(mark);
         }
@@ -108,13 +110,29 @@ export function tracesOfRows({ axis, candles }, rows) {
     });
 }
 
-/** @param {Source} source @param {Row[]} rows Of bucketsQuery. @param {number} width */
-export function tracesOfBuckets({ y, candles }, rows, width) {
+/**
+ * @param {Source} source
+ * @param {Row[]} rows Of bucketsQuery.
+ * @param {number} width
+ * @param {Row[]} latest Of latestQuery.
+ */
+export function tracesOfBuckets(source, rows, width, latest) {
+    const { y, candles } = source;
     const ends = new Map(candles ? rows.map((row) => [`${row[0]} ${row[2]}`, numberOf(row[3])]) : []);
-    return gather(rows.filter((row) => isNumber(row[2])), ([bucket, , , ...values]) => {
+    const traces = gather(rows.filter((row) => isNumber(row[2])), ([bucket, , , ...values]) => {
         const x = numberOf(bucket) * width;
         const [open, close] = candles ? [ends.get(`${bucket} open`), ends.get(`${bucket} close`)] : [];
         return (candles ? [y[0]] : y).map((_, i) =>
             ({ x, width, low: numberOf(values[2 * i]), high: numberOf(values[2 * i + 1]), open, close }));
     });
+    tracesOfRows(source, latest).forEach(({ marks: [last] }, key) => {
+        const marks = traces.get(key)?.marks ?? [];
+        const bucket = marks[marks.length - 1];
+        if (last.x > bucket?.x) {
+            marks.push(last);
+        } else if (last.x === bucket?.x) {
+            bucket.close = last.close;
+        }
+    });
+    return traces;
 }

@@ -3,6 +3,7 @@ import { quoteName } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { button } from "../lib/ui.js";
+import { swatch } from "./legend.js";
 import { firstRows, readStatement } from "./statement.js";
 import { RowTable } from "./table.js";
 import { figureOf, isNumber, textOf } from "./values.js";
@@ -62,16 +63,11 @@ export function showRanking(context) {
     const places = shape.y.map((name) => placeOf(context, name));
     const list = h("div", { class: "bars", role: "list", tabindex: 0, "aria-label": shape.y.join(", ") });
     const note = h("span", { class: "grow" });
-    /** @param {HTMLElement} element @param {number} i */
-    const coloured = (element, i) => {
-        element.style.background = `var(--series-${i % 8 + 1})`;
-        return element;
-    };
     const newItem = () => h("div", { role: "listitem" }, h("span", { class: "bar-label" }), places.flatMap((_, i) =>
-        [h("span", { class: "bar-track" }, coloured(h("i"), i)), h("span", { class: "bar-value" })]));
+        [h("span", { class: "bar-track" }, swatch(i)), h("span", { class: "bar-value" })]));
 
     show(body, list, h("div", { class: "view-foot" },
-        shape.y.map((name, i) => h("span", { class: "key" }, coloured(h("i"), i), name)), note));
+        shape.y.map((name, i) => h("span", { class: "key" }, swatch(i), name)), note));
     feed.watch(firstRows(statement, MAX_BARS + 1, `${quoteName(shape.y[0])} DESC`), (result) => {
         const rows = result.rows.slice(0, MAX_BARS);
         const numbers = rows.flatMap((row) => places.map((place) => row[place])).filter(isNumber).map(Number);

@@ -7,6 +7,12 @@ import UPlot from "../vendor/uplot/uplot.js";
 
 const COLOURS = 8; // in theme.css. Further lines are dashed
 const MAX_DOTS = 60;
+const CURSOR = {
+    y: false,
+    points: { show: false },
+    drag: { setScale: false, dist: 4 },
+    bind: { dblclick: () => null },
+};
 const TICK_FORMATS = [ // from which spacing on; the usual label; and that at a new year, month, day, hour and minute
     [365 * 86400, "{YYYY}", null, null, null, null, null, null, 1],
     [28 * 86400, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
@@ -24,7 +30,8 @@ const themed = (name) => getComputedStyle(document.documentElement).getPropertyV
 
 /** @param {Mark[]} marks Gives the room that each has, or Infinity for a lone one. */
 export function spacingOf(marks) {
-    return marks.reduce((least, { x, width }, i) => Math.min(least, width || (i > 0 ? x - marks[i - 1].x : least)), Infinity);
+    return marks.reduce((least, { x, width }, i) => Math.min(least, width || x - (marks[i - 1]?.x ?? -Infinity)),
+        Infinity);
 }
 
 /** @param {Line[]} lines uPlot wants one list of places. Each is there twice, for a mark's two extremes. */
@@ -43,11 +50,25 @@ function alignedData(lines) {
     })]);
 }
 
-/** @param {number[]} ticks In as few characters as tell them apart. */
-function tickLabels(ticks) {
+/** @param {UPlot} _ @param {number[]} ticks In as few characters as tell them apart. */
+function tickLabels(_, ticks) {
     const notation = ticks.some((tick) => Math.abs(tick) >= 1e5) ? "compact" : "standard";
     const format = new Intl.NumberFormat("en", { notation, maximumSignificantDigits: 12 });
     return ticks.map((tick) => format.format(tick));
+}
+
+/** @param {boolean} time @returns {UPlot.Axis[]} */
+function axesOf(time) {
+    const axis = { stroke: themed("--muted"), font: `12px ${themed("--sans")}`, ticks: { show: false }, gap: 6 };
+    return [
+        { ...axis, grid: { show: false }, space: 84, size: time ? 40 : 26, values: time ? TICK_FORMATS : tickLabels },
+        {
+            ...axis,
+            grid: { stroke: themed("--line"), width: 1 },
+            values: tickLabels,
+            size: (_, labels) => 14 + 7 * Math.max(2, ...(labels ?? []).map((label) => label.length)),
+        },
+    ];
 }
 
 export class Plot {
@@ -119,25 +140,27 @@ export class Plot {
     /** @returns {UPlot.Options} */
     #settings() {
         const { kind, time, select, point } = this.#options;
-        const grid = { stroke: themed("--line"), width: 1 };
-        const axis = { stroke: themed("--muted"), font: `12px ${themed("--sans")}`, ticks: { show: false }, gap: 6 };
         return {
             ...this.#size,
             padding: [8, 16, 0, 0],
             legend: { show: false },
             tzDate: (seconds) => UPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
-            cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 4 }, bind: { dblclick: () => null } },
-            scales: { x: { time, range: () => [this.#range.from, this.#range.to] }, y: { range: () => this.#heights() } },
-            axes: [
-                { ...axis, grid: { show: false }, space: 84, size: time ? 40 : 26, values: time ? TICK_FORMATS : (_, ticks) => tickLabels(ticks) },
-                { ...axis, grid, values: (_, ticks) => tickLabels(ticks), size: (_, labels) => 14 + 7 * Math.max(2, ...(labels ?? []).map((label) => label.length)) },
-            ],
+            cursor: { ...CURSOR },
+            scales: {
+                x: { time, range: () => [this.#range.from, this.#range.to] },
+                y: { range: () => this.#heights() },
+            },
+            axes: axesOf(time),
             series: [{}, ...this.#lines.map(({ colour }, i) => ({
                 stroke: themed(colourName(colour)),
                 width: 1.5,
                 dash: Math.floor(colour / COLOURS) % 2 === 1 ? [6, 4] : [],
                 spanGaps: true,
-                points: { size: 4, fill: themed(colourName(colour)), show: () => kind === "line" && this.#lines[i].marks.length <= MAX_DOTS },
+                points: {
+                    size: 4,
+                    fill: themed(colourName(colour)),
+                    show: () => kind === "line" && this.#lines[i].marks.length <= MAX_DOTS,
+                },
                 ...kind !== "line" && { paths: () => null },
             }))],
             hooks: {

@@ -5,7 +5,7 @@
 // planned again when the rows span twice or a quarter as many of them.
 import { quoteName } from "../lib/api.js";
 import { bucketsQuery, latestQuery, rowsQuery, tracesOfBuckets, tracesOfRows } from "./marks.js";
-import { isNumber, literalOf } from "./values.js";
+import { byName, isNumber, literalOf } from "./values.js";
 
 /** @typedef {import("../../weir/json.js").Row} Row */
 /** @typedef {import("./marks.js").Trace} Trace */
@@ -14,10 +14,15 @@ import { isNumber, literalOf } from "./values.js";
 export const MAX_SERIES = 16;
 const LINE = { rows: 4000, buckets: 1200 };
 const CANDLES = { rows: 300, buckets: 200 };
+const CANDLES_OF_ONE_COLUMN = { rows: 0, buckets: 100 };
 
 export class Reduction {
-    /** @type {Map<string, Trace>} */
-    traces = new Map();
+    /** @type {Row[]} */
+    #rows = [];
+    /** @type {Row[]} */
+    #latest = [];
+    /** @type {Map<string, Trace> | null} */
+    #traces = null;
     /** False until the first result. */
     ready = false;
     /** How many rows the traces stand for. */
@@ -44,20 +49,31 @@ export class Reduction {
         this.#feed = feed;
         this.#source = source;
         this.#changed = changed;
-        this.#bounds = source.candles ? CANDLES : LINE;
+        this.#bounds = !source.candles ? LINE : new Set(source.y).size > 1 ? CANDLES : CANDLES_OF_ONE_COLUMN;
         this.range = range;
         this.only = only;
         this.#watchRows();
     }
 
+    /** They are made when they are first read after a push, so a page that is not drawn does not pay for them. */
+    get traces() {
+        if (this.#traces === null) {
+            this.#traces = this.width === 0 ? tracesOfRows(this.#source, this.#rows) :
+                tracesOfBuckets(this.#source, this.#rows, this.width, this.#latest);
+        }
+        return this.#traces;
+    }
+
     close() {
+        this.#latest = [];
         this.#ends.splice(0).forEach((end) => end());
     }
 
     get #conditions() {
         const { axis, series = "" } = this.#source;
         const { from, to } = this.range;
-        const among = this.only?.map((value) => `${quoteName(series)} ${value === null ? "IS" : "="} ${literalOf(value)}`);
+        const among = this.only?.map((value) =>
+            `${quoteName(series)} ${value === null ? "IS" : "="} ${literalOf(value)}`);
         return [
             ...Number.isFinite(from) ? [axis.compare(">=", from)] : [],
             ...Number.isFinite(to) ? [axis.compare("<", to)] : [],
@@ -67,12 +83,11 @@ export class Reduction {
 
     /** @param {Row[]} rows Starts again with fewer series, if these have too many. */
     #narrows(rows) {
-        const found = new Map(rows.map((row) => [literalOf(row[1]), row[1]]));
+        const found = new Map([...new Set(rows.map((row) => row[1]))].map((value) => [literalOf(value), value]));
         if (this.only !== null || found.size <= MAX_SERIES) {
             return false;
         }
-        this.only = [...found.keys()].sort(new Intl.Collator("en", { numeric: true }).compare).slice(0, MAX_SERIES)
-            .map((key) => found.get(key) ?? null);
+        this.only = [...found.keys()].sort(byName).slice(0, MAX_SERIES).map((key) => found.get(key) ?? null);
         this.cut = true;
         this.#watchRows();
         return true;
@@ -87,7 +102,7 @@ export class Reduction {
                 return;
             }
             if (rows.length <= this.#bounds.rows) {
-                this.#publish(tracesOfRows(this.#source, rows), rows.length, 0);
+                this.#publish(rows, rows.length, 0);
                 return;
             }
             this.close();
@@ -104,51 +119,46 @@ export class Reduction {
         const mostBuckets = 2 * this.#bounds.buckets;
         const limit = (mostBuckets + 2) * (candles ? 3 : MAX_SERIES) + 1; // reached only when it is time to plan again
         const query = `${bucketsQuery(this.#source, this.#conditions, width)} ORDER BY 1 DESC LIMIT ${limit}`;
-        /** @type {Row[]} */
-        let buckets = [];
-        /** @type {Row[] | null} */
-        let latest = null;
-        let rowCount = 0;
-        const publish = () => {
-            const traces = tracesOfBuckets(this.#source, buckets, width);
-            tracesOfRows(this.#source, latest ?? []).forEach(({ marks: [last] }, key) => {
-                const marks = traces.get(key)?.marks ?? [];
-                if (last.x > marks[marks.length - 1]?.x) {
-                    marks.push(last);
-                }
-            });
-            this.#publish(traces, rowCount, width);
-        };
+        let first = true;
         this.close();
         this.#ends.push(this.#feed.watch(query, ({ rows }) => {
-            buckets = rows.filter((row) => row[0] !== null);
-            rowCount = buckets.reduce((sum, row) => sum + (isNumber(row[2]) ? Number(row[2]) : 0), 0);
+            const buckets = rows.filter((row) => row[0] !== null);
+            const rowCount = buckets.reduce((sum, row) => sum + (isNumber(row[2]) ? Number(row[2]) : 0), 0);
             const spanned = Number(buckets[0]?.[0]) - Number(buckets[buckets.length - 1]?.[0]);
             if (this.#narrows(buckets)) {
                 return;
             }
-            if (rowCount <= this.#bounds.rows / 2) {
-                this.#watchRows();
-            } else if (spanned > mostBuckets || spanned + 2 < span / width / 4) {
+            if (spanned > mostBuckets) {
                 this.#watchBuckets((spanned + 1) * width);
+            } else if (rowCount <= this.#bounds.rows / 2 || spanned + 2 < span / width / 4) {
+                this.#watchRows();
             } else {
-                publish();
-                if (latest === null && !candles) { // a line ends at its last row, which no bucket knows
-                    const since = axis.compare(">=", Number(buckets[0][0]) * width);
-                    latest = [];
-                    this.#ends.push(this.#feed.watch(latestQuery(this.#source, [...this.#conditions, since, axis.valid]) +
-                        ` ORDER BY 2 LIMIT ${MAX_SERIES}`, (result) => {
-                        latest = result.rows;
-                        publish();
-                    }));
+                this.#publish(buckets, rowCount, width);
+                if (first && !candles) {
+                    this.#watchLatest(buckets, width);
                 }
+                first = false;
             }
         }));
     }
 
-    /** @param {Map<string, Trace>} traces @param {number} rowCount @param {number} width */
-    #publish(traces, rowCount, width) {
-        Object.assign(this, { traces, rowCount, width, ready: true });
+    /** @param {Row[]} buckets @param {number} width A line ends at its last row, which no bucket knows. */
+    #watchLatest(buckets, width) {
+        const { axis } = this.#source;
+        const lastBuckets = new Map([...buckets].reverse().map((row) => [literalOf(row[1]), Number(row[0])]));
+        const since = axis.compare(">=", Math.min(...lastBuckets.values()) * width);
+        const query = latestQuery(this.#source, [...this.#conditions, since, axis.valid]);
+        this.#ends.push(this.#feed.watch(`${query} ORDER BY 2 LIMIT ${MAX_SERIES}`, ({ rows }) => {
+            this.#latest = rows;
+            this.#publish(this.#rows, this.rowCount, this.width);
+        }));
+    }
+
+    /** @param {Row[]} rows @param {number} rowCount @param {number} width */
+    #publish(rows, rowCount, width) {
+        this.#rows = rows;
+        this.#traces = null;
+        Object.assign(this, { rowCount, width, ready: true });
         this.#changed();
     }
 }

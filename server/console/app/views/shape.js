@@ -14,6 +14,7 @@ import { isNumber, secondsOf } from "./values.js";
 
 const CANDLE_PARTS = ["open", "high", "low", "close"];
 const MAX_GUESSED_BARS = 50;
+const FEW_ROWS = 32; // too few to tell whether a column's values will repeat
 
 /** @param {readonly string[]} names @param {Row[]} rows @returns {Column[]} */
 export function describeColumns(names, rows) {
@@ -76,6 +77,13 @@ function comparable(numbers) {
     return [first, ...others.filter((each) => ends(each).every((end) => end >= low - reach && end <= high + reach))];
 }
 
+/** @param {Kind} kind @param {Column[]} texts */
+function guessSeries(kind, texts) {
+    const keys = kind === "line" || kind === "candles" ? texts.filter(({ name }) => name !== "pane") : [];
+    const key = keys.find(repeats) ?? keys.find(({ values }) => kind === "candles" || values.length <= FEW_ROWS);
+    return key?.name ?? "";
+}
+
 /**
  * Fills in what is not given. Throws if a given column is not there.
  *
@@ -102,8 +110,9 @@ export function completeShape(columns, { kind, x, y, series }) {
     const usual = kind === "bar" ? [...texts, ...times, ...spare] : [...times, ...kind === "number" ? [] : spare];
     const across = x ? named(x) : usual[0];
     const left = numbers.filter((column) => column !== across && column.name !== series);
-    const split = series ?? (kind === "line" || kind === "candles" ? texts.find(repeats)?.name : "");
+    const split = series ?? guessSeries(kind, texts);
     const most = kind === "line" && !split ? Infinity : 1;
-    const values = y?.length ? y.map(named) : kind === "candles" && candleColumns(left) || comparable(left).slice(0, most);
+    const guessed = kind === "candles" && candleColumns(left) || comparable(left).slice(0, most);
+    const values = y?.length ? y.map(named) : guessed;
     return { kind, x: across?.name, y: values.map(({ name }) => name), series: split && named(split).name };
 }

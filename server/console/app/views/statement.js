@@ -1,6 +1,7 @@
 // As much of SQL's syntax as it takes to put a user's SELECT inside another query.
 
-const TOKEN = /--.*|\/\*[^]*?(?:\*\/|$)|(?:'[^']*'?)+|(?:"[^"]*"?)+|(?:`[^`]*`?)+|\[[^\]]*\]?|[\w$:@\u0080-\uffff]+|\S/g;
+const TOKEN =
+    /--.*|\/\*[^]*?(?:\*\/|$)|(?:'[^']*'?)+|(?:"[^"]*"?)+|(?:`[^`]*`?)+|\[[^\]]*\]?|[\w$:@\u0080-\uffff]+|\S/g;
 
 /**
  * @typedef {object} Statement
@@ -56,7 +57,8 @@ export function readPlainSelect(sql) {
     const merges = words.slice(0, from).includes("(") ||
         words.some((word) => ["DISTINCT", "GROUP", "HAVING", "UNION", "INTERSECT", "EXCEPT"].includes(word));
     const name = tokens[from + 1]?.[0];
-    if (words[0] !== "SELECT" || from < 0 || !name || merges || !["WHERE", "ORDER", "LIMIT"].includes(words[from + 2] ?? "LIMIT")) {
+    const alone = from + 2 === words.length || ["WHERE", "ORDER", "LIMIT"].includes(words[from + 2]);
+    if (words[0] !== "SELECT" || from < 0 || merges || !alone) {
         return null;
     }
     return {

@@ -50,7 +50,7 @@ export class RowTable {
         if (JSON.stringify(columns) !== JSON.stringify(this.#columns)) {
             this.#columns = columns;
             this.#widths = columns.map(() => 0);
-            show(this.#head, this.#options.actions && h("th", { class: "actions" }, h("span", { class: "unseen" }, "Actions")),
+            show(this.#head, this.#options.actions && h("th", { class: "actions", "aria-label": "Actions" }),
                 columns.map((name, i) => this.#heading(name, i)));
             show(this.#body);
         }
@@ -88,8 +88,8 @@ export class RowTable {
 
     #draw() {
         const first = Math.max(0, Math.floor(this.element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-        const rows = this.#rows.slice(first, first + Math.ceil(screen.height / ROW_HEIGHT) + 2 * SPARE_ROWS +
-            Math.max(0, Math.ceil((innerHeight - screen.height) / ROW_HEIGHT)));
+        const inSight = Math.ceil(Math.max(screen.height, innerHeight) / ROW_HEIGHT); // however it is resized
+        const rows = this.#rows.slice(first, first + inSight + 2 * SPARE_ROWS);
         const skipped = this.#options.actions ? 1 : 0;
         while (this.#body.rows.length > rows.length) {
             this.#body.deleteRow(-1);

@@ -3,9 +3,12 @@ import { quoteText } from "../lib/api.js";
 
 /** @typedef {import("../../weir/json.js").Value} Value */
 
+export const NUMERAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?)(\.\d+)? ?(Z|[+-]\d\d:\d\d)?)?$/;
 const figures = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const smallFigures = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
+
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @param {unknown} value @returns {value is number | bigint} */
 export const isNumber = (value) => typeof value === "number" || typeof value === "bigint";

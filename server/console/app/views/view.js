@@ -42,7 +42,9 @@ import { readStatement } from "./statement.js";
  */
 
 /** @type {readonly (readonly [Kind, string])[]} Each with its label. */
-export const VIEW_KINDS = [["table", "Table"], ["line", "Line"], ["bar", "Bars"], ["candles", "Candles"], ["number", "Number"]];
+export const VIEW_KINDS = [
+    ["table", "Table"], ["line", "Line"], ["bar", "Bars"], ["candles", "Candles"], ["number", "Number"],
+];
 
 const SAMPLE_ROWS = 200;
 const RETRY_MS = 5000; // a table that is missing now may be made later
@@ -81,7 +83,10 @@ class LiveView {
     /** @param {HTMLElement} element @param {View} view @param {AbortSignal} signal */
     constructor(element, view, signal) {
         this.#view = view;
-        this.#feed = new Feed(view.params ?? null, { status: () => this.#showState(), fail: (error) => this.#fail(error) });
+        this.#feed = new Feed(view.params ?? null, {
+            status: () => this.#showState(),
+            fail: (error) => this.#fail(error),
+        });
         show(element, this.#root);
         if (!signal.aborted) {
             weir().addEventListener("status", () => this.#showState(), { signal });
@@ -120,9 +125,11 @@ class LiveView {
         const { signal } = this.#attempt = new AbortController();
         const body = this.#body;
         const feed = this.#feed;
-        const sample = statement.selects ? `SELECT * FROM (${statement.text}) LIMIT ${SAMPLE_ROWS + 1}` : this.#view.sql;
+        const sample = statement.selects ? `SELECT * FROM (${statement.text}) LIMIT ${SAMPLE_ROWS + 1}` :
+            this.#view.sql; // for the server to say what is wrong with it
         let shown = false;
-        const end = feed.watch(sample, ({ columns: names, rows }) => {
+        // While it has too little to go by, the sample stays open.
+        feed.watch(sample, ({ columns: names, rows }) => {
             const columns = describeColumns(names, rows);
             const shape = completeShape(columns, { ...this.#view, kind: kind ?? guessKind(columns, rows.length) });
             const blank = columns.filter(({ type }) => type === "unknown");
@@ -130,12 +137,9 @@ class LiveView {
             const waits = rows.length === 0 || charted && rows.length <= SAMPLE_ROWS && blank.length > 0 &&
                 (shape.y.length === 0 || blank.some(({ name }) => name === shape.x));
             if (!waits) {
-                end();
+                feed.clear();
             } else if (shown) {
                 return;
-            }
-            if (shown) {
-                feed.clear();
             }
             shown = true;
             onShape?.(shape, columns);

@@ -85,7 +85,8 @@ export class Zoom {
         const all = this.extent;
         const span = range ? Math.max(range.to - range.from, Math.abs(range.to) * 5e-12) : Infinity;
         const to = Math.max(range?.to ?? 0, all.from + span);
-        this.#window = span > 0 && span < all.to - all.from ? { span, to: to >= all.to - span / 100 ? Infinity : to } : null;
+        const follows = to >= all.to - span / 100;
+        this.#window = span > 0 && span < all.to - all.from ? { span, to: follows ? Infinity : to } : null;
         clearTimeout(this.#timer);
         this.#timer = setTimeout(() => this.#fetch(), this.zoomed ? DETAIL_DELAY_MS : 0);
         this.#changed();
@@ -119,7 +120,8 @@ export class Zoom {
             return;
         }
         const behind = this.range.from - (this.#detail?.range.from ?? -Infinity);
-        if (this.#detail === null || !Number.isFinite(this.#window.to) && (behind < 0 || behind > Math.max(this.#window.span, 1))) {
+        const outrun = this.#window.to === Infinity && (behind < 0 || behind > Math.max(this.#window.span, 1));
+        if (this.#detail === null || outrun) {
             this.#fetch();
         }
     }
