@@ -157,7 +157,7 @@ class QueryTest(console.ConsoleTest):
                          ["SELECT * FROM readings", "line", "at", ["inside"]])
 
     def test_unusual_results(self):
-        self.server.sql(f"CREATE TABLE t AS {harness.numbers(4500)} SELECT i FROM n")
+        self.server.sql(f"CREATE TABLE t AS SELECT n AS i FROM {harness.numbers(4500)}")
         self.open("query")
         self.wait_for_text("Ask a question")
         charts = [

@@ -199,7 +199,7 @@ export class Plot {
         (kind === "line" ? [] : this.#lines).forEach(({ marks, colour }, i, lines) => {
             const shown = marks.filter(({ x, width }) => x + width >= from && x <= to);
             const room = Math.min(0.75 * spacingOf(shown) * bbox.width / (to - from), 32 * devicePixelRatio);
-            const thick = Math.max(1, Math.floor(room / lines.length));
+            const thick = Math.max(1, Math.floor(room / lines.length - 1) | 1); // odd, so a wick has a middle
             ctx.fillStyle = themed(colourName(colour));
             for (const { x, width, low, high, open = low, close = high } of shown) {
                 const left = Math.round(plot.valToPos(x + width / 2, "x", true) + thick * (i - lines.length / 2));
