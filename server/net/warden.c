@@ -227,7 +227,7 @@ static void check_deadlines(struct connection *connection, int64_t now_ns)
     struct visit *visit = &connection->visit;
     int64_t idle_ms = connection->hub->quota.limits.idle_ms;
 
-    if (list_linked(&visit->slowed_link))
+    if (list_linked(&visit->slowed_link) || list_linked(&connection->blocked_link))
         return; /* the wait is ours */
     if (visit->stirred || burden_of(connection).is_busy)
         visit->quiet_since_ns = now_ns;
