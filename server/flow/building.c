@@ -146,7 +146,7 @@ static uint64_t hash_step(uint64_t hash, const struct step *step, struct span te
     return hash_integer(hash + step->schema.count + step->shape);
 }
 
-static bool build(struct pipeline *pipeline, const struct flow_steps *given, struct error *error)
+static bool build(struct pipeline *pipeline, const struct flow_steps *given, uint32_t *built, struct error *error)
 {
     struct text text = span_text((struct span){given->steps[0].first, given->steps[given->count - 1].end});
     struct flow_steps steps;
@@ -161,14 +161,15 @@ static bool build(struct pipeline *pipeline, const struct flow_steps *given, str
     for (uint32_t i = 0; i < steps.count; i++) {
         if (!build_step(pipeline, steps.steps[i], i + 1 == steps.count, error))
             return false;
+        *built = i + 1;
         hash = hash_step(hash, pipeline->steps[i], steps.steps[i]);
         pipeline->signature = pipeline->steps[i]->state_count > 0 ? hash | 1 : pipeline->signature;
     }
     return true;
 }
 
-struct pipeline *pipeline_new(const struct flow_steps *steps, struct catalog *catalog, size_t max_state_bytes,
-                              struct error *error)
+static struct pipeline *allocate(const struct flow_steps *steps, struct catalog *catalog, size_t max_state_bytes,
+                                 struct error *error)
 {
     struct pipeline *pipeline = calloc(1, sizeof *pipeline);
 
@@ -181,14 +182,38 @@ struct pipeline *pipeline_new(const struct flow_steps *steps, struct catalog *ca
     pipeline->max_state_bytes = max_state_bytes;
     pipeline->input_widths = steps->input_widths;
     pipeline->table_widths = steps->table_widths;
+    pthread_mutex_init(&pipeline->samples_lock, NULL);
     list_init(&pipeline->calculations);
-    if ((pipeline->evaluator = evaluator_new(false)) != NULL || error_no_memory(error)) {
-        pipeline_begin(pipeline, NULL, DEFAULT_TIMEOUT_MS);
-        if (build(pipeline, steps, error))
-            return pipeline;
+    if ((pipeline->evaluator = evaluator_new(false)) == NULL) {
+        error_no_memory(error);
+        pipeline_free(pipeline);
+        return NULL;
     }
+    pipeline_begin(pipeline, NULL, DEFAULT_TIMEOUT_MS);
+    return pipeline;
+}
+
+struct pipeline *pipeline_new(const struct flow_steps *steps, struct catalog *catalog, size_t max_state_bytes,
+                              struct error *error)
+{
+    struct pipeline *pipeline = allocate(steps, catalog, max_state_bytes, error);
+    uint32_t built = 0;
+
+    if (pipeline != NULL && build(pipeline, steps, &built, error))
+        return pipeline;
     pipeline_free(pipeline);
     return NULL;
+}
+
+struct pipeline *pipeline_try(const struct flow_steps *steps, struct catalog *catalog, uint32_t *built,
+                              struct error *error)
+{
+    struct pipeline *pipeline = allocate(steps, catalog, SIZE_MAX, error);
+
+    *built = 0;
+    if (pipeline != NULL)
+        build(pipeline, steps, built, error);
+    return pipeline;
 }
 
 void pipeline_free(struct pipeline *pipeline)
@@ -202,6 +227,7 @@ void pipeline_free(struct pipeline *pipeline)
         for (uint32_t at = 0; at < step->state_count; at++)
             state_free(step->states[at]);
         batch_release(step->out);
+        samples_free(step);
     }
     for (uint32_t i = 0; i < pipeline->input_count; i++)
         batch_release(pipeline->inputs[i].slice);
@@ -214,6 +240,7 @@ void pipeline_free(struct pipeline *pipeline)
     buffer_free(&pipeline->key);
     buffer_free(&pipeline->value);
     catalog_release(pipeline->catalog);
+    pthread_mutex_destroy(&pipeline->samples_lock);
     arena_free(&pipeline->arena);
     free(pipeline);
 }

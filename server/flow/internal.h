@@ -5,6 +5,8 @@
 #include "store/evaluator.h"
 #include "store/sql/expression.h"
 
+#include <pthread.h>
+
 #define MAX_FLOW_INPUTS 64
 #define MAX_FLOW_TARGETS 64
 #define MAX_FLOW_TABLES MAX_FLOW_STEPS
@@ -47,6 +49,8 @@ struct pipeline {
     struct batch *retries; /* NULL, or the keys and values of dead letters that are to be tried again */
     uint32_t next_retry;
 
+    pthread_mutex_t samples_lock; /* over every step's samples */
+
     size_t state_bytes;
     struct flow_output output; /* so far; the outlets hold more */
     size_t output_bytes;
@@ -74,6 +78,10 @@ struct step *backlog_first_holder(const struct pipeline *pipeline); /* or NULL *
 
 /* steps/call_again.c */
 bool pipeline_keep_retry(struct pipeline *pipeline, struct text key, struct text value, struct error *error);
+
+/* samples.c */
+void samples_note(struct step *step, const struct batch *rows);
+void samples_free(struct step *step);
 
 /* state.c */
 void state_save(struct state *state);

@@ -54,6 +54,10 @@ struct pipeline;
  * NULL on failure. */
 struct pipeline *pipeline_new(const struct flow_steps *steps, struct catalog *catalog, size_t max_state_bytes,
                               struct error *error);
+/* For a check. If a step fails, *built is that step's index and the pipeline can only be described up to there. NULL
+ * when memory runs out at once. */
+struct pipeline *pipeline_try(const struct flow_steps *steps, struct catalog *catalog, uint32_t *built,
+                              struct error *error);
 void pipeline_free(struct pipeline *pipeline); /* Accepts NULL. */
 
 /* A stream is an input once for each time that the flow names it. These are lent. */
@@ -123,3 +127,8 @@ struct instant pipeline_watermark(const struct pipeline *pipeline); /* of its re
 uint64_t pipeline_late_count(const struct pipeline *pipeline);      /* rows so far that were too late */
 uint32_t pipeline_step_count(const struct pipeline *pipeline);
 struct step_report pipeline_step_report(const struct pipeline *pipeline, uint32_t step);
+
+/* Appends a JSON array of the columns that the next step can name. */
+void pipeline_append_columns(const struct pipeline *pipeline, uint32_t step, struct buffer *json);
+/* Any thread, also during a run: appends a JSON array with the "columns" and the last few "rows" of each step. */
+void pipeline_append_samples(struct pipeline *pipeline, struct buffer *json);

@@ -68,8 +68,11 @@ bool step_read_number(const struct step *step, struct value *value, struct error
 
 static bool hand_on(struct step *step, const struct batch *rows, struct error *error)
 {
+    if (rows->row_count == 0)
+        return true;
     step->rows_out += rows->row_count;
-    return rows->row_count == 0 || step_push(step->pipeline->steps[step->index + 1], 0, rows, error);
+    samples_note(step, rows);
+    return step_push(step->pipeline->steps[step->index + 1], 0, rows, error);
 }
 
 bool step_flush(struct step *step, struct error *error)

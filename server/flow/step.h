@@ -7,6 +7,7 @@
 
 #define MAX_STEP_INPUTS 16
 #define MAX_STEP_STATES 8
+#define MAX_SAMPLE_ROWS 5
 
 /* An operator's own struct starts with this, and the rest of it starts zeroed. */
 struct step {
@@ -33,6 +34,8 @@ struct step {
     struct backlog *backlog; /* or NULL */
     struct state *states[MAX_STEP_STATES];
     uint32_t state_count;
+    struct buffer samples[MAX_SAMPLE_ROWS]; /* a ring of the last rows that it gave, by encode_value */
+    uint64_t sampled_count;
 };
 
 struct step_type {

@@ -1,4 +1,5 @@
 // The pages, in the order of the bar. The first is the home page.
+import { mountFlows } from "./flows/flows.js";
 import { mountHealth } from "./health/health.js";
 import { mountQuery } from "./query/query.js";
 import { mountSources } from "./sources/sources.js";
@@ -9,6 +10,7 @@ import { mountSources } from "./sources/sources.js";
  */
 export const PAGES = [
     { name: "query", title: "Query", icon: "query", role: "read", mount: mountQuery },
+    { name: "flows", title: "Flows", icon: "flow", role: "read", mount: mountFlows },
     { name: "sources", title: "Sources", icon: "source", role: "read", mount: mountSources },
     { name: "health", title: "Health", icon: "health", role: "read", mount: mountHealth },
 ];

@@ -109,6 +109,15 @@ static bool check_cycles(const struct creation *creation, const struct flow_defi
     return ok;
 }
 
+bool flow_check_cycles(struct flow_edit *edit, const struct flow_steps *steps, struct pipeline *pipeline,
+                       struct error *error)
+{
+    struct creation creation = {edit, *steps, pipeline, .flow = {edit->statement.head.name}};
+
+    return describe(&creation, error) &&
+           check_cycles(&creation, catalog_find_flow(edit->catalog, text_of(creation.flow.name)), error);
+}
+
 static bool create_targets(const struct creation *creation, struct error *error)
 {
     for (uint32_t i = 0; i < pipeline_target_count(creation->pipeline); i++) {

@@ -140,3 +140,19 @@ void listing_add_flows(void *context, struct batch *rows)
     for (size_t i = 0; i < runtime_flow_count(runtime); i++)
         add_flow(runtime->runners[i], rows);
 }
+
+bool flow_runtime_append_samples(const struct flow_runtime *runtime, struct text name, struct buffer *json,
+                                 struct error *error)
+{
+    const struct flow_definition *flow = runtime->catalog ? catalog_find_flow(runtime->catalog, name) : NULL;
+
+    if (flow == NULL)
+        return error_set(error, ERROR_NOT_FOUND, "no such flow: %.*s", TEXT_SHOWN(name));
+    const struct runner *runner = runtime->runners[flow - runtime->catalog->flows];
+    bool loading = runner->running && runner->run.loads; /* a worker is building the pipeline */
+    if (runner->engine != NULL && !runner->outdated && !loading && runner->engine->pipeline != NULL)
+        pipeline_append_samples(runner->engine->pipeline, json);
+    else
+        buffer_append_string(json, "[]");
+    return true;
+}

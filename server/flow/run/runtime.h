@@ -16,6 +16,10 @@ void flow_runtime_tick(struct flow_runtime *runtime);
 /* Lets flows call a model, until list_remove on the port's link. The model then gives back each call that it has. */
 void flow_runtime_add_model(struct flow_runtime *runtime, struct model_port *port);
 
+/* Appends what pipeline_append_samples does, or [] while the flow is not loaded. Fails if there is no such flow. */
+bool flow_runtime_append_samples(const struct flow_runtime *runtime, struct text name, struct buffer *json,
+                                 struct error *error);
+
 /* Polls the workers until no flow has anything to do but wait for rows, the clock, a model or a retry. */
 void flow_runtime_settle(struct flow_runtime *runtime);
 /* Lets live flows finish for a few seconds, and stops them all. What is left is done after the next start. */

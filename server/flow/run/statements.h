@@ -29,6 +29,9 @@ bool flow_edit_must_wait(struct flow_edit *edit, const struct flow_definition *f
 
 /* `old` is the flow of that name, or NULL. */
 bool flow_create(struct flow_edit *edit, const struct flow_definition *old, struct error *error);
+/* Refuses a flow that would make a cycle. The edit needs no session. */
+bool flow_check_cycles(struct flow_edit *edit, const struct flow_steps *steps, struct pipeline *pipeline,
+                       struct error *error);
 bool flow_rebuild(struct flow_edit *edit, const struct flow_definition *flow, struct error *error);
 /* The latest time that retention has dropped from the pipeline's inputs, and whether an open window had that row. */
 bool flow_find_cut(struct flow_edit *edit, const struct pipeline *pipeline, const struct progress *progress,

@@ -1,0 +1,152 @@
+// Under the canvas: the rows of the selected box, or the flow's text.
+import { rest } from "../lib/api.js";
+import { h, show } from "../lib/dom.js";
+import { button, problem, tabs } from "../lib/ui.js";
+import { RowTable } from "../views/table.js";
+import { mountView } from "../views/view.js";
+import { nameOf } from "./boxes.js";
+import { dryRun } from "./check.js";
+import { isView } from "./results.js";
+import { stepsOf } from "./saving.js";
+import { isName, tokensOf, unquote } from "./sql.js";
+import { bodyStart, stepRanges } from "./text.js";
+import { widgetOf } from "./widget.js";
+
+/** @typedef {import("./graph.js").Box} Box */
+/** @typedef {import("./draft.js").Draft} Draft */
+
+const SAMPLE_MS = 1000;
+const SHOWN_ROWS = 20;
+
+/** @param {string} text */
+const note = (text) => h("p", { class: "flow-note" }, text);
+
+/** @param {HTMLElement} element @param {string} flow @param {number} step @param {AbortSignal} signal */
+async function followSamples(element, flow, step, signal) {
+    const table = new RowTable();
+    while (!signal.aborted) {
+        const samples = await rest("GET", `v1/flow-samples/${encodeURIComponent(flow)}`, { signal }).catch(() => []);
+        const { columns, rows = [] } = samples[step] ?? {};
+        if (rows.length > 0 && !signal.aborted) {
+            if (element.firstChild !== table.element) {
+                show(element, table.element);
+            }
+            table.show(columns, rows.reverse().map((/** @type {unknown[]} */ row) =>
+                row.map((value) => (typeof value === "object" && value !== null ? JSON.stringify(value) : value))));
+        } else if (element.firstChild !== table.element && !signal.aborted) {
+            show(element, note("No row has left this step since the flow last started."));
+        }
+        await new Promise((resolve) => setTimeout(resolve, SAMPLE_MS));
+    }
+}
+
+/**
+ * What there is to show of a box: a view, the samples of a step, or just words.
+ *
+ * @param {Draft} draft
+ * @param {Box | undefined} box
+ */
+function sightOf(draft, box) {
+    const { catalog } = draft;
+    const step = box ? draft.runningStep(box) : -1;
+    const target = box?.role === "result" && draft.targetOf(box);
+    if (box === undefined) {
+        return { words: "Select a box to see its rows." };
+    }
+    if (target && step >= 0 && isView(box)) {
+        return { view: widgetOf(box, draft.line.steps, target) };
+    }
+    if (box.role === "source" || (target && step >= 0)) {
+        return catalog.timeOf(box.model.name) || catalog.isTable(box.model.name) ?
+            { view: { sql: catalog.recentRows(box.model.name, SHOWN_ROWS), kind: /** @type {const} */ ("table") } } : { words: "It has no rows yet." };
+    }
+    const columns = (draft.findings.columns.get(box.id) ?? (target || {}).columns)?.map(({ name }) => name).join(", ");
+    return box.role === "step" && step >= 0 ? { step } : { words: `Save the flow to see rows here.${columns ? ` They will have: ${columns}.` : ""}` };
+}
+
+/** @param {Draft} draft @param {HTMLElement} caption @param {AbortSignal} signal */
+function rowsView(draft, caption, signal) {
+    const element = h("div", { class: "flow-rows" });
+    let showing = new AbortController();
+    let shown = "";
+    const draw = () => {
+        const box = draft.selected ?? draft.line.results[0];
+        const sight = sightOf(draft, box);
+        const key = JSON.stringify([sight, draft.saved?.sql, element.hidden]);
+        show(caption, box && !element.hidden && (box.role === "step" ? `The latest rows out of ${nameOf(box)}` : isView(box) ? draft.titleOf(box) : box.model.name));
+        if (key === shown || signal.aborted) {
+            return;
+        }
+        shown = key;
+        showing.abort();
+        showing = new AbortController();
+        show(element, sight.words && note(sight.words));
+        if (sight.view && !element.hidden) {
+            mountView(element, sight.view, showing.signal);
+        } else if (sight.step !== undefined && !element.hidden) {
+            followSamples(element, draft.name, sight.step, showing.signal);
+        }
+    };
+    signal.addEventListener("abort", () => showing.abort());
+    ["check", "select"].forEach((name) => draft.addEventListener(name, draw));
+    return { element, draw };
+}
+
+/**
+ * A whole CREATE FLOW that is pasted in gives the name and the options too.
+ *
+ * @param {Draft} draft
+ * @param {string} text
+ */
+async function adoptStatement(draft, text) {
+    const head = tokensOf(text.slice(0, bodyStart(text))).filter(({ depth }) => depth === 0).map((token) => token.text);
+    const name = unquote(head.filter((word) => isName(word) && !/^(with|as)$/i.test(word)).pop() ?? "");
+    const { options } = await dryRun(name, text);
+    if (options !== null && draft.text === text) {
+        Object.assign(draft, { options: { ...options, meta: undefined }, meta: JSON.parse(options.meta ?? "{}") }, !draft.saved && { name, named: true });
+        draft.read(stepsOf(text));
+        draft.edited();
+    }
+}
+
+/** @param {Draft} draft @param {boolean} editable */
+function textView(draft, editable) {
+    const area = h("textarea", { class: "mono", "aria-label": "Flow text", spellcheck: "false", readonly: !editable,
+        placeholder: "FROM ticks\n|> WHERE price > 100\n|> INTO dear_ticks" });
+    const trouble = h("div");
+    const point = (/** @type {number} */ step) => {
+        const { start, end } = stepRanges(area.value)[step];
+        area.focus();
+        area.setSelectionRange(start, end);
+    };
+    const draw = () => {
+        const issue = draft.findings.general ?? [...draft.findings.issues.values()].find(({ step }) => step !== undefined);
+        const { step } = issue ?? {};
+        if (area.value !== draft.text) {
+            area.value = draft.text;
+        }
+        show(trouble, issue && problem(issue));
+        trouble.firstElementChild?.append(step === undefined ? "" : button(`Show step ${step + 1}`, () => point(step)));
+    };
+    area.addEventListener("input", () => {
+        draft.read(area.value);
+        draft.edited("text");
+    });
+    area.addEventListener("change", () => bodyStart(area.value) > 0 && adoptStatement(draft, area.value).catch(draw));
+    ["change", "check"].forEach((name) => draft.addEventListener(name, draw));
+    return h("div", { class: "flow-text", hidden: true }, area, trouble);
+}
+
+/** @param {Draft} draft @param {boolean} editable @param {AbortSignal} signal */
+export function panel(draft, editable, signal) {
+    const caption = h("span", { class: "muted" });
+    const rows = rowsView(draft, caption, signal);
+    const text = textView(draft, editable);
+    const choose = (/** @type {string} */ tab) => {
+        rows.element.hidden = tab !== "rows";
+        text.hidden = tab !== "text";
+        rows.draw();
+    };
+    return h("div", { class: "flow-panel" },
+        h("div", { class: "row" }, tabs("Below the canvas", [["rows", "Rows"], ["text", "Text"]], "rows", choose), caption), rows.element, text);
+}
