@@ -178,13 +178,13 @@ class FlowEditorTest(console.ConsoleTest):
 
         self.server.sql("CREATE STREAM heard (op TEXT, user TEXT) WITH (grow = true)")
         self.click("Alert")
-        self.fill("Send to", f"http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard?token=hush")
+        self.fill("Send to", f"http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard")
         self.click("Save")
         self.click("Save changes")
         self.server.wait_for_rows("SELECT state FROM weir_connectors", [["running"]])
         self.server.sql("INSERT INTO logins (user, action) VALUES ('eve', 'login')")
         self.server.wait_for_rows("SELECT op FROM heard WHERE user = 'eve'", [["insert"]])
-        self.assertNotIn("hush", self.server.value("SELECT sql FROM weir_flows"))
+        self.assertNotIn("ingest", self.server.value("SELECT sql FROM weir_flows"))
 
         self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
         self.driver.refresh()

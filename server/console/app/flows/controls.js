@@ -39,14 +39,15 @@ export function spoken(duration) {
 }
 
 export class Form {
+    /** @type {Column[]} Of the rows that reach the box. */
+    columns = [];
+
     /**
-     * @param {Column[]} columns Of the rows that reach the box.
      * @param {() => void} changed
      * @param {() => void} redraw
      * @param {(column: string) => string[]} examples Values that the column has had.
      */
-    constructor(columns, changed, redraw, examples) {
-        this.columns = columns;
+    constructor(changed, redraw, examples) {
         this.changed = changed;
         this.examples = examples;
         /** For a change that alters the form itself. */

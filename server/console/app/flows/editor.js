@@ -11,7 +11,7 @@ import { nameOf } from "./boxes.js";
 import { Canvas } from "./canvas.js";
 import { Catalog } from "./catalog.js";
 import { Draft } from "./draft.js";
-import { inspector } from "./inspector.js";
+import { Inspector } from "./inspector.js";
 import { tidy } from "./layout.js";
 import { palette } from "./palette.js";
 import { panel } from "./panel.js";
@@ -37,7 +37,7 @@ class Editor {
         this.query = project ? { project } : {};
         this.activity = new Activity(draft);
         this.canvas = new Canvas(draft, this.activity, this.#editable);
-        this.inspector = inspector(this.canvas);
+        this.inspector = new Inspector(this.canvas);
     }
 
     mount() {

@@ -49,56 +49,101 @@ function switchButton(form, box) {
     }, { kind: "quiet" });
 }
 
-/** @param {import("./canvas.js").Canvas} canvas */
-export function inspector(canvas) {
-    const { draft, editable } = canvas;
-    const trouble = h("div", { "aria-live": "polite" });
-    const root = h("fieldset", { class: "flow-form", disabled: !editable, "aria-label": "Settings" });
-    /** @type {Box | undefined} */
-    let drawn;
-    let drawnWith = "";
+/**
+ * Replaces only the parts that look different, so that a control in use stays as it is.
+ *
+ * @param {Element} root
+ * @param {Element} fresh
+ */
+function renew(root, fresh) {
+    const looks = (/** @type {Element} */ part) => part.outerHTML.replace(/(control|offers)-\d+/g, "");
+    const old = [...root.children];
+    const parts = [...fresh.children].map((part) => {
+        const twin = old.findIndex((each) => looks(each) === looks(part));
+        return twin < 0 ? part : old.splice(twin, 1)[0];
+    });
+    old.forEach((part) => part.remove());
+    parts.forEach((part, i) => root.children[i] !== part && root.insertBefore(part, root.children[i] ?? null));
+}
 
-    const examples = (/** @type {string} */ column) =>
-        draft.catalog.examples(partsOf(draft.graph).filter(({ role }) => role === "source").map(({ model }) => model.name), column);
-    /** What the form shows besides its own box's model. */
-    const surroundings = (box = draft.selected) => JSON.stringify(box && [draft.columnsAt(box), box.model.other, draft.catalog.models,
-        box.role === "result" && [draft.targetOf(box)?.columns, draft.name],
-        box.role !== "result" && draft.catalog.peek(box.model.other ?? box.model.name ?? "").columns]);
-    const showTrouble = () => {
-        const issue = draft.selected && draft.findings.issues.get(draft.selected.id);
-        const fresh = issue && (issue.unfinished ? h("p", { class: "flow-advice" }, issue.message) : problem(issue));
-        if ((fresh?.textContent ?? "") !== trouble.textContent) {
-            show(trouble, fresh);
-        }
-    };
-    const draw = () => {
+export class Inspector {
+    #trouble = h("div", { "aria-live": "polite" });
+    #root = h("div", { class: "flow-form" });
+    #form;
+    #canvas;
+    #draft;
+
+    /** @param {import("./canvas.js").Canvas} canvas */
+    constructor(canvas) {
+        const { draft, editable } = canvas;
+        this.#canvas = canvas;
+        this.#draft = draft;
+        this.element = h("div", { class: "flow-inspector" },
+            h("fieldset", { disabled: !editable, "aria-label": "Settings" }, this.#root, this.#trouble));
+        this.#form = new Form(() => draft.edited(draft.selected ?? "settings"), () => this.draw(),
+            (column) => draft.catalog.examples(this.#sources(), column));
+        draft.addEventListener("select", () => {
+            show(this.#root, this.#parts());
+            this.#showTrouble();
+            this.element.scrollTop = 0;
+        });
+        draft.addEventListener("change", () => this.#showTrouble());
+        draft.addEventListener("check", () => this.#refresh());
+        draft.catalog.addEventListener("peek", () => this.#refresh());
+        this.draw();
+    }
+
+    /** @returns {string[]} */
+    #sources() {
+        return partsOf(this.#draft.graph).filter(({ role }) => role === "source").map(({ model }) => model.name);
+    }
+
+    #parts() {
+        const [draft, form, { editable }] = [this.#draft, this.#form, this.#canvas];
         const box = draft.selected;
-        const { activeElement } = document;
-        const focused = box === drawn ? [...root.querySelectorAll(CONTROLS)].findIndex((control) => control === activeElement) : -1;
-        const form = new Form(box ? draft.columnsAt(box) : [], () => draft.edited(box ?? "settings"), draw, examples);
-        [drawn, drawnWith] = [box, surroundings()];
-        show(root, box === undefined ? settingsForm(form, draft) : [
-            h("header", { class: "row" }, h("h2", { class: "grow" }, kindOf(box).title),
-                editable && box.role === "step" && switchButton(form, box),
-                editable && button("Delete this box", () => canvas.remove(box), { kind: "quiet", icon: "trash", bare: true })),
-            h("p", { class: "muted" }, kindOf(box).about),
-            trouble,
+        if (box === undefined) {
+            return settingsForm(form, draft);
+        }
+        const { title, about } = kindOf(box);
+        const remove = button("Delete this box", () => this.#canvas.remove(box), { kind: "quiet", icon: "trash", bare: true });
+        form.columns = draft.columnsAt(box);
+        return [
+            h("header", { class: "row" }, h("h2", { class: "grow" }, title),
+                editable && box.role === "step" && switchButton(form, box), editable && remove),
+            h("p", { class: "muted" }, about),
             ...(box.role === "step" ? STEPS[box.kind].form(form, box.model, draft.catalog) :
                 (RESULTS[box.kind] ?? SOURCE).form(form, box, draft)),
-        ]);
-        /** @type {HTMLElement | undefined} */ (root.querySelectorAll(CONTROLS)[focused])?.focus();
-        showTrouble();
-    };
-    const refresh = () => {
-        const typing = root.contains(document.activeElement) && document.activeElement?.matches("input:not([type=checkbox]), textarea");
-        (surroundings() !== drawnWith && !typing ? draw : showTrouble)();
-    };
-    draft.addEventListener("select", draw);
-    draft.addEventListener("change", showTrouble);
-    draft.addEventListener("check", refresh);
-    draft.catalog.addEventListener("peek", refresh);
-    examples("");
-    draft.addEventListener("check", () => examples(""));
-    draw();
-    return { element: h("div", { class: "flow-inspector" }, root), draw };
+        ].flat();
+    }
+
+    #showTrouble() {
+        const { selected, findings } = this.#draft;
+        const issue = selected && findings.issues.get(selected.id);
+        const fresh = issue && (issue.unfinished ? h("p", { class: "flow-advice" }, issue.message) : problem(issue));
+        if ((fresh?.textContent ?? "") !== this.#trouble.textContent) {
+            show(this.#trouble, fresh);
+        }
+    }
+
+    /** @param {() => void} change */
+    #keepingFocus(change) {
+        const controls = () => /** @type {HTMLElement[]} */ ([...this.#root.querySelectorAll(CONTROLS)]);
+        const focused = controls().findIndex((control) => control === document.activeElement);
+        change();
+        if (!this.#root.contains(document.activeElement)) {
+            controls()[focused]?.focus();
+        }
+        this.#showTrouble();
+    }
+
+    /** After news from the server. The model is the same, so the controls that stay still work. */
+    #refresh() {
+        const typing = this.#root.querySelector("input:not([type=checkbox]):focus, textarea:focus");
+        this.#sources().forEach((name) => this.#draft.catalog.peek(name));
+        this.#keepingFocus(() => typing && this.#form.columns.length > 0 || renew(this.#root, h("div", {}, this.#parts())));
+    }
+
+    draw() {
+        this.#keepingFocus(() => show(this.#root, this.#parts()));
+    }
 }
