@@ -31,8 +31,25 @@ void connector_definition_release(struct connector_definition *definition)
     free(definition);
 }
 
-/* Works out from `written` how it runs, and how it is shown. */
-static bool complete(struct connector_definition *definition, const struct catalog *catalog, struct error *error)
+struct connector_definition *connector_definition_read(struct text sql, struct error *error)
+{
+    struct connector_definition *definition = calloc(1, sizeof *definition);
+
+    if (definition == NULL) {
+        error_no_memory(error);
+        return NULL;
+    }
+    atomic_init(&definition->references, 1);
+    definition->arena.sparing = true;
+    if (((definition->full_text = arena_copy(&definition->arena, sql)) != NULL || error_no_memory(error)) &&
+        connector_spec_read(&definition->written, sql, &definition->arena, error))
+        return definition;
+    connector_definition_release(definition);
+    return NULL;
+}
+
+bool connector_definition_complete(struct connector_definition *definition, const struct catalog *catalog,
+                                   struct error *error)
 {
     const struct connector_spec *written = &definition->written;
     struct arena *arena = &definition->arena;
@@ -72,19 +89,13 @@ static struct connector_definition *load(struct db *db, sqlite3_stmt *select, co
         return NULL;
     if (definition != NULL && strcmp(definition->full_text, text) == 0)
         return connector_definition_retain(definition);
-    if ((definition = calloc(1, sizeof *definition)) == NULL) {
-        error_no_memory(error);
-        return NULL;
-    }
-    atomic_init(&definition->references, 1);
-    definition->arena.sparing = true;
-    definition->generation = generation;
-    definition->id = sqlite3_column_int64(select, 3);
-    definition->paused = sqlite3_column_int(select, 4) != 0;
-    if (((definition->full_text = arena_copy(&definition->arena, text_of(text))) != NULL || error_no_memory(error)) &&
-        connector_spec_read(&definition->written, text_of(text), &definition->arena, error) &&
-        complete(definition, catalog, error))
+    definition = connector_definition_read(text_of(text), error);
+    if (definition != NULL && connector_definition_complete(definition, catalog, error)) {
+        definition->generation = generation;
+        definition->id = sqlite3_column_int64(select, 3);
+        definition->paused = sqlite3_column_int(select, 4) != 0;
         return definition;
+    }
     error_context(error, "the definition of \"%s\"", name);
     connector_definition_release(definition);
     return NULL;

@@ -23,6 +23,8 @@ struct connector {
     const struct connector_definition *definition; /* lasts until it has stopped */
     struct connector_facts facts;
     void *state; /* the role's */
+    /* For one that the manager does not run: takes the place of connector_report. */
+    void (*report)(struct connector *connector, const struct error *trouble);
 };
 
 struct connector_role {

@@ -47,6 +47,10 @@ struct connector *manager_find(const struct manager *manager, int64_t id)
 
 void connector_report(struct connector *connector, const struct error *trouble)
 {
+    if (connector->report != NULL) {
+        connector->report(connector, trouble);
+        return;
+    }
     struct managed *managed = CONTAINER_OF(connector, struct managed, connector);
     struct connector_status *status = &managed->status;
     struct store *store = connector->site->hub->store;
@@ -92,7 +96,7 @@ static bool add(struct manager *manager, struct connector_definition *definition
         return false;
     }
     managed->definition = connector_definition_retain(definition);
-    managed->connector = (struct connector){&manager->site, definition, {.lag_rows = -1, .lag_ms = -1}, NULL};
+    managed->connector = (struct connector){&manager->site, definition, {.lag_rows = -1, .lag_ms = -1}, NULL, NULL};
     list_append(&manager->all, &managed->link);
     return true;
 }
@@ -251,6 +255,7 @@ struct manager *manager_new(struct hub *hub)
     list_init(&manager->all);
     connectors_attach(hub->store,
                       (struct connector_hooks){connector_run_statement, defined, tried, list, &manager->site});
+    hub->site = &manager->site;
     return manager;
 }
 
@@ -268,6 +273,16 @@ void manager_stop(struct manager *manager)
 bool manager_is_stopping(const struct manager *manager)
 {
     return manager->stopping;
+}
+
+void manager_hold(struct manager *manager)
+{
+    manager->unstopped_count++;
+}
+
+void manager_let_go(struct manager *manager)
+{
+    manager->unstopped_count--;
 }
 
 bool manager_has_stopped(const struct manager *manager)

@@ -19,6 +19,9 @@ void manager_tick(struct manager *manager);
 /* Has every connector stop. Keep the loop turning until they have. */
 void manager_stop(struct manager *manager);
 bool manager_is_stopping(const struct manager *manager);
+/* Between these two, it has not stopped: for other work that uses the site. */
+void manager_hold(struct manager *manager);
+void manager_let_go(struct manager *manager);
 bool manager_has_stopped(const struct manager *manager);
 /* Once the store is drained, and before it is closed. Accepts NULL. */
 void manager_free(struct manager *manager);

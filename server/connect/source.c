@@ -140,7 +140,7 @@ void source_end_round(struct source *source, const struct error *failure, bool i
     source_wake(source);
 }
 
-static void open_receiver(struct source *source)
+void source_open_receiver(struct source *source)
 {
     struct connector *connector = source->connector;
     const struct connector_definition *definition = connector->definition;
@@ -156,7 +156,7 @@ static void open_receiver(struct source *source)
         source_lost(source, &error, 0);
 }
 
-static void free_source(struct source *source)
+void source_clear(struct source *source)
 {
     list_remove(&source->advancing.link);
     if (source->backoff != NULL)
@@ -165,6 +165,11 @@ static void free_source(struct source *source)
     batch_release(source->state);
     decoder_free(source->decoder);
     arena_free(&source->arena);
+}
+
+static void free_source(struct source *source)
+{
+    source_clear(source);
     free(source);
 }
 
@@ -181,7 +186,7 @@ static void go_on(struct source *source)
     } else if (source->may_open) {
         source->lost = false;
         if (source->position_known)
-            open_receiver(source);
+            source_open_receiver(source);
         else
             source_load_position(source);
     }

@@ -85,6 +85,10 @@ struct source {
 
 /* Has the source look at what it can do next, in this turn of the loop. */
 void source_wake(struct source *source);
+/* On the address in use. A failure counts as lost. */
+void source_open_receiver(struct source *source);
+/* Frees what one without a receiver or entries holds. */
+void source_clear(struct source *source);
 /* Makes it the last error, of a source that stays connected. */
 void source_note(struct source *source, const struct error *trouble);
 /* Adds a finished ingest to the facts. */

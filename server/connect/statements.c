@@ -2,6 +2,7 @@
 
 #include "server/connect/retry.h"
 #include "server/connect/transport.h"
+#include "store/connector_file.h"
 #include "store/connector_users.h"
 #include "store/flow_session.h"
 #include "store/meta.h"
@@ -183,6 +184,30 @@ static bool create(struct edit *edit, const struct connector_definition *old, st
     if (spec->kind == CONNECTOR_SOURCE_TYPE)
         return redefine_sources(edit, old, error);
     return (spec->kind == CONNECTOR_SINK || trial_await(edit->result, saved, error)) && define(edit, spec, old, error);
+}
+
+static bool fill_draft(struct connector_definition *draft, const struct catalog *catalog, struct error *error)
+{
+    struct connector_spec *spec = &draft->written;
+    const struct connector_definition *old = catalog_find_connector(catalog, spec->kind, text_of(spec->name));
+    const struct connector_definition *type =
+        spec->source_type ? catalog_find_connector(catalog, CONNECTOR_SOURCE_TYPE, text_of(spec->source_type)) : NULL;
+    bool restored = false;
+
+    return secret_restore(spec, old ? &old->written : NULL, &draft->arena, &restored, error) &&
+           (type == NULL || source_type_check_arguments(&type->spec, spec, error)) &&
+           connector_definition_complete(draft, catalog, error) &&
+           (!restored || old == NULL || check_same_servers(&draft->spec, &old->spec, error));
+}
+
+struct connector_definition *connector_draft(const struct catalog *catalog, struct text sql, struct error *error)
+{
+    struct connector_definition *draft = connector_definition_read(sql, error);
+
+    if (draft == NULL || fill_draft(draft, catalog, error))
+        return draft;
+    connector_definition_release(draft);
+    return NULL;
 }
 
 static bool pause_or_resume(const struct edit *edit, const struct connector_definition *definition, struct error *error)

@@ -38,6 +38,7 @@ extern const struct route route_sql, route_ingest, route_watch, route_socket, ro
 extern const struct route route_sources, route_source, route_source_types, route_source_type, route_sinks, route_sink,
     route_models, route_model, route_transports, route_streams, route_stream, route_catalog;
 extern const struct route route_flow_check, route_flow_samples;
+extern const struct route route_preview_source, route_preview_sample;
 extern const struct route route_write, route_write_v2, route_ping;
 extern const struct route route_projects, route_project;
 

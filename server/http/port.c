@@ -9,12 +9,13 @@
 #define SILENCE_MS 60000 /* allowed before and inside a request */
 
 static const struct route *const routes[] = {
-    &route_sql,          &route_ingest,      &route_watch,   &route_socket,   &route_script,  &route_home,
-    &route_metrics,      &route_console,     &route_session, &route_health,   &route_sources, &route_source,
-    &route_source_types, &route_source_type, &route_sinks,   &route_sink,     &route_models,  &route_model,
-    &route_transports,   &route_streams,     &route_stream,  &route_catalog,  &route_flows,   &route_flow,
-    &route_write,        &route_write_v2,    &route_ping,    &route_projects, &route_project, &route_flow_check,
-    &route_flow_samples};
+    &route_sql,      &route_ingest,     &route_watch,          &route_socket,         &route_script,
+    &route_home,     &route_metrics,    &route_console,        &route_session,        &route_health,
+    &route_sources,  &route_source,     &route_source_types,   &route_source_type,    &route_sinks,
+    &route_sink,     &route_models,     &route_model,          &route_transports,     &route_streams,
+    &route_stream,   &route_catalog,    &route_flows,          &route_flow,           &route_write,
+    &route_write_v2, &route_ping,       &route_preview_source, &route_preview_sample, &route_projects,
+    &route_project,  &route_flow_check, &route_flow_samples};
 
 static bool allow_preflight(struct exchange *exchange, struct error *error)
 {

@@ -22,6 +22,7 @@ struct hub {
     struct store *store;
     struct notify *notify;
     struct flow_runtime *flows;
+    struct site *site; /* of the connectors */
     const struct server_options *options;
     struct server_addresses addresses;
     struct list connections;

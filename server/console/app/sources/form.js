@@ -4,20 +4,17 @@ import { h, show } from "../lib/dom.js";
 import { link } from "../lib/page.js";
 import { addToProject } from "../lib/projects.js";
 import { badge, button, field, pageHead, problem, whileBusy } from "../lib/ui.js";
-import { inWords } from "./options.js";
-import { connectionPart, feedPart, fieldsPart } from "./parts.js";
+import { READING_OPTIONS, inWords } from "./options.js";
+import { connectionPart, feedPart, fieldsPart, section } from "./parts.js";
 import { findRowsLink, sourcesLink } from "./places.js";
+import { probe } from "./probe.js";
+import { Reading } from "./reading.js";
+import { withTarget } from "./target.js";
 import { connectorPath, listWays, wayOf } from "./ways.js";
 
 /** @typedef {import("../lib/page.js").Page} Page */
 /** @typedef {import("./ways.js").Kind} Kind */
 /** @typedef {import("./ways.js").Definition} Definition */
-
-/**
- * @param {string} title
- * @param {import("../lib/dom.js").Child[]} contents
- */
-export const section = (title, ...contents) => h("section", { class: "card stack" }, h("h2", {}, title), ...contents);
 
 /**
  * @param {Page} page
@@ -87,17 +84,22 @@ async function showForm(page, kind, way, given) {
     const isNew = given.name === "";
     const name = h("input", { value: given.name, required: true, readonly: !isNew, autocomplete: "off" });
     const into = h("input", { value: given.into, autocomplete: "off" });
-    const connection = connectionPart(way, given, []);
+    const target = () => into.value.trim() || (isNew ? name.value.trim() : "");
+    const reading = kind.startsWith("source") ? new Reading(given.options, target, way.type?.options) : undefined;
+    const connection = connectionPart(way, given, reading ? READING_OPTIONS : []);
     const parameters = kind === "source type" && fieldsPart("parameters", given);
     const [inputs, outputs] = kind === "model" ? [fieldsPart("inputs", given), fieldsPart("outputs", given)] : [];
     const feed = kind === "sink" && await feedPart(given);
-    /** @returns {Definition} */
-    const read = () => Object.assign(
-        { name: name.value.trim(), options: {} },
-        kind === "source" && { into: into.value.trim() || (isNew ? name.value.trim() : undefined) },
-        ...[connection, parameters, inputs, outputs, feed].map((part) => part && part.read()));
+    /** @type {(options?: Record<string, string>) => Definition} */
+    const read = (options) => Object.assign({ name: name.value.trim() },
+        kind === "source" && { into: target() || undefined },
+        ...[connection, parameters, inputs, outputs, feed].map((part) => part && part.read()),
+        { options: { ...connection.read().options, ...options } });
+    const sampling = reading && kind === "source" &&
+        probe(reading, way, () => (form.reportValidity() ? read(reading.typedOptions()) : undefined), page.signal);
     const trouble = h("div", { hidden: true });
     const submit = h("button", { class: "button primary" }, "Save");
+    /** @type {HTMLFormElement} */
     const form = h("form", { class: "stack form" },
         section(way.title, h("p", { class: "muted" }, way.about),
             h("div", { class: "fields" }, field("Name", name), kind === "source" && field("Store the rows in", into,
@@ -106,6 +108,8 @@ async function showForm(page, kind, way, given) {
         parameters && section("Blanks to fill in", h("p", { class: "muted" }, "Each source of this type gives a " +
             "value for each. Write {city} in the address or an option where the parameter city belongs."),
         parameters.element),
+        reading && section("Fields", sampling && [h("p", { class: "muted" },
+            "Every field is stored, unless you look at a message and pick some."), sampling.element], reading.element),
         inputs && outputs && [section("What it takes", inputs.element), section("What it gives", outputs.element)],
         trouble,
         h("div", { class: "row" }, submit, button("Cancel", () => {
@@ -113,12 +117,14 @@ async function showForm(page, kind, way, given) {
             location.hash = sourcesLink(page, kind);
         })));
     const save = async () => {
-        const definition = read();
+        const outcome = await reading?.settle();
+        const definition = read(outcome?.options);
         const project = page.query.get("project");
         if (isNew) {
             await checkFree(kind, definition.name);
         }
-        const saved = await rest("PUT", connectorPath(kind, definition.name), { body: definition });
+        const saved = await withTarget(target(), target() && outcome || {},
+            () => rest("PUT", connectorPath(kind, definition.name), { body: definition }));
         page.hasUnsavedWork = () => false;
         if (project) {
             await addToProject(project, { kind, name: saved.name });
@@ -131,8 +137,12 @@ async function showForm(page, kind, way, given) {
         page.hasUnsavedWork = () => true;
         into.placeholder = isNew ? name.value : "";
     });
+    [name, into].forEach((input) => input.addEventListener("change", () => reading?.refresh()));
     form.addEventListener("submit", (event) => {
         event.preventDefault();
+        if (sampling) {
+            sampling.stop();
+        }
         whileBusy(submit, save, (error) => {
             show(trouble, problem(error));
             trouble.hidden = false;

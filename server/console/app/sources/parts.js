@@ -12,6 +12,12 @@ import { fullAddress } from "./ways.js";
 /** @typedef {{element: HTMLElement, read: () => Partial<Definition>}} Part */
 
 /**
+ * @param {string} title
+ * @param {import("../lib/dom.js").Child[]} contents
+ */
+export const section = (title, ...contents) => h("section", { class: "card stack" }, h("h2", {}, title), ...contents);
+
+/**
  * @param {Definition} type
  * @param {Definition} given
  * @returns {Part}

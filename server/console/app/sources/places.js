@@ -24,9 +24,15 @@ export function rowsLink(target, time) {
     return link(["query"], { sql: `SELECT * FROM ${quoteName(target)}${order} LIMIT 100` });
 }
 
-/** @param {string} target */
-export async function findRowsLink(target) {
+/**
+ * @param {string} target
+ * @returns {Promise<string | undefined>} Undefined unless it is a stream.
+ */
+export async function findTimeColumn(target) {
     const [stream] = objectsOf(await weir().sql("SELECT time_column FROM weir_streams WHERE name = ? COLLATE NOCASE",
         [target]));
-    return rowsLink(target, stream?.time_column);
+    return stream?.time_column;
 }
+
+/** @param {string} target */
+export const findRowsLink = async (target) => rowsLink(target, await findTimeColumn(target));

@@ -8,6 +8,7 @@ import { mountForm } from "./form.js";
 import { connectorList } from "./list.js";
 import { sourcesLink } from "./places.js";
 import { simulatorCard } from "./simulator.js";
+import { dropCard } from "./upload.js";
 
 /** @type {[import("./ways.js").Kind, string][]} */
 const KINDS = [["source", "Sources"], ["source type", "Source types"], ["sink", "Sinks"], ["model", "Models"]];
@@ -27,5 +28,6 @@ export function mountSources(page) {
                 `Add a ${kind}`)),
         tabs("Kind", KINDS, kind, (chosen) => location.assign(sourcesLink(page, chosen))),
         connectorList(page, kind),
-        kind === "source" && h("div", { class: "extras" }, may("design") && simulatorCard(page)));
+        kind === "source" && h("div", { class: "extras" }, may("write") && dropCard(page),
+            may("design") && simulatorCard(page)));
 }
