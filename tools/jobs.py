@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -62,14 +62,16 @@ class Running:
             return Outcome(self.job, passed, self.log.read() + note, time.monotonic() - self.started)
 
 
-def run_jobs(jobs: Sequence[Job]) -> Iterator[Outcome]:
-    """Starts the jobs in order, and yields each outcome as it comes."""
-    waiting = list(jobs)
+def run_jobs(jobs: Sequence[Job], fillers: Sequence[Job] = ()) -> Iterator[Outcome]:
+    """Starts the jobs in order, and yields each outcome as it comes. Fillers use the time that the jobs leave idle."""
+    lanes = [list(jobs), [replace(job, command=["nice", "-n", "19", *job.command], timeout_s=None) for job in fillers]]
+    members = [{id(job) for job in lane} for lane in lanes]
     running: list[Running] = []
     try:
-        while waiting or running:
-            while waiting and len(running) < len(os.sched_getaffinity(0)):
-                running.append(Running(waiting.pop(0)))
+        while any(lanes) or running:
+            for waiting, own in zip(lanes, members):
+                while waiting and sum(id(each.job) in own for each in running) < len(os.sched_getaffinity(0)):
+                    running.append(Running(waiting.pop(0)))
             time.sleep(0.01)
             for over in [each for each in running if each.is_over()]:
                 running.remove(over)

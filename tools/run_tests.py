@@ -68,7 +68,7 @@ def main(names: Sequence[str]) -> str | int:
     print(f"WEIR_SEED={seed}: {len(tests)} test programs and {len(linters)} lint checks", flush=True)
 
     counts, failures = [], []
-    for outcome in run_jobs(tests + linters):
+    for outcome in run_jobs(tests, fillers=linters):
         is_test = outcome.job in tests
         counts.append(count(outcome) if is_test else (0, int(not outcome.passed), 0))
         if counts[-1][1] > 0:

@@ -46,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (catalog == NULL)
         catalog = make_catalog();
-    struct pipeline *pipeline = flow_text_read(&text, sql, &error) ? pipeline_new(&text.steps, catalog, MIB, &error) : NULL;
+    struct pipeline *pipeline =
+        flow_text_read(&text, sql, &error) ? pipeline_new(&text.steps, catalog, MIB, &error) : NULL;
     assert(pipeline != NULL ? pipeline_input_count(pipeline) > 0 && pipeline_target_count(pipeline) > 0
                             : error.code != ERROR_NONE && error.position <= size + 1);
     pipeline_free(pipeline);
