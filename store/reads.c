@@ -6,6 +6,7 @@
 #include "store/internal.h"
 
 #define MAX_RUNNING_READS 48
+#define MAX_BACKGROUND_READS 4
 #define LARGE_LOG_BYTES ((int64_t)(96 * MIB)) /* new reads wait for the running ones, if those are young */
 #define HUGE_LOG_BYTES ((int64_t)(512 * MIB)) /* whatever their age */
 #define MAX_LOG_BYTES ((int64_t)(2048 * MIB)) /* the running ones are cancelled */
@@ -57,6 +58,7 @@ static void ran(struct task *task)
     list_remove(&read->link);
     read->running = false;
     store->reads.running_count--;
+    store->reads.background_count -= read->background;
     catalog_release(read->catalog);
     store->seen_seq = MAX(store->seen_seq, read->seq);
     if (read->crowded_out && read->error.code != ERROR_NONE)
@@ -108,20 +110,18 @@ static bool must_wait_for_log(struct store *store)
     return true;
 }
 
-void reads_advance(struct store *store)
+static void start_due(struct store *store, struct list *waiting)
 {
     struct reads *reads = &store->reads;
 
-    LIST_EACH(link, &reads->unpublished) {
-        if (read_of(link)->seq <= store->seq || !store->exclusive)
-            reads_skip(store, read_of(link));
-    }
-    while (!list_empty(&reads->waiting) && reads->running_count < MAX_RUNNING_READS) {
-        struct read *read = read_of(reads->waiting.next);
-        if ((read->seq > store->durable_seq && !store->diverged) || must_wait_for_log(store))
+    while (!list_empty(waiting) && reads->running_count < MAX_RUNNING_READS) {
+        struct read *read = read_of(waiting->next);
+        if ((read->background && reads->background_count == MAX_BACKGROUND_READS) ||
+            (read->seq > store->durable_seq && !store->diverged) || must_wait_for_log(store))
             break;
-        list_append(&reads->running, list_shift(&reads->waiting));
+        list_append(&reads->running, list_shift(waiting));
         reads->running_count++;
+        reads->background_count += read->background;
         read->running = true;
         read->started_ns = clock_steady_ns();
         read->catalog = catalog_retain(store->catalog);
@@ -130,11 +130,21 @@ void reads_advance(struct store *store)
     }
 }
 
+void reads_advance(struct store *store)
+{
+    LIST_EACH(link, &store->reads.unpublished) {
+        if (read_of(link)->seq <= store->seq || !store->exclusive)
+            reads_skip(store, read_of(link));
+    }
+    start_due(store, &store->reads.waiting);
+    start_due(store, &store->reads.waiting_background);
+}
+
 void reads_start(struct store *store, struct read *read)
 {
     read->store = store;
     read->seq = store->seq;
-    list_append(&store->reads.waiting, &read->link);
+    list_append(read->background ? &store->reads.waiting_background : &store->reads.waiting, &read->link);
     reads_advance(store);
 }
 
@@ -150,6 +160,8 @@ void reads_tick(struct store *store)
 
     LIST_EACH(link, &store->reads.waiting)
         reads_cancel(read_of(link));
+    LIST_EACH(link, &store->reads.waiting_background)
+        reads_cancel(read_of(link));
     LIST_EACH(link, &store->reads.running) {
         read_of(link)->crowded_out = read_of(link)->crowded_out || crowded;
         if (crowded)
@@ -161,6 +173,7 @@ void reads_tick(struct store *store)
 void reads_init(struct reads *reads)
 {
     list_init(&reads->waiting);
+    list_init(&reads->waiting_background);
     list_init(&reads->running);
     list_init(&reads->unpublished);
 }

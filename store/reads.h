@@ -14,8 +14,9 @@ struct read {
     bool (*run)(struct read *read, struct db *db, const struct catalog *catalog, struct error *error);
     void (*done)(struct read *read); /* never from inside a call of this module */
     struct deadline *deadline;
-    bool published; /* it is not done before the commit that it saw is published */
-    bool backup;    /* it may hold the log for as long as it needs */
+    bool published;  /* it is not done before the commit that it saw is published */
+    bool backup;     /* it may hold the log for as long as it needs */
+    bool background; /* it waits behind the others, and only a few such run at once */
 
     uint64_t seq; /* the commit that it saw */
     struct error error;
@@ -30,10 +31,10 @@ struct read {
 };
 
 struct reads {
-    struct list waiting;
+    struct list waiting, waiting_background;
     struct list running;
     struct list unpublished;
-    size_t running_count;
+    size_t running_count, background_count;
     struct job checkpoint;
     bool checkpointing;
     int64_t checkpoint_ns;

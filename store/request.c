@@ -266,6 +266,11 @@ struct request *request_new_file_scan(struct store *store, int64_t timeout_ms, s
     return request;
 }
 
+void request_put_in_background(struct request *request)
+{
+    request->read.background = true;
+}
+
 struct request *request_new(struct store *store, const struct query *query, struct error *error)
 {
     struct request *request = allocate(store, query->timeout_ms, DEFAULT_TIMEOUT_MS, error);

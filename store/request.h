@@ -38,6 +38,8 @@ struct request *request_new_scan(struct store *store, int64_t timeout_ms, snapsh
 /* The same, but `scan` is called just once, on a worker, and sees every commit so far. */
 struct request *request_new_file_scan(struct store *store, int64_t timeout_ms, snapshot_scan_fn *scan, void *context,
                                       struct error *error);
+/* Before its start, for a scan of which there may be hundreds at once: it lets queries go first, and few such run. */
+void request_put_in_background(struct request *request);
 bool request_writes(const struct request *request);
 
 /* `done` is called exactly once, and never from inside this call. */

@@ -14,7 +14,7 @@ from lint import files_under, lint_jobs
 
 SYSTEM_TESTS = ROOT / "tests" / "system"
 THREADED_SYSTEM_TESTS = ["test_collections_random", "test_concurrency", "test_lifecycle", "test_protocol",
-                         "test_idempotency", "test_retention"]
+                         "test_idempotency", "test_retention", "test_connector_threads"]
 # A status that no command uses, so that a report cannot pass for an expected failure.
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "exitcode=86:detect_leaks=1:detect_stack_use_after_return=1",

@@ -22,6 +22,7 @@ static void *make_turns(struct site *site, struct error *error)
 }
 
 const struct shared_type decoding_turns = {make_turns, free};
+const struct shared_type encoding_turns = {make_turns, free};
 const struct shared_type file_turns = {make_turns, free};
 
 static void begin_next(struct turns *turns)

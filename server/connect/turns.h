@@ -14,7 +14,7 @@ struct turn {
 };
 
 /* Each kind of work has its own line, so a slow file system holds up no decoding. For site_shared. */
-extern const struct shared_type decoding_turns, file_turns;
+extern const struct shared_type decoding_turns, encoding_turns, file_turns;
 
 /* Calls `begun` now or later. It must not end the turn from inside. */
 void turn_ask(struct turns *turns, struct turn *turn, void (*begun)(struct turn *turn));

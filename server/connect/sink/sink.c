@@ -100,6 +100,8 @@ static void start_request(struct sink *sink, struct request *request, sink_step_
 void sink_scan(struct sink *sink, snapshot_scan_fn *scan, sink_step_fn *then)
 {
     sink->scan = request_new_file_scan(sink->store, SCAN_TIMEOUT_MS, scan, sink, &sink->error);
+    if (sink->scan != NULL)
+        request_put_in_background(sink->scan);
     start_request(sink, sink->scan, then);
 }
 
@@ -120,7 +122,15 @@ static void work_done(struct task *task)
 {
     struct sink *sink = CONTAINER_OF(task, struct sink, task);
 
+    turn_end(sink->turns, &sink->turn);
     conclude(sink, &sink->error);
+}
+
+static void turn_begun(struct turn *turn)
+{
+    struct sink *sink = CONTAINER_OF(turn, struct sink, turn);
+
+    workers_submit(store_options(sink->store)->workers, &sink->task);
 }
 
 void sink_work(struct sink *sink, sink_work_fn *work, sink_step_fn *then)
@@ -128,7 +138,7 @@ void sink_work(struct sink *sink, sink_work_fn *work, sink_step_fn *then)
     begin(sink, SINK_BUSY, then);
     sink->work = work;
     sink->task = (struct task){.run = run_work, .done = work_done};
-    workers_submit(store_options(sink->store)->workers, &sink->task);
+    turn_ask(sink->turns, &sink->turn, turn_begun);
 }
 
 static void committed(struct ingest *ingest)
@@ -211,6 +221,7 @@ static bool start(struct connector *connector, struct error *error)
     if (((sink->timer != NULL && sink->state != NULL) || error_no_memory(error)) &&
         sink_options_read(&sink->options, &connector->definition->spec, store_catalog(sink->store), &sink->arena,
                           error) &&
+        (sink->turns = site_shared(connector->site, &encoding_turns, error)) != NULL &&
         (sink->dispatch = dispatch_new(connector, error)) != NULL) {
         connector->state = sink;
         sink_sleep(sink, sink_load);

@@ -10,6 +10,7 @@
 
 #include "server/connect/sink/copy.h"
 #include "server/connect/sink/packing.h"
+#include "server/connect/turns.h"
 #include "store/describe.h"
 #include "store/ingest.h"
 #include "store/table_watch.h"
@@ -93,6 +94,8 @@ struct sink {
     sink_step_fn *then;
     sink_work_fn *work;
     struct event *timer;
+    struct turns *turns;
+    struct turn turn;
     struct task task;
     struct request *scan;
     struct connector_update update;
