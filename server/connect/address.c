@@ -1,6 +1,7 @@
 #include "server/connect/address.h"
 
 #include "base/number.h"
+#include "store/sql/login.h"
 #include "store/sql/url.h"
 
 #define MAX_ADDRESS_BYTES 8192
@@ -44,20 +45,6 @@ static bool split_server(struct text server, struct text *host, uint16_t *port, 
     return true;
 }
 
-static void read_user(const struct connector_spec *spec, struct text userinfo, struct arena *arena,
-                      struct address *address)
-{
-    const char *colon = userinfo.bytes != NULL ? memchr(userinfo.bytes, ':', userinfo.size) : NULL;
-    size_t user_size = colon ? (size_t)(colon - userinfo.bytes) : userinfo.size;
-
-    address->user = connector_option(spec, "user");
-    address->password = connector_option(spec, "password");
-    if (address->user == NULL && userinfo.size > 0)
-        address->user = url_decode((struct text){userinfo.bytes, user_size}, arena);
-    if (address->password == NULL && colon != NULL)
-        address->password = url_decode((struct text){colon + 1, userinfo.size - user_size - 1}, arena);
-}
-
 bool address_parse(const struct connector_spec *spec, uint32_t index, struct arena *arena, struct address *address,
                    struct error *error)
 {
@@ -83,6 +70,8 @@ bool address_parse(const struct connector_spec *spec, uint32_t index, struct are
     address->path = url_decode((struct text){url.path.bytes + slashed, url.path.size - slashed}, arena);
     address->query = arena_copy(arena, url.query.bytes ? url.query : text_of(""));
     address->rest = url_decode(text_of(bare + url.scheme.size + (url.server.bytes ? 3 : 1)), arena);
-    read_user(spec, url.userinfo, arena, address);
+    struct login login = connector_login(spec, written, arena);
+    address->user = login.user;
+    address->password = login.password;
     return !arena->failed || error_no_memory(error);
 }

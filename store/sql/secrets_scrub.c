@@ -1,10 +1,11 @@
 /* Keeps secrets out of messages. secrets.h has the contracts. */
+#include "store/sql/login.h"
 #include "store/sql/secrets.h"
 #include "store/sql/url.h"
 
 /* Masking shorter ones would garble messages, and show them by the gaps. */
 #define MIN_SCRUBBED_BYTES 4
-/* Messages cut what they quote, so a start of this length is masked too. */
+/* Messages cut what they quote, so a start of this length is masked too, and a shorter one that ends them. */
 #define SCRUBBED_START_BYTES 12
 
 struct secret {
@@ -32,12 +33,27 @@ static void add_with_tail(struct secrets *secrets, struct text text, char separa
         add(secrets, (struct text){mark + 1, (size_t)(text.bytes + text.size - mark - 1)}, arena);
 }
 
+/* As HTTP's Basic scheme sends it, since an error page may repeat the request's headers. */
+static void add_login(struct secrets *secrets, const struct connector_spec *spec, const char *address,
+                      struct arena *arena)
+{
+    struct login login = connector_login(spec, address, arena);
+    struct buffer encoded = {0};
+
+    if (login.user == NULL && login.password == NULL)
+        return;
+    login_append_basic(&encoded, login);
+    const char *kept = buffer_keep(&encoded, arena);
+    add(secrets, text_of(kept ? kept : ""), arena);
+}
+
 void secrets_collect(struct secrets *secrets, const struct connector_spec *spec, uint64_t secret_arguments,
                      struct arena *arena)
 {
     struct text secret;
 
     for (uint32_t i = 0; i < spec->address_count; i++) {
+        add_login(secrets, spec, spec->addresses[i], arena);
         for (const char *from = spec->addresses[i]; secret_next_in_address(spec->addresses[i], &from, &secret);) {
             const char *decoded = url_decode(secret, arena);
             add_with_tail(secrets, secret, ':', arena);
@@ -67,7 +83,7 @@ static size_t match(const struct secrets *secrets, const char *rest)
         size_t size = 0;
         while (size < secret->text.size && rest[size] != '\0' && rest[size] == secret->text.bytes[size])
             size++;
-        if (size == secret->text.size || size >= SCRUBBED_START_BYTES)
+        if (size == secret->text.size || size >= (rest[size] == '\0' ? MIN_SCRUBBED_BYTES : SCRUBBED_START_BYTES))
             longest = MAX(longest, size);
     }
     return longest;

@@ -100,6 +100,21 @@ class Polling(endpoints.TransportTest):
             self.source(name, home.url + path, options, delay="1h")
             self.expect_error(name, words)
 
+    def test_an_error_page_that_repeats_a_secret_does_not_show_it(self):
+        echo = endpoints.Http(self, lambda request: Reply(500, "got " + request.headers["Authorization"]))
+        self.source("login", echo.url, "user = 'ali', password = 'sesame'", delay="1h")
+        self.expect_error("login", "got Basic ***")
+        cut = endpoints.Http(self, lambda request: Reply(500, "x" * 190 + request.headers["X-Key"]))
+        self.source("key", cut.url, "header.X-Key = 'open-sesame'", delay="1h")
+        self.expect_error("key", "xx***")
+
+    def test_a_mended_ca_file_is_read_again(self):
+        ours, ca = endpoints.certificate(self, stem="ours"), endpoints.certificate(self, stem="other").file
+        self.source("feed", endpoints.Http(self, lambda _: [{"n": 1}], ours).url, f"ca = '{ca}'")
+        self.expect_error("feed", "certificate")
+        ca.write_bytes(ours.file.read_bytes())
+        self.expect("feed", [1])
+
     def test_loopback_goes_through_no_proxy(self):
         proxy, feed = endpoints.Http(self), endpoints.Http(self, lambda _: [{"n": 1}])
         self.server.stop()

@@ -1,6 +1,6 @@
 #include "server/connect/web/credentials.h"
 
-#include "base/base64.h"
+#include "store/sql/login.h"
 
 #include <openssl/crypto.h>
 
@@ -79,16 +79,6 @@ bool credentials_check(const struct destination *destination, struct error *erro
     return true;
 }
 
-static void append_login(const struct address *address, struct buffer *out)
-{
-    struct buffer pair = {0};
-
-    buffer_printf(&pair, "%s:%s", address->user ? address->user : "", address->password ? address->password : "");
-    base64_encode(out, buffer_text(&pair));
-    out->failed = out->failed || pair.failed;
-    buffer_free(&pair);
-}
-
 void credentials_append(const struct destination *destination, struct buffer *lines)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
@@ -98,7 +88,7 @@ void credentials_append(const struct destination *destination, struct buffer *li
     }
     if (has_login(destination->address)) {
         buffer_append_string(lines, "Authorization: Basic ");
-        append_login(destination->address, lines);
+        login_append_basic(lines, (struct login){destination->address->user, destination->address->password});
         buffer_append_string(lines, "\r\n");
     }
 }
@@ -114,7 +104,7 @@ static bool is_logged_in(const struct address *address, const char *authorizatio
     static const char scheme[] = "Basic ";
     struct buffer login = {0};
 
-    append_login(address, &login);
+    login_append_basic(&login, (struct login){address->user, address->password});
     bool matches = !login.failed && authorization != NULL && text_starts_with(text_of(authorization), scheme) &&
                    is_secret(authorization + strlen(scheme), buffer_text(&login));
     buffer_free(&login);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define QUOTED_BYTES 200 /* of a failure's body */
+#define CA_CACHE_S 1L    /* libcurl would keep a file's certificates for a day, even after it was mended */
 
 struct fetch {
     struct web_transfer transfer;
@@ -93,7 +94,8 @@ static bool set_trust(CURL *easy, const char *ca)
     char *folder = NULL;
 
     if (ca != NULL)
-        return !curl_easy_setopt(easy, CURLOPT_CAINFO, ca) && !curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        return !curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, CA_CACHE_S) &&
+               !curl_easy_setopt(easy, CURLOPT_CAINFO, ca) && !curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     curl_easy_getinfo(easy, CURLINFO_CAPATH, &folder);
     return folder == NULL || !curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
 }
