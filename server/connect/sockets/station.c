@@ -2,6 +2,7 @@
 
 #include "server/connect/dial.h"
 #include "server/connect/sockets/channel.h"
+#include "server/connect/sockets/trust.h"
 #include "server/connect/web/credentials.h"
 #include "server/connect/web/url.h"
 #include "server/net/listener.h"
@@ -96,13 +97,20 @@ bool station_check(const struct destination *destination, struct error *error)
     return valid;
 }
 
+/* Its `ca` is read when it first dials. */
+static bool needs_trust(const struct station *station)
+{
+    return station->tls == NULL && !station->listens && is_secure(&station->destination) &&
+           connector_option(station->destination.spec, "ca") != NULL;
+}
+
 bool station_open(struct station *station, const struct destination *destination, const struct station_type *type,
                   struct error *error)
 {
     *station = (struct station){.destination = *destination, .type = type};
     list_init(&station->channels);
     list_init(&station->openings);
-    if (!read_options(station, error) || !load_tls(station, error))
+    if (!read_options(station, error) || (!needs_trust(station) && !load_tls(station, error)))
         return false;
     if (!station->listens)
         return true;
@@ -127,12 +135,28 @@ static void on_dialled(void *context, int fd, const struct error *error)
     }
 }
 
+static void on_trusted(void *context, struct tls_context *tls, const struct error *error)
+{
+    struct station *station = context;
+    struct error failure;
+
+    station->trust = NULL;
+    station->tls = tls;
+    if (tls == NULL || !station_dial(station, &failure))
+        station->type->lost(station, tls == NULL ? error : &failure, 0);
+}
+
 bool station_dial(struct station *station, struct error *error)
 {
     const struct destination *to = &station->destination;
 
-    return station->listens || station->dial != NULL || station->channel_count > 0 ||
-           (station->dial = dial_start(to->site, to->address->host, station->port, on_dialled, station, error)) != NULL;
+    if (station->listens || station->trust != NULL || station->dial != NULL || station->channel_count > 0)
+        return true;
+    if (needs_trust(station))
+        station->trust = trust_load(to->site, connector_option(to->spec, "ca"), on_trusted, station, error);
+    else
+        station->dial = dial_start(to->site, to->address->host, station->port, on_dialled, station, error);
+    return station->trust != NULL || station->dial != NULL;
 }
 
 void station_wake(struct station *station)
@@ -143,6 +167,8 @@ void station_wake(struct station *station)
 
 void station_hang_up(struct station *station)
 {
+    trust_cancel(station->trust);
+    station->trust = NULL;
     dial_cancel(station->dial);
     station->dial = NULL;
     LIST_EACH(link, &station->openings)

@@ -49,6 +49,7 @@ struct station {
     int64_t keepalive_ms;
     struct tls_context *tls;
     struct listener *listener;
+    struct trust *trust;
     struct dial *dial;
 };
 
