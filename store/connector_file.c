@@ -1,8 +1,10 @@
 #include "store/connector_file.h"
 
+#include "store/flow_file.h"
 #include "store/session.h"
 #include "store/source_type.h"
 #include "store/sql/script.h"
+#include "store/stream_versions.h"
 
 #include <stdlib.h>
 
@@ -116,6 +118,31 @@ bool connector_file_list(struct db *db, struct catalog *catalog, const struct ca
         ok = add(catalog, load(db, select, catalog, previous, error), error);
     db->guarded = guarded;
     return ok;
+}
+
+static bool share_tables(struct catalog *catalog, const struct catalog *previous)
+{
+    bool ok = ARRAY_RESERVE(catalog->tables, catalog->capacity, previous->count);
+
+    for (size_t i = 0; ok && i < previous->count; i++) {
+        struct table *table = catalog->tables[catalog->count++] = table_retain(previous->tables[i]);
+        ok = hash_add(&catalog->by_name, table_hash_name(text_of(table->name)), table);
+    }
+    return ok;
+}
+
+struct catalog *connector_file_reload(struct db *db, const struct catalog *previous, struct error *error)
+{
+    struct catalog *catalog = calloc(1, sizeof *catalog);
+
+    if (catalog != NULL)
+        atomic_init(&catalog->references, 1);
+    if (((catalog != NULL && share_tables(catalog, previous)) || error_no_memory(error)) &&
+        stream_versions_list(db, catalog, error) && flow_file_list(db, catalog, error) &&
+        connector_file_list(db, catalog, previous, error))
+        return catalog;
+    catalog_release(catalog);
+    return NULL;
 }
 
 static bool save_entry(struct db *db, int64_t id, struct text key, struct text value, struct error *error)

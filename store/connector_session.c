@@ -30,7 +30,7 @@ static bool renew(struct db *db, int64_t id, struct error *error)
 
 bool connector_session_renew(struct session *session, int64_t id, struct error *error)
 {
-    return renew(session->db, id, error) && session_refresh(session, error);
+    return renew(session->db, id, error) && session_refresh_connectors(session, error);
 }
 
 /* The text is bound, since the table sqlite_stmt shows the SQL of statements. */
@@ -62,12 +62,12 @@ bool connector_session_save(struct session *session, const struct connector_spec
     buffer_free(&text);
     for (size_t i = 0; ok && old != NULL && i < catalog->connector_count; i++)
         ok = !connector_has_type(catalog->connectors[i], old) || renew(session->db, catalog->connectors[i]->id, error);
-    return ok && session_refresh(session, error);
+    return ok && session_refresh_connectors(session, error);
 }
 
 bool connector_session_drop(struct session *session, int64_t id, struct error *error)
 {
     return connector_session_clear(session, id, error) &&
            db_exec(session->db, error, "DELETE FROM main." CONNECTOR_DEFINITIONS " WHERE id = %lld", (long long)id) &&
-           session_refresh(session, error);
+           session_refresh_connectors(session, error);
 }

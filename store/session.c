@@ -1,5 +1,7 @@
 #include "store/session.h"
 
+#include "store/connector_file.h"
+
 static const struct {
     const char *begin, *undo, *end;
 } savepoints[] = {
@@ -34,10 +36,8 @@ bool session_init(struct session *session, struct db *db, struct error *error)
            db_fail(db, error);
 }
 
-bool session_refresh(struct session *session, struct error *error)
+static bool adopt_catalog(struct session *session, struct catalog *catalog)
 {
-    struct catalog *catalog = catalog_load(session->db, session->catalog, error);
-
     session->schema_touched = true;
     if (catalog == NULL)
         return false;
@@ -45,6 +45,16 @@ bool session_refresh(struct session *session, struct error *error)
     catalog_release(session->catalog);
     session->catalog = catalog;
     return true;
+}
+
+bool session_refresh(struct session *session, struct error *error)
+{
+    return adopt_catalog(session, catalog_load(session->db, session->catalog, error));
+}
+
+bool session_refresh_connectors(struct session *session, struct error *error)
+{
+    return adopt_catalog(session, connector_file_reload(session->db, session->catalog, error));
 }
 
 struct table *session_find_stream(struct session *session, const char *name, struct error *error)

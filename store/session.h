@@ -34,6 +34,8 @@ bool session_init(struct session *session, struct db *db, struct error *error);
 
 /* Reads the catalog again after a change of the schema, or the undoing of one. */
 bool session_refresh(struct session *session, struct error *error);
+/* The same, after a change of nothing but connectors. */
+bool session_refresh_connectors(struct session *session, struct error *error);
 /* The stream that was just made or altered. NULL, with an error, if what came of it cannot be a stream. */
 struct table *session_find_stream(struct session *session, const char *name, struct error *error);
 /* Says that the table was altered or dropped, so what memory holds of it is void. */
