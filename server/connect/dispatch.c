@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/random.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -109,11 +110,6 @@ bool dispatch_check(const struct site *site, const struct connector_definition *
            read_policy(spec, &policy, error);
 }
 
-static void set_timer(struct dispatch *dispatch, int64_t ms)
-{
-    event_add(dispatch->timer, &(struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000});
-}
-
 static void close_way(struct way *way)
 {
     if (way->sender != NULL)
@@ -169,7 +165,7 @@ static void start_round(struct dispatch *dispatch, int64_t pause_ms)
     int64_t asked_ms = time_until_any_opens_ms(dispatch);
 
     dispatch->tried = 0;
-    set_timer(dispatch, MAX(pause_ms, asked_ms));
+    timer_set(dispatch->timer, MAX(pause_ms, asked_ms));
 }
 
 static void pass_over(struct dispatch *dispatch)
@@ -185,7 +181,7 @@ static void fail_attempt(struct dispatch *dispatch, const struct error *why)
     dispatch->consignment->error = *why;
     connector_report(dispatch->connector, why);
     pass_over(dispatch);
-    set_timer(dispatch, 0);
+    timer_set(dispatch->timer, 0);
 }
 
 static void end_round(struct dispatch *dispatch)
@@ -246,7 +242,7 @@ static void attempt(struct dispatch *dispatch, struct way *way)
         way->sender = way->type->open(&way->destination, &error);
     dispatch->in_flight = way->sender != NULL && way->type->send(way->sender, &dispatch->shipment, &error);
     if (dispatch->in_flight) {
-        set_timer(dispatch, dispatch->policy.timeout_ms);
+        timer_set(dispatch->timer, dispatch->policy.timeout_ms);
         return;
     }
     give_up_way(way);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "server/connect/manager.h"
+#include "server/net/timer.h"
 
 #include <stdlib.h>
 
@@ -55,7 +56,7 @@ static void reopen_later(struct source *source, const struct error *why, int64_t
     connector_report(source->connector, why);
     source->connector->facts.port = 0;
     source->lost = true;
-    source->may_open = evtimer_add(source->backoff, (&(struct timeval){ms / 1000, ms % 1000 * 1000})) != 0;
+    source->may_open = !timer_set(source->backoff, ms);
     source_wake(source);
 }
 

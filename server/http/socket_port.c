@@ -4,6 +4,7 @@
 #include "server/http/socket_request.h"
 #include "server/net/calls.h"
 #include "server/net/ports.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,7 +101,7 @@ static bool set_heartbeat(struct browser *browser, int64_t ms, struct error *err
 {
     if (ms < MIN_HEARTBEAT_MS)
         return error_set(error, ERROR_INVALID, "a heartbeat's \"every\" must be at least %dms", MIN_HEARTBEAT_MS);
-    return event_add(browser->heartbeat, &(struct timeval){ms / 1000, ms % 1000 * 1000}) == 0 || error_no_memory(error);
+    return timer_set(browser->heartbeat, ms) || error_no_memory(error);
 }
 
 static bool add_sql(struct browser *browser, const struct socket_request *request, size_t bytes, struct error *error)

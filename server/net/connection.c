@@ -1,6 +1,7 @@
 #include "server/net/connection.h"
 
 #include "base/bounds.h"
+#include "server/net/timer.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -99,7 +100,7 @@ void connection_set_alarm(struct connection *connection, int64_t ms)
     if (ms < 0)
         event_del(connection->alarm);
     else
-        event_add(connection->alarm, &(struct timeval){ms / 1000, ms % 1000 * 1000});
+        timer_set(connection->alarm, ms);
 }
 
 void connection_abort(struct connection *connection)

@@ -6,6 +6,7 @@
  * left half stored. */
 #include "server/connect/transports/folder_read.h"
 #include "server/connect/turns.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -242,7 +243,7 @@ static void pause_before_look(struct folder_watch *watch)
     struct error error;
 
     ms = MAX(MAX(ms, 10), watch->look_ms * PAUSES_FOR_A_LOOK);
-    if (evtimer_add(watch->timer, (&(struct timeval){ms / 1000, ms % 1000 * 1000})) != 0) {
+    if (!timer_set(watch->timer, ms)) {
         error_no_memory(&error);
         source_lost(watch->source, &error, 0);
     }

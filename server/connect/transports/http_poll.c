@@ -11,6 +11,7 @@
 #include "protocol/formats/decoder.h"
 #include "server/connect/transports/http.h"
 #include "server/connect/web/fetch.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -125,7 +126,7 @@ static void on_answer(void *context, const struct fetch_answer *answer)
     }
     source_connected(poller->source);
     ms = MAX(ms, answer->wait_ms);
-    event_add(poller->timer, &(struct timeval){ms / 1000, ms % 1000 * 1000});
+    timer_set(poller->timer, ms);
 }
 
 static const char *content_type_of(const char *body)

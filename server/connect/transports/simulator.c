@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "server/connect/transport.h"
 #include "server/connect/turns.h"
+#include "server/net/timer.h"
 #include "sim/failure.h"
 #include "sim/generator.h"
 #include "sim/pace.h"
@@ -159,8 +160,7 @@ static bool take_turn(struct simulator *simulator, struct error *error)
     if (due > 0 && !offer_rows(simulator, due, error))
         return false;
     int wait_ms = pace_wait_ms(&simulator->pace);
-    return evtimer_add(simulator->timer, (&(struct timeval){wait_ms / 1000, wait_ms % 1000 * 1000L})) == 0 ||
-           error_no_memory(error);
+    return timer_set(simulator->timer, wait_ms) || error_no_memory(error);
 }
 
 static void resume(void *receiver)

@@ -1,5 +1,7 @@
 #include "server/connect/web/pool.h"
 
+#include "server/net/timer.h"
+
 #include <stdlib.h>
 
 #define MAX_IDLE_CONNECTIONS 1024L
@@ -60,7 +62,7 @@ static int set_timer(CURLM *multi, long ms, void *context)
     if (ms < 0)
         event_del(pool->timer);
     else
-        event_add(pool->timer, &(struct timeval){ms / 1000, ms % 1000 * 1000});
+        timer_set(pool->timer, ms);
     return 0;
 }
 
