@@ -6,11 +6,11 @@ static void append_head(struct exchange *exchange, int status, const char *conte
 {
     struct buffer *output = &exchange->connection->output;
 
-    buffer_printf(output,
-                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
-                  "Connection: %s\r\n",
-                  status, http_status_str((enum http_status)status), content_type,
-                  exchange->request.keep_alive ? "keep-alive" : "close");
+    buffer_printf(
+        output, "HTTP/1.1 %d %s\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nConnection: %s\r\n",
+        status, http_status_str((enum http_status)status), exchange->request.keep_alive ? "keep-alive" : "close");
+    if (status != HTTP_STATUS_NO_CONTENT) /* a client would parse the missing body as its type says */
+        buffer_printf(output, "Content-Type: %s\r\n", content_type);
     if (exchange->origin != NULL)
         buffer_printf(output, "Access-Control-Allow-Origin: %s\r\nVary: Origin\r\n", exchange->origin);
 }
