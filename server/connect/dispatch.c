@@ -43,7 +43,6 @@ struct dispatch {
     struct shipment shipment;
     bool in_flight;
     uint32_t tried; /* addresses of this round */
-    int64_t rounds, pause_ms, started_ms;
 };
 
 static int64_t now_ms(void)
@@ -146,8 +145,8 @@ static bool is_exhausted(const struct dispatch *dispatch)
         return false;
     if (dispatch->consignment->once)
         return true;
-    return dispatch->policy.retries >= 0 ? dispatch->rounds >= dispatch->policy.retries
-                                         : now_ms() - dispatch->started_ms >= PATIENCE_MS;
+    return dispatch->policy.retries >= 0 ? dispatch->consignment->tries.rounds >= dispatch->policy.retries
+                                         : now_ms() - dispatch->consignment->tries.started_ms >= PATIENCE_MS;
 }
 
 static int64_t time_until_any_opens_ms(const struct dispatch *dispatch)
@@ -186,15 +185,20 @@ static void fail_attempt(struct dispatch *dispatch, const struct error *why)
 
 static void end_round(struct dispatch *dispatch)
 {
-    int64_t pause_ms = dispatch->pause_ms;
+    struct consignment *consignment = dispatch->consignment;
+    struct tries *tries = &consignment->tries;
+    int64_t pause_ms = tries->pause_ms + (int64_t)random_below(&dispatch->jitter, (uint64_t)tries->pause_ms / 4 + 1);
 
     if (is_exhausted(dispatch)) {
-        dispatch->consignment->done(dispatch->consignment);
+        consignment->done(consignment);
         return;
     }
-    dispatch->rounds++;
-    dispatch->pause_ms = MIN(2 * pause_ms, MAX(MAX_PAUSE_MS, dispatch->policy.retry_delay_ms));
-    start_round(dispatch, pause_ms + (int64_t)random_below(&dispatch->jitter, (uint64_t)pause_ms / 4 + 1));
+    tries->rounds++;
+    tries->pause_ms = MIN(2 * tries->pause_ms, MAX(MAX_PAUSE_MS, dispatch->policy.retry_delay_ms));
+    tries->due_ms = now_ms() + pause_ms;
+    start_round(dispatch, pause_ms);
+    if (consignment->rests != NULL)
+        consignment->rests(consignment);
 }
 
 static void shipped(struct shipment *shipment)
@@ -321,16 +325,30 @@ bool dispatch_needs(const struct dispatch *dispatch, enum framing framing)
     return false;
 }
 
-void dispatch_send(struct dispatch *dispatch, struct consignment *consignment)
+void dispatch_resume(struct dispatch *dispatch, struct consignment *consignment, struct tries tries)
 {
+    int64_t time_ms = now_ms();
+
     consignment->error.code = ERROR_NONE;
     consignment->refused = false;
     consignment->reply = (struct text){0};
+    consignment->tries =
+        tries.rounds > 0 ? tries : (struct tries){.pause_ms = dispatch->policy.retry_delay_ms, .started_ms = time_ms};
     dispatch->consignment = consignment;
-    dispatch->rounds = 0;
-    dispatch->pause_ms = dispatch->policy.retry_delay_ms;
-    dispatch->started_ms = now_ms();
-    start_round(dispatch, 0);
+    start_round(dispatch, MAX(consignment->tries.due_ms - time_ms, 0));
+}
+
+void dispatch_send(struct dispatch *dispatch, struct consignment *consignment)
+{
+    dispatch_resume(dispatch, consignment, (struct tries){0});
+}
+
+bool dispatch_set_aside(struct dispatch *dispatch)
+{
+    if (dispatch->in_flight || dispatch->tried > 0 || dispatch->consignment->tries.rounds == 0)
+        return false;
+    evtimer_del(dispatch->timer);
+    return true;
 }
 
 void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why)

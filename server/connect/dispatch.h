@@ -7,6 +7,7 @@
  * a fail-over, a round starts from the first address again. Every attempt is reported with connector_report. */
 #pragma once
 
+#include "base/tries.h"
 #include "server/connect/connector.h"
 #include "server/connect/transport.h"
 
@@ -30,7 +31,9 @@ struct consignment {
     bool once; /* a single round, as for a trial */
     /* Never from inside a call to the dispatch. It may send again, or free the dispatch. */
     void (*done)(struct consignment *consignment);
+    void (*rests)(struct consignment *consignment); /* or NULL. A pause between rounds has begun */
     void *context;
+    struct tries tries; /* the dispatch keeps them */
 
     /* The outcome. With an error, either the tries ran out or the other side has `refused` these very rows. */
     struct error error;
@@ -51,6 +54,10 @@ struct dispatch *dispatch_new(struct connector *connector, struct error *error);
 /* Any thread. */
 bool dispatch_needs(const struct dispatch *dispatch, enum framing framing);
 void dispatch_send(struct dispatch *dispatch, struct consignment *consignment);
+/* Lets go of the consignment if it is in a pause between rounds, so that another can be sent. */
+bool dispatch_set_aside(struct dispatch *dispatch);
+/* Sends one that was set aside, with the tries that it then had. */
+void dispatch_resume(struct dispatch *dispatch, struct consignment *consignment, struct tries tries);
 /* After `done` without an error, and before another send: the reply was of no use. That counts as a failed attempt,
  * its sender is closed, and the same consignment goes on to the next address or round. */
 void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why);

@@ -1,5 +1,6 @@
-/* A model at work. Flows' calls wait in line, and go through its dispatch one at a time. It stores nothing: a flow
- * commits no row before its answer, and asks again for whatever a model gives back unanswered. */
+/* A model at work. Flows' calls wait in line, and go through its dispatch one at a time; one that has failed lets the
+ * others by during its pauses. It stores nothing: a flow commits no row before its answer, and asks again for whatever
+ * a model gives back unanswered. */
 #include "server/connect/dispatch.h"
 #include "server/connect/model_answer.h"
 #include "server/flow/run/runtime.h"
@@ -13,13 +14,14 @@ struct model {
     struct dispatch *dispatch; /* NULL after a call was taken from it */
 
     bool sending;
-    struct model_call *call; /* that it sends, which is the first in line; NULL for the trial */
+    struct model_call *call; /* that it sends; NULL for the trial */
     struct consignment consignment;
     struct message array, lines;
     struct buffer array_text;
 };
 
 static void consigned(struct consignment *consignment);
+static void rests(struct consignment *consignment);
 
 /* No line end lies inside a row. */
 static void lines_to_array(struct text lines, struct buffer *array)
@@ -52,12 +54,25 @@ static bool send_call(struct model *model, struct model_call *call, struct error
         .wants_reply = true,
         .once = call == NULL,
         .done = consigned,
+        .rests = rests,
         .context = model,
     };
     dispatch_make_key(&model->consignment, (struct text){(const char *)&place, sizeof place});
-    dispatch_send(model->dispatch, &model->consignment);
+    dispatch_resume(model->dispatch, &model->consignment, call ? call->tries : (struct tries){0});
     model->call = call;
     return model->sending = true;
+}
+
+static struct model_call *find_soonest(struct model *model)
+{
+    struct model_call *soonest = NULL;
+
+    LIST_EACH(link, &model->calls) {
+        struct model_call *call = CONTAINER_OF(link, struct model_call, link);
+        if (soonest == NULL || call->tries.due_ms < soonest->tries.due_ms)
+            soonest = call;
+    }
+    return soonest;
 }
 
 /* It is also the tick, so a call that could not be sent is tried again. */
@@ -66,11 +81,24 @@ static void go_on(struct connector *connector)
     struct model *model = connector->state;
     struct model_call *first =
         list_empty(&model->calls) ? NULL : CONTAINER_OF(model->calls.next, struct model_call, link);
+    struct model_call *soonest = find_soonest(model);
     struct error error;
 
     connector->facts.lag_ms = first ? (clock_steady_ns() - first->asked_ns) / NS_PER_MS : 0;
-    if (first != NULL && !model->sending && !send_call(model, first, &error))
+    if (model->call != NULL && model->call != soonest && dispatch_set_aside(model->dispatch)) {
+        model->call = NULL;
+        model->sending = false;
+    }
+    if (soonest != NULL && !model->sending && !send_call(model, soonest, &error))
         connector_report(connector, &error);
+}
+
+static void rests(struct consignment *consignment)
+{
+    struct model *model = consignment->context;
+
+    model->call->tries = consignment->tries; /* the trial has one round, and so never rests */
+    go_on(model->connector);
 }
 
 static void take_out(struct model *model, struct model_call *call)
@@ -120,6 +148,7 @@ static void ask(struct model_port *port, struct model_call *call)
     struct model *model = CONTAINER_OF(port, struct model, port);
 
     call->asked_ns = clock_steady_ns();
+    call->tries = (struct tries){.due_ms = call->asked_ns / NS_PER_MS};
     list_append(&model->calls, &call->link);
     model->connector->facts.lag_rows += call->row_count;
     go_on(model->connector);

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "base/tries.h"
 
 #define MODEL_BATCH_OPTION "batch_rows"
 #define DEFAULT_MODEL_BATCH_ROWS 500
@@ -31,8 +32,9 @@ struct model_call {
     void (*done)(struct model_call *call);
     void *context;
 
-    struct list link; /* these two are the model's while it has the call */
+    struct list link; /* these three are the model's while it has the call */
     int64_t asked_ns;
+    struct tries tries;
 };
 
 /* A model that is running. Neither function calls `done`. */

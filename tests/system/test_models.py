@@ -55,6 +55,19 @@ class ModelTest(harness.ServerTest):
         return self.server.rows("SELECT json_extract(payload, '$.x'), reason FROM weir_dead_letters ORDER BY rowid")
 
 
+class Sharing(ModelTest):
+    def test_a_call_that_keeps_failing_holds_up_no_other_flow(self):
+        model = Model(self, lambda request: endpoints.Reply(500) if {"x": 13} in request.json else doubled(request))
+        self.wire(model)
+        self.server.sql("CREATE STREAM u (x LONG); CREATE FLOW g AS FROM u |> CALL m |> INTO v")
+        self.server.ingest("u", rows_of([13]))
+        harness.wait_until(lambda: model.calls)
+        self.server.ingest("s", rows_of([1, 2]))
+        self.expect_doubled([1, 2])
+        model.behave = doubled
+        self.server.wait_for_rows("SELECT y FROM v", [[26]])
+
+
 class Defining(ModelTest):
     def test_a_flow_is_checked_against_its_models_and_they_against_it(self):
         model = Model(self)
