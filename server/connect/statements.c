@@ -116,6 +116,35 @@ static bool define(const struct edit *edit, const struct connector_spec *spec, c
     return ok;
 }
 
+static struct text host_of(const char *address)
+{
+    struct text host = url_split(address).server;
+    const char *colon = host.size > 0 ? memrchr(host.bytes, ':', host.size) : NULL;
+
+    if (colon != NULL && host.bytes[host.size - 1] != ']')
+        host.size = (size_t)(colon - host.bytes);
+    return host;
+}
+
+/* Whoever replaces a type may not know its sources' secrets, and must not have them sent to a new host. */
+static bool keeps_secrets_home(const struct edit *edit, const struct connector_definition *source, struct error *error)
+{
+    const struct connector_definition *saved =
+        catalog_find_connector(flow_session_catalog(edit->session), CONNECTOR_SOURCE, text_of(source->spec.name));
+    bool has_secrets = source->secret_arguments != 0;
+
+    for (size_t i = 0; i < source->written.option_count; i++)
+        has_secrets |= secret_is_held(&source->written.options[i]);
+    for (uint32_t i = 0; has_secrets && i < saved->spec.address_count; i++) {
+        bool known = false;
+        for (uint32_t j = 0; j < source->spec.address_count; j++)
+            known |= text_equal_nocase(host_of(saved->spec.addresses[i]), host_of(source->spec.addresses[j]));
+        if (!known)
+            return error_set(error, ERROR_INVALID, "its secrets would go to another host");
+    }
+    return true;
+}
+
 static bool redefine_source(const struct edit *edit, const struct connector_definition *source, struct error *error)
 {
     const struct connector_spec *type = &edit->statement.spec;
@@ -123,7 +152,7 @@ static bool redefine_source(const struct edit *edit, const struct connector_defi
     if (source_type_check_arguments(type, &source->written, error) &&
         ((source->secret_arguments & ~source_type_secret_parameters(type)) == 0 ||
          error_set(error, ERROR_INVALID, "one of its secret arguments would be shown")) &&
-        define(edit, &source->spec, source, error))
+        define(edit, &source->spec, source, error) && keeps_secrets_home(edit, source, error))
         return true;
     if (error->code == ERROR_UNAVAILABLE)
         return false;

@@ -1,5 +1,6 @@
 #include "server/http/resource.h"
 
+#include "protocol/formats/json_reader.h"
 #include "store/request.h"
 #include "store/trial.h"
 
@@ -106,7 +107,13 @@ static bool read_definition(struct resource_call *call, struct text given, struc
 
     if (!text_starts_with(text_trim(given), "{"))
         return form_read_text(resource->noun, resource->joint, call->name, given, sql, &call->place, error);
-    bool ok = resource->read_json(resource, call->name, given, sql, error);
+    struct json_reader json = {.listed_depth = 1, .max_items = 3};
+    bool is_wrapped = json_read(&json, given, &(struct error){0}) == JSON_OK && json.item_count == 2 &&
+                      text_is(json.items[1].key, "sql") && json.items[1].kind == JSON_STRING;
+    bool ok = is_wrapped ? form_read_text(resource->noun, resource->joint, call->name, json.items[1].text, sql,
+                                          &call->place, error)
+                         : resource->read_json(resource, call->name, given, sql, error);
+    json_reader_free(&json);
     error->position = 0;
     return ok;
 }

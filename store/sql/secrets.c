@@ -34,6 +34,30 @@ bool secret_is_option(const char *name)
     return text_starts_with(text, "header.") || secret_is_likely(text);
 }
 
+static bool is_message(const char *option)
+{
+    return text_in(text_of(option), "body send args") || text_starts_with(text_of(option), "send.");
+}
+
+/* Whether any of its words suggests a secret, as in {"api_key": "..."} or AUTH .... */
+static bool mentions_secret(const char *message)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
+
+    for (const char *at = message; (at = strpbrk(at, letters)) != NULL;) {
+        struct text word = {at, strspn(at, letters)};
+        if ((word.size > 1 && secret_is_likely(word)) || text_is(word, "login"))
+            return true;
+        at += word.size;
+    }
+    return false;
+}
+
+bool secret_is_held(const struct connector_option *option)
+{
+    return secret_is_option(option->name) || (is_message(option->name) && mentions_secret(option->value));
+}
+
 bool secret_next_in_address(const char *address, const char **from, struct text *secret)
 {
     struct url url = url_split(address);
@@ -100,7 +124,7 @@ struct connector_spec secret_mask_spec(const struct connector_spec *spec, uint64
         masked.arguments[i] = secret_arguments >> i & 1 ? SECRET_MASK : secret_mask_address(spec->arguments[i], arena);
     for (size_t i = 0; i < spec->option_count; i++) {
         masked.options[i] = spec->options[i];
-        if (secret_is_option(spec->options[i].name) && !is_placeholder(spec, text_of(spec->options[i].value)))
+        if (secret_is_held(&spec->options[i]) && !is_placeholder(spec, text_of(spec->options[i].value)))
             masked.options[i].value = SECRET_MASK;
     }
     return masked;
@@ -190,7 +214,7 @@ bool secret_restore(struct connector_spec *spec, const struct connector_spec *ol
             return false;
     }
     for (struct connector_option *option = spec->options; option < spec->options + spec->option_count; option++) {
-        if (strcmp(option->value, SECRET_MASK) != 0 || !secret_is_option(option->name))
+        if (strcmp(option->value, SECRET_MASK) != 0 || !(secret_is_option(option->name) || is_message(option->name)))
             continue;
         if ((option->value = connector_option(old, option->name)) == NULL)
             return refuse_mask(option->name, error);

@@ -9,6 +9,8 @@
 /* Whether the name of a parameter, in a query or of a source type, suggests a secret. */
 bool secret_is_likely(struct text name);
 bool secret_is_option(const char *name);
+/* By its name, or for a message to be sent, by the words in it. */
+bool secret_is_held(const struct connector_option *option);
 
 /* Gives the next secret in the address that starts at *from or later, and moves *from past it. False at the end. */
 bool secret_next_in_address(const char *address, const char **from, struct text *secret);

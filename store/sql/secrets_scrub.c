@@ -69,7 +69,7 @@ void secrets_collect(struct secrets *secrets, const struct connector_spec *spec,
         add(secrets, text_of(buffer_keep(&encoded, arena)), arena);
     }
     for (size_t i = 0; i < spec->option_count; i++) {
-        if (secret_is_option(spec->options[i].name))
+        if (secret_is_held(&spec->options[i]))
             add_with_tail(secrets, text_of(spec->options[i].value), ' ', arena);
     }
 }

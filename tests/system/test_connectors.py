@@ -189,6 +189,21 @@ class Connectors(harness.ServerTest):
             self.assert_error(self.put("sources/" + path, text).error(), "invalid", "same host")
         self.assertEqual(elsewhere.requests, [])
 
+    def test_a_body_with_a_secret_is_masked_and_kept(self):
+        self.server.sql(f"CREATE SOURCE a FROM '{self.feed.url}' INTO t WITH (body = 'q=1&api_key=in-body');"
+                        f"CREATE SOURCE b FROM '{self.feed.url}' INTO t WITH (body = 'q=1'); PAUSE SOURCE b")
+        self.assertEqual([source["options"]["body"] for source in self.server.http("GET", "/v1/sources").ok()],
+                         ["***", "q=1"])
+        self.put("sources/a", {"sql": self.listed("sql", "a")[0].replace(self.feed.url, self.feed.url + "/2")}).ok()
+        harness.wait_until(lambda: self.feed.requests and self.feed.requests[-1].path == "/2")
+        self.assertEqual(self.feed.requests[-1].body, b"q=1&api_key=in-body")
+
+    def test_secrets_do_not_follow_a_type_to_another_host(self):
+        define = "CREATE OR REPLACE SOURCE TYPE typed FROM '{}'"
+        self.server.sql(define.format(self.feed.url) + "; CREATE SOURCE a FROM typed() INTO t WITH (password = 'p')")
+        self.server.sql(define.format(self.feed.url + "/2"))
+        self.refused(define.format(self.feed.url.replace(harness.HOST, "localhost")), "conflict", "another host")
+
     def test_rest(self):
         url = self.feed.url
         model = endpoints.Http(self, lambda request: [{"y": 1} for _ in request.json])
