@@ -7,6 +7,11 @@
 
 #define MAX_KEPT_REJECTIONS 1000000
 
+/* A `header_note` is one of these and the header. With the second, the line means something else without its options.
+ */
+#define HEADER_NOTE "; under the header: "
+#define HEADER_NOTE_WITH_OPTIONS "; with options, under the header: "
+
 struct rejection {
     int64_t line;
     const char *reason;
@@ -27,6 +32,8 @@ struct records {
     size_t rejection_count;
     size_t rejection_capacity;
     size_t unkept_count; /* bad rows past MAX_KEPT_REJECTIONS, which are only counted */
+    const char
+        *header_note; /* for CSV: what ends a dead letter's reason, so that its line can be read again. Or NULL */
 };
 
 /* Copies `reason`, and the first MiB of `payload`. */

@@ -172,6 +172,19 @@ static void put_mended(struct batch *rows, struct text text)
         text_mend_utf8(rows->heap.bytes + rows->heap.size - text.size, text.size);
 }
 
+static void put_reason(struct batch *rows, const struct rejection *rejection, const char *header_note)
+{
+    struct buffer reason = {0};
+
+    if (header_note == NULL || text_starts_with(rejection->payload, "{")) {
+        put_mended(rows, text_of(rejection->reason));
+        return;
+    }
+    buffer_printf(&reason, "%s%s", rejection->reason, header_note);
+    put_mended(rows, reason.failed ? text_of(rejection->reason) : buffer_text(&reason));
+    buffer_free(&reason);
+}
+
 struct batch *conform_dead_letters(const struct ingest *ingest, struct instant now, struct error *error)
 {
     const struct records *records = &ingest->records;
@@ -185,7 +198,7 @@ struct batch *conform_dead_letters(const struct ingest *ingest, struct instant n
     for (size_t i = 0; rows != NULL && !ingest->only_counts_letters && i < records->rejection_count; i++) {
         batch_put(rows, time);
         put_mended(rows, origin);
-        put_mended(rows, text_of(records->rejections[i].reason));
+        put_reason(rows, &records->rejections[i], records->header_note);
         put_mended(rows, records->rejections[i].payload);
         batch_end_row(rows, 0, 1);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define MAX_ROUNDS 4
+#define MAX_NOTED_HEADER_BYTES 1024    /* each dead letter repeats it */
 #define MAX_DECODED_BYTES (1024 * MIB) /* in one call. Only a long constant makes so much of an input */
 
 static bool check_constants(struct plan *plan, struct error *error)
@@ -176,6 +177,26 @@ static int compare_lines(const void *a, const void *b)
     return (a_line > b_line) - (a_line < b_line);
 }
 
+static void note_header(const struct plan *plan, struct records *records)
+{
+    const struct options *options = plan->reader.options;
+    const struct sheet *sheet = plan->sheet;
+    struct buffer note = {0};
+
+    if (records->rejection_count == 0 || sheet->header.size == 0 || sheet->header.size > MAX_NOTED_HEADER_BYTES)
+        return;
+    /* Alone, a line would read 1.234 with a decimal point. */
+    for (uint32_t i = 0; i < sheet->key_count && sheet->delimiter != ';' && options->decimal == 0; i++) {
+        if (sheet->keys[i]->notation.decimal == ',')
+            return;
+    }
+    bool has_options = options->binding_count > 0 || options->time_zone != NULL || options->decimal != 0 ||
+                       options->null != NULL || options->date_format != NULL || options->precision_ns != 0;
+    buffer_append_string(&note, has_options ? HEADER_NOTE_WITH_OPTIONS : HEADER_NOTE);
+    buffer_append(&note, sheet->header.bytes, sheet->header.size);
+    records->header_note = buffer_keep(&note, &records->arena);
+}
+
 bool convert_sheet(struct plan *plan, bool last, struct error *error)
 {
     struct records *records = plan->sheet->records;
@@ -186,6 +207,7 @@ bool convert_sheet(struct plan *plan, bool last, struct error *error)
     if (plan->sheet->row_count > 0 && ((timed_file && !guard_arrival_times(plan, error)) || !convert_rows(plan, error)))
         return false;
     copy_key(plan->reader.options, records);
+    note_header(plan, records);
     if (records->rejection_count > 1)
         qsort(records->rejections, records->rejection_count, sizeof *records->rejections, compare_lines);
     return sheet_check(plan->sheet, error);

@@ -6,8 +6,7 @@
 
 struct csv {
     struct csv_layout layout;
-    char announced; /* the delimiter, by the option or a "sep=" line */
-    struct text header;
+    char announced;     /* the delimiter, by the option or a "sep=" line */
     size_t named_width; /* without the empty names at the header's end */
     bool padded;        /* the header has spaces after its delimiters, so the rows' are no part of their values */
     bool after_blank;
@@ -145,16 +144,16 @@ static bool take_first(struct scan *scan, const struct csv_record *record, struc
     for (size_t i = 1; i < record->field_count; i++)
         csv->padded |= csv->fields[i].text.bytes[-1 - csv->fields[i].quoted] == ' ' ||
                        (!csv->fields[i].quoted && text_starts_with(csv->fields[i].text, " "));
-    csv->header = (struct text){arena_copy(&sheet->key_arena, record->raw), record->raw.size};
-    return csv->header.bytes != NULL || error_no_memory(error);
+    sheet->header = (struct text){arena_copy(&sheet->key_arena, record->raw), record->raw.size};
+    return sheet->header.bytes != NULL || error_no_memory(error);
 }
 
 /* As where files were joined, each perhaps with its byte order mark. */
-static bool repeats_header(const struct csv *csv, struct text raw)
+static bool repeats_header(const struct csv *csv, struct text header, struct text raw)
 {
-    if (raw.size == csv->header.size + strlen("\uFEFF") && text_starts_with(raw, "\uFEFF"))
-        raw = (struct text){raw.bytes + strlen("\uFEFF"), csv->header.size};
-    return csv->named_width > 1 && raw.size == csv->header.size && text_equal_nocase(raw, csv->header);
+    if (raw.size == header.size + strlen("\uFEFF") && text_starts_with(raw, "\uFEFF"))
+        raw = (struct text){raw.bytes + strlen("\uFEFF"), header.size};
+    return csv->named_width > 1 && raw.size == header.size && text_equal_nocase(raw, header);
 }
 
 static bool take_record(struct scan *scan, struct csv_record record, enum csv_footer footer, struct error *error)
@@ -169,7 +168,7 @@ static bool take_record(struct scan *scan, struct csv_record record, enum csv_fo
         return false;
     if (scan->sheet->key_count == 0)
         return take_first(scan, &record, error);
-    return repeats_header(csv, record.raw) || add_row(scan, &record, footer, error);
+    return repeats_header(csv, scan->sheet->header, record.raw) || add_row(scan, &record, footer, error);
 }
 
 /* Takes a blank line or Excel's "sep=;", or else finds the layout and takes what is above the header. */

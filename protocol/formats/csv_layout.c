@@ -15,6 +15,8 @@ struct shape {
     size_t width; /* 0 if its quotes make no sense */
     uint64_t filled, data;
     bool after_blank, comment;
+    bool spaced;   /* a space follows each delimiter */
+    bool wordy;    /* a field has several words */
     bool has_unit; /* a field such as "(m/s)" or "%" */
 };
 
@@ -47,8 +49,11 @@ static size_t count_bits(uint64_t bits)
 
 static void describe(struct shape *shape, const struct csv_field *fields, const char *date_format)
 {
+    shape->spaced = true;
     for (size_t i = 0; i < MIN(shape->width, MAX_SAMPLED_FIELDS); i++) {
         struct text text = text_trim(fields[i].text);
+        shape->spaced &= i == 0 || text_starts_with(fields[i].text, " ");
+        shape->wordy |= text.size > 0 && memchr(text.bytes, ' ', text.size) != NULL;
         shape->filled |= (uint64_t)(text.size > 0) << i;
         shape->data |= (uint64_t)csv_looks_like_data(text, i, date_format) << i;
         shape->has_unit |= text.size > 0 && strchr("([%\xB0\xC2", text.bytes[0]) != NULL;
@@ -140,8 +145,12 @@ static bool is_header(const struct trial *trial, size_t at)
     uint64_t typed = find_typed(trial, at + 1);
     const struct shape *first = &trial->shapes[0];
     bool padded_title = first->filled == 1 && (header->width > 2 || (at == 1 && first->width == 2));
+    /* Words, with a space after each comma, which the table's own lines do not have. */
+    bool prose = at == 1 && first->spaced && first->wordy && !header->spaced && at + 1 < trial->count;
     if (slight)
-        return typed != 0 || header->after_blank || comments || padded_title;
+        return typed != 0 || header->after_blank || comments || padded_title || (prose && first->width == 1);
+    if (prose && typed != 0 && (header->filled & typed) == typed && !header->has_unit)
+        return true;
     /* Names of groups, each over the first of its columns. */
     if (at == 1 && first->data == 0 && (first->filled & 1) && count_bits(first->filled) < count_bits(header->filled))
         return typed != 0 && (header->filled & typed) == typed;

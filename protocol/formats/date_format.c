@@ -31,7 +31,7 @@ bool date_format_check(const char *format, struct error *error)
     if (strlen(format) >= MAX_DATE_BYTES)
         return error_set(error, ERROR_INVALID, "must be shorter than %d bytes", MAX_DATE_BYTES);
     if (find_conversion(format, "s") != NULL)
-        return error_set(error, ERROR_INVALID, "%%s is not supported: set precision=s for seconds since 1970");
+        return error_set(error, ERROR_INVALID, "%%s, the seconds since 1970, must stand alone");
     if (find_conversion(format, "Z") != NULL)
         return error_set(error, ERROR_INVALID,
                          "%%Z is not supported: use %%z for an offset such as +0100, or time_zone");

@@ -17,6 +17,7 @@ static const struct {
      "xz", "unpack the file first"},
     {"\x28\xB5\x2F\xFD", "Zstandard", "unpack the file first"},
     {"BZh91AY", "bzip2", "unpack the file first"},
+    {"SQLite format 3", "an SQLite database", "serve it instead: weir serve FILE"},
     {"PAR1\x15", "Parquet", "save it as CSV"},
 };
 
@@ -27,7 +28,7 @@ const struct format *format_find(const char *name, struct error *error)
             return formats[i];
     }
     error_fill(error, ERROR_INVALID, "\"%.80s\" is not supported", name);
-    error_fill_hint(error, "the formats are csv, json, xml and line");
+    error_fill_hint(error, "the formats are csv, tsv, json, xml and line");
     return NULL;
 }
 

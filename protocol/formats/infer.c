@@ -64,12 +64,30 @@ static bool counts_time(const struct plan *plan, const struct plan_field *field)
     return named && field->role == FIELD_NEW && tally->point.count + tally->times > tally->values / 2;
 }
 
+/* As in InfluxDB, a few values of another type are conflicts, and do not turn a field of numbers into text. */
+static bool has_conflicts(const struct plan *plan, const struct tally *tally)
+{
+    return plan->sheet->strings_are_text && tally->json_numbers < tally->values && tally->point.huge == 0 &&
+           tally->json_numbers * 2 >= tally->values;
+}
+
+/* The time of day 09.30.00 and the version 1.2.10 look like dates with years of two digits. */
+static bool mimics_dates(const struct plan_field *field)
+{
+    struct text example = field->tally.doubted_time;
+
+    return field->tally.times == 0 && text_in(text_of(field->name), "time version") && example.size > 0 &&
+           example.size <= strlen("09.30.00") && memchr(example.bytes, '.', example.size) != NULL;
+}
+
 static enum type infer_type(const struct plan *plan, const struct plan_field *field, bool strict)
 {
     enum type type = tally_type(&field->tally, field->rule.notation.decimal, strict || field->role == FIELD_UNTYPED);
 
     if (type == TYPE_ANY && field->constant.size > 0)
         return TYPE_TEXT; /* set.country=NA */
+    if (type == TYPE_TEXT && has_conflicts(plan, &field->tally))
+        return TYPE_LONG;
     const char *format = plan->reader.options->date_format;
     if (type == TYPE_TIMESTAMP && format != NULL && strcmp(format, SERIAL_DATE_FORMAT) == 0 &&
         !plan_is_time_name(field->name) && tally_numbers(&field->tally, 0)->count > 0)
@@ -77,7 +95,28 @@ static enum type infer_type(const struct plan *plan, const struct plan_field *fi
     if (type == TYPE_TIMESTAMP && plan->sheet->strings_are_text && field->tally.strings > 0 &&
         !text_is(text_of(field->name), "ts"))
         return TYPE_TEXT;
+    if (type == TYPE_TIMESTAMP && mimics_dates(field))
+        return TYPE_TEXT;
     return counts_time(plan, field) ? TYPE_TIMESTAMP : type;
+}
+
+/* A new stream would give arrival times to rows that have their own, so a count that plainly is one is taken. */
+static void choose_counted_time(struct plan *plan)
+{
+    struct plan_field *chosen = NULL;
+
+    if (plan->target->column_count > 0 || plan->reader.options->key_count > 0)
+        return;
+    for (struct plan_field *field = plan->fields; field < plan->fields + plan->field_count; field++) {
+        const struct tally *tally = &field->tally;
+        if (field->rule.type == TYPE_TIMESTAMP || text_is(text_of(field->name), "ts"))
+            return;
+        if (chosen == NULL && text_in(text_of(field->name), "time timestamp epoch") && tally->point.recent > 0 &&
+            tally_is_nearly_all(tally->point.recent, tally->values - tally->faults))
+            chosen = field;
+    }
+    if (chosen != NULL)
+        chosen->rule.type = TYPE_TIMESTAMP;
 }
 
 static bool refuse_decimal(const struct plan_field *field, struct error *error)
@@ -240,6 +279,7 @@ bool plan_infer(struct plan *plan, bool strict, bool *changed, struct error *err
         else if (field->role == FIELD_WIDENING)
             field->rule.type = TYPE_LONG;
     }
+    choose_counted_time(plan);
     if (plan->is_file && !decide_notations(plan, error))
         return false;
     for (uint32_t i = 0; i < count; i++) {

@@ -61,23 +61,36 @@ static bool lacks_time(const struct scan *scan, const struct json_reader *reader
     return is_unlike && unfilled == 1;
 }
 
+static const struct field *next_open(const struct scan *scan, const struct field *column, const struct field *end,
+                                     const char *skipped)
+{
+    while (column < end &&
+           (options_find_binding(scan->options, column->name) != NULL || strcmp(column->name, skipped) == 0))
+        column++;
+    return column;
+}
+
 bool json_row_put_values(struct named_row *row, const struct scan *scan, struct text raw,
                          const struct json_reader *reader, const struct json_item *array, struct error *why)
 {
     const struct field *column = scan->target->columns;
     const struct field *end = column + scan->target->column_count - scan->target->alias_count;
     const char *skipped = lacks_time(scan, reader, array) ? scan->target->time_column : "";
+    bool is_version = scan->target->alias_count > 0; /* a row of another length is meant for another version */
 
     JSON_EACH_PART(element, reader, array) {
-        while (column < end &&
-               (options_find_binding(scan->options, column->name) != NULL || strcmp(column->name, skipped) == 0))
-            column++;
-        if (column == end) {
+        column = next_open(scan, column, end, skipped);
+        if (column == end || (is_version && column + 1 == end && strcmp(column->name, scan->target->time_column) == 0 &&
+                              element->kind == JSON_NUMBER && !may_be_time(element, scan->options))) {
             error_fill(why, ERROR_INVALID, "the row has more values than the target's %zu columns", row->count);
             row->count = 0;
             return false;
         }
         json_row_put(row, scan->sheet, raw, text_of(column++->name), element);
     }
-    return true;
+    if (!is_version || (column = next_open(scan, column, end, scan->target->time_column)) == end)
+        return true;
+    row->count = 0;
+    return error_set(why, ERROR_INVALID, "the row has too few values for its version: \"%.80s\" has none",
+                     column->name);
 }

@@ -38,7 +38,9 @@ static bool take_space(struct text *text)
 
 static bool take_currency(struct text *text)
 {
-    static const char *const signs[] = {"$", "€", "£", "¥", "₹"};
+    static const char *const signs[] = {"$",   "€",   "£",   "¥",   "₹",   "₩",  "₽", "₺",  "₪",
+                                        "₫",   "₴",   "₦",   "₱",   "฿",   "R$", "C$",  "A$", "US$",
+                                        "CA$", "AU$", "NZ$", "HK$", "CHF", "kr", "zł",  "Kč"};
 
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         if (take_prefix(text, signs[i]))
@@ -253,9 +255,19 @@ static bool read_full_width(struct text text, char decimal, struct numeral *nume
     return read_adorned((struct text){narrow, size}, decimal, numeral);
 }
 
+/* Of what starts with a letter, only an amount such as "R$5" or "kr 5" is a number. "kr5" may be a code. */
+static bool is_word(struct text text)
+{
+    if (text_lower(text.bytes[0]) < 'a' || text_lower(text.bytes[0]) > 'z')
+        return false;
+    if (text.size < 3 || !text_is_digit(text.bytes[text.size - 1]) || !take_currency(&text))
+        return true;
+    return text.bytes[-1] != '$' && !take_space(&text);
+}
+
 bool numeral_read(struct text text, char decimal, struct numeral *numeral)
 {
-    if (text.size == 0 || (text_lower(text.bytes[0]) >= 'a' && text_lower(text.bytes[0]) <= 'z'))
+    if (text.size == 0 || is_word(text))
         return false;
     if (text.size >= strlen("YYYY-MM-DD") && text.bytes[4] == '-' && text.bytes[7] == '-')
         return false;

@@ -16,7 +16,11 @@ static bool bad_value(const char *value, const char *wanted, struct error *error
 
 static bool take_format(struct options *options, const char *value, struct error *error)
 {
-    options->format = format_find(value, error);
+    if (text_is(text_of(value), "tsv")) {
+        options->delimiter = options->delimiter ? options->delimiter : '\t';
+        value = "csv";
+    }
+    options->format = format_find(text_in(text_of(value), "jsonl ndjson") ? "json" : value, error);
     return options->format != NULL;
 }
 
@@ -58,6 +62,10 @@ static bool take_null(struct options *options, const char *value, struct error *
 
 static bool take_date_format(struct options *options, const char *value, struct error *error)
 {
+    if (strcmp(value, "%s") == 0) {
+        options->precision_ns = NS_PER_SECOND;
+        return true;
+    }
     options->date_format = value;
     return date_format_check(value, error);
 }

@@ -64,6 +64,7 @@ struct sheet_row {
 struct sheet {
     struct records *records; /* takes the rejections. Its arena's `failed` is set when memory runs out */
     char delimiter;          /* 0 unless the cells are plain and their keys have positions */
+    struct text header;      /* of CSV, as it was sent, in `key_arena` */
     bool strings_are_text;   /* the format has types of its own, so a string is not taken for a time */
 
     struct arena key_arena;

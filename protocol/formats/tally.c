@@ -7,6 +7,12 @@
 #define SERIAL_OF_1990 32874
 #define SERIAL_OF_2050 54789
 
+static bool is_recent_time(double count)
+{
+    return (count >= 1e9 && count < 4e9) || (count >= 1e12 && count < 4e12) || (count >= 1e15 && count < 4e15) ||
+           (count >= 1e18 && count < 4e18);
+}
+
 static void count_numeral(struct number_tally *numbers, const struct numeral *numeral)
 {
     numbers->count++;
@@ -14,6 +20,7 @@ static void count_numeral(struct number_tally *numbers, const struct numeral *nu
     numbers->broken += numeral->fractional && !numeral->whole;
     numbers->huge += !numeral->fractional && !numeral->whole;
     numbers->serials += numeral->real >= SERIAL_OF_1990 && numeral->real < SERIAL_OF_2050;
+    numbers->recent += is_recent_time(numeral->real);
     numbers->codes += numeral->code;
 }
 

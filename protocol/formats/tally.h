@@ -13,6 +13,7 @@ struct number_tally {
     uint32_t huge;       /* integers beyond 64 bits */
     uint32_t codes;
     uint32_t serials; /* could be a spreadsheet's dates */
+    uint32_t recent;  /* are times from 2001 to 2096, as a count of some unit since 1970 */
     uint32_t proofs;  /* not numbers under the other mark */
     uint32_t doubted; /* "1.234" for the point, "1,234" for the comma: the other mark reads them too */
 };

@@ -12,7 +12,7 @@ class Influx(harness.ServerTest):
     def test_each_measurement_goes_to_its_stream_at_the_given_precision(self):
         body = 'cpu,host=a load=1,n=2i 1700000000\nmem free=3u 1700000001\ncpu,host=b\\ c load=0.5,up=t 1700000002\n'
         reply = self.write("/write", body, db="metrics", rp="autogen", precision="s")
-        self.assertEqual((reply.status, reply.body), (204, b""))
+        self.assertEqual((reply.status, reply.body, reply.headers["Content-Type"]), (204, b"", None))
         self.assert_rows(self.server.rows("SELECT * FROM cpu"), [
             ["2023-11-14 22:13:20", "a", 1.0, 2, None],
             ["2023-11-14 22:13:22", "b c", 0.5, None, 1],
@@ -29,6 +29,10 @@ class Influx(harness.ServerTest):
         self.assertEqual(self.server.rows("SELECT ts, count(*) FROM hours GROUP BY ts"), [["1970-01-01 01:00:00", 7]])
         self.assertEqual(self.write("/write", "").status, 204)
         self.assertEqual(self.server.http("GET", "/ping").status, 204)
+
+    def test_a_value_of_another_type_does_not_make_text_of_a_new_field(self):
+        self.assertEqual(self.write("/write", 'm v=1i\nm v="off"\nm v=2i\n').status, 400)
+        self.assert_rows(self.server.rows("SELECT v FROM m"), [[1], [2]])
 
     def test_a_partial_write_keeps_the_good_points_and_names_the_first_bad_one(self):
         self.server.sql("CREATE STREAM s (at TIMESTAMP, n LONG)")

@@ -51,7 +51,7 @@ class Position(SinkTest):
         everything, other = endpoints.Http(self), endpoints.Http(self)
         self.add(1)
         self.create()
-        self.create("start = 'beginning', batch = 2", name="whole", to=[everything])
+        self.create("start = 'beginning', batch_rows = 2", name="whole", to=[everything])
         self.server.sql("INSERT INTO s (n) VALUES (2)")
         self.wait_for([2])
         self.server.sql("PAUSE SINK out; INSERT INTO s (n) VALUES (3)")
@@ -200,7 +200,7 @@ class Failures(SinkTest):
         self.server.sql('CREATE TABLE jobs (op TEXT); CREATE STREAM spaced ("a b" LONG)')
         for text, words in [(f"s TO '{url}' WITH (format = 'yaml')", "json, csv"),
                             (f"s TO '{url}' WITH (retires = 1)", "retries"),
-                            (f"s TO '{url}' WITH (batch = 0)", "batch"),
+                            (f"s TO '{url}' WITH (batch_rows = 0)", "batch"),
                             (f"s TO '{url}' WITH (timeout = '0s')", "timeout"),
                             (f"s TO '{url}' WITH (start = 'then')", "beginning"),
                             (f"s TO '{url}' WITH (key = 'n')", "broker"),
@@ -244,7 +244,7 @@ class Formats(SinkTest):
     def test_what_each_format_looks_like(self):
         self.server.sql("CREATE STREAM q (ts TIMESTAMP, k TEXT, v DOUBLE)")
         lines, hooks = endpoints.Tcp(self), [endpoints.Http(self) for _ in range(3)]
-        self.create("format = 'csv', batch = 1", "q", "lines", [lines])
+        self.create("format = 'csv', batch_rows = 1", "q", "lines", [lines])
         self.create("format = 'line', tags = 'k'", "q", "influx", hooks[:1])
         self.create("format = 'xml'", "q", "xml", hooks[1:2])
         self.create("gzip = true", "q", "packed", hooks[2:])
@@ -272,9 +272,20 @@ class RejectedRows(harness.ServerTest):
         self.assertEqual(self.server.rows(letters), before)
         reply = self.server.sql("DROP TABLE t; CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT);"
                                 "RETRY DEAD LETTERS FROM t")
-        self.assertEqual((reply["changes"], reply["rows"]), (3, [[3, 2, '"t" has no column "extra"']]))
-        self.assertEqual(self.server.rows("SELECT * FROM t"), [[1, "11"], [2, "high"], [5, "far"]])
-        self.assertEqual(len(self.server.rows(letters)), 2)
+        self.assertEqual((reply["changes"], reply["rows"]), (4, [[4, 1, '"t" has no column "extra"']]))
+        self.assertEqual(self.server.rows("SELECT * FROM t"), [[1, "11"], [2, "high"], [4, "high"], [5, "far"]])
+        self.assertEqual(len(self.server.rows(letters)), 1)
+
+    def test_lines_of_csv_and_points_are_read_as_they_were_meant(self):
+        self.server.sql("CREATE STREAM t (ts TIMESTAMP, a LONG, b LONG)")
+        self.server.ingest("t", "b;ts;a\n1;2024-01-02;x\n")
+        self.server.ingest("t", "b;ts;a\n2;2024-01-02;x\n", {"time_zone": "Asia/Tokyo"})
+        self.server.http("POST", "/write?precision=s", 't a="x",b=3i 1700000000')
+        self.server.sql("DROP STREAM t; CREATE STREAM t (ts TIMESTAMP, a TEXT, b LONG)")
+        [[retried, kept, reason]] = self.server.rows("RETRY DEAD LETTERS FROM t")
+        self.assertEqual((retried, kept, "options" in reason), (2, 1, True))
+        self.assertEqual(self.server.rows("SELECT * FROM t ORDER BY b"),
+                         [["2024-01-02 00:00:00", "x", 1], ["2023-11-14 22:13:20", "x", 3]])
 
     def test_those_of_a_source_are_read_with_its_options(self):
         feed = endpoints.Http(self, lambda request: {"all": [{"at": "02.01.2024", "deep": {"v": 1}}]})

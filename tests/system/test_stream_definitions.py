@@ -68,6 +68,8 @@ class Versions(StreamTest):
         self.assertIn("more values", too_long["errors"][0]["message"])
         self.assertEqual(self.server.rows("SELECT ts FROM plant_boiler"), [["2024-01-02 00:00:00"]])
         self.assertEqual(self.server.value("SELECT count(*) FROM weir_dead_letters WHERE origin = 'plant_boiler'"), 5)
+        other_lengths = self.server.ingest("plant.boiler:2.0.0", b'["a", true, 4, 5]\n["a", true]\n')
+        self.assertRegex(str(other_lengths["errors"]), "more values.*too few values")
         for name in ("plant.boiler:3.0.0", "plant.boiler", "other:1.0.0"):
             self.assert_error(self.server.post_ingest(name, [{"heat": 1}]).error(), "not_found", "version")
 

@@ -80,7 +80,7 @@ bool sink_options_read(struct sink_options *options, const struct connector_spec
 
     if (start != NULL && !text_in(text_of(start), "now beginning"))
         return error_set(error, ERROR_INVALID, "a sink's start must be 'now' or 'beginning'");
-    if (!connector_option_count(spec, "batch", 1, MAX_BATCH_ROWS, &batch, error))
+    if (!connector_option_count(spec, "batch_rows", 1, MAX_BATCH_ROWS, &batch, error))
         return false;
     *options = (struct sink_options){.batch = (uint32_t)batch, .key = connector_option(spec, "key")};
     return read_output(&options->output, spec, error) && read_addresses(options, spec, arena, error) &&

@@ -5,7 +5,7 @@
 #include "store/catalog.h"
 #include "store/sql/script.h"
 
-#define SINK_OPTIONS "start batch format delimiter header gzip measurement tags key"
+#define SINK_OPTIONS "start batch_rows format delimiter header gzip measurement tags key"
 #define OPERATION_FIELD "op"
 
 /* It borrows from the spec, and from the arena that it was read with. */
