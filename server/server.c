@@ -84,7 +84,6 @@ static bool drain(struct server *server, struct error *error)
     for (int64_t end_ns = clock_steady_ns() + STOPPING_CONNECTORS_NS;
          !manager_has_stopped(server->manager) && clock_steady_ns() < end_ns;)
         turn(server);
-    hub_close_all(&server->hub); /* those that connectors have let go of */
     flow_runtime_stop(server->hub.flows);
     bool stored = true;
     do { /* a file that is being decoded becomes an ingest, and a source that is late has its next one to decode */
@@ -92,6 +91,7 @@ static bool drain(struct server *server, struct error *error)
             workers_wait(server->workers);
         stored = store_drain(server->hub.store, error) && stored;
     } while (workers_busy(server->workers));
+    hub_close_all(&server->hub); /* those that connectors have let go of */
     return stored;
 }
 

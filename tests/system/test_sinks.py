@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import socket
 import threading
 import time
 
@@ -93,6 +94,26 @@ class Position(SinkTest):
         self.server.sql("PAUSE SINK out")
         paused.set()
         self.server.sql("RESUME SINK out")
+        self.add(2)
+        self.wait_for([1, 2])
+
+    def test_a_shutdown_waits_for_the_answer_that_is_on_its_way(self):
+        def answer_once_the_ports_are_closed(_):
+            wait_until(is_closed)
+            return Reply()
+
+        def is_closed():
+            with socket.socket() as probe:
+                return probe.connect_ex((harness.HOST, port)) != 0
+
+        port = self.server.http_port
+        self.hook.answer = answer_once_the_ports_are_closed
+        self.create()
+        self.add(1)
+        wait_until(lambda: self.hook.requests)
+        self.server.stop()
+        self.answer(200)
+        self.server.start()
         self.add(2)
         self.wait_for([1, 2])
 
