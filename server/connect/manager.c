@@ -38,13 +38,6 @@ static struct managed *find(const struct manager *manager, int64_t id)
     return hash_find(&manager->by_id, hash_integer((uint64_t)id), NULL, NULL);
 }
 
-struct connector *manager_find(const struct manager *manager, int64_t id)
-{
-    struct managed *managed = find(manager, id);
-
-    return managed != NULL && managed->phase == PHASE_RUNNING ? &managed->connector : NULL;
-}
-
 void connector_report(struct connector *connector, const struct error *trouble)
 {
     struct managed *managed = CONTAINER_OF(connector, struct managed, connector);
@@ -246,11 +239,6 @@ struct manager *manager_new(struct hub *hub)
     connectors_attach(hub->store,
                       (struct connector_hooks){connector_run_statement, defined, tried, list, &manager->site});
     return manager;
-}
-
-struct site *manager_site(struct manager *manager)
-{
-    return &manager->site;
 }
 
 void manager_stop(struct manager *manager)

@@ -6,9 +6,6 @@
 
 /* Borrows the hub, which has its store. Starts nothing before manager_follow. NULL when memory runs out. */
 struct manager *manager_new(struct hub *hub);
-struct site *manager_site(struct manager *manager);
-/* The connector with that definition's id, while it runs and has not been told to stop. Otherwise NULL. */
-struct connector *manager_find(const struct manager *manager, int64_t id);
 
 /* Starts and stops what the catalog asks for. Call it in each turn of the loop, and do not wait while there is work. */
 void manager_follow(struct manager *manager);

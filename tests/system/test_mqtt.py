@@ -153,7 +153,7 @@ class Access(brokers.BrokerTest):
                 ("unknown", broker.url("n"), f"ca = '{elsewhere.file}'", "not trusted"),
                 ("misnamed", brokers.Mosquitto(self, tls=elsewhere).url("n", "localhost"), f"ca = '{elsewhere.file}'",
                  "hostname mismatch"),
-                ("unread", broker.url("n"), "ca = 'none.pem'", "cannot read the certificates"),
+                ("unread", broker.url("n"), "ca = 'none.pem'", "not the path of a file"),
                 ("dead", f"mqtts://{self.dead_address}/n", login, "cannot connect")]:
             self.create_source(address, options, name)
             self.wait_for_error(words, name)

@@ -21,15 +21,10 @@ bool broker_wants_tls(const struct connector_spec *spec, bool *tls, struct error
            (*tls || !has_ca || error_set(error, ERROR_INVALID, "the option ca has no use with tls = false"));
 }
 
-const char *broker_header_name(const struct connector_option *option)
-{
-    return text_starts_with(text_of(option->name), "header.") ? option->name + strlen("header.") : NULL;
-}
-
 static bool check_headers(const struct connector_spec *spec, struct error *error)
 {
     for (size_t i = 0; i < spec->option_count; i++) {
-        const char *name = broker_header_name(&spec->options[i]);
+        const char *name = credentials_header_name(&spec->options[i]);
         if (name != NULL && spec->kind != CONNECTOR_SINK) {
             error_fill(error, ERROR_INVALID, "a source sends no headers to a broker");
             return error_hint(error, "to store a message's header, write field.COLUMN = 'header.NAME'");

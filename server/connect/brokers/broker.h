@@ -12,8 +12,6 @@ extern const struct transport mqtt_transport, nats_transport, kafka_transport;
 bool broker_starts_now(const struct connector_spec *spec, bool *now, struct error *error);
 /* Whether the options `tls` and `ca` ask for TLS. Any thread. */
 bool broker_wants_tls(const struct connector_spec *spec, bool *tls, struct error *error);
-/* The NAME of an option `header.NAME`, or NULL. Any thread. */
-const char *broker_header_name(const struct connector_option *option);
 /* Fails unless the address has a host, a path and no query, and each header could be sent. `example` is a whole
  * address. Any thread. */
 bool broker_check(const struct destination *destination, const char *example, struct error *error);

@@ -1,4 +1,5 @@
 #include "server/connect/brokers/kafka.h"
+#include "server/connect/web/credentials.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,8 +78,8 @@ static rd_kafka_resp_err_t produce(struct sender *sender, const struct message *
 
     snprintf(name, sizeof name, "%.*s", (int)topic.size, topic.bytes);
     for (size_t i = 0; i < spec->option_count; i++) {
-        if (broker_header_name(&spec->options[i]) != NULL)
-            rd_kafka_header_add(headers, broker_header_name(&spec->options[i]), -1, spec->options[i].value, -1);
+        if (credentials_header_name(&spec->options[i]) != NULL)
+            rd_kafka_header_add(headers, credentials_header_name(&spec->options[i]), -1, spec->options[i].value, -1);
     }
     rd_kafka_resp_err_t code = rd_kafka_producev(
         kafka_client_of(&sender->user)->handle, RD_KAFKA_V_TOPIC(name), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),

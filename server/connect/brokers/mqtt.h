@@ -55,7 +55,7 @@ struct mqtt_link {
 
     /* The rest is mqtt_link.c's and mqtt_client.c's. */
     struct event *timer, *readable, *writable;
-    struct mqtt_trust *trust;
+    struct trust *trust;
     struct ssl_ctx_st *tls;
     struct lookup *lookup;
     struct addrinfo *addresses, *address;
@@ -79,10 +79,3 @@ bool mqtt_check(struct mqtt_link *link, int status);
  * taking the session over meanwhile, would make the broker miss the last acknowledgements and repeat their messages. */
 void mqtt_linger(struct site *site, int socket, const char *client_id);
 bool mqtt_lingers(struct site *site, const char *client_id);
-
-/* Reads the authorities that a connector trusts, off the loop. `done` gets a reference to a context that accepts only
- * the address's host, or NULL and the reason. The load is gone after `done` or a cancel, which accepts NULL. */
-typedef void mqtt_trust_fn(void *context, struct ssl_ctx_st *tls, const struct error *error);
-struct mqtt_trust *mqtt_trust_load(const struct destination *destination, mqtt_trust_fn *done, void *context,
-                                   struct error *error);
-void mqtt_trust_cancel(struct mqtt_trust *trust);

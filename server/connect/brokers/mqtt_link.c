@@ -1,5 +1,6 @@
 #include "server/connect/brokers/mqtt.h"
 #include "server/connect/lookup.h"
+#include "server/connect/sockets/trust.h"
 
 #include <errno.h>
 #include <openssl/ssl.h>
@@ -168,15 +169,31 @@ static bool look_up(struct mqtt_link *link, struct error *error)
     return (link->lookup = lookup_start(to->site, to->address->host, mqtt_port(to), take_addresses, link, error));
 }
 
-static void take_trust(void *context, SSL_CTX *tls, const struct error *error)
+/* The library is given a numeric address, so that it looks nothing up, and would name that to the broker. */
+static void name_host(const SSL *tls, int where, int value)
+{
+    (void)value;
+    if ((where & SSL_CB_HANDSHAKE_START) != 0)
+        SSL_set_tlsext_host_name((SSL *)tls, X509_VERIFY_PARAM_get0_host(SSL_get0_param((SSL *)tls), 0));
+}
+
+static bool demand_host(SSL_CTX *tls, const char *host, struct error *error)
+{
+    SSL_CTX_set_info_callback(tls, name_host);
+    return X509_VERIFY_PARAM_set1_ip_asc(SSL_CTX_get0_param(tls), host) ||
+           X509_VERIFY_PARAM_set1_host(SSL_CTX_get0_param(tls), host, 0) || error_no_memory(error);
+}
+
+static void take_trust(void *context, struct tls_context *tls, const struct error *error)
 {
     struct mqtt_link *link = context;
 
     link->trust = NULL;
-    link->tls = tls;
+    link->tls = (SSL_CTX *)tls; /* a context is OpenSSL's under another name */
     if (tls == NULL)
         link->trouble = *error;
-    if (tls == NULL || !look_up(link, &link->trouble))
+    if (tls == NULL || !demand_host(link->tls, link->destination->address->host, &link->trouble) ||
+        !look_up(link, &link->trouble))
         mqtt_link_wake(link);
 }
 
@@ -193,7 +210,8 @@ bool mqtt_link_open(struct mqtt_link *link, struct error *error)
     if (!link->timer || !link->readable || !link->writable || event_add(link->timer, &(struct timeval){TICK_S, 0}))
         error_no_memory(error);
     else if (mqtt_is_secure(link->destination)
-                 ? (link->trust = mqtt_trust_load(link->destination, take_trust, link, error)) != NULL
+                 ? (link->trust = trust_load(link->destination->site, connector_option(link->destination->spec, "ca"),
+                                             take_trust, link, error)) != NULL
                  : look_up(link, error))
         return true;
     mqtt_link_close(link);
@@ -216,7 +234,7 @@ void mqtt_link_close(struct mqtt_link *link)
     mosquitto_destroy(link->client);
     if (link->timer != NULL)
         mosquitto_lib_cleanup();
-    mqtt_trust_cancel(link->trust);
+    trust_cancel(link->trust);
     lookup_cancel(link->lookup);
     SSL_CTX_free(link->tls);
     if (link->addresses != NULL)

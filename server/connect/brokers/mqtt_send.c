@@ -1,4 +1,5 @@
 #include "server/connect/brokers/mqtt.h"
+#include "server/connect/web/credentials.h"
 
 #include <stdlib.h>
 
@@ -48,7 +49,7 @@ static int list_headers(const struct mqtt_link *link, mosquitto_property **heade
     int status = MOSQ_ERR_SUCCESS;
 
     for (size_t i = 0; link->is_v5 && status == MOSQ_ERR_SUCCESS && i < spec->option_count; i++) {
-        const char *name = broker_header_name(&spec->options[i]);
+        const char *name = credentials_header_name(&spec->options[i]);
         if (name != NULL)
             status = mosquitto_property_add_string_pair(headers, MQTT_PROP_USER_PROPERTY, name, spec->options[i].value);
     }

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "server/connect/brokers/nats.h"
+#include "server/connect/web/credentials.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -180,7 +181,7 @@ static void copy_headers(struct sender *sender)
     sender->headers = ARENA_NEW(arena, struct connector_option, spec->option_count + 1);
     sender->header_count = sender->header_bytes = 0;
     for (size_t i = 0; !arena->failed && i < spec->option_count; i++) {
-        const char *name = broker_header_name(&spec->options[i]), *value = spec->options[i].value;
+        const char *name = credentials_header_name(&spec->options[i]), *value = spec->options[i].value;
         if (name == NULL)
             continue;
         sender->headers[sender->header_count++] = (struct connector_option){.name = arena_copy(arena, text_of(name)),

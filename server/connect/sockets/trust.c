@@ -15,7 +15,7 @@ struct trust {
     struct task task;
     struct tls_context *tls;
     struct error error;
-    char ca[];
+    const char *ca; /* its bytes follow */
 };
 
 static void load(struct task *task)
@@ -49,7 +49,7 @@ static void turn_begun(struct turn *turn)
 struct trust *trust_load(struct site *site, const char *ca, trust_done_fn *done, void *context, struct error *error)
 {
     struct turns *turns = site_shared(site, &file_turns, error);
-    size_t size = strlen(ca) + 1;
+    size_t size = ca != NULL ? strlen(ca) + 1 : 0;
 
     if (turns == NULL)
         return NULL;
@@ -59,7 +59,7 @@ struct trust *trust_load(struct site *site, const char *ca, trust_done_fn *done,
         return NULL;
     }
     *trust = (struct trust){store_options(site->hub->store)->workers, turns, .done = done, .context = context};
-    memcpy(trust->ca, ca, size);
+    trust->ca = ca != NULL ? memcpy(trust + 1, ca, size) : NULL;
     turn_ask(turns, &trust->turn, turn_begun);
     return trust;
 }

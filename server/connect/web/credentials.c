@@ -27,8 +27,7 @@ bool http_is_value(struct text text)
     return true;
 }
 
-/* NULL for any other option. */
-static const char *header_name(const struct connector_option *option)
+const char *credentials_header_name(const struct connector_option *option)
 {
     return text_starts_with(text_of(option->name), HEADER_PREFIX) ? option->name + strlen(HEADER_PREFIX) : NULL;
 }
@@ -36,7 +35,7 @@ static const char *header_name(const struct connector_option *option)
 bool credentials_have_header(const struct destination *destination, const char *name)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
-        const char *given = header_name(&destination->spec->options[i]);
+        const char *given = credentials_header_name(&destination->spec->options[i]);
         if (given != NULL && text_is(text_of(given), name))
             return true;
     }
@@ -51,7 +50,7 @@ static bool has_login(const struct address *address)
 bool credentials_are_given(const struct destination *destination)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
-        if (header_name(&destination->spec->options[i]) != NULL)
+        if (credentials_header_name(&destination->spec->options[i]) != NULL)
             return true;
     }
     return has_login(destination->address);
@@ -61,7 +60,7 @@ bool credentials_check(const struct destination *destination, struct error *erro
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
         const struct connector_option *option = &destination->spec->options[i];
-        const char *name = header_name(option);
+        const char *name = credentials_header_name(option);
         if (name == NULL)
             continue;
         if (!is_token(name))
@@ -83,8 +82,8 @@ void credentials_append(const struct destination *destination, struct buffer *li
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
         const struct connector_option *option = &destination->spec->options[i];
-        if (header_name(option) != NULL)
-            buffer_printf(lines, "%s: %s\r\n", header_name(option), option->value);
+        if (credentials_header_name(option) != NULL)
+            buffer_printf(lines, "%s: %s\r\n", credentials_header_name(option), option->value);
     }
     if (has_login(destination->address)) {
         buffer_append_string(lines, "Authorization: Basic ");
@@ -118,8 +117,9 @@ bool credentials_demand(const struct destination *destination, const struct http
 
     for (size_t i = 0; i < destination->spec->option_count; i++) {
         const struct connector_option *option = &destination->spec->options[i];
-        if (header_name(option) != NULL)
-            matches &= is_secret(http_request_header(request, header_name(option)), text_trim(text_of(option->value)));
+        if (credentials_header_name(option) != NULL)
+            matches &= is_secret(http_request_header(request, credentials_header_name(option)),
+                                 text_trim(text_of(option->value)));
     }
     return matches || error_set(error, ERROR_DENIED, "the password or a header that this source demands is wrong");
 }

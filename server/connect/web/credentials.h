@@ -6,6 +6,8 @@
 
 /* Refuses what could break out of its line, and the headers that frame a request. Any thread. */
 bool credentials_check(const struct destination *destination, struct error *error);
+/* The NAME of an option `header.NAME`, or NULL. Any thread. */
+const char *credentials_header_name(const struct connector_option *option);
 bool credentials_are_given(const struct destination *destination);
 /* Whether the connector has a `header.NAME` of this name, in any letter case. */
 bool credentials_have_header(const struct destination *destination, const char *name);

@@ -6,7 +6,7 @@
 
 #define MAX_CALL_BYTES MIB /* of its rows as JSON, unless it has just one */
 
-void caller_reject(struct caller *caller, const struct batch *rows, uint32_t row, const struct error *why)
+static void caller_reject(struct caller *caller, const struct batch *rows, uint32_t row, const struct error *why)
 {
     struct error reason;
 

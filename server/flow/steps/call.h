@@ -34,7 +34,6 @@ bool caller_build(struct step *step, struct span text, struct error *error);
 
 /* call.c: the row goes into the backlog, or is a dead letter. */
 bool caller_take_row(struct caller *caller, const struct batch *rows, uint32_t row, struct error *error);
-void caller_reject(struct caller *caller, const struct batch *rows, uint32_t row, const struct error *why);
 
 /* call_json.c. Each fails with ERROR_UNAVAILABLE when memory runs out, and otherwise for a fault of that one row. */
 bool caller_append_line(struct caller *caller, const struct batch *rows, uint32_t row, struct error *error);
