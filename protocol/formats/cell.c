@@ -28,7 +28,7 @@ static bool is_blank_text(struct text trimmed)
         return true;
     if (text_lower(trimmed.bytes[0]) != 'n' && trimmed.bytes[0] != '#')
         return false;
-    return text_equal(trimmed, text_of("NA")) || text_equal(trimmed, text_of("NULL")) || text_in(trimmed, "N/A #N/A");
+    return text_equal(trimmed, text_of("NA")) || text_in(trimmed, "NULL N/A #N/A");
 }
 
 bool cell_is_blank(struct cell cell)
@@ -39,7 +39,8 @@ bool cell_is_blank(struct cell cell)
 
 bool cell_is_fault(struct text text)
 {
-    return text_in(text, "nan -nan inf -inf +inf infinity -infinity #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! - -- ?");
+    return text_in(text, "nan -nan inf -inf +inf infinity -infinity #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! - -- ? "
+                         "\u2013 \u2014 \\N none");
 }
 
 bool cell_is_truth(struct text text)
@@ -256,7 +257,7 @@ bool cell_read(struct cell_reader *reader, struct cell cell, const struct cell_r
                struct error *why)
 {
     if (cell.kind == CELL_REPEATED)
-        return error_set(why, ERROR_INVALID, "the row gives it twice");
+        return error_set(why, ERROR_INVALID, "the row gives it twice; if letter case tells them apart, set field.NAME");
     if (cell.kind == CELL_MISNAMED)
         return error_set(why, ERROR_INVALID, "a key is empty, holds a NUL or is over %d bytes", MAX_NAME_BYTES);
     if (cell.kind == CELL_ABSENT || cell.kind == CELL_NULL) {

@@ -161,6 +161,17 @@ static bool decide_shared_decimal(const struct plan *plan, struct plan_field *fi
     return *decimal != 0 || refuse_decimal(field, error);
 }
 
+/* The end of a date_format for the time of day that the example has. */
+static const char *clock_format(struct text example)
+{
+    static const char *const formats[][2] = {{"", ""}, {" %H:%M", " %I:%M %p"}, {" %H:%M:%S", " %I:%M:%S %p"}};
+    size_t colons = 0;
+
+    for (size_t i = 0; i < example.size; i++)
+        colons += example.bytes[i] == ':';
+    return formats[MIN(colons, 2)][example.size > 0 && text_lower(example.bytes[example.size - 1]) == 'm'];
+}
+
 static bool refuse_order(const struct plan_field *field, const char *fault, char year, struct error *error)
 {
     struct text example = field->tally.doubted_time;
@@ -169,7 +180,13 @@ static bool refuse_order(const struct plan_field *field, const char *fault, char
                TEXT_SHOWN(example.size ? example : text_of("")));
     if (example.size > 6 && text_is_digit(example.bytes[0]) && text_lower(example.bytes[3]) >= 'a')
         return error_hint(error, "set the option date_format, such as %%d-%%b-%%y");
-    return error_hint(error, "set the option date_format, such as %%m/%%d/%%%c or %%d/%%m/%%%c", year, year);
+    size_t digits = 0;
+    while (digits < example.size && text_is_digit(example.bytes[digits]))
+        digits++;
+    int mark = digits < example.size && strchr(".-", example.bytes[digits]) != NULL ? example.bytes[digits] : '/';
+    const char *clock = clock_format(example);
+    return error_hint(error, "set the option date_format, such as %%m%c%%d%c%%%c%s or %%d%c%%m%c%%%c%s", mark, mark,
+                      year, clock, mark, mark, year, clock);
 }
 
 static bool decide_own_order(struct plan_field *field, struct error *error)

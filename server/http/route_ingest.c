@@ -59,6 +59,11 @@ static bool start(struct exchange *exchange, struct error *error)
 
     if (call == NULL)
         return error_no_memory(error);
+    const char *type = http_request_header(request, "Content-Type");
+    if (type != NULL && text_starts_with(text_of(type), "multipart/")) {
+        error_fill(error, ERROR_INVALID, "the body is a form, and must be the file itself");
+        return error_hint(error, "with curl, write --data-binary @FILE in place of -F");
+    }
     if (!json_rows_read_key(request, &call->once, error))
         return false;
     call->once.render = render;

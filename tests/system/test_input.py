@@ -53,6 +53,11 @@ class Files(harness.ServerTest):
         self.assertEqual(len(letters), 3)
         self.assertIn(["many,a,x"], letters)
 
+    def test_a_form_is_not_taken_for_a_file(self):
+        reply = self.server.http("POST", "/v1/ingest/s", "--b\r\n\r\na\r\n1\r\n--b--\r\n",
+                                 {"Content-Type": "multipart/form-data; boundary=b"})
+        self.assert_error(reply.error(), "invalid", "file itself")
+
     def test_an_inferred_stream_grows(self):
         self.server.ingest("rooms", "celsius,later\n19,\n")
         receipt = self.server.ingest("rooms", [{"Celsius": 11.5, "code": "007", "later": 2},

@@ -68,6 +68,8 @@ static void cells_are_read_as_meant(void)
         {"a count beside a date", "time,day\n1700000000,2024-01-02\n", .rows = "time LONG, day TIMESTAMP | 2:*"},
         {"a duration", "time,n\n170000000,1\n", .rows = "time LONG, n LONG | 2:*"},
         {"%s", "time\n5\n", .options = "date_format=%s", .rows = "time TIMESTAMP | 2:[\"1970-01-01 00:00:05\"]"},
+        {"null in lower case", "a,b\n1.5,x\nnull,y\n", .rows = "a DOUBLE, b TEXT | 2:* 3:[null,\"y\"]"},
+        {"None", "a,b\n1.5,x\nNone,y\n", .rows = "a DOUBLE, b TEXT | 2:[1.5,\"x\"]", .rejected = "3: *set null*"},
         {"no dates", "time;version\n09.30.00;1.2.10\n", .rows = "time TEXT, version TEXT | 2:*"},
         {"tsv", "a,b\tc\nx,y\tz\n", .options = "format=tsv", .rows = "a,b TEXT, c TEXT | 2:*"},
         {"Excel's text", "a,b\n=\"007\",\"=\"\"12\"\"\"\n", .rows = "a TEXT, b TEXT | 2:[\"007\",\"12\"]"},
@@ -125,6 +127,7 @@ static void dates_have_many_spellings(void)
 static void what_a_date_leaves_open_is_asked(void)
 {
     static const struct decode_case cases[] = {
+        {"a hint that fits", "d\n01.02.2024 09:30\n", .error = "invalid: * or %d.%m.%Y %H:%M)"},
         {"a short year", "d\n14-Mar-24\n", .error = "invalid: *two digits*%d-%b-%y*"},
         {"a zone of many", "d\n2024-01-14 10:00 CST\n", .error = "invalid: *CST*time_zone*"},
         {"settled", "d\n2024-01-14 10:00 CST\n", .rows = "d TIMESTAMP | 2:[\"2024-01-14 02:00:00\"]",
