@@ -5,6 +5,7 @@
 #include "protocol/formats/charset.h"
 #include "protocol/formats/date_format.h"
 #include "protocol/formats/format.h"
+#include "protocol/formats/json_path.h"
 
 #define MAX_KEY_COLUMNS 32
 #define BOUND_KEY_MARK '\x1F' /* keeps a binding's key apart from the file's own names */
@@ -17,7 +18,8 @@ static bool bad_value(const char *value, const char *wanted, struct error *error
 static bool take_format(struct options *options, const char *value, struct error *error)
 {
     if (text_is(text_of(value), "tsv")) {
-        options->delimiter = options->delimiter ? options->delimiter : '\t';
+        if (options->delimiter == 0)
+            options->delimiter = '\t';
         value = "csv";
     }
     options->format = format_find(text_in(text_of(value), "jsonl ndjson") ? "json" : value, error);
@@ -97,6 +99,8 @@ static bool take_time_zone(struct options *options, const char *value, struct er
 static bool take_records(struct options *options, const char *value, struct error *error)
 {
     options->records = value;
+    if (value[0] == '$') /* now, so that a source is refused before it makes dead letters of all that it gets */
+        return json_path_parse(text_of(value), &options->arena, &(struct json_path){0}, error);
     return value[0] != '\0' || bad_value(value, "a JSONPath or XPath", error);
 }
 

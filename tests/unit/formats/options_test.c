@@ -21,6 +21,7 @@ static void options_are_checked(void)
          .options = "date_format=DD/MM/YYYY"},
         {"a zone by name", "a,b\n1,x\n", .error = "invalid: *%Z is not supported*", .options = "date_format=%F %Z"},
         {"seconds", "a,b\n1,x\n", .error = "invalid: *stand alone*", .options = "date_format=%s.%f"},
+        {"a broken path, before any input", "", .error = "*: option \"records\"*", .options = "records=$["},
         {"half a day", "a,b\n1,x\n", .error = "invalid: *needs %p*", .options = "date_format=%F %I:%M"},
         {"no column", "a,b\n1,x\n", .error = "invalid: *needs a column's name*", .options = "set.=1"},
         {"no source", "a,b\n1,x\n", .error = "invalid: *needs a header*", .options = "field.c="},
