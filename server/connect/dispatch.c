@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/random.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,7 +43,6 @@ struct dispatch {
     struct shipment shipment;
     bool in_flight;
     uint32_t tried; /* addresses of this round */
-    int64_t rounds, pause_ms, started_ms;
 };
 
 static int64_t now_ms(void)
@@ -109,11 +109,6 @@ bool dispatch_check(const struct site *site, const struct connector_definition *
            read_policy(spec, &policy, error);
 }
 
-static void set_timer(struct dispatch *dispatch, int64_t ms)
-{
-    event_add(dispatch->timer, &(struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000});
-}
-
 static void close_way(struct way *way)
 {
     if (way->sender != NULL)
@@ -150,8 +145,8 @@ static bool is_exhausted(const struct dispatch *dispatch)
         return false;
     if (dispatch->consignment->once)
         return true;
-    return dispatch->policy.retries >= 0 ? dispatch->rounds >= dispatch->policy.retries
-                                         : now_ms() - dispatch->started_ms >= PATIENCE_MS;
+    return dispatch->policy.retries >= 0 ? dispatch->consignment->tries.rounds >= dispatch->policy.retries
+                                         : now_ms() - dispatch->consignment->tries.started_ms >= PATIENCE_MS;
 }
 
 static int64_t time_until_any_opens_ms(const struct dispatch *dispatch)
@@ -169,7 +164,7 @@ static void start_round(struct dispatch *dispatch, int64_t pause_ms)
     int64_t asked_ms = time_until_any_opens_ms(dispatch);
 
     dispatch->tried = 0;
-    set_timer(dispatch, MAX(pause_ms, asked_ms));
+    timer_set(dispatch->timer, MAX(pause_ms, asked_ms));
 }
 
 static void pass_over(struct dispatch *dispatch)
@@ -185,20 +180,25 @@ static void fail_attempt(struct dispatch *dispatch, const struct error *why)
     dispatch->consignment->error = *why;
     connector_report(dispatch->connector, why);
     pass_over(dispatch);
-    set_timer(dispatch, 0);
+    timer_set(dispatch->timer, 0);
 }
 
 static void end_round(struct dispatch *dispatch)
 {
-    int64_t pause_ms = dispatch->pause_ms;
+    struct consignment *consignment = dispatch->consignment;
+    struct tries *tries = &consignment->tries;
+    int64_t pause_ms = tries->pause_ms + (int64_t)random_below(&dispatch->jitter, (uint64_t)tries->pause_ms / 4 + 1);
 
     if (is_exhausted(dispatch)) {
-        dispatch->consignment->done(dispatch->consignment);
+        consignment->done(consignment);
         return;
     }
-    dispatch->rounds++;
-    dispatch->pause_ms = MIN(2 * pause_ms, MAX(MAX_PAUSE_MS, dispatch->policy.retry_delay_ms));
-    start_round(dispatch, pause_ms + (int64_t)random_below(&dispatch->jitter, (uint64_t)pause_ms / 4 + 1));
+    tries->rounds++;
+    tries->pause_ms = MIN(2 * tries->pause_ms, MAX(MAX_PAUSE_MS, dispatch->policy.retry_delay_ms));
+    tries->due_ms = now_ms() + pause_ms;
+    start_round(dispatch, pause_ms);
+    if (consignment->rests != NULL)
+        consignment->rests(consignment);
 }
 
 static void shipped(struct shipment *shipment)
@@ -246,7 +246,7 @@ static void attempt(struct dispatch *dispatch, struct way *way)
         way->sender = way->type->open(&way->destination, &error);
     dispatch->in_flight = way->sender != NULL && way->type->send(way->sender, &dispatch->shipment, &error);
     if (dispatch->in_flight) {
-        set_timer(dispatch, dispatch->policy.timeout_ms);
+        timer_set(dispatch->timer, dispatch->policy.timeout_ms);
         return;
     }
     give_up_way(way);
@@ -325,16 +325,30 @@ bool dispatch_needs(const struct dispatch *dispatch, enum framing framing)
     return false;
 }
 
-void dispatch_send(struct dispatch *dispatch, struct consignment *consignment)
+void dispatch_resume(struct dispatch *dispatch, struct consignment *consignment, struct tries tries)
 {
+    int64_t time_ms = now_ms();
+
     consignment->error.code = ERROR_NONE;
     consignment->refused = false;
     consignment->reply = (struct text){0};
+    consignment->tries =
+        tries.rounds > 0 ? tries : (struct tries){.pause_ms = dispatch->policy.retry_delay_ms, .started_ms = time_ms};
     dispatch->consignment = consignment;
-    dispatch->rounds = 0;
-    dispatch->pause_ms = dispatch->policy.retry_delay_ms;
-    dispatch->started_ms = now_ms();
-    start_round(dispatch, 0);
+    start_round(dispatch, MAX(consignment->tries.due_ms - time_ms, 0));
+}
+
+void dispatch_send(struct dispatch *dispatch, struct consignment *consignment)
+{
+    dispatch_resume(dispatch, consignment, (struct tries){0});
+}
+
+bool dispatch_set_aside(struct dispatch *dispatch)
+{
+    if (dispatch->in_flight || dispatch->tried > 0 || dispatch->consignment->tries.rounds == 0)
+        return false;
+    evtimer_del(dispatch->timer);
+    return true;
 }
 
 void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why)

@@ -38,13 +38,6 @@ static struct managed *find(const struct manager *manager, int64_t id)
     return hash_find(&manager->by_id, hash_integer((uint64_t)id), NULL, NULL);
 }
 
-struct connector *manager_find(const struct manager *manager, int64_t id)
-{
-    struct managed *managed = find(manager, id);
-
-    return managed != NULL && managed->phase == PHASE_RUNNING ? &managed->connector : NULL;
-}
-
 void connector_report(struct connector *connector, const struct error *trouble)
 {
     if (connector->report != NULL) {
@@ -257,11 +250,6 @@ struct manager *manager_new(struct hub *hub)
                       (struct connector_hooks){connector_run_statement, defined, tried, list, &manager->site});
     hub->site = &manager->site;
     return manager;
-}
-
-struct site *manager_site(struct manager *manager)
-{
-    return &manager->site;
 }
 
 void manager_stop(struct manager *manager)

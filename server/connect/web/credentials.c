@@ -1,6 +1,6 @@
 #include "server/connect/web/credentials.h"
 
-#include "base/base64.h"
+#include "store/sql/login.h"
 
 #include <openssl/crypto.h>
 
@@ -27,8 +27,7 @@ bool http_is_value(struct text text)
     return true;
 }
 
-/* NULL for any other option. */
-static const char *header_name(const struct connector_option *option)
+const char *credentials_header_name(const struct connector_option *option)
 {
     return text_starts_with(text_of(option->name), HEADER_PREFIX) ? option->name + strlen(HEADER_PREFIX) : NULL;
 }
@@ -36,7 +35,7 @@ static const char *header_name(const struct connector_option *option)
 bool credentials_have_header(const struct destination *destination, const char *name)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
-        const char *given = header_name(&destination->spec->options[i]);
+        const char *given = credentials_header_name(&destination->spec->options[i]);
         if (given != NULL && text_is(text_of(given), name))
             return true;
     }
@@ -51,7 +50,7 @@ static bool has_login(const struct address *address)
 bool credentials_are_given(const struct destination *destination)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
-        if (header_name(&destination->spec->options[i]) != NULL)
+        if (credentials_header_name(&destination->spec->options[i]) != NULL)
             return true;
     }
     return has_login(destination->address);
@@ -61,7 +60,7 @@ bool credentials_check(const struct destination *destination, struct error *erro
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
         const struct connector_option *option = &destination->spec->options[i];
-        const char *name = header_name(option);
+        const char *name = credentials_header_name(option);
         if (name == NULL)
             continue;
         if (!is_token(name))
@@ -79,26 +78,16 @@ bool credentials_check(const struct destination *destination, struct error *erro
     return true;
 }
 
-static void append_login(const struct address *address, struct buffer *out)
-{
-    struct buffer pair = {0};
-
-    buffer_printf(&pair, "%s:%s", address->user ? address->user : "", address->password ? address->password : "");
-    base64_encode(out, buffer_text(&pair));
-    out->failed = out->failed || pair.failed;
-    buffer_free(&pair);
-}
-
 void credentials_append(const struct destination *destination, struct buffer *lines)
 {
     for (size_t i = 0; i < destination->spec->option_count; i++) {
         const struct connector_option *option = &destination->spec->options[i];
-        if (header_name(option) != NULL)
-            buffer_printf(lines, "%s: %s\r\n", header_name(option), option->value);
+        if (credentials_header_name(option) != NULL)
+            buffer_printf(lines, "%s: %s\r\n", credentials_header_name(option), option->value);
     }
     if (has_login(destination->address)) {
         buffer_append_string(lines, "Authorization: Basic ");
-        append_login(destination->address, lines);
+        login_append_basic(lines, (struct login){destination->address->user, destination->address->password});
         buffer_append_string(lines, "\r\n");
     }
 }
@@ -114,7 +103,7 @@ static bool is_logged_in(const struct address *address, const char *authorizatio
     static const char scheme[] = "Basic ";
     struct buffer login = {0};
 
-    append_login(address, &login);
+    login_append_basic(&login, (struct login){address->user, address->password});
     bool matches = !login.failed && authorization != NULL && text_starts_with(text_of(authorization), scheme) &&
                    is_secret(authorization + strlen(scheme), buffer_text(&login));
     buffer_free(&login);
@@ -128,8 +117,9 @@ bool credentials_demand(const struct destination *destination, const struct http
 
     for (size_t i = 0; i < destination->spec->option_count; i++) {
         const struct connector_option *option = &destination->spec->options[i];
-        if (header_name(option) != NULL)
-            matches &= is_secret(http_request_header(request, header_name(option)), text_trim(text_of(option->value)));
+        if (credentials_header_name(option) != NULL)
+            matches &= is_secret(http_request_header(request, credentials_header_name(option)),
+                                 text_trim(text_of(option->value)));
     }
     return matches || error_set(error, ERROR_DENIED, "the password or a header that this source demands is wrong");
 }
