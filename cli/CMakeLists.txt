@@ -1,8 +1,8 @@
 weir_layer(cli STATIC arguments.c backup.c chart.c command.c connection.c demo.c display.c editor.c events.c grid.c help.c
            host.c input.c live_table.c load.c output.c progress.c query.c report.c runner.c schema.c screen.c script.c
            serve.c shell.c signals.c sim.c sql.c staged_file.c status.c table.c terminal.c ticker.c view.c viewport.c
-           manual.c watch.c)
-target_link_libraries(cli PUBLIC client sim foundation Threads::Threads PkgConfig::LIBEDIT)
+           manual.c demo_project.c video_service.c watch.c)
+target_link_libraries(cli PUBLIC client sim foundation Threads::Threads PkgConfig::LIBEDIT PkgConfig::LIBEVENT)
 
 target_link_libraries(cli PUBLIC server)
 add_executable(weir main.c)

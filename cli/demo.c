@@ -1,4 +1,5 @@
 /* weir demo */
+#include "cli/demo_project.h"
 #include "cli/host.h"
 #include "cli/signals.h"
 #include "cli/ticker.h"
@@ -12,14 +13,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SYMBOL "ACME"
-#define SYMBOLS SYMBOL ",BOLT,COGS,DYNA"
-#define QUERY_SQL "SELECT ts, price FROM ticks WHERE symbol = '" SYMBOL "' ORDER BY ts"
+#define QUERY_SQL "SELECT ts, price FROM ticks WHERE symbol = '" DEMO_SYMBOL "' ORDER BY ts"
 #define TICKS_PER_SECOND 40
-#define HISTORY_S 60
 #define HISTORY_POLL_MS 10
-/* So that a demo left running neither fills the disk nor squeezes the graph for ever. */
-#define TRIM_SQL "DELETE FROM ticks WHERE ts < datetime('now', '-10 minutes')"
 #define TRIM_PERIOD_S 5
 #define PLAIN_FRAMES 3
 #define PLAIN_FRAME_MS 1000
@@ -60,7 +56,8 @@ static bool check(struct view *view, struct error *error)
 
     if (clock_steady_ns() >= demo->next_trim_ns) {
         demo->next_trim_ns = clock_steady_ns() + TRIM_PERIOD_S * NS_PER_SECOND;
-        weir_request_free(weir_request_query(demo->connection.client, &(struct weir_query){.sql = TRIM_SQL}, NULL));
+        weir_request_free(
+            weir_request_query(demo->connection.client, &(struct weir_query){.sql = DEMO_TRIM_SQL}, NULL));
     }
     return (weir_collection_check(demo->ticker.collection, &cause) && sim_wait(demo->sim, 0, &cause) != SIM_FAILED) ||
            connection_error(error, &cause);
@@ -88,16 +85,25 @@ static bool print_frames(struct demo *demo, struct error *error)
     return true;
 }
 
+static bool define_project(struct demo *demo, struct error *error)
+{
+    struct weir_result *result =
+        connection_query(&demo->connection, &(struct weir_query){.sql = demo_project_sql}, error);
+
+    weir_result_free(result);
+    return result != NULL && !demo->connection.interrupted;
+}
+
 /* Returns once the history is stored, so that the collection's snapshot is that history. */
 static bool start_ticks(struct demo *demo, uint64_t seed, struct error *error)
 {
     const struct sim_options options = {
         .generator = "stocks",
         .servers = demo->connection.contact.servers,
-        .symbols = SYMBOLS,
+        .symbols = DEMO_SYMBOLS,
         .rate = TICKS_PER_SECOND,
         .seed = seed,
-        .history_start_ns = (clock_system.now(&clock_system).seconds - HISTORY_S) * NS_PER_SECOND,
+        .history_start_ns = (clock_system.now(&clock_system).seconds - DEMO_HISTORY_S) * NS_PER_SECOND,
         .history_step_ns = NS_PER_SECOND / TICKS_PER_SECOND,
         .should_stop = connection_should_stop,
     };
@@ -107,7 +113,7 @@ static bool start_ticks(struct demo *demo, uint64_t seed, struct error *error)
     demo->sim = sim_open(&options, &cause);
     if (demo->sim == NULL || !sim_start(demo->sim, &cause))
         return connection_error(error, &cause);
-    while (!(counters.live && counters.accepted >= (uint64_t)HISTORY_S * TICKS_PER_SECOND)) {
+    while (!(counters.live && counters.accepted >= (uint64_t)DEMO_HISTORY_S * TICKS_PER_SECOND)) {
         if (sim_wait(demo->sim, HISTORY_POLL_MS, &cause) == SIM_FAILED)
             return connection_error(error, &cause);
         sim_read_counters(demo->sim, &counters);
@@ -124,7 +130,7 @@ static bool show(struct demo *demo, struct error *error)
     const struct weir_collection_options options = {.on_push = on_push, .context = demo};
     struct weir_error cause;
 
-    demo->ticker = (struct ticker){.symbol = SYMBOL,
+    demo->ticker = (struct ticker){.symbol = DEMO_SYMBOL,
                                    .sql = QUERY_SQL,
                                    .server = weir_client_server(demo->connection.client),
                                    .interactive = terminal_is_capable(STDOUT_FILENO)};
@@ -152,10 +158,10 @@ static bool serve_and_show(const char *file, uint64_t seed, struct error *error)
         return false;
     snprintf(address, sizeof address, "127.0.0.1:%u", server_addresses(host.server)->client_port);
     bool shown = connection_open(&demo.connection, (struct contact){.servers = address}, error) == EXIT_DONE &&
-                 start_ticks(&demo, seed, error) && show(&demo, error);
+                 define_project(&demo, error) && start_ticks(&demo, seed, error) && show(&demo, error);
     sim_close(demo.sim);
     connection_close(&demo.connection);
-    return host_stop(&host, error) && (shown || signals_stop_is_pending());
+    return host_stop(&host, error) && (shown || demo.connection.interrupted || signals_stop_is_pending());
 }
 
 /* With the database, its log, and whatever else the server put beside them. */
@@ -198,10 +204,11 @@ const struct command demo_command = {
     .name = "demo",
     .operands = "",
     .summary = "see simulated history run on into live ticks, in one graph",
-    .details = "Starts a server of its own on free ports and a scratch file, stores a minute of\n"
-               "simulated stock history, and graphs one collection as live ticks follow. q or\n"
-               "Ctrl-C ends it and removes the file. When its output is not a terminal, it\n"
-               "prints three frames and ends.\n",
+    .details = "Starts a server of its own on free ports and a scratch file, stores two minutes\n"
+               "of simulated stock history, and graphs one collection as live ticks follow. It\n"
+               "also shows the console's address, where a dashboard of them is live. q or Ctrl-C\n"
+               "ends it and removes the file. When its output is not a terminal, it prints\n"
+               "three frames and ends.\n",
     .examples = "  weir demo\n"
                 "  weir demo --seed 7\n",
     .flags = flags,

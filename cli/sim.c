@@ -5,17 +5,19 @@
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "cli/video_service.h"
 
 #include <unistd.h>
 
 static const struct flag flags[] = {
-    {"rate", "N|max", .help = "rows a second (10; packets come in real time)"},
+    {"rate", "N|max", .help = "rows a second (10; video 50; packets real time)"},
     {"interval", "DURATION", .help = "the time between rows, instead of --rate"},
     {"rows", "N", .help = "end once this many rows are acknowledged"},
     {"seed", "N", .help = "the same seed gives the same values (1)"},
     {"into", "NAME", .help = "the target (as above, or the file's name)"},
     {"symbols", "N|NAME,...", .help = "for stocks: how many, or which (5)"},
     {"sensors", "N|NAME,...", .help = "for sensors: how many, or which (5)"},
+    {"ports", "A,B,C", .help = "for video: where to serve (" VIDEO_DEFAULT_PORTS ")"},
     {"boards", "N|NAME,...", .help = "for packets: how many, or which (1)"},
     {"channels", "NAME=HZ,...", .help = "for packets: the primary, then the others"},
     {"packet-size", "N", .help = "for packets: primary samples in each (8000)"},
@@ -135,14 +137,30 @@ static bool simulate(const struct sim_options *options, int stop_fd, struct erro
     return ended_well && counters.rejected == 0;
 }
 
+/* Unless it is told where to put its rows, or how many, the video generator is a service that needs no server. */
+static bool read_service(const struct arguments *arguments, const struct sim_options *options, bool *serves,
+                         uint16_t *ports, struct error *error)
+{
+    *serves = strcmp(options->generator, "video") == 0 && options->into == NULL && options->rows == 0;
+    if (!*serves && arguments_text(arguments, "ports", NULL) != NULL)
+        return error_set(error, ERROR_INVALID, "--ports is for \"weir sim video\" without --into or --rows");
+    return video_read_ports(arguments_text(arguments, "ports", VIDEO_DEFAULT_PORTS), ports, error);
+}
+
 static enum exit_status run(const struct arguments *arguments, struct error *error)
 {
     struct arena arena = {0};
     struct sim_options options;
     struct connection connection;
     enum exit_status status = EXIT_USAGE;
+    uint16_t ports[OUTLET_COUNT];
+    bool serves = false;
+    bool valid =
+        read_options(arguments, &arena, &options, error) && read_service(arguments, &options, &serves, ports, error);
 
-    if (read_options(arguments, &arena, &options, error)) {
+    if (valid && serves) {
+        status = video_serve(&options, ports, error) ? EXIT_DONE : EXIT_FAILED;
+    } else if (valid) {
         /* The simulator has a client of its own. This one waits for a server that is starting, and picks the address.
          */
         status = connection_open(&connection, connection_contact(arguments), error);
@@ -160,16 +178,19 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 
 const struct command sim_command = {
     .name = "sim",
-    .operands = "stocks|sensors|packets|replay FILE",
+    .operands = "stocks|sensors|video|packets|replay FILE",
     .summary = "feed the server with simulated or replayed rows",
     .details = "Sends rows to the data port at a steady pace, until Ctrl-C or --rows. It rides\n"
                "out a restart of the server, and stores each row exactly once.\n"
                "  stocks    simulated trades into ticks(ts, symbol, price, size)\n"
                "  sensors   simulated values into readings(ts, sensor, temperature, humidity)\n"
+               "  video     a simulated service for sources to read: logins and plays over TCP,\n"
+               "            and mentions as a feed. With --into or --rows, all into one stream\n"
                "  packets   simulated boards' samples into packets(ts, board, audio, ...)\n"
                "  replay    a CSV or JSON Lines file, with the input flags of \"weir load\"\n",
     .examples = "  weir sim stocks --symbols KODK,IBM --interval 100ms\n"
                 "  weir sim sensors --rate max --rows 1000000 --seed 7\n"
+                "  weir sim video --rate 200\n"
                 "  weir sim packets --boards 2 --channels audio=96000,adc=5000 --drift 50\n"
                 "  weir sim replay KODK.csv --into prices --set symbol=KODK --rate 50\n",
     .flags = flags,

@@ -8,7 +8,7 @@
 #define MAX_POINTS 20000
 #define MAX_PRICE 1e100 /* a user may write any number into the stream */
 #define HEADING_LINES 2
-#define GUIDE_LINES 5
+#define GUIDE_LINES 6
 
 static bool read_point(const struct weir_row *row, struct chart_point *point)
 {
@@ -75,12 +75,14 @@ static void append_guide(struct buffer *out, const struct ticker *ticker, const 
     struct buffer text = {0};
 
     buffer_append_byte(out, '\n');
+    buffer_printf(&text, "http://127.0.0.1:%u/ has a live dashboard", server->http_port);
+    append_entry(out, " console ", &text, chart);
     buffer_append_string(&text, ticker->sql);
     append_entry(out, " query   ", &text, chart);
     buffer_printf(&text, "%s from history, then %s pushed live", display_count(chart->first_live, digits[0]),
                   display_count(chart->point_count - chart->first_live, digits[1]));
     append_entry(out, " rows    ", &text, chart);
-    buffer_printf(&text, "%s, data port %u, HTTP port %u", server->address, server->data_port, server->http_port);
+    buffer_printf(&text, "%s, data port %u", server->address, server->data_port);
     append_entry(out, " server  ", &text, chart);
     if (ticker->interactive) {
         buffer_printf(&text, "weir sql --server %s in another terminal; q quits", server->address);

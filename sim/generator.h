@@ -40,6 +40,7 @@ struct generator_type {
 
 extern const struct generator_type stocks_generator;
 extern const struct generator_type sensors_generator;
+extern const struct generator_type video_generator;
 extern const struct generator_type packets_generator;
 extern const struct generator_type replay_generator;
 

@@ -4,8 +4,8 @@
 #include "sim/failure.h"
 #include "sim/generator.h"
 
-static const struct generator_type *const generators[] = {&stocks_generator, &sensors_generator, &packets_generator,
-                                                          &replay_generator};
+static const struct generator_type *const generators[] = {&stocks_generator, &sensors_generator, &video_generator,
+                                                          &packets_generator, &replay_generator};
 
 const char *sim_generator_name(size_t index)
 {

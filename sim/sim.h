@@ -20,7 +20,7 @@ struct sim_packet_options {
 
 /* Starts zeroed. Nothing in it but `clock` and `context` is used after sim_open returns. */
 struct sim_options {
-    const char *generator; /* "stocks", "sensors", "packets" or "replay" */
+    const char *generator; /* "stocks", "sensors", "video", "packets" or "replay" */
     const char *servers;   /* as for weir_client_connect */
     const char *ca_file;   /* likewise */
     const char *into;      /* NULL for the generator's own, such as "ticks", or the file's name without its ending */

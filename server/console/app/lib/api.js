@@ -13,7 +13,7 @@ export function weir() {
 /** @typedef {ReturnType<ReturnType<typeof connect>["watch"]>} Collection */
 
 /**
- * Resolves to the reply's JSON, or null if it has no body, and rejects with a WeirError.
+ * Resolves to the reply's JSON, or its text if it is plain, or null if it has no body, and rejects with a WeirError.
  *
  * @param {string} method
  * @param {string} path Such as "v1/flows". Put names into it with `encodeURIComponent`.
@@ -38,6 +38,9 @@ export async function rest(method, path, { body, query = {}, signal } = {}) {
         text = await response.text();
     } catch (error) {
         throw signal?.aborted ? error : new WeirError({ code: "unavailable", message: "the server does not answer" });
+    }
+    if (response.ok && response.headers.get("Content-Type")?.startsWith("text/plain")) {
+        return text;
     }
     const reply = text === "" ? null : JSON.parse(text);
     if (!response.ok) {

@@ -21,6 +21,7 @@ import { dialog, field, select } from "./ui.js";
  * @property {string} name
  * @property {string | null} owner
  * @property {string | null} description
+ * @property {"running" | "paused" | "stopped"} state
  * @property {number} version
  * @property {Part[]} parts
  * @property {Widget[]} widgets

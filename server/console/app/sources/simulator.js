@@ -8,6 +8,7 @@ import { connectorPath } from "./ways.js";
 export const GENERATORS = [
     { url: "sim://stocks", title: "Stock prices", name: "simulated_stocks", into: "ticks" },
     { url: "sim://sensors", title: "Sensor readings", name: "simulated_sensors", into: "readings" },
+    { url: "sim://video", title: "A video service", name: "simulated_video", into: "video_events" },
     { url: "sim://packets", title: "Sample packets", name: "simulated_packets", into: "packets" },
 ];
 

@@ -104,6 +104,10 @@ class LiveView {
         return this.#feed.bytes;
     }
 
+    get loading() {
+        return this.#feed.waiting;
+    }
+
     /** Keeps what is shown, and closes the collections. */
     pause() {
         this.#feed.pause();

@@ -1,0 +1,162 @@
+"""The console's home page: projects and their dashboards."""
+
+import json
+import re
+
+from selenium.webdriver import Keys
+
+import console
+import harness
+import video
+from test_cli_terminal import Terminal
+
+SCRIPT = "<script>alert(1)</script>"
+SHOP = f"""CREATE STREAM sales (item TEXT, price DOUBLE); INSERT INTO sales (item, price) VALUES ('tea', 3);
+CREATE FLOW dear AS FROM sales |> WHERE price > 2 |> INTO dear_sales;
+CREATE PROJECT shop AS FLOW dear,
+WIDGET 'Count' (SELECT count(*) AS n FROM sales) WITH (kind = 'number'),
+WIDGET '{SCRIPT}' (SELECT item FROM dear_sales)"""
+# The example names fixed ports, which may be another program's here.
+SERVE_EXAMPLE = """const real = fetch;
+window.fetch = (url, options) => String(url).endsWith("video.txt") ? Promise.resolve(new Response(args[0])) : real(url, options)"""
+
+
+class Dashboards(console.ConsoleTest):
+    def widget(self, title):
+        return self.find(".widget", title)
+
+    def wait_for_widgets(self, *titles):
+        self.wait_for_js(f"JSON.stringify([...document.querySelectorAll('.widget h2')].map((each) => each.textContent))"
+                         f" === JSON.stringify({json.dumps(titles)})")
+
+    def wait_for_size(self, title, width, height):
+        self.server.wait_for_rows("SELECT value ->> 'width', value ->> 'height' FROM weir_projects, json_each(widgets)"
+                                  f" WHERE value ->> 'title' = '{title}'", [[width, height]])
+
+    def sell(self, item):
+        self.server.ingest("sales", [{"item": item, "price": 5}])
+
+    def test_widgets_are_added_arranged_edited_and_removed(self):
+        self.server.sql(SHOP)
+        self.open()
+        self.wait_for_widgets("Count", SCRIPT)
+        self.click("Add a widget")
+        self.fill("Data", "sales")
+        self.click("Bars")
+        self.fill("Labels", "item")
+        self.wait_for_text("tea", "dialog .bars")
+        self.look("dashboards-widget")
+        self.click("Save")
+        self.wait_for_text("tea", ".widget .bars")
+
+        self.drag(self.find("button", "Move", self.widget("sales")), self.widget("Count"))
+        self.wait_for_widgets("sales", "Count", SCRIPT)
+        self.find("button", "Move", self.widget("Count")).send_keys(Keys.RIGHT)
+        self.wait_for_widgets("sales", SCRIPT, "Count")
+        self.driver.switch_to.active_element.send_keys(Keys.LEFT, Keys.LEFT)
+        self.wait_for_widgets("Count", "sales", SCRIPT)
+        corner = self.find("button", "Resize", self.widget("Count"))
+        self.drag(corner, corner, 95, 80)
+        self.wait_for_size("Count", 4, 3)
+        corner.send_keys(Keys.UP, Keys.RIGHT)
+        self.wait_for_size("Count", 5, 2)
+
+        self.click("Edit", self.widget("Count"))
+        self.fill("Title", "Sales")
+        theirs = self.server.http("GET", "/v1/projects/shop").ok()
+        theirs["widgets"][0]["sql"] = "SELECT count(*) + 100 AS n FROM sales"
+        self.server.http("PUT", "/v1/projects/shop", json.dumps(theirs)).ok()
+        self.click("Save")
+        self.wait_for_text("Someone else has changed this widget", "dialog")
+        self.click("Cancel")
+        self.wait_for_text("101", ".figures")
+        self.click("Edit", self.widget("Count"))
+        self.fill("Title", "Sales")
+        self.click("Save")
+        self.wait_for_size("Sales", 5, 2)
+        self.click("Remove", self.widget("sales"))
+        self.click("Remove")
+        self.wait_for_widgets("Sales", SCRIPT)
+
+    def test_it_pauses_runs_and_recovers_from_a_restart(self):
+        self.server.sql(SHOP)
+        self.open("dashboards/shop")
+        self.wait_for_text("1", ".figures")
+        self.click("Pause this widget: keep its picture", self.widget("Count"))
+        self.sell("jam")
+        self.wait_for_text("jam", ".rows")
+        self.assertEqual(self.text(".figures strong"), "1")
+        self.click("Stop this widget: clear it", self.widget("Count"))
+        self.wait_for_text("Stopped on this page")
+        self.click("Run this widget", self.widget("Count"))
+        self.wait_for_text("2", ".figures")
+
+        self.click("Pause")
+        self.wait_for_text("paused", ".parts")
+        self.sell("oil")
+        self.driver.refresh()
+        self.wait_for_js("document.querySelectorAll('.view[data-state=Paused]').length === 2")
+        self.assertEqual((self.text(".figures strong"), "oil" in self.text(".rows")), ("3", False))
+        self.look("dashboards-paused")
+        self.click("Run")
+        self.wait_for_text("oil", ".rows")
+
+        self.server.kill()
+        self.wait_for_text("The connection is lost")
+        self.wait_for_text("Out of date", ".widget")
+        received = self.text(".board-about .received")
+        self.server.options = ("--http-port", self.server.http_port)
+        self.server.start()
+        self.sell("rye")
+        self.wait_for_text("rye", ".rows")
+        self.wait_for_text("4", ".figures")
+        harness.wait_until(lambda: self.text(".board-about .received") != received, "the count to go on")
+        self.assertNotRegex(self.text(), "connection is lost|Out of date")
+
+    def test_the_example_is_imported_exported_and_imported_again(self):
+        example = video.Service(self, "--rate", 200).adapt(self.server.http("GET", "/console/dashboards/video.txt").body.decode())
+        self.open()
+        self.find("button", "New project")
+        self.look("dashboards-empty")
+        self.js(SERVE_EXAMPLE, example)
+        self.click("Try the video example")
+        self.wait_for_text("viewer", ".rows td")
+        self.wait_for_text("The Salt Road", ".bars")
+        self.find(".plot")
+        self.wait_for_js("[...document.querySelectorAll('.figures strong')].every((each) => each.textContent > 0)")
+        self.look("dashboards-video")
+        self.assertEqual(self.server.rows("SELECT * FROM weir_dead_letters"), [])
+        self.assertEqual(self.server.value("SELECT count(*) - count(DISTINCT ts) FROM mentions"), 0)
+
+        self.click("Export")
+        text = self.find("textarea").get_property("value")
+        self.look("dashboards-export")
+        self.click("Cancel")
+        self.click("Delete the project")
+        self.find("input").click()
+        self.click("Delete")
+        self.find("button", "Try the video example")
+        self.server.wait_for_rows("SELECT name FROM weir_flows UNION SELECT name FROM weir_connectors", [])
+        self.server.sql("CREATE FLOW traffic AS FROM plays |> INTO copies")
+        self.click("Import")
+        self.find("input", "File").send_keys(str(self.write_file("video.sql", text)))
+        self.wait_for_js("document.querySelector('textarea').value")
+        self.click("Import")
+        self.wait_for_text('other definitions under these names: flow "traffic"', "dialog")
+        self.click("Replace definitions that have the same names")
+        self.click("Import")
+        self.wait_for_text("The Salt Road", ".bars")
+        self.click("Dashboards", self.find("main"))
+        self.wait_for_text("5 widgets")
+        self.look("dashboards-list")
+
+    def test_the_demo_shows_the_address_of_a_live_dashboard(self):
+        demo = Terminal(self, "demo", env={"TMPDIR": str(self.folder)})
+        self.driver.get(re.search(r"console +(\S+)", "\n".join(demo.frame("console")))[1])
+        self.wait_for_js("document.querySelectorAll('.plot[aria-label]').length === 2")
+        self.wait_for_text("DYNA", ".bars")
+        price = self.text(".figures")
+        harness.wait_until(lambda: demo.text and self.text(".figures") != price, "a new price")
+        self.look("dashboards-demo")
+        demo.type("q")
+        demo.ends()
