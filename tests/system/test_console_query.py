@@ -126,6 +126,7 @@ class QueryTest(console.ConsoleTest):
         self.fill("symbol", "KODK")
         last = self.server.value("SELECT price FROM ticks WHERE symbol = 'KODK' ORDER BY ts DESC LIMIT 1")
         self.wait_for_chart(f"lowest 88, highest 111.99, last {last:g}.")
+        self.assertEqual(self.server.rows("SELECT fallback FROM weir_collections WHERE sql LIKE 'WITH%'"), [[None]])
         self.look("query-candles")
 
         self.run_sql("SELECT symbol, max(price) AS best FROM ticks GROUP BY symbol")
@@ -179,6 +180,9 @@ class QueryTest(console.ConsoleTest):
         ]:
             self.js(MOUNT, {"sql": sql, "kind": "table"})
             self.wait_for_cells(cells)
+        self.js(MOUNT, {"sql": "SELECT i, i + 1 AS open, i + 9 AS high, i - 9 AS low, i + 2 AS close FROM t "
+                               "WHERE i > ?", "params": [100], "kind": "candles"})
+        self.wait_for_chart("close: lowest 92, highest 4,509, last 4,502.")
         self.js(MOUNT, {"sql": "SELECT 1) ; DELETE FROM t; SELECT (1", "kind": "table"})
         self.find(".view .problem")
         self.js(MOUNT, {"sql": "SELECT i FROM t", "kind": "line", "y": ["j"]})

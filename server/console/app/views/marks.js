@@ -19,6 +19,8 @@ import { isNumber, literalOf } from "./values.js";
  * @property {boolean} candles
  */
 
+const SHARED = quoteName("rows of the chart");
+
 /** @param {Source} source @param {string} place @param {string[]} values @param {string[]} conditions */
 function select({ text, series }, place, values, conditions) {
     return `SELECT ${[place, series ? quoteName(series) : "''", ...values].join(", ")} FROM (${text})` +
@@ -47,13 +49,17 @@ export function latestQuery(source, conditions) {
 export function bucketsQuery(source, conditions, width) {
     const { axis, candles } = source;
     const y = source.y.map(quoteName);
-    const parts = candles ? [
+    /** @param {Source} from @param {string[]} values */
+    const grouped = (from, values) => `${select(from, axis.bucket(width), values, conditions)} GROUP BY 1, 2`;
+    if (!candles) {
+        return grouped(source, ["count(*)", ...y.flatMap((name) => [`min(${name})`, `max(${name})`])]);
+    }
+    const parts = [
         ["count(*)", `min(${y[2]})`, `max(${y[1]})`],
         ["'open'", y[0], `min(${axis.column})`],
         ["'close'", y[3], `max(${axis.column})`],
-    ] : [["count(*)", ...y.flatMap((name) => [`min(${name})`, `max(${name})`])]];
-    return parts.map((values) => `${select(source, axis.bucket(width), values, conditions)} GROUP BY 1, 2`)
-        .join(" UNION ALL ");
+    ].map((values) => grouped({ ...source, text: `SELECT * FROM ${SHARED}` }, values));
+    return `WITH ${SHARED} AS NOT MATERIALIZED (${source.text}) ${parts.join(" UNION ALL ")}`; // each ? stays one
 }
 
 /** @param {Value} value */
