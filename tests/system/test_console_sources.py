@@ -85,7 +85,7 @@ class SourcesTest(console.ConsoleTest):
         port.stop()
 
         def send():
-            with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port.port)) as to:
+            with contextlib.suppress(ConnectionRefusedError), socket.create_connection((harness.HOST, port.port)) as to:
                 return to.sendall(b"user,agent\nann,tv\n") is None
 
         self.open("sources/new?way=TCP+port")
@@ -153,6 +153,30 @@ class SourcesTest(console.ConsoleTest):
         self.wait_for_text("It answered")
         self.assertEqual(self.definition("stress", "models")["outputs"], [{"name": "stress", "type": "DOUBLE"}])
 
+    def test_pasted_samples_of_other_shapes_are_stored_as_shown(self):
+        for name, text, columns, row in [
+                ("arrays", "[[1700000000, 2.5], [1700000001, 3]]", "column1, column2", [1700000000, 2.5]),
+                ("bare", "21.5", "value", [21.5]),
+                ("keys", '{"a.b": {"it\'s": 1.5}, "c": {"it\'s": "x"}, "l": [{"z": 1}]}', '"it\'s", "c_it\'s", l',
+                 [1.5, "x", '[{"z": 1}]']),
+                ("point", "air,city=Oslo heat=2.5 1700000000000000000", "city, ts", ["Oslo", "2023-11-14 22:13:20"]),
+                ("lone", '<r id="7"><t unit="C">1.5</t></r>', "id, t, unit", [7, 1.5, "C"])]:
+            with self.subTest(name):
+                self.open("sources/new?way=TCP+port")
+                self.fill("Name", name)
+                self.fill("Address", "0")
+                self.click("Paste a sample")
+                self.fill("Sample", text)
+                self.click("Use it")
+                self.wait_for_text("in this sample")
+                self.click("Save")
+                self.wait_for_text("Listening")
+                with self.server.connect(self.definition(name)["port"]) as producer:
+                    producer.sendall(text.encode() + b"\n")
+                    producer.shutdown(socket.SHUT_WR)
+                    harness.read_to_end(producer)
+                self.assertEqual(self.server.rows(f"SELECT {columns} FROM {name}")[0], row)
+
     def test_files_are_dropped_or_chosen_and_loaded(self):
         self.open("sources")
         self.wait_for_text("No sources yet")
@@ -161,7 +185,8 @@ class SourcesTest(console.ConsoleTest):
         self.find("input", "Date format")
         self.look("sources-ambiguous")
         self.click("Read as day/month/year")
-        self.fill("Name of Close", "price")
+        self.fill("Name of Close", "price\t")
+        self.wait_for_text("price", ".few")
         self.wait_for_text("1 row would be rejected")
         self.look("sources-file")
         self.click("Load")

@@ -76,12 +76,14 @@ export class Picker {
         const choice = picks.choices.get(branch);
         const label = h("label", { class: choice || branch === picks.records ? "row" : "row muted" },
             choice && this.#tick(choice, title), h("span", {}, branch.parent ? branch.name : "The whole"));
-        const holds = isTree && (branch.children.size > 0 || branch.count > 0);
+        const isListed = lineOf(branch.parent, undefined).some(({ count }) => count > 0);
+        const holds = isTree && (branch.count > 0 || branch === picks.records || branch.children.size > 0 && !isListed);
         label.style.paddingLeft = `${isTree ? (line.length - +(picks.outline.format === "xml")) * INDENT_PX : 0}px`;
         return h("tr", { class: holds && branch === picks.records && "records" }, h("td", {}, label),
             h("td", {}, holds && this.#recordsButton(branch, title),
                 h("div", { class: "example muted", title: branch.example }, branch.example)),
-            choice ? this.#cells(choice, title).map((control) => h("td", {}, control)) : h("td", { colspan: 4 }));
+            choice ? this.#cells(choice, title).map((control) => h("td", { class: "pick" }, control)) :
+                h("td", { colspan: 4 }));
     }
 
     /**

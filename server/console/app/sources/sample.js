@@ -2,6 +2,7 @@
 import { rest } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
+import { isSameName } from "./target.js";
 
 /**
  * @typedef {object} Sample
@@ -85,8 +86,8 @@ export function badRows({ rejected, errors }, fate) {
  */
 export function firstRows(preview, columns) {
     const { fields, rows, accepted, sample } = preview;
-    const places = fields.map((_, i) => i).filter((i) => columns?.some(({ name }) =>
-        name.toLowerCase() === fields[i].name.toLowerCase()) ?? true);
+    const places = (columns ?? fields).map(({ name }) => fields.findIndex((field) => isSameName(field.name, name)))
+        .filter((place) => place >= 0);
     return [
         h("h3", {}, `${countRows(accepted)} in ${sample?.partial ? "the first part" : "this sample"}`),
         rows.length > 0 && smallTable("First rows", places.map((i) => fields[i].name),

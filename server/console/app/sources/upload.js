@@ -74,7 +74,7 @@ async function showReceipt(page, file, into, receipt) {
         late > 0 && h("p", {}, `${countRows(late)} came too late for a flow. Rebuild the flow to take them in.`),
         expired > 0 && h("p", {}, `${countRows(expired)} will be deleted, as older than the stream keeps.`),
         receipt.ignored.length > 0 && h("p", { class: "muted" }, `Left out: ${receipt.ignored.join(", ")}`),
-        badRows(receipt, "rejected, and kept as dead letters"),
+        badRows(receipt, "rejected and kept among the dead letters"),
         h("div", { class: "row" },
             accepted > 0 && h("a", { class: "button primary", href: await findRowsLink(into) }, "See the rows"),
             project && h("a", { class: "button", href: link(["dashboards", project]) }, `Back to ${project}`),
