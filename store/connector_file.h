@@ -4,12 +4,6 @@
 #include "store/catalog.h"
 #include "store/db.h"
 
-/* A definition that has just its `written`, from one CREATE statement. NULL on failure. */
-struct connector_definition *connector_definition_read(struct text sql, struct error *error);
-/* Works out from `written` how it runs, and how it is shown. */
-bool connector_definition_complete(struct connector_definition *definition, const struct catalog *catalog,
-                                   struct error *error);
-
 /* Makes those that are missing. */
 bool connector_file_create(struct db *db, struct error *error);
 /* Lists the connectors in a catalog that is being loaded. Those that are unchanged are shared with `previous`, which

@@ -25,6 +25,13 @@ struct connector_definition {
     struct secrets secrets;
 };
 
+/* A definition that has just its `written`, from one CREATE statement. NULL on failure. */
+struct connector_definition *connector_definition_read(struct text sql, struct error *error);
+struct catalog;
+/* Works out from `written` how it runs, and how it is shown. */
+bool connector_definition_complete(struct connector_definition *definition, const struct catalog *catalog,
+                                   struct error *error);
+
 struct connector_definition *connector_definition_retain(struct connector_definition *definition);
 void connector_definition_release(struct connector_definition *definition); /* Accepts NULL. */
 

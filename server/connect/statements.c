@@ -2,7 +2,6 @@
 
 #include "server/connect/retry.h"
 #include "server/connect/transport.h"
-#include "store/connector_file.h"
 #include "store/connector_users.h"
 #include "store/flow_session.h"
 #include "store/meta.h"
