@@ -1,7 +1,5 @@
 #include "cli/demo_project.h"
 
-#define RECENT "datetime('now', '-2 minutes')"
-
 /* The walks start at the stored prices, which are near each other so that their lines share one scale. */
 const char demo_project_sql[] =
     "CREATE STREAM ticks (ts TIMESTAMP, symbol TEXT, price DOUBLE, size LONG) WITH (watermark = '250ms');\n"
@@ -19,14 +17,14 @@ const char demo_project_sql[] =
     " WITH (description = 'Simulated trades: stored history that runs on into live ticks.') AS\n"
     "STREAM ticks, FLOW candles,\n"
     "WIDGET 'Prices' (SELECT ts, symbol, price FROM ticks)"
-    " WITH (kind = 'line', x = 'ts', y = 'price', series = 'symbol', width = 9, height = 4),\n"
-    "WIDGET '" DEMO_SYMBOL "' (SELECT price AS \"last price\" FROM ticks WHERE symbol = '" DEMO_SYMBOL
-    "' ORDER BY ts DESC LIMIT 1)"
-    " WITH (kind = 'number', width = 3, height = 2),\n"
-    "WIDGET 'Trades' (SELECT count(*) AS \"in the last minute\" FROM ticks WHERE ts > datetime('now', '-1 minute'))"
-    " WITH (kind = 'number', width = 3, height = 2),\n"
+    " WITH (kind = 'line', x = 'ts', y = 'price', series = 'symbol', width = 8, height = 4),\n"
+    "WIDGET 'Value traded' (SELECT round(sum(price * size)) AS \"in the last minute\" FROM ticks"
+    " WHERE ts > datetime('now', '-1 minute')) WITH (kind = 'number', width = 4, height = 2),\n"
+    "WIDGET 'Most traded in 3 seconds' (SELECT symbol, sum(size) AS shares FROM ticks"
+    " WHERE ts > datetime('now', '-3 seconds') GROUP BY symbol ORDER BY shares DESC)"
+    " WITH (kind = 'bar', width = 4, height = 3),\n"
     "WIDGET '" DEMO_SYMBOL ", a candle every 3 seconds' (SELECT window_start, open, high, low, close FROM candles"
-    " WHERE window_start > " RECENT ") WITH (kind = 'candles', flow = 'candles', width = 8, height = 4),\n"
-    "WIDGET 'Most traded in 5 seconds' (SELECT symbol, sum(size) AS shares FROM ticks"
-    " WHERE ts > datetime('now', '-5 seconds') GROUP BY symbol ORDER BY shares DESC)"
-    " WITH (kind = 'bar', width = 4, height = 4)";
+    " WHERE window_start > datetime('now', '-2 minutes'))"
+    " WITH (kind = 'candles', flow = 'candles', width = 8, height = 4),\n"
+    "WIDGET 'Latest large trades' (SELECT time(ts) AS time, symbol, price FROM ticks WHERE size = 2000"
+    " ORDER BY ts DESC LIMIT 3) WITH (kind = 'table', width = 4, height = 3)";

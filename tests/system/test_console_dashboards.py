@@ -18,7 +18,7 @@ WIDGET 'Count' (SELECT count(*) AS n FROM sales) WITH (kind = 'number'),
 WIDGET '{SCRIPT}' (SELECT item FROM dear_sales)"""
 # The example names fixed ports, which may be another program's here.
 SERVE_EXAMPLE = """const real = fetch;
-window.fetch = (url, options) => String(url).endsWith("video.txt") ? Promise.resolve(new Response(args[0])) : real(url, options)"""
+window.fetch = async (url, how) => String(url).endsWith("video.txt") ? new Response(args[0]) : real(url, how)"""
 
 
 class Dashboards(console.ConsoleTest):
@@ -114,7 +114,7 @@ class Dashboards(console.ConsoleTest):
         self.assertNotRegex(self.text(), "connection is lost|Out of date")
 
     def test_the_example_is_imported_exported_and_imported_again(self):
-        example = video.Service(self, "--rate", 200).adapt(self.server.http("GET", "/console/dashboards/video.txt").body.decode())
+        example = video.Service(self).adapt(self.server.http("GET", "/console/dashboards/video.txt").body.decode())
         self.open()
         self.find("button", "New project")
         self.look("dashboards-empty")
@@ -149,6 +149,73 @@ class Dashboards(console.ConsoleTest):
         self.click("Dashboards", self.find("main"))
         self.wait_for_text("5 widgets")
         self.look("dashboards-list")
+
+    def add_source(self, first, way, name, address, **fields):
+        self.click(first)
+        self.click(way)
+        for label, value in {"Name": name, "Address": address, **fields}.items():
+            self.fill(label, value)
+        self.click("Preview a message")
+        self.wait_for_text("viewer", ".picker")
+        self.click("Save")
+        self.click("Back to video")
+
+    def draw(self, name, stream, step):
+        self.click("New flow")
+        self.fill("Name of the flow", name)
+        self.drop(stream)
+        self.drop(step)
+
+    def drop(self, name):
+        self.drag(self.find(".flow-item", name), self.find(".flow-canvas"), y=240)
+
+    def finish_flow(self, result, title):
+        self.drop(result)
+        self.fill("Title", title)
+        self.click("Save")
+        self.click("Go to the dashboard")
+
+    def test_the_video_example_is_built_from_an_empty_project(self):
+        addresses = video.Service(self).addresses
+        self.open()
+        self.click("New project")
+        self.fill("Name", "video")
+        self.click("Create")
+        self.wait_for_text("Bring data in")
+        self.look("dashboards-steps")
+        self.add_source("Add a source", "TCP server", "logins", addresses["logins"])
+        self.add_source("New source", "TCP server", "plays", addresses["plays"])
+        self.add_source("New source", "Web address", "mentions", addresses["mentions"], **{"Check every": "1s"})
+
+        self.draw("online", "logins", "Latest of each")
+        self.click("viewer")
+        self.drop("Filter")
+        self.fill("Column", "event")
+        self.fill("Value", "login")
+        self.finish_flow("Table", "Who is online")
+        self.draw("ranking", "plays", "Summarize")
+        self.click("title")
+        self.fill("Over", "all rows so far")
+        self.drop("Top")
+        self.finish_flow("Chart", "Most watched")
+        self.draw("bandwidth", "plays", "Summarize")
+        self.fill("Work out", "total")
+        self.fill("Of", "bytes")
+        self.finish_flow("Chart", "Bandwidth")
+
+        self.wait_for_widgets("Who is online", "Most watched", "Bandwidth")
+        self.wait_for_text("viewer", ".rows td")
+        self.assertNotIn("logout", self.text(".rows"))
+        self.wait_for_text("The Salt Road", ".bars")
+        for part in (".bars", ".rows"):
+            before = self.text(part)
+            harness.wait_until(lambda: self.text(part) != before, f"a change in {part}")
+        self.find(".plot[aria-label^=Line]")
+        self.look("dashboards-built")
+        self.click("Stop")
+        self.server.wait_for_rows("SELECT state, count(*) FROM (SELECT state FROM weir_flows UNION ALL"
+                                  " SELECT state FROM weir_connectors) GROUP BY 1", [["paused", 6]])
+        self.assertGreater(self.server.value("SELECT count(*) FROM mentions"), 0)
 
     def test_the_demo_shows_the_address_of_a_live_dashboard(self):
         demo = Terminal(self, "demo", env={"TMPDIR": str(self.folder)})

@@ -12,11 +12,12 @@ class Video(harness.SystemTest):
     def test_it_serves_logins_plays_and_mentions_without_a_server(self):
         service = video.Service(self, "--rate", 2000)
         for port, fields in zip(service.ports, ["ts viewer event country device", "ts viewer title bytes"]):
-            with socket.create_connection((harness.HOST, port), harness.PATIENCE_S) as reader, reader.makefile() as lines:
-                self.assertEqual(list(json.loads(lines.readline())), fields.split())
+            reader = self.enterContext(socket.create_connection((harness.HOST, port), harness.PATIENCE_S))
+            self.assertEqual(list(json.loads(self.enterContext(reader.makefile()).readline())), fields.split())
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
         def poll():
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(service.addresses["mentions"]) as feed:
+            with direct.open(service.addresses["mentions"]) as feed:
                 return json.load(feed)
         first = harness.wait_until(lambda: len(mentions := poll()) == 30 and mentions)
         self.assertEqual(list(first[0]), ["ts", "viewer", "title", "comment"])

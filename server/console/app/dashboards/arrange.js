@@ -84,7 +84,8 @@ export function moveHandle({ element }, save) {
         drag: (x, y, { clientX, clientY }) => {
             element.classList.add("dragged");
             element.style.translate = `${x}px ${y}px`;
-            aim(document.elementsFromPoint(clientX, clientY).find((each) => each !== element && each.matches(".widget")));
+            const beneath = document.elementsFromPoint(clientX, clientY);
+            aim(beneath.find((each) => each !== element && each.matches(".widget")));
         },
         drop: (kept) => {
             const title = target?.getAttribute("aria-label");

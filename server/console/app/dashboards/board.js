@@ -35,13 +35,7 @@ class Board {
         page.onLeave(() => clearInterval(timer));
         this.#controls = runControls(name);
         this.#grid = new Grid(name, page.signal);
-        this.element = h("div", { class: "page" }, this.#head(), this.#notice, warnings, this.#steps, this.#grid.element,
-            section, h("footer", { class: "row" },
-                h("span", { class: "muted grow" }, project.owner && `Made by ${project.owner}`),
-                button("Export", () => exportProject(name), { kind: "quiet", icon: "download" }),
-                may("design") && [
-                    button("Describe", () => describeProject(this.#project), { kind: "quiet", icon: "edit" }),
-                    button("Delete the project", () => deleteProject(this.#project), { kind: "quiet", icon: "trash" })]));
+        show(page.root, this.#head(), this.#notice, warnings, this.#steps, this.#grid.element, section, this.#foot());
         document.title = `${name} · Weir`;
         this.#count();
     }
@@ -54,6 +48,15 @@ class Board {
             h("div", { class: "row" }, may("design") && [this.#controls.element,
                 button("Add a widget", () => editWidget(name), { kind: "primary", icon: "plus" })]),
             h("div", { class: "board-about" }, this.#description, this.#received));
+    }
+
+    #foot() {
+        const { name, owner } = this.#project;
+        return h("footer", { class: "row" }, h("span", { class: "muted grow" }, owner && `Made by ${owner}`),
+            button("Export", () => exportProject(name), { kind: "quiet", icon: "download" }),
+            may("design") && [
+                button("Describe", () => describeProject(this.#project), { kind: "quiet", icon: "edit" }),
+                button("Delete the project", () => deleteProject(this.#project), { kind: "quiet", icon: "trash" })]);
     }
 
     #count() {
@@ -86,17 +89,14 @@ export function mountBoard(page, name) {
     stored.addEventListener("change", () => {
         const [row] = objectsOf(stored);
         if (row === undefined) {
-            board = undefined;
             page.leave();
             show(page.root, emptyState("search", `There is no project called ${name}`, "It may have been deleted.",
                 h("a", { class: "button primary", href: link(["dashboards"]) }, "See all dashboards")));
             return;
         }
-        const project = /** @type {Project} */ ({ ...row, parts: JSON.parse(row.parts), widgets: JSON.parse(row.widgets) });
-        if (board === undefined) {
-            board = new Board(page, project);
-            show(page.root, board.element);
-        }
+        const [parts, widgets] = [JSON.parse(row.parts), JSON.parse(row.widgets)];
+        const project = /** @type {Project} */ ({ ...row, parts, widgets });
+        board = board ?? new Board(page, project);
         board.update(project);
     });
 }

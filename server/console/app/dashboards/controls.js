@@ -5,11 +5,16 @@ import { link } from "../lib/page.js";
 import { changeProject, isSamePart, listProjects, projectPath } from "../lib/projects.js";
 import { badge, button, dialog, field } from "../lib/ui.js";
 
+/** @typedef {import("../lib/icons.js").IconName} IconName */
 /** @typedef {import("../lib/projects.js").Project} Project */
 
 /** @type {Record<Project["state"], {label: string, tone: "good" | "warn" | "", meaning: string}>} */
 export const STATES = {
-    running: { label: "Running", tone: "good", meaning: "Sources collect rows, flows work on them, and widgets follow." },
+    running: {
+        label: "Running",
+        tone: "good",
+        meaning: "Sources collect rows and flows work on them, whether or not this page is open.",
+    },
     paused: {
         label: "Paused",
         tone: "warn",
@@ -27,7 +32,7 @@ export const projectBadge = (state) => badge(STATES[state].label, STATES[state].
 
 /** @param {string} name */
 export function runControls(name) {
-    /** @param {string} label @param {string} action @param {"play" | "pause" | "stop"} icon @param {Project["state"]} to */
+    /** @type {(label: string, action: string, icon: IconName, to: Project["state"]) => HTMLButtonElement} */
     const control = (label, action, icon, to) => Object.assign(
         button(label, () => rest("POST", `${projectPath(name)}/${action}`), { icon }), { title: STATES[to].meaning });
     const run = control("Run", "resume", "play", "running");

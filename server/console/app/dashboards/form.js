@@ -94,7 +94,7 @@ class WidgetForm {
             show(this.#preview, h("p", { class: "view-message" }, "Choose the data, or write a query, to see it here."));
             return;
         }
-        mountView(this.#preview, { ...this.draft, onShape: (...shaped) => this.#offer(...shaped) }, this.#ending.signal);
+        mountView(this.#preview, { ...this.draft, onShape: this.#offer.bind(this) }, this.#ending.signal);
     }
 
     /** @param {import("../views/shape.js").Shape} shape @param {import("../views/shape.js").Column[]} columns */

@@ -5,7 +5,7 @@ import { may } from "../lib/session.js";
 import { dialog, toast } from "../lib/ui.js";
 import { moveHandle, sizeHandle } from "./arrange.js";
 import { editWidget, placeOf } from "./form.js";
-import { WidgetCard, tool } from "./widget.js";
+import { WidgetCard, addReceived, tool } from "./widget.js";
 
 /** @typedef {import("../lib/projects.js").Widget} Widget */
 
@@ -31,8 +31,7 @@ export class Grid {
         const focused = document.activeElement;
         this.#cards = new Map(widgets.map((each) => [each.title, before.get(each.title) ?? this.#newCard(each)]));
         for (const card of [...before.values()].filter(({ widget }) => !this.#cards.has(widget.title))) {
-            const { rows, bytes } = card.count();
-            this.#gone = { rows: this.#gone.rows + rows, bytes: this.#gone.bytes + bytes };
+            this.#gone = addReceived(this.#gone, card.count());
             card.close();
             card.element.remove();
         }
@@ -50,8 +49,7 @@ export class Grid {
 
     /** All that its widgets have received. */
     count() {
-        return [...this.#cards.values()].map((card) => card.count())
-            .reduce((a, b) => ({ rows: a.rows + b.rows, bytes: a.bytes + b.bytes }), this.#gone);
+        return [...this.#cards.values()].map((card) => card.count()).reduce(addReceived, this.#gone);
     }
 
     /** @param {Widget} widget */

@@ -18,10 +18,12 @@ const KNOWN_SQL = "SELECT kind, name, state, rows, last_error FROM weir_connecto
     " UNION ALL SELECT 'stream', name, 'stored', rows, NULL FROM weir_streams WHERE name NOT GLOB 'weir_*'" +
     " UNION ALL SELECT 'table', name, 'stored', NULL, NULL FROM sqlite_schema WHERE type IN ('table', 'view')" +
     " AND name NOT GLOB 'weir_*' AND name NOT GLOB 'sqlite_*' AND name NOT IN (SELECT name FROM weir_streams)";
-const PARTS_SQL = `WITH known AS MATERIALIZED (${KNOWN_SQL})` +
-    " SELECT DISTINCT part.value AS key, part.value ->> 'kind' AS kind, part.value ->> 'name' AS name, known.name IS NULL" +
-    " AS gone, known.state, rows AS counter, last_error FROM weir_projects AS p, json_each(p.parts) AS part LEFT JOIN known" +
-    " ON kind = part.value ->> 'kind' AND known.name = part.value ->> 'name' COLLATE NOCASE WHERE p.name = ? ORDER BY part.id";
+const PARTS_SQL = `WITH known AS MATERIALIZED (${KNOWN_SQL}),` +
+    " listed AS (SELECT part.id, value ->> 'kind' AS kind, value ->> 'name' AS name" +
+    " FROM weir_projects AS p, json_each(p.parts) AS part WHERE p.name = ?)" +
+    " SELECT listed.kind || ' ' || listed.name AS key, listed.kind, listed.name, known.name IS NULL AS gone," +
+    " state, rows AS counter, last_error FROM listed LEFT JOIN known ON known.kind = listed.kind" +
+    " AND known.name = listed.name COLLATE NOCASE ORDER BY listed.id";
 const MAX_WARNINGS = 3;
 
 /** @param {string} project @param {Record<string, any>} part */
@@ -56,7 +58,7 @@ function partColumns(project) {
         { title: "Name", cell: (part) => partLink(project, part) },
         { title: "Kind", cell: ({ kind }) => kind },
         { title: "State", cell: ({ state, gone }) => (gone || state) && stateBadge(gone ? "deleted" : state) || null },
-        { title: "Rows a second", number: true, cell: ({ counter }, rate) => formatCount(counter === null ? null : rate) },
+        { title: "Rows a second", number: true, cell: (part, rate) => part.counter !== null && formatCount(rate) },
         { title: "Rows", number: true, cell: ({ counter }) => formatCount(counter) },
         {
             title: "",
@@ -111,11 +113,12 @@ export function firstSteps({ name, parts }) {
     const step = (done, number, title, advice, action) => h("li", { class: "card" },
         h("span", { class: done ? "step-mark done" : "step-mark" }, done ? icon("check") : number),
         h("h2", {}, title), h("p", { class: "muted grow" }, advice), action);
+    const choose = button("Choose what to show", () => editWidget(name), { kind: hasFlow ? "primary" : undefined });
     return h("ol", { class: "first-steps" },
-        step(hasSource, 1, "Bring data in", "A source reads a web address, a port, a broker or a simulator, and stores " +
-            "what arrives.", nextStep("Add a source", ["sources", "new"], name, !hasSource)),
+        step(hasSource, 1, "Bring data in", "A source reads a web address, a port, a broker or a simulator, and " +
+            "stores what arrives.", nextStep("Add a source", ["sources", "new"], name, !hasSource)),
         step(hasFlow, 2, "Work on it", "A flow filters, joins and sums up rows as they come. Skip this if you want " +
             "to see them as they are.", nextStep("Draw a flow", ["flows", "new"], name, hasSource && !hasFlow)),
         step(false, 3, "Show it", "A widget is a live table, chart or number. A flow's table or chart becomes one " +
-            "by itself.", button("Choose what to show", () => editWidget(name), { kind: hasFlow ? "primary" : undefined })));
+            "by itself.", choose));
 }

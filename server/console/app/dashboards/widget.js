@@ -7,8 +7,14 @@ import { mountView } from "../views/view.js";
 /** @typedef {import("../lib/projects.js").Widget} Widget */
 /** @typedef {{rows: number, bytes: number}} Received */
 
+const PUSH_EVERY = "250ms"; // a page of many widgets has to keep up on a slow machine too
+
 /** @param {Received} received */
-export const formatReceived = ({ rows, bytes }) => `${formatCount(rows)} ${rows === 1 ? "row" : "rows"} · ${formatBytes(bytes)}`;
+export const formatReceived = ({ rows, bytes }) =>
+    `${formatCount(rows)} ${rows === 1 ? "row" : "rows"} · ${formatBytes(bytes)}`;
+
+/** @param {Received} a @param {Received} b */
+export const addReceived = (a, b) => ({ rows: a.rows + b.rows, bytes: a.bytes + b.bytes });
 
 /** @param {Widget} widget */
 export function sizeOf({ kind, width, height }) {
@@ -88,7 +94,7 @@ export class WidgetCard {
     }
 
     #total() {
-        return { rows: this.#earlier.rows + (this.#view?.rows ?? 0), bytes: this.#earlier.bytes + (this.#view?.bytes ?? 0) };
+        return this.#view ? addReceived(this.#earlier, this.#view) : this.#earlier;
     }
 
     /** @param {string} mode @param {HTMLElement} next Takes the focus from the button that goes. */
@@ -114,7 +120,7 @@ export class WidgetCard {
         if (this.#view === undefined) {
             const { sql, kind, x, y, series } = this.widget;
             this.#ending = new AbortController();
-            this.#view = mountView(this.#body, { sql, kind, x, y, series }, this.#ending.signal);
+            this.#view = mountView(this.#body, { sql, kind, x, y, series, every: PUSH_EVERY }, this.#ending.signal);
             this.#frozen = false;
         }
         const freezes = this.#held || this.#mode === "paused";

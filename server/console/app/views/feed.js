@@ -20,6 +20,7 @@ export class Feed {
     #queries = new Set();
     #params;
     #listener;
+    #every;
     paused = false;
     /** Changed rows received. */
     rows = 0;
@@ -29,8 +30,10 @@ export class Feed {
     /**
      * @param {Params} params Of every query.
      * @param {{status: () => void, fail: (error: unknown) => void}} listener
+     * @param {string} every The least time between two pushes.
      */
-    constructor(params, listener) {
+    constructor(params, listener, every = PUSH_EVERY) {
+        this.#every = every;
         this.#params = params;
         this.#listener = listener;
     }
@@ -96,7 +99,7 @@ export class Feed {
 
     /** @param {Query} query */
     #open(query) {
-        const collection = query.collection = weir().watch(query.sql, this.#params, { every: PUSH_EVERY });
+        const collection = query.collection = weir().watch(query.sql, this.#params, { every: this.#every });
         collection.addEventListener("status", this.#listener.status);
         collection.addEventListener("error", () => this.#listener.fail(collection.error));
         collection.addEventListener("change", (event) => {

@@ -25,6 +25,7 @@ import { readStatement } from "./statement.js";
  * @property {Kind} [kind]
  * @property {string} [x]
  * @property {string[]} [y] For candles: open, high, low and close, or one column to make them from.
+ * @property {string} [every] The least time between two updates.
  * @property {string} [series] Empty for none.
  * @property {Editing} [editing]
  * @property {(shape: Shape, columns: Column[]) => void} [onShape] Told what was guessed.
@@ -86,7 +87,7 @@ class LiveView {
         this.#feed = new Feed(view.params ?? null, {
             status: () => this.#showState(),
             fail: (error) => this.#fail(error),
-        });
+        }, view.every);
         show(element, this.#root);
         if (!signal.aborted) {
             weir().addEventListener("status", () => this.#showState(), { signal });
