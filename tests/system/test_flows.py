@@ -312,6 +312,49 @@ class Routes(FlowTest):
         self.assertEqual([(step["step"], step["text"]) for step in again["steps"]], steps)
         self.assertEqual(again["options"], made["options"])
 
+    def check(self, body, name="f"):
+        return self.server.http("POST", f"/v1/flow-checks/{name}", body).ok()
+
+    def test_a_check_describes_a_flow_and_changes_nothing(self):
+        report = self.check("FROM a |> AGGREGATE count(*) AS n GROUP BY v WINDOW LANDMARK |> SELECT v, n |> INTO b;")
+        self.assertEqual((report["error"], report["failed_step"]), (None, None))
+        self.assertEqual(report["steps"][0]["columns"], [{"name": "ts", "type": "TIMESTAMP", "from": "a"},
+                                                         {"name": "v", "type": "LONG", "from": "a"}])
+        self.assertEqual([column["name"] for column in report["steps"][2]["columns"]], ["v", "n"])
+        [target] = report["targets"]
+        self.assertEqual((target["kind"], target["exists"], target["key"]), ("table", False, ["window_start", "v"]))
+        self.assertEqual(self.column("SELECT name FROM weir_flows UNION SELECT name FROM sqlite_schema"
+                                     " WHERE name = 'b'"), [])
+        steps = [{"step": step["step"], "text": step["text"]} for step in report["steps"]]
+        self.assertEqual(self.check(json.dumps({"steps": steps}))["steps"], report["steps"])
+        self.assertEqual(self.put(report["sql"]).ok()["sql"], report["sql"])
+
+    def test_a_check_finds_what_put_would_refuse(self):
+        self.put("FROM a |> INTO b", "other").ok()
+        for text, step in [("FROM a |> WHERE vv > 0 |> INTO c", 2), ("FROM nowhere |> INTO c", 1), ("FROM a", 1),
+                           ("CREATE FLOW f AS FROM a |> WERE v |> INTO c", 2), ("FROM b |> INTO a", 2),
+                           ("FROM a |> EXTEND 1 AS w |> INTO b", 3), ("FROM a |> WHERE (", None), ("", None),
+                           ("FROM a |> |> INTO c", None), ("CREATE FLOW g AS FROM a |> INTO c", None),
+                           ("FROM a |> INTO c; DROP STREAM a", None), ('{"steps": 1}', None)]:
+            with self.subTest(text):
+                report = self.check(text)
+                refusal = self.put(text).json["error"]
+                self.assertEqual((report["failed_step"], report["error"]["message"]), (step, refusal["message"]))
+                if step:
+                    self.assertEqual(report["error"], refusal)
+                    self.assertEqual([each["columns"] is None for each in report["steps"]].index(True), step - 1)
+        self.assertIsNone(self.check("FROM b |> INTO a", "other")["error"])
+        self.assertEqual(self.server.http("POST", "/v1/flow-checks/f", " " * (2**20 + 1)).status, 413)
+
+    def test_samples_are_the_last_rows_of_each_step(self):
+        self.sql("CREATE FLOW f AS FROM a |> WHERE v < 3 |> SELECT v, printf('%.200c', 'x') AS long |> INTO b")
+        self.send(*[(v, v) for v in range(7)])
+        self.send((8, 8))
+        read, kept, chosen, _ = self.server.http("GET", "/v1/flow-samples/F").ok()
+        self.assertEqual([[v for _, v in step["rows"]] for step in (read, kept)], [[3, 4, 5, 6, 8], [0, 1, 2]])
+        self.assertEqual(chosen, {"columns": ["v", "long"], "rows": [[v, "x" * 128] for v in range(3)]})
+        self.assert_error(self.server.http("GET", "/v1/flow-samples/g").error(), "not_found", "no such flow")
+
     def test_a_flow_is_listed_paused_rebuilt_and_dropped(self):
         path = "/v1/flows/x%22%3B%20'y"
         self.put("FROM a |> INTO b", path.split("/")[-1]).ok()

@@ -29,7 +29,9 @@ export class Activity extends EventTarget {
             return;
         }
         this.#following = true;
-        const rows = page.watch("SELECT state, last_error, steps FROM weir_flows WHERE name = ?", [this.draft.name], { every: "250ms" });
+        const rows = page.watch("SELECT state, last_error, steps FROM weir_flows WHERE name = ?", [this.draft.name], {
+            every: "250ms",
+        });
         const timer = setInterval(() => this.#read(rows.stale), TICK_MS);
         page.onLeave(() => clearInterval(timer));
         rows.addEventListener("change", () => {
@@ -46,7 +48,10 @@ export class Activity extends EventTarget {
         /** @type {{rows_in: number, rows_out: number}[]} */
         const steps = JSON.parse(this.flow?.steps ?? "[]");
         const counts = steps.map((step, i) => (i + 1 === steps.length ? step.rows_in : step.rows_out));
-        const kept = this.#readings.filter((reading) => reading.counts.length === counts.length && reading.counts.every((count, i) => count <= counts[i]));
+        const kept = this.#readings.filter(
+            (reading) =>
+                reading.counts.length === counts.length && reading.counts.every((count, i) => count <= counts[i]),
+        );
         this.#readings = stale ? [] : [...kept, { at: performance.now(), counts }].slice(-READINGS);
         this.dispatchEvent(new Event("change"));
     }
@@ -63,9 +68,12 @@ export class Activity extends EventTarget {
         if (last?.counts[step] === undefined || shared) {
             return "";
         }
-        const rate = (last.counts[step] - first.counts[step]) * 1000 / (last.at - first.at);
+        const rate = ((last.counts[step] - first.counts[step]) * 1000) / (last.at - first.at);
         const together = box.role === "source" && this.draft.line.sources.length > 1 ? " in all" : "";
-        return (rate > 0 ? `${formatCount(rate < 10 ? rate : Math.round(rate))}/s` :
-            `${formatCount(last.counts[step])} ${last.counts[step] === 1 ? "row" : "rows"}`) + together;
+        return (
+            (rate > 0
+                ? `${formatCount(rate < 10 ? rate : Math.round(rate))}/s`
+                : `${formatCount(last.counts[step])} ${last.counts[step] === 1 ? "row" : "rows"}`) + together
+        );
     }
 }

@@ -14,5 +14,6 @@ export function summaryOf(box, catalog) {
         return kindOf(box).say(box.model);
     }
     const fillers = catalog.fillers(box.model.name);
-    return catalog.isTable(box.model.name) ? "a table" : fillers.length > 0 ? `from the source ${fillers.join(", ")}` : "a stream";
+    const columns = catalog.peek(box.model.name).columns.join(", ");
+    return fillers.length > 0 ? `from ${fillers.join(", ")}: ${columns}` : columns;
 }

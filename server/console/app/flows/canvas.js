@@ -23,8 +23,17 @@ const snap = (position) => Math.max(2 * GRID_PX, Math.round(position / GRID_PX) 
 
 export class Canvas {
     #sheet = h("div", { class: "flow-sheet" });
-    #empty = emptyState("flow", "Start with a source", "Drag one here from the palette, or click it. Then add steps and a result.");
-    element = h("div", { class: "flow-canvas", role: "group", "aria-label": "Canvas", tabindex: -1 }, this.#sheet, this.#empty);
+    #empty = emptyState(
+        "flow",
+        "Start with a source",
+        "Drag one here from the palette, or click it. Then add steps and a result.",
+    );
+    element = h(
+        "div",
+        { class: "flow-canvas", role: "group", "aria-label": "Canvas", tabindex: -1 },
+        this.#sheet,
+        this.#empty,
+    );
     /** @type {Map<string, HTMLElement>} By id and kind. */
     #elements = new Map();
     /** @type {Port | null} The first of two clicks that make a wire. */
@@ -42,6 +51,7 @@ export class Canvas {
         this.wires = new Wires(draft, nameOf, editable);
         this.#sheet.append(...this.wires.elements);
         ["change", "check", "select"].forEach((name) => draft.addEventListener(name, () => this.draw()));
+        draft.catalog.addEventListener("peek", () => this.draw());
         activity.addEventListener("change", () => this.draw());
         this.element.addEventListener("keydown", (event) => event.key === "Escape" && this.#arm(null));
         this.element.addEventListener("click", ({ target }) => {
@@ -60,8 +70,12 @@ export class Canvas {
     draw() {
         const { boxes } = this.draft.graph;
         const old = this.#elements;
-        this.#elements = new Map(boxes.map((box) => [`${box.id} ${box.kind}`,
-            old.get(`${box.id} ${box.kind}`) ?? this.#sheet.appendChild(this.#newElement(box))]));
+        this.#elements = new Map(
+            boxes.map((box) => [
+                `${box.id} ${box.kind}`,
+                old.get(`${box.id} ${box.kind}`) ?? this.#sheet.appendChild(this.#newElement(box)),
+            ]),
+        );
         old.forEach((element, key) => this.#elements.has(key) || element.remove());
         [...this.#elements.values()].forEach((element, i) => this.#fill(element, boxes[i]));
         this.#sheet.style.width = `${Math.max(0, ...boxes.map(({ x }) => x)) + BOX.width + MARGIN}px`;
@@ -75,23 +89,37 @@ export class Canvas {
     /** @param {Box} box */
     #newElement(box) {
         const { id, role, kind } = box;
-        const ports = [role !== "source" && "in", kind === "join" && "side", role !== "result" && "out"].flatMap((port) => port || []);
-        return h("div", { class: `flow-box ${role}`, "data-id": id },
-            h("button", {
-                type: "button",
-                class: "flow-body",
-                onclick: () => (this.#armed ? this.#finishWire(this.#armed, id) : this.draft.select(this.#box(id))),
-                onpointerdown: this.editable && ((press) => this.#move(press, this.#box(id))),
-                onkeydown: this.editable && ((event) => this.#key(event, this.#box(id))),
-            }, icon(kindOf(box).icon), h("strong"), h("small", { class: "flow-rate" }), h("span", { id: `flow-box-${id}` })),
-            ports.map((port) => h("button", {
-                type: "button",
-                class: "flow-port",
-                "data-port": port,
-                disabled: !this.editable,
-                onclick: () => (this.#armed ? this.#finishWire(this.#armed, id, port) : this.#arm({ id, port })),
-                onpointerdown: this.editable && ((press) => this.#pull(press, { id, port })),
-            })));
+        const ports = [role !== "source" && "in", kind === "join" && "side", role !== "result" && "out"].flatMap(
+            (port) => port || [],
+        );
+        return h(
+            "div",
+            { class: `flow-box ${role}`, "data-id": id },
+            h(
+                "button",
+                {
+                    type: "button",
+                    class: "flow-body",
+                    onclick: () => (this.#armed ? this.#finishWire(this.#armed, id) : this.draft.select(this.#box(id))),
+                    onpointerdown: this.editable && ((press) => this.#move(press, this.#box(id))),
+                    onkeydown: this.editable && ((event) => this.#key(event, this.#box(id))),
+                },
+                icon(kindOf(box).icon),
+                h("strong"),
+                h("small", { class: "flow-rate" }),
+                h("span", { id: `flow-box-${id}` }),
+            ),
+            ports.map((port) =>
+                h("button", {
+                    type: "button",
+                    class: "flow-port",
+                    "data-port": port,
+                    disabled: !this.editable,
+                    onclick: () => (this.#armed ? this.#finishWire(this.#armed, id, port) : this.#arm({ id, port })),
+                    onpointerdown: this.editable && ((press) => this.#pull(press, { id, port })),
+                }),
+            ),
+        );
     }
 
     /** @param {HTMLElement} element @param {Box} box */
@@ -108,7 +136,10 @@ export class Canvas {
         body.setAttribute("aria-pressed", String(box === this.draft.selected));
         for (const port of ports) {
             port.setAttribute("aria-label", `${PORT_LABELS[String(port.dataset.port)]} ${nameOf(box)}`);
-            port.setAttribute("aria-pressed", String(this.#armed?.id === box.id && this.#armed.port === port.dataset.port));
+            port.setAttribute(
+                "aria-pressed",
+                String(this.#armed?.id === box.id && this.#armed.port === port.dataset.port),
+            );
         }
     }
 
@@ -116,8 +147,12 @@ export class Canvas {
     reveal(box) {
         const { offsetLeft } = this.#sheet;
         const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.element;
-        const within = (/** @type {number[]} */ ...[now, start, size, room]) => Math.min(start - MARGIN, Math.max(now, start + size + MARGIN - room));
-        this.element.scrollTo(within(scrollLeft, offsetLeft + box.x, BOX.width, clientWidth), within(scrollTop, box.y, BOX.height, clientHeight));
+        const within = (/** @type {number[]} */ ...[now, start, size, room]) =>
+            Math.min(start - MARGIN, Math.max(now, start + size + MARGIN - room));
+        this.element.scrollTo(
+            within(scrollLeft, offsetLeft + box.x, BOX.width, clientWidth),
+            within(scrollTop, box.y, BOX.height, clientHeight),
+        );
     }
 
     /** @param {PointerEvent} event */
@@ -133,8 +168,9 @@ export class Canvas {
      */
     spotAt(event) {
         const { x, y } = this.#point(event);
-        return document.elementsFromPoint(event.clientX, event.clientY).includes(this.element) ?
-            { x: snap(x - BOX.width / 2), y: snap(y - BOX.height / 2) } : null;
+        return document.elementsFromPoint(event.clientX, event.clientY).includes(this.element)
+            ? { x: snap(x - BOX.width / 2), y: snap(y - BOX.height / 2) }
+            : null;
     }
 
     /** @param {PointerEvent} event */
@@ -148,26 +184,31 @@ export class Canvas {
         const { graph } = this.draft;
         const start = { x: box.x, y: box.y };
         const grip = this.#point(press);
-        const aim = (/** @type {PointerEvent | null} */ event) => this.wires.under(box.role === "step" ? event : null, box);
-        drag(press, (event) => {
-            const { x, y } = this.#point(event);
-            this.#sheet.style.marginLeft = `${this.#sheet.offsetLeft}px`; // or it would centre itself under the pointer
-            Object.assign(box, { x: snap(start.x + x - grip.x), y: snap(start.y + y - grip.y) });
-            this.draw();
-            aim(event);
-        }, (event) => {
-            const wire = aim(event);
-            this.#sheet.style.marginLeft = "";
-            Object.assign(box, event ? {} : start);
-            if (wire) {
-                detach(graph, box);
-                insertAfter(graph, this.#box(wire.from), box);
-                (graph.arranged ? place : tidy)(graph, box, { x: box.x, y: box.y });
-            }
-            graph.arranged = graph.arranged || (event !== null && !wire);
-            this.draft.select(box);
-            this.draft.edited();
-        });
+        const aim = (/** @type {PointerEvent | null} */ event) =>
+            this.wires.under(box.role === "step" ? event : null, box);
+        drag(
+            press,
+            (event) => {
+                const { x, y } = this.#point(event);
+                this.#sheet.style.marginLeft = `${this.#sheet.offsetLeft}px`; // or it would centre itself under the pointer
+                Object.assign(box, { x: snap(start.x + x - grip.x), y: snap(start.y + y - grip.y) });
+                this.draw();
+                aim(event);
+            },
+            (event) => {
+                const wire = aim(event);
+                this.#sheet.style.marginLeft = "";
+                Object.assign(box, event ? {} : start);
+                if (wire) {
+                    detach(graph, box);
+                    insertAfter(graph, this.#box(wire.from), box);
+                    (graph.arranged ? place : tidy)(graph, box, { x: box.x, y: box.y });
+                }
+                graph.arranged = graph.arranged || (event !== null && !wire);
+                this.draft.select(box);
+                this.draft.edited();
+            },
+        );
     }
 
     /** @param {KeyboardEvent} event @param {Box} box */
@@ -207,15 +248,20 @@ export class Canvas {
     #pull(press, start) {
         const box = this.#box(start.id);
         const fixed = start.port === "out" ? outlet(box) : inlet(box, start.port === "side");
-        drag(press, (event) => {
-            this.element.classList.add("wiring");
-            this.wires.trail(...(start.port === "out" ? [fixed, this.#point(event)] : [this.#point(event), fixed]));
-        }, (event) => {
-            const other = event && this.boxAt(event);
-            const port = event && document.elementFromPoint(event.clientX, event.clientY)?.getAttribute("data-port");
-            this.wires.trail();
-            this.#finishWire(start, other?.id ?? start.id, port ?? undefined);
-        });
+        drag(
+            press,
+            (event) => {
+                this.element.classList.add("wiring");
+                this.wires.trail(...(start.port === "out" ? [fixed, this.#point(event)] : [this.#point(event), fixed]));
+            },
+            (event) => {
+                const other = event && this.boxAt(event);
+                const port =
+                    event && document.elementFromPoint(event.clientX, event.clientY)?.getAttribute("data-port");
+                this.wires.trail();
+                this.#finishWire(start, other?.id ?? start.id, port ?? undefined);
+            },
+        );
     }
 
     /**
@@ -233,7 +279,8 @@ export class Canvas {
             return;
         }
         const fedAlready = graph.wires.some((wire) => wire.to === to.id && !wire.side && wire.from !== from.id);
-        const side = [start.port, port].includes("side") ||
+        const side =
+            [start.port, port].includes("side") ||
             (start.port === "out" && !port && to.kind === "join" && from.role === "source" && fedAlready);
         const refusal = objection(graph, from, to, side);
         if (refusal) {

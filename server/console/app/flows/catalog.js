@@ -9,7 +9,8 @@ const MAX_EXAMPLES = 20;
 const PARTS = `SELECT 'stream' AS kind, name, time_column AS detail FROM weir_streams
     UNION ALL SELECT 'flow', name, NULL FROM weir_flows
     UNION ALL SELECT kind, name, iif(kind = 'source', target, definition) FROM weir_connectors ORDER BY 2`;
-const TABLES = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')" +
+const TABLES =
+    "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')" +
     " AND name NOT GLOB 'weir_*' AND name NOT GLOB 'sqlite_*' ORDER BY name";
 
 export class Catalog extends EventTarget {
@@ -17,6 +18,8 @@ export class Catalog extends EventTarget {
     #parts = [];
     /** @type {Map<string, Rows>} */
     #peeks = new Map();
+    /** Those of the peeks that are current, or on their way. */
+    #fetched = new Set();
     /** @type {string[]} */
     tables = [];
 
@@ -36,8 +39,10 @@ export class Catalog extends EventTarget {
     async refresh() {
         const [parts, tables] = await Promise.all([weir().sql(PARTS), weir().sql(TABLES)]);
         this.#parts = objectsOf(parts);
-        this.tables = objectsOf(tables).map(({ name }) => name).filter((name) => this.timeOf(name) === undefined);
-        this.#peeks.clear();
+        this.tables = objectsOf(tables)
+            .map(({ name }) => name)
+            .filter((name) => this.timeOf(name) === undefined);
+        this.#fetched.clear();
         this.dispatchEvent(new Event("change"));
     }
 
@@ -53,15 +58,21 @@ export class Catalog extends EventTarget {
 
     /** With those that a source will make when its first row comes. */
     get streams() {
-        const awaited = this.#of("source").map(({ detail }) => detail)
+        const awaited = this.#of("source")
+            .map(({ detail }) => detail)
             .filter((name) => name && !name.includes(":") && !this.isTable(name) && this.timeOf(name) === undefined);
-        return [...new Set([...this.#of("stream").map(({ name }) => name), ...awaited])].filter((name) => !name.startsWith("weir_"));
+        return [...new Set([...this.#of("stream").map(({ name }) => name), ...awaited])].filter(
+            (name) => !name.startsWith("weir_"),
+        );
     }
 
     get models() {
         const names = (/** @type {{name: string}[]} */ fields) => fields.map(({ name }) => name);
-        return this.#of("model").map(({ name, detail }) =>
-            ({ name, inputs: names(JSON.parse(detail).inputs), outputs: names(JSON.parse(detail).outputs) }));
+        return this.#of("model").map(({ name, detail }) => ({
+            name,
+            inputs: names(JSON.parse(detail).inputs),
+            outputs: names(JSON.parse(detail).outputs),
+        }));
     }
 
     /** @param {string} kind @returns {string[]} */
@@ -75,7 +86,9 @@ export class Catalog extends EventTarget {
      * @param {string} stream
      */
     fillers(stream) {
-        return this.#of("source").filter(({ detail }) => detail === stream).map(({ name }) => name);
+        return this.#of("source")
+            .filter(({ detail }) => detail === stream)
+            .map(({ name }) => name);
     }
 
     /**
@@ -109,12 +122,17 @@ export class Catalog extends EventTarget {
      */
     peek(name) {
         const known = this.#peeks.get(name) ?? { columns: [], rows: [] };
-        if (!this.#peeks.has(name) && (this.isTable(name) || this.timeOf(name))) {
-            this.#peeks.set(name, known);
-            weir().sql(this.recentRows(name, PEEKED_ROWS)).then((rows) => {
-                this.#peeks.set(name, rows);
-                this.dispatchEvent(new Event("peek"));
-            }, () => this.#peeks.delete(name));
+        if (!this.#fetched.has(name) && (this.isTable(name) || this.timeOf(name))) {
+            this.#fetched.add(name);
+            weir()
+                .sql(this.recentRows(name, PEEKED_ROWS))
+                .then(
+                    (rows) => {
+                        this.#peeks.set(name, rows);
+                        this.dispatchEvent(new Event("peek"));
+                    },
+                    () => this.#fetched.delete(name),
+                );
         }
         return known;
     }
@@ -132,7 +150,11 @@ export class Catalog extends EventTarget {
      * @param {string} column
      */
     examples(streams, column) {
-        const values = streams.map((name) => this.peek(name)).flatMap(({ columns, rows }) => rows.map((row) => row[columns.indexOf(column)]));
-        return [...new Set(values.flatMap((value) => (typeof value === "string" ? value : [])))].slice(0, MAX_EXAMPLES).sort();
+        const values = streams
+            .map((name) => this.peek(name))
+            .flatMap(({ columns, rows }) => rows.map((row) => row[columns.indexOf(column)]));
+        return [...new Set(values.flatMap((value) => (typeof value === "string" ? value : [])))]
+            .slice(0, MAX_EXAMPLES)
+            .sort();
     }
 }

@@ -21,7 +21,8 @@ import { writeSteps, writeTargets } from "./text.js";
 export const noFindings = () => ({ columns: new Map(), issues: new Map(), targets: new Map() });
 
 /** @param {string} name @param {string} text */
-export const dryRun = (name, text) => rest("POST", `v1/flow-checks/${encodeURIComponent(name || "flow")}`, { body: text });
+export const dryRun = (name, text) =>
+    rest("POST", `v1/flow-checks/${encodeURIComponent(name || "flow")}`, { body: text });
 
 /** @param {{message: string, hint?: string}} error @returns {Issue} */
 export function issueOf({ message, hint }) {
@@ -32,7 +33,9 @@ export function issueOf({ message, hint }) {
 /** @param {Draft} draft @param {Box} box */
 function unwired({ graph, line, catalog }, box) {
     if (box.role === "source") {
-        return catalog.isTable(box.model.name) ? "Wire it to the side of a Join." : "Wire it to the first step, or to the side of a Join.";
+        return catalog.isTable(box.model.name)
+            ? "Wire it to the side of a Join."
+            : "Wire it to the first step, or to the side of a Join.";
     }
     if (box.role === "result" && before(graph, box).length > 0 && line.steps.length > 0) {
         return "Results follow the last step. For a branch, make a second flow.";
@@ -52,14 +55,22 @@ export function ownIssues(draft) {
     const issues = new Map();
     for (const box of graph.boxes) {
         const { role, kind, model } = box;
-        const awaited = role === "source" && !catalog.timeOf(model.name) && catalog.fillers(model.name).length > 0 && !catalog.isTable(model.name);
-        const lacking = (!parts.includes(box) && unwired(draft, box)) ||
+        const awaited =
+            role === "source" &&
+            !catalog.timeOf(model.name) &&
+            catalog.fillers(model.name).length > 0 &&
+            !catalog.isTable(model.name);
+        const lacking =
+            (!parts.includes(box) && unwired(draft, box)) ||
             (awaited && "Waiting for its first row, which will tell its columns.") ||
             (line.sources.length === 0 && box === line.steps[0] && "Wire a source to it.") ||
             (role === "step" ? STEPS[kind].lacks?.(model) : role === "result" && RESULTS[kind].lacks(model));
         if (lacking) {
             issues.set(box.id, { message: lacking, unfinished: true });
-        } else if (role !== "source" && !isOneStep(role === "step" ? STEPS[kind].write(model) : writeTargets([model]))) {
+        } else if (
+            role !== "source" &&
+            !isOneStep(role === "step" ? STEPS[kind].write(model) : writeTargets([model]))
+        ) {
             issues.set(box.id, { message: "A quote or parenthesis is not closed, or there is a ; or |>." });
         }
     }
@@ -74,8 +85,8 @@ export function ownIssues(draft) {
  * @param {string} text
  */
 function culprit(boxes, error, text) {
-    const rest = new TextDecoder().decode(new TextEncoder().encode(text).slice((error.position ?? 1) - 1));
-    const named = boxes.find(({ model }) => rest.replace(/^"/, "").match(/^[^\s,"]*/)?.[0] === model.name);
+    const blamed = new TextDecoder().decode(new TextEncoder().encode(text).slice((error.position ?? 1) - 1));
+    const named = boxes.find(({ model }) => blamed.replace(/^"/, "").match(/^[^\s,"]*/)?.[0] === model.name);
     return named ?? boxes.find(({ model }) => model.gets === "some") ?? boxes[0];
 }
 
@@ -94,17 +105,29 @@ export async function findIssues(draft) {
         return findings;
     }
     const free = (/** @type {string} */ wanted) => freeName(wanted, [...catalog.names("stream"), ...catalog.tables]);
-    const standIns = line.results.map(({ model }) => ({ ...model, name: draft.saved?.made.includes(model.name) ? free(`${model.name}_check`) : model.name }));
-    const names = line.results.map(({ model }) => model.name.toLowerCase());
-    const text = [...writeSteps({ ...line, results: [] }).slice(0, ready < 0 ? undefined : ready),
-        ready < 0 ? writeTargets(standIns) : `INTO ${free("results")}`].join("\n|> ");
+    const standIns = line.results.map(({ model }) => ({
+        ...model,
+        name: draft.saved?.made.includes(model.name) ? free(`${model.name}_check`) : model.name,
+    }));
+    const names = line.results.map(({ model }) => model.name);
+    const text = [
+        ...writeSteps({ ...line, results: [] }).slice(0, ready < 0 ? undefined : ready),
+        ready < 0 ? writeTargets(standIns) : `INTO ${free("results")}`,
+    ].join("\n|> ");
     const report = await dryRun(name, text);
-    owners.slice(0, ready < 0 ? -1 : ready).forEach((boxes, i) => report.steps[i]?.columns &&
-        boxes.forEach(({ id }) => findings.columns.set(id, report.steps[i].columns)));
+    owners
+        .slice(0, ready < 0 ? -1 : ready)
+        .forEach(
+            (boxes, i) =>
+                report.steps[i]?.columns &&
+                boxes.forEach(({ id }) => findings.columns.set(id, report.steps[i].columns)),
+        );
     standIns.forEach((standIn, i) => {
-        const target = report.targets.find((/** @type {any} */ each) => each.name.toLowerCase() === standIn.name.toLowerCase());
+        const target = report.targets.find(
+            (/** @type {any} */ each) => each.name.toLowerCase() === standIn.name.toLowerCase(),
+        );
         if (ready < 0 && target) {
-            findings.targets.set(names[i], { ...target, name: standIn.name === target.name && line.results[i].model.name || target.name });
+            findings.targets.set(names[i].toLowerCase(), { ...target, name: names[i] });
         }
     });
     const step = report.failed_step - 1;

@@ -56,19 +56,29 @@ export function readCondition(text) {
 
 /** @param {Condition} condition */
 export function writeCondition({ joiner, parts }) {
-    return parts.filter(isFilled).map(({ column, test, value }) => {
-        if (test === "") {
-            return parts.length > 1 && joiner === "AND" && mentions(value, "OR") ? `(${value})` : value;
-        }
-        const operands = [column, value];
-        return test.replace(/ ?\( | ,| \)/g, (symbol) => symbol.trim()).replace(/\$/g, () => String(operands.shift()));
-    }).join(` ${joiner} `);
+    return parts
+        .filter(isFilled)
+        .map(({ column, test, value }) => {
+            if (test === "") {
+                return parts.length > 1 && joiner === "AND" && mentions(value, "OR") ? `(${value})` : value;
+            }
+            const operands = [column, value];
+            return test
+                .replace(/ ?\( | ,| \)/g, (symbol) => symbol.trim())
+                .replace(/\$/g, () => String(operands.shift()));
+        })
+        .join(` ${joiner} `);
 }
 
 /** @param {Condition} condition */
 export function sayCondition({ joiner, parts }) {
-    return parts.filter(isFilled).map(({ column, test, value }) => (test === "" ? value :
-        `${unquote(column)} ${TESTS.find(([each]) => each === test)?.[1]} ${takesValue(test) ? unquote(value) : ""}`.trim()))
+    return parts
+        .filter(isFilled)
+        .map(({ column, test, value }) =>
+            test === ""
+                ? value
+                : `${unquote(column)} ${TESTS.find(([each]) => each === test)?.[1]} ${takesValue(test) ? unquote(value) : ""}`.trim(),
+        )
         .join(` ${joiner.toLowerCase()} `);
 }
 
@@ -94,15 +104,22 @@ function comparisonForm(form, part) {
     const requote = () => {
         part.value = store(unquote(part.value));
     };
-    return [form.column("Column", part, "column", { then: requote }), test, takesValue(part.test) &&
-        form.text("Value", part, "value", { show: unquote, store, offer: form.examples(unquote(part.column)) })];
+    return [
+        form.column("Column", part, "column", { then: requote }),
+        test,
+        takesValue(part.test) &&
+            form.text("Value", part, "value", { show: unquote, store, offer: form.examples(unquote(part.column)) }),
+    ];
 }
 
 /** @param {import("./controls.js").Form} form @param {Condition} condition */
 export function conditionForm(form, condition) {
     return [
-        condition.parts.length > 1 && form.choice("A row must meet", condition, "joiner",
-            [["AND", "all of these conditions"], ["OR", "any of these conditions"]]),
+        condition.parts.length > 1 &&
+            form.choice("A row must meet", condition, "joiner", [
+                ["AND", "all of these conditions"],
+                ["OR", "any of these conditions"],
+            ]),
         form.list("condition", condition.parts, blankComparison, (part) => comparisonForm(form, part)),
     ];
 }

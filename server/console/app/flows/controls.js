@@ -9,8 +9,16 @@ import { same, sqlName, unquote } from "./sql.js";
 /** @typedef {import("../lib/dom.js").Child} Child */
 /** @typedef {readonly (string | readonly [string, string])[]} Choices */
 
-const UNITS = [["ms", "milliseconds"], ["s", "seconds"], ["m", "minutes"], ["h", "hours"], ["d", "days"], ["w", "weeks"],
-    ["mo", "months"], ["y", "years"]];
+const UNITS = [
+    ["ms", "milliseconds"],
+    ["s", "seconds"],
+    ["m", "minutes"],
+    ["h", "hours"],
+    ["d", "days"],
+    ["w", "weeks"],
+    ["mo", "months"],
+    ["y", "years"],
+];
 let lastList = 0;
 
 /** @param {Column | undefined} column */
@@ -69,16 +77,36 @@ export class Form {
      * @param {{help?: string, placeholder?: string, code?: boolean, type?: string, offer?: string[],
      *     show?: (stored: string) => string, store?: (typed: string) => string}} options
      */
-    text(label, model, key, { help, placeholder, code, type, offer = [], show = String, store = (typed) => typed.trim() } = {}) {
+    text(
+        label,
+        model,
+        key,
+        { help, placeholder, code, type, offer = [], show = String, store = (typed) => typed.trim() } = {},
+    ) {
         const id = offer.length > 0 && `offers-${++lastList}`;
-        const input = h("input", { class: code && "mono", type, placeholder, list: id, autocomplete: "off", spellcheck: "false" });
+        const input = h("input", {
+            class: code && "mono",
+            type,
+            placeholder,
+            list: id,
+            autocomplete: "off",
+            spellcheck: "false",
+        });
         input.value = show(model[key] ?? "");
         input.addEventListener("input", () => {
             model[key] = store(input.value);
             this.changed();
         });
         const whole = field(label, input, help);
-        whole.append(id ? h("datalist", { id }, offer.map((value) => h("option", { value }))) : "");
+        whole.append(
+            id
+                ? h(
+                      "datalist",
+                      { id },
+                      offer.map((value) => h("option", { value })),
+                  )
+                : "",
+        );
         return whole;
     }
 
@@ -93,12 +121,28 @@ export class Form {
         const whole = this.text(label, model, key, { code: true, placeholder });
         const input = /** @type {HTMLInputElement} */ (whole.querySelector("input"));
         const insert = (/** @type {Column} */ column) => {
-            input.setRangeText(reference(column, this.columns), input.selectionStart ?? 0, input.selectionEnd ?? 0, "end");
+            input.setRangeText(
+                reference(column, this.columns),
+                input.selectionStart ?? 0,
+                input.selectionEnd ?? 0,
+                "end",
+            );
             input.focus();
             input.dispatchEvent(new Event("input"));
         };
-        whole.append(h("div", { class: "chips" }, this.columns.map((column) => h("button",
-            { type: "button", title: `Insert ${column.name}`, onclick: () => insert(column) }, column.name))));
+        whole.append(
+            h(
+                "div",
+                { class: "chips" },
+                this.columns.map((column) =>
+                    h(
+                        "button",
+                        { type: "button", title: `Insert ${column.name}`, onclick: () => insert(column) },
+                        column.name,
+                    ),
+                ),
+            ),
+        );
         return whole;
     }
 
@@ -113,9 +157,13 @@ export class Form {
      */
     choice(label, model, key, choices, { help, then } = {}) {
         const before = String(model[key] ?? "");
-        const chosen = choices.map((each) => (typeof each === "string" ? each : each[0]))
+        const chosen = choices
+            .map((each) => (typeof each === "string" ? each : each[0]))
             .find((value) => value === before || same(value, before));
-        const control = select(chosen === undefined ? [[before, before || "Choose…"], ...choices] : choices, chosen ?? before);
+        const control = select(
+            chosen === undefined ? [[before, before || "Choose…"], ...choices] : choices,
+            chosen ?? before,
+        );
         control.addEventListener("change", () => {
             model[key] = control.value;
             then?.(before);
@@ -154,11 +202,27 @@ export class Form {
     several(label, model, key, choices = this.columnChoices()) {
         /** @type {string[]} */
         const chosen = model[key];
-        const others = chosen.filter((sql) => !choices.some(([value]) => same(value, sql))).map((sql) => [sql, unquote(sql)]);
-        return h("fieldset", {}, h("legend", {}, label), h("div", { class: "checks" },
-            [...choices, ...others].map(([value, text]) => this.check(text, chosen.some((sql) => same(sql, value)), (on) => {
-                model[key] = on ? [...chosen, value] : chosen.filter((sql) => !same(sql, value));
-            }))));
+        const others = chosen
+            .filter((sql) => !choices.some(([value]) => same(value, sql)))
+            .map((sql) => [sql, unquote(sql)]);
+        return h(
+            "fieldset",
+            {},
+            h("legend", {}, label),
+            h(
+                "div",
+                { class: "checks" },
+                [...choices, ...others].map(([value, text]) =>
+                    this.check(
+                        text,
+                        chosen.some((sql) => same(sql, value)),
+                        (on) => {
+                            model[key] = on ? [...chosen, value] : chosen.filter((sql) => !same(sql, value));
+                        },
+                    ),
+                ),
+            ),
+        );
     }
 
     /**
@@ -199,9 +263,26 @@ export class Form {
             action();
             this.reshaped();
         };
-        return h("div", { class: "entries" },
-            items.map((item, i) => h("div", { class: "entry", role: "group", "aria-label": `${noun} ${i + 1}` }, ...draw(item),
-                button(`Remove this ${noun}`, edit(() => items.splice(i, 1)), { kind: "quiet", icon: "close", bare: true }))),
-            button(`Add a ${noun}`, edit(() => items.push(blank())), { icon: "plus" }));
+        return h(
+            "div",
+            { class: "entries" },
+            items.map((item, i) =>
+                h(
+                    "div",
+                    { class: "entry", role: "group", "aria-label": `${noun} ${i + 1}` },
+                    ...draw(item),
+                    button(
+                        `Remove this ${noun}`,
+                        edit(() => items.splice(i, 1)),
+                        { kind: "quiet", icon: "close", bare: true },
+                    ),
+                ),
+            ),
+            button(
+                `Add a ${noun}`,
+                edit(() => items.push(blank())),
+                { icon: "plus" },
+            ),
+        );
     }
 }

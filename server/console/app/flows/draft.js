@@ -89,7 +89,10 @@ export class Draft extends EventTarget {
             this.#history.pop();
         }
         this.#lastEdit = { at: now, of };
-        this.#history = [...this.#history.filter((each, i, all) => i + 1 < all.length || each !== this.snapshot), this.snapshot].slice(-MAX_UNDO_STEPS);
+        this.#history = [
+            ...this.#history.filter((each, i, all) => i + 1 < all.length || each !== this.snapshot),
+            this.snapshot,
+        ].slice(-MAX_UNDO_STEPS);
         this.#announce();
     }
 
@@ -155,7 +158,8 @@ export class Draft extends EventTarget {
      * @param {Box} result
      */
     titleOf(result) {
-        const titleOf = (/** @type {Box} */ { model }) => model.title || this.name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+        const titleOf = (/** @type {Box} */ { model }) =>
+            model.title || this.name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
         const twins = this.line.results.filter((each) => isView(each) && titleOf(each) === titleOf(result));
         return twins.indexOf(result) > 0 ? `${titleOf(result)} ${twins.indexOf(result) + 1}` : titleOf(result);
     }
@@ -168,7 +172,12 @@ export class Draft extends EventTarget {
     runningStep(box) {
         const { sources, steps, results } = this.line;
         const place = [sources, ...steps.map((step) => [step]), results].findIndex((boxes) => boxes.includes(box));
-        return place >= 0 && writeSteps(this.line).slice(0, place + 1).every((text, i) => text === this.saved?.steps[i]) ? place : -1;
+        return place >= 0 &&
+            writeSteps(this.line)
+                .slice(0, place + 1)
+                .every((text, i) => text === this.saved?.steps[i])
+            ? place
+            : -1;
     }
 
     /**
@@ -178,8 +187,16 @@ export class Draft extends EventTarget {
      * @param {string[]} [others]
      */
     freeTarget(suffix, others = this.line.results.map(({ model }) => model.name)) {
-        const stem = this.name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "_").replace(/^(_|weir_|sqlite_)+|_$/g, "") || "flow";
-        return freeName(`${stem}_${suffix}`, [...others, ...["stream", "sink"].flatMap((kind) => this.catalog.names(kind)), ...this.catalog.tables]);
+        const stem =
+            this.name
+                .toLowerCase()
+                .replace(/[^\p{L}\p{N}]+/gu, "_")
+                .replace(/^(_|weir_|sqlite_)+|_$/g, "") || "flow";
+        return freeName(`${stem}_${suffix}`, [
+            ...others,
+            ...["stream", "sink"].flatMap((kind) => this.catalog.names(kind)),
+            ...this.catalog.tables,
+        ]);
     }
 
     /** Tables and charts read a stored result that gets the same rows, or else share a target of their own. */
@@ -191,7 +208,10 @@ export class Draft extends EventTarget {
         for (const box of results.filter(({ kind }) => kind !== "store")) {
             const { model } = box;
             const kept = this.saved?.made.includes(model.name) && !taken.includes(model.name) && model.name;
-            model.name = kept || (isView(box) && shared.get(branchOf(model))) || this.freeTarget(isView(box) ? "results" : "alerts", taken);
+            model.name =
+                kept ||
+                (isView(box) && shared.get(branchOf(model))) ||
+                this.freeTarget(isView(box) ? "results" : "alerts", taken);
             taken.push(model.name);
             if (isView(box)) {
                 shared.set(branchOf(model), model.name);
@@ -202,12 +222,19 @@ export class Draft extends EventTarget {
     #derive() {
         this.line = lineOf(this.graph);
         if (!this.named) {
-            this.name = freeName(this.line.sources.length > 0 ? `${this.line.sources[0].model.name}_flow` : "flow", this.catalog.names("flow"));
+            this.name = freeName(
+                this.line.sources.length > 0 ? `${this.line.sources[0].model.name}_flow` : "flow",
+                this.catalog.names("flow"),
+            );
         }
         for (const join of this.graph.boxes.filter(({ kind }) => kind === "join")) {
             const other = before(this.graph, join, true)[0]?.model.name ?? "";
             if (other !== join.model.other) {
-                join.model.how = this.catalog.isTable(other) ? "table" : join.model.how === "latest" ? "latest" : "within";
+                join.model.how = this.catalog.isTable(other)
+                    ? "table"
+                    : join.model.how === "latest"
+                      ? "latest"
+                      : "within";
                 join.model.other = other;
             }
         }
@@ -237,8 +264,10 @@ export class Draft extends EventTarget {
 
     #check() {
         const number = ++this.#checks;
-        this.#checking = new Promise((resolve) => setTimeout(resolve, this.#lastEdit.of === undefined ? 0 : CHECK_DELAY_MS)).then(async () => {
-            const findings = number === this.#checks && await this.#find();
+        this.#checking = new Promise((resolve) =>
+            setTimeout(resolve, this.#lastEdit.of === undefined ? 0 : CHECK_DELAY_MS),
+        ).then(async () => {
+            const findings = number === this.#checks && (await this.#find());
             if (findings && number === this.#checks) {
                 this.findings = findings;
                 this.dispatchEvent(new Event("check"));

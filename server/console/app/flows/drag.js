@@ -17,16 +17,24 @@ export function drag(press, move, end) {
     const finish = (/** @type {PointerEvent | null} */ event) => {
         listening.abort();
         if (moved) {
-            addEventListener("click", (click) => click.stopPropagation(), { capture: true, once: true, signal: AbortSignal.timeout(0) });
+            addEventListener("click", (click) => click.stopPropagation(), {
+                capture: true,
+                once: true,
+                signal: AbortSignal.timeout(0),
+            });
             end(event);
         }
     };
-    addEventListener("pointermove", (event) => {
-        moved = moved || Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > SLACK_PX;
-        if (moved && event.pointerId === press.pointerId) {
-            move(event);
-        }
-    }, { signal });
+    addEventListener(
+        "pointermove",
+        (event) => {
+            moved = moved || Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > SLACK_PX;
+            if (moved && event.pointerId === press.pointerId) {
+                move(event);
+            }
+        },
+        { signal },
+    );
     addEventListener("pointerup", finish, { signal });
     addEventListener("pointercancel", () => finish(null), { signal });
     addEventListener("keydown", (event) => event.key === "Escape" && finish(null), { signal });

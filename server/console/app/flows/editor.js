@@ -42,16 +42,34 @@ class Editor {
 
     mount() {
         const { page, draft, canvas } = this;
-        const undo = button("Undo", () => this.#undo(), { icon: "undo", bare: true });
-        const tools = h("div", { class: "flow-tools" }, undo, button("Tidy up", () => {
-            tidy(draft.graph);
-            draft.edited();
-        }));
+        const undo = button("Undo", () => this.#undo(), { kind: "quiet", icon: "undo", bare: true });
+        const tools = h(
+            "div",
+            { class: "flow-tools" },
+            undo,
+            button(
+                "Tidy up",
+                () => {
+                    tidy(draft.graph);
+                    draft.edited();
+                },
+                { kind: "quiet" },
+            ),
+        );
         page.root.classList.add("flow-page");
-        show(page.root, h("header", { class: "page-head" }, h("div", { class: "row" }, this.#title, this.#state), this.#actions), this.#trouble,
-            h("div", { class: `flow-editor ${this.#editable ? "" : "readonly"}` }, this.#editable && palette(canvas, this.query),
-                h("div", { class: "flow-stage" }, canvas.element, this.#editable && tools), this.inspector.element,
-                panel(draft, this.#editable, page.signal)));
+        show(
+            page.root,
+            h("header", { class: "page-head" }, h("div", { class: "row" }, this.#title, this.#state), this.#actions),
+            this.#trouble,
+            h(
+                "div",
+                { class: `flow-editor ${this.#editable ? "" : "readonly"}` },
+                this.#editable && palette(canvas, this.query),
+                canvas.element,
+                this.inspector.element,
+                panel(draft, this.#editable && tools, page.signal),
+            ),
+        );
         page.hasUnsavedWork = () => this.#editable && draft.dirty;
         this.#name.addEventListener("input", () => {
             Object.assign(draft, { name: this.#name.value.trim(), named: true });
@@ -84,7 +102,10 @@ class Editor {
     }
 
     #drawHead() {
-        const { draft, activity: { flow } } = this;
+        const {
+            draft,
+            activity: { flow },
+        } = this;
         const stopped = flow?.state === "paused" || flow?.state === "failed";
         const key = JSON.stringify([Boolean(draft.saved), stopped, this.projects]);
         if (this.#name.value.trim() !== draft.name) {
@@ -99,17 +120,31 @@ class Editor {
             return;
         }
         this.#shown = key;
-        show(this.#title, h("a", { href: link(["flows"]) }, "Flows"), h("span", { class: "muted" }, "/"),
-            h("h1", { class: !draft.saved && "unseen" }, draft.saved ? draft.name : "New flow"), !draft.saved && this.#name);
+        show(
+            this.#title,
+            h("a", { href: link(["flows"]) }, "Flows"),
+            h("span", { class: "muted" }, "/"),
+            h("h1", { class: !draft.saved && "unseen" }, draft.saved ? draft.name : "New flow"),
+            !draft.saved && this.#name,
+        );
         const running = this.#editable && draft.saved !== null;
-        show(this.#actions,
-            this.projects.length > 0 && h("a", { class: "button", href: link(["dashboards", this.projects[0]]) }, "Go to the dashboard"),
-            running && this.projects.length === 0 && button("Add to a dashboard", () => this.#addToDashboard(), { icon: "dashboard" }),
-            running && button(stopped ? "Resume" : "Pause", () => rest("POST", `${flowPath(draft.name)}/${stopped ? "resume" : "pause"}`),
-                { icon: stopped ? "play" : "pause" }),
+        show(
+            this.#actions,
+            this.projects.length > 0 &&
+                h("a", { class: "button", href: link(["dashboards", this.projects[0]]) }, "Go to the dashboard"),
+            running &&
+                this.projects.length === 0 &&
+                button("Add to a dashboard", () => this.#addToDashboard(), { icon: "dashboard" }),
+            running &&
+                button(
+                    stopped ? "Resume" : "Pause",
+                    () => rest("POST", `${flowPath(draft.name)}/${stopped ? "resume" : "pause"}`),
+                    { icon: stopped ? "play" : "pause" },
+                ),
             running && button("Rebuild", () => this.#rebuild(), { icon: "retry" }),
             running && button("Delete the flow", () => this.#delete(), { kind: "danger", icon: "trash", bare: true }),
-            this.#editable && button("Save", () => this.#save(), { kind: "primary" }));
+            this.#editable && button("Save", () => this.#save(), { kind: "primary" }),
+        );
     }
 
     /** Throws the first reason why the flow cannot be saved, and selects its box. */
@@ -117,9 +152,16 @@ class Editor {
         const { draft } = this;
         await draft.settled();
         const box = draft.graph.boxes.find(({ id }) => draft.findings.issues.has(id));
-        const reason = draft.findings.general?.message ?? (box && `${nameOf(box)}: ${draft.findings.issues.get(box.id)?.message}`) ??
-            (draft.line.sources.length === 0 ? "Add a source first." : draft.line.results.length === 0 ?
-                "Add a result, such as a table or a chart." : draft.name === "" ? "Give the flow a name." : "");
+        const reason =
+            draft.findings.general?.message ??
+            (box && `${nameOf(box)}: ${draft.findings.issues.get(box.id)?.message}`) ??
+            (draft.line.sources.length === 0
+                ? "Add a source first."
+                : draft.line.results.length === 0
+                  ? "Add a result, such as a table or a chart."
+                  : draft.name === ""
+                    ? "Give the flow a name."
+                    : "");
         if (box) {
             draft.select(box);
             this.canvas.reveal(box);
@@ -133,7 +175,7 @@ class Editor {
         const { draft, page } = this;
         const oldTitles = draft.saved?.titles;
         await this.#requireSound();
-        if (!await save(draft)) {
+        if (!(await save(draft))) {
             return false;
         }
         page.setAddress(link(["flows", draft.name], draft.name === "new" ? { ...this.query, saved: "" } : this.query));
@@ -145,12 +187,12 @@ class Editor {
         } finally {
             draft.edited();
         }
-        toast(this.projects.length > 0 ? `Saved, and added to ${this.projects.join(", ")}.` : "Saved.");
+        toast(this.projects.length > 0 ? `Saved in the project ${this.projects.join(", ")}.` : "Saved.");
         return true;
     }
 
     async #addToDashboard() {
-        const project = (!this.draft.dirty || await this.#save()) && await chooseProject();
+        const project = (!this.draft.dirty || (await this.#save())) && (await chooseProject());
         if (project) {
             await this.draft.settled();
             await publish(this.draft, project);
@@ -171,7 +213,11 @@ class Editor {
     async #delete() {
         const deleted = await dialog({
             title: `Delete ${this.draft.name}?`,
-            body: h("p", {}, "Its tables, charts and alerts go with it. Its sources and stored streams keep their rows."),
+            body: h(
+                "p",
+                {},
+                "Its tables, charts and alerts go with it. Its sources and stored streams keep their rows.",
+            ),
             action: "Delete",
             submit: () => remove(this.draft, this.projects),
         });
@@ -187,15 +233,30 @@ export async function mountEditor(page, name) {
     const catalog = new Catalog();
     const draft = new Draft(catalog);
     await catalog.follow(page);
-    if (name === null ? !may("design") : !catalog.names("flow").some((each) => each.toLowerCase() === name.toLowerCase())) {
-        show(page.root, emptyState("flow", name === null ? "You cannot make flows" : `There is no flow called ${name}`,
-            name === null ? "Ask an administrator for the role design." : "It may have been deleted.",
-            h("a", { class: "button", href: link(["flows"]) }, "See all flows")));
+    if (
+        name === null
+            ? !may("design")
+            : !catalog.names("flow").some((each) => each.toLowerCase() === name.toLowerCase())
+    ) {
+        show(
+            page.root,
+            emptyState(
+                "flow",
+                name === null ? "You cannot make flows" : `There is no flow called ${name}`,
+                name === null ? "Ask an administrator for the role design." : "It may have been deleted.",
+                h("a", { class: "button", href: link(["flows"]) }, "See all flows"),
+            ),
+        );
         return;
     }
     await (name !== null && load(draft, name));
     const editor = new Editor(page, draft);
-    const owners = name === null ? [] : (await listProjects()).filter(({ parts }) => parts.some((part) => isSamePart(part, { kind: "flow", name })));
+    const owners =
+        name === null
+            ? []
+            : (await listProjects()).filter(({ parts }) =>
+                  parts.some((part) => isSamePart(part, { kind: "flow", name })),
+              );
     editor.projects = [...new Set([...Object.values(editor.query), ...owners.map((owner) => owner.name)])];
     editor.mount();
 }

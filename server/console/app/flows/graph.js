@@ -26,12 +26,14 @@ export function addBox(graph, parts) {
 }
 
 /** @param {Graph} graph @param {Box} box */
-export const before = (graph, box, side = false) => graph.boxes.filter(({ id }) =>
-    graph.wires.some((wire) => wire.from === id && wire.to === box.id && wire.side === side));
+export const before = (graph, box, side = false) =>
+    graph.boxes.filter(({ id }) =>
+        graph.wires.some((wire) => wire.from === id && wire.to === box.id && wire.side === side),
+    );
 
 /** @param {Graph} graph @param {Box} box */
-export const after = (graph, box) => graph.boxes.filter(({ id }) =>
-    graph.wires.some((wire) => wire.from === box.id && wire.to === id && !wire.side));
+export const after = (graph, box) =>
+    graph.boxes.filter(({ id }) => graph.wires.some((wire) => wire.from === box.id && wire.to === id && !wire.side));
 
 /**
  * The box, and the steps that follow it.
@@ -52,15 +54,18 @@ function onwards(graph, box) {
  * @returns {Line}
  */
 export function lineOf(graph) {
-    const lines = graph.boxes.filter((box) => box.role !== "result" && before(graph, box).length === 0).map((start) => {
-        const path = onwards(graph, start);
-        const steps = path.filter(({ role }) => role === "step");
-        const results = after(graph, path[path.length - 1]);
-        const head = steps[0] ?? results[0];
-        return { sources: head ? before(graph, head) : [start], steps, results };
-    });
+    const lines = graph.boxes
+        .filter((box) => box.role !== "result" && before(graph, box).length === 0)
+        .map((start) => {
+            const path = onwards(graph, start);
+            const steps = path.filter(({ role }) => role === "step");
+            const results = after(graph, path[path.length - 1]);
+            const head = steps[0] ?? results[0];
+            return { sources: head ? before(graph, head) : [start], steps, results };
+        });
     const worth = (/** @type {Line} */ { sources, steps, results }) =>
-        steps.length + 1000 * (Number(results.length > 0) + Number(sources.length > 0 && steps.length + results.length > 0));
+        steps.length +
+        1000 * (Number(results.length > 0) + Number(sources.length > 0 && steps.length + results.length > 0));
     return lines.sort((a, b) => worth(b) - worth(a))[0] ?? { sources: [], steps: [], results: [] };
 }
 
@@ -106,15 +111,23 @@ export function objection(graph, from, to, side) {
  */
 export function connect(graph, from, to, side = false) {
     const roleOf = (/** @type {number} */ id) => graph.boxes.find((box) => box.id === id)?.role;
-    cut(graph, (wire) => wire.to === to.id && wire.side === side &&
-        (side || wire.from === from.id || from.role !== "source" || roleOf(wire.from) !== "source"));
+    cut(
+        graph,
+        (wire) =>
+            wire.to === to.id &&
+            wire.side === side &&
+            (side || wire.from === from.id || from.role !== "source" || roleOf(wire.from) !== "source"),
+    );
     cut(graph, (wire) => wire.from === from.id && (to.role !== "result" || roleOf(wire.to) !== "result"));
     graph.wires.push({ from: from.id, to: to.id, side });
-    if (from.role === "source" && to.role === "result") { // without steps, each result still gets each source
+    if (from.role === "source" && to.role === "result") {
+        // without steps, each result still gets each source
         const sources = graph.boxes.filter((box) => box.role === "source" && after(graph, box)[0]?.role === "result");
         const results = new Set(sources.flatMap((source) => after(graph, source)));
         cut(graph, (wire) => sources.some(({ id }) => id === wire.from));
-        graph.wires.push(...sources.flatMap(({ id }) => [...results].map((result) => ({ from: id, to: result.id, side }))));
+        graph.wires.push(
+            ...sources.flatMap(({ id }) => [...results].map((result) => ({ from: id, to: result.id, side }))),
+        );
     }
 }
 
@@ -186,7 +199,9 @@ export function addWired(graph, parts, near) {
     } else if (box.role === "result" && anchor) {
         (results.length > 0 ? before(graph, results[0]) : [anchor]).forEach((feeder) => connect(graph, feeder, box));
     }
-    const spare = box.kind === "join" && graph.boxes.find(({ id, role }) => role === "source" && !graph.wires.some(({ from }) => from === id));
+    const spare =
+        box.kind === "join" &&
+        graph.boxes.find(({ id, role }) => role === "source" && !graph.wires.some(({ from }) => from === id));
     if (spare) {
         connect(graph, spare, box, true);
     }

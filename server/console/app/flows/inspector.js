@@ -19,7 +19,10 @@ function settingsForm(form, { options }) {
         h("h2", {}, "This flow"),
         h("p", { class: "muted" }, "Select a box to set it up. A new box goes after the selected one."),
         form.text("Description", options, "description"),
-        form.choice("It starts with", options, "start", [["", "the rows that are stored already"], ["now", "rows that come from now on"]]),
+        form.choice("It starts with", options, "start", [
+            ["", "the rows that are stored already"],
+            ["now", "rows that come from now on"],
+        ]),
         form.text("Memory limit", options, "memory", { placeholder: "the server's", help: "Such as 1GB." }),
     ];
 }
@@ -33,20 +36,31 @@ function settingsForm(form, { options }) {
 function switchButton(form, box) {
     const text = STEPS[box.kind].write(box.model);
     if (box.kind !== "text") {
-        return box.kind !== "join" && button("Edit as text", () => {
-            Object.assign(box, { kind: "text", model: { text } });
-            form.reshaped();
-        }, { kind: "quiet" });
+        return (
+            box.kind !== "join" &&
+            button(
+                "Edit as text",
+                () => {
+                    Object.assign(box, { kind: "text", model: { text } });
+                    form.reshaped();
+                },
+                { kind: "quiet" },
+            )
+        );
     }
-    return button("Edit as a form", () => {
-        const step = readStep(withoutComments(box.model.text));
-        if (step.kind === "text" || step.kind === "join") {
-            toast("No form here can say all of this step, so it stays text.");
-            return;
-        }
-        Object.assign(box, step);
-        form.reshaped();
-    }, { kind: "quiet" });
+    return button(
+        "Edit as a form",
+        () => {
+            const step = readStep(withoutComments(box.model.text));
+            if (step.kind === "text" || step.kind === "join") {
+                toast("No form here can say all of this step, so it stays text.");
+                return;
+            }
+            Object.assign(box, step);
+            form.reshaped();
+        },
+        { kind: "quiet" },
+    );
 }
 
 /**
@@ -78,10 +92,16 @@ export class Inspector {
         const { draft, editable } = canvas;
         this.#canvas = canvas;
         this.#draft = draft;
-        this.element = h("div", { class: "flow-inspector" },
-            h("fieldset", { disabled: !editable, "aria-label": "Settings" }, this.#root, this.#trouble));
-        this.#form = new Form(() => draft.edited(draft.selected ?? "settings"), () => this.draw(),
-            (column) => draft.catalog.examples(this.#sources(), column));
+        this.element = h(
+            "div",
+            { class: "flow-inspector" },
+            h("fieldset", { disabled: !editable, "aria-label": "Settings" }, this.#root, this.#trouble),
+        );
+        this.#form = new Form(
+            () => draft.edited(draft.selected ?? "settings"),
+            () => this.draw(),
+            (column) => draft.catalog.examples(this.#sources(), column),
+        );
         draft.addEventListener("select", () => {
             show(this.#root, this.#parts());
             this.#showTrouble();
@@ -95,7 +115,9 @@ export class Inspector {
 
     /** @returns {string[]} */
     #sources() {
-        return partsOf(this.#draft.graph).filter(({ role }) => role === "source").map(({ model }) => model.name);
+        return partsOf(this.#draft.graph)
+            .filter(({ role }) => role === "source")
+            .map(({ model }) => model.name);
     }
 
     #parts() {
@@ -105,14 +127,24 @@ export class Inspector {
             return settingsForm(form, draft);
         }
         const { title, about } = kindOf(box);
-        const remove = button("Delete this box", () => this.#canvas.remove(box), { kind: "quiet", icon: "trash", bare: true });
+        const remove = button("Delete this box", () => this.#canvas.remove(box), {
+            kind: "quiet",
+            icon: "trash",
+            bare: true,
+        });
         form.columns = draft.columnsAt(box);
         return [
-            h("header", { class: "row" }, h("h2", { class: "grow" }, title),
-                editable && box.role === "step" && switchButton(form, box), editable && remove),
+            h(
+                "header",
+                { class: "row" },
+                h("h2", { class: "grow" }, title),
+                editable && box.role === "step" && switchButton(form, box),
+                editable && remove,
+            ),
             h("p", { class: "muted" }, about),
-            ...(box.role === "step" ? STEPS[box.kind].form(form, box.model, draft.catalog) :
-                (RESULTS[box.kind] ?? SOURCE).form(form, box, draft)),
+            ...(box.role === "step"
+                ? STEPS[box.kind].form(form, box.model, draft.catalog)
+                : (RESULTS[box.kind] ?? SOURCE).form(form, box, draft)),
         ].flat();
     }
 
@@ -140,7 +172,9 @@ export class Inspector {
     #refresh() {
         const typing = this.#root.querySelector("input:not([type=checkbox]):focus, textarea:focus");
         this.#sources().forEach((name) => this.#draft.catalog.peek(name));
-        this.#keepingFocus(() => typing && this.#form.columns.length > 0 || renew(this.#root, h("div", {}, this.#parts())));
+        this.#keepingFocus(
+            () => (typing && this.#form.columns.length > 0) || renew(this.#root, h("div", {}, this.#parts())),
+        );
     }
 
     draw() {

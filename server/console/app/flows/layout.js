@@ -4,7 +4,7 @@ import { before, lineOf, partsOf } from "./graph.js";
 /** @typedef {import("./graph.js").Box} Box */
 /** @typedef {import("./graph.js").Graph} Graph */
 
-export const BOX = { width: 232, height: 62 }; // flows.css has the same
+export const BOX = { width: 216, height: 62 }; // flows.css has the same
 export const MARGIN = 20;
 const COLUMN = BOX.width + 28;
 const ROW = BOX.height + 32;
@@ -33,10 +33,12 @@ export function tidy(graph) {
     const line = lineOf(graph);
     const rows = [line.sources, ...line.steps.map((step) => [step]), line.results];
     const widest = Math.max(...rows.map((row) => row.length));
-    rows.forEach((row, i) => row.forEach((box, place) => {
-        box.x = MARGIN + COLUMN * (place + (widest - row.length) / 2);
-        box.y = MARGIN + ROW * i;
-    }));
+    rows.forEach((row, i) =>
+        row.forEach((box, place) => {
+            box.x = MARGIN + COLUMN * (place + (widest - row.length) / 2);
+            box.y = MARGIN + ROW * i;
+        }),
+    );
     const placed = rows.flat();
     for (const box of graph.boxes.filter((each) => !placed.includes(each))) {
         const join = line.steps.find((step) => before(graph, step, true).includes(box));
@@ -58,8 +60,15 @@ export function tidy(graph) {
 export function place(graph, box, spot) {
     const [feeder] = before(graph, box);
     const join = graph.boxes.find((each) => before(graph, each, true).includes(box));
-    Object.assign(box, spot ?? (feeder ? { x: feeder.x, y: feeder.y + ROW } :
-        join ? { x: join.x + COLUMN, y: Math.max(MARGIN, join.y - ROW) } : { x: MARGIN, y: MARGIN }));
+    Object.assign(
+        box,
+        spot ??
+            (feeder
+                ? { x: feeder.x, y: feeder.y + ROW }
+                : join
+                  ? { x: join.x + COLUMN, y: Math.max(MARGIN, join.y - ROW) }
+                  : { x: MARGIN, y: MARGIN }),
+    );
     const parts = partsOf(graph);
     const later = box.role === "step" && parts.includes(box) ? parts.slice(parts.indexOf(box) + 1) : [];
     if (later.some((each) => overlap(each, box))) {

@@ -18,7 +18,9 @@ function blankModel(draft, { role, kind, name }, near) {
         const columns = draft.findings.columns.get(anchorOf(draft.graph, near)?.id ?? 0) ?? [];
         return { ...STEPS[kind].blank(columns), ...(name ? { name } : {}) };
     }
-    return role === "source" ? { name, alias: "" } : { ...blankResult(), name: kind === "store" ? draft.freeTarget("rows") : "" };
+    return role === "source"
+        ? { name, alias: "" }
+        : { ...blankResult(), name: kind === "store" ? draft.freeTarget("rows") : "" };
 }
 
 /**
@@ -46,7 +48,10 @@ async function add(canvas, entry, onto, spot) {
 /** @param {import("./canvas.js").Canvas} canvas @param {Entry} entry */
 function item(canvas, entry) {
     const { title, about, icon: name } = kindOf(entry);
-    const contents = () => [icon(entry.name && canvas.draft.catalog.isTable(entry.name) ? "table" : name), h("span", {}, entry.name ?? title)];
+    const contents = () => [
+        icon(entry.name && canvas.draft.catalog.isTable(entry.name) ? "table" : name),
+        h("span", {}, entry.name ?? title),
+    ];
     const ghost = h("div", { class: `flow-item flow-ghost ${entry.role}` }, contents());
     const aim = (/** @type {PointerEvent | null} */ event) => canvas.wires.under(entry.role === "step" ? event : null);
     const move = (/** @type {PointerEvent} */ event) => {
@@ -61,16 +66,25 @@ function item(canvas, entry) {
         aim(null);
         if (event && spot) {
             const covered = canvas.boxAt(event);
-            add(canvas, entry, covered ?? canvas.draft.graph.boxes.find(({ id }) => id === wire?.from), covered ? undefined : spot);
+            add(
+                canvas,
+                entry,
+                covered ?? canvas.draft.graph.boxes.find(({ id }) => id === wire?.from),
+                covered ? undefined : spot,
+            );
         }
     };
-    return h("button", {
-        type: "button",
-        class: `flow-item ${entry.role}`,
-        title: entry.role === "source" ? entry.name : about,
-        onclick: () => add(canvas, entry),
-        onpointerdown: (press) => drag(press, move, drop),
-    }, contents());
+    return h(
+        "button",
+        {
+            type: "button",
+            class: `flow-item ${entry.role}`,
+            title: entry.role === "source" ? entry.name : about,
+            onclick: () => add(canvas, entry),
+            onpointerdown: (press) => drag(press, move, drop),
+        },
+        contents(),
+    );
 }
 
 /** @param {import("./canvas.js").Canvas} canvas @param {Record<string, string>} query For the link to a new source. */
@@ -83,23 +97,55 @@ export function palette(canvas, query) {
     let shown = "";
     const draw = () => {
         const wanted = (/** @type {Entry} */ entry) =>
-            (entry.name ?? `${kindOf(entry).title} ${kindOf(entry).about}`).toLowerCase().includes(search.value.trim().toLowerCase());
+            (entry.name ?? `${kindOf(entry).title} ${kindOf(entry).about}`)
+                .toLowerCase()
+                .includes(search.value.trim().toLowerCase());
         const own = canvas.draft.saved?.made ?? [];
         /** @type {[string, Entry[]][]} */
         const all = [
-            ["Sources", named("source", "source", catalog.streams.filter((name) => !own.includes(name)))],
+            [
+                "Sources",
+                named(
+                    "source",
+                    "source",
+                    catalog.streams.filter((name) => !own.includes(name)),
+                ),
+            ],
             ["Results", Object.keys(RESULTS).map((kind) => ({ role: "result", kind }))],
-            ["Steps", Object.keys(STEPS).filter((kind) => kind !== "call").map((kind) => ({ role: "step", kind }))],
+            [
+                "Steps",
+                Object.keys(STEPS)
+                    .filter((kind) => kind !== "call")
+                    .map((kind) => ({ role: "step", kind })),
+            ],
             ["Models", named("step", "call", catalog.names("model"))],
-            ["Tables to join", named("source", "source", catalog.tables.filter((name) => !own.includes(name)))],
+            [
+                "Tables to join",
+                named(
+                    "source",
+                    "source",
+                    catalog.tables.filter((name) => !own.includes(name)),
+                ),
+            ],
         ];
         if (JSON.stringify([all, search.value]) === shown) {
             return;
         }
         shown = JSON.stringify([all, search.value]);
-        show(groups, all.map(([title, entries], i) => (entries.some(wanted) || i === 0) && h("section", { "aria-label": title },
-            h("h3", {}, title), entries.filter(wanted).map((entry) => item(canvas, entry)),
-            i === 0 && h("a", { href: link(["sources", "new"], query) }, "Add a source"))));
+        show(
+            groups,
+            all.map(
+                ([title, entries], i) =>
+                    (entries.some(wanted) || i === 0) &&
+                    h(
+                        "section",
+                        { "aria-label": title },
+                        h("h3", {}, title),
+                        entries.filter(wanted).map((entry) => item(canvas, entry)),
+                        i === 0 && h("a", { href: link(["sources", "new"], query) }, "Add a source"),
+                    ),
+            ),
+        );
     };
     search.addEventListener("input", draw);
     catalog.addEventListener("change", draw);

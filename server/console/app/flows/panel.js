@@ -1,7 +1,7 @@
 // Under the canvas: the rows of the selected box, or the flow's text.
 import { rest } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { button, problem, tabs } from "../lib/ui.js";
+import { button, problem, tabs, toast } from "../lib/ui.js";
 import { RowTable } from "../views/table.js";
 import { mountView } from "../views/view.js";
 import { nameOf } from "./boxes.js";
@@ -17,9 +17,28 @@ import { widgetOf } from "./widget.js";
 
 const SAMPLE_MS = 1000;
 const SHOWN_ROWS = 20;
+const WINDOW_COLUMNS = ["window_start", "window_end", "pane"];
 
 /** @param {string} text */
 const note = (text) => h("p", { class: "flow-note" }, text);
+
+/**
+ * A window over all rows has bounds that say nothing, so they are left out.
+ *
+ * @param {RowTable} table
+ * @param {string[]} columns
+ * @param {any[][]} rows
+ */
+function showSamples(table, columns, rows) {
+    const endless = rows[0][columns.indexOf("window_end")] === null;
+    const wanted = (/** @type {unknown} */ _, /** @type {number} */ i) =>
+        !endless || !WINDOW_COLUMNS.includes(columns[i]);
+    const flat = (/** @type {any} */ value) => (value instanceof Object ? JSON.stringify(value) : value);
+    table.show(
+        columns.filter(wanted),
+        rows.map((row) => row.filter(wanted).map(flat)),
+    );
+}
 
 /** @param {HTMLElement} element @param {string} flow @param {number} step @param {AbortSignal} signal */
 async function followSamples(element, flow, step, signal) {
@@ -31,8 +50,7 @@ async function followSamples(element, flow, step, signal) {
             if (element.firstChild !== table.element) {
                 show(element, table.element);
             }
-            table.show(columns, rows.reverse().map((/** @type {unknown[]} */ row) =>
-                row.map((value) => (typeof value === "object" && value !== null ? JSON.stringify(value) : value))));
+            showSamples(table, columns, rows.reverse());
         } else if (element.firstChild !== table.element && !signal.aborted) {
             show(element, note("No row has left this step since the flow last started."));
         }
@@ -57,11 +75,14 @@ function sightOf(draft, box) {
         return { view: widgetOf(box, draft.line.steps, target) };
     }
     if (box.role === "source" || (target && step >= 0)) {
-        return catalog.timeOf(box.model.name) || catalog.isTable(box.model.name) ?
-            { view: { sql: catalog.recentRows(box.model.name, SHOWN_ROWS), kind: /** @type {const} */ ("table") } } : { words: "It has no rows yet." };
+        return catalog.timeOf(box.model.name) || catalog.isTable(box.model.name)
+            ? { view: { sql: catalog.recentRows(box.model.name, SHOWN_ROWS), kind: /** @type {const} */ ("table") } }
+            : { words: "It has no rows yet." };
     }
     const columns = (draft.findings.columns.get(box.id) ?? (target || {}).columns)?.map(({ name }) => name).join(", ");
-    return box.role === "step" && step >= 0 ? { step } : { words: `Save the flow to see rows here.${columns ? ` They will have: ${columns}.` : ""}` };
+    return box.role === "step" && step >= 0
+        ? { step }
+        : { words: `Save the flow to see rows here.${columns ? ` They will have: ${columns}.` : ""}` };
 }
 
 /** @param {Draft} draft @param {HTMLElement} caption @param {AbortSignal} signal */
@@ -73,7 +94,16 @@ function rowsView(draft, caption, signal) {
         const box = draft.selected ?? draft.line.results[0];
         const sight = sightOf(draft, box);
         const key = JSON.stringify([sight, draft.saved?.sql, element.hidden]);
-        show(caption, box && !element.hidden && (box.role === "step" ? `The latest rows out of ${nameOf(box)}` : isView(box) ? draft.titleOf(box) : box.model.name));
+        show(
+            caption,
+            box &&
+                !element.hidden &&
+                (box.role === "step"
+                    ? `The latest rows out of ${nameOf(box)}`
+                    : isView(box)
+                      ? draft.titleOf(box)
+                      : box.model.name),
+        );
         if (key === shown || signal.aborted) {
             return;
         }
@@ -99,11 +129,17 @@ function rowsView(draft, caption, signal) {
  * @param {string} text
  */
 async function adoptStatement(draft, text) {
-    const head = tokensOf(text.slice(0, bodyStart(text))).filter(({ depth }) => depth === 0).map((token) => token.text);
+    const head = tokensOf(text.slice(0, bodyStart(text)))
+        .filter(({ depth }) => depth === 0)
+        .map((token) => token.text);
     const name = unquote(head.filter((word) => isName(word) && !/^(with|as)$/i.test(word)).pop() ?? "");
     const { options } = await dryRun(name, text);
     if (options !== null && draft.text === text) {
-        Object.assign(draft, { options: { ...options, meta: undefined }, meta: JSON.parse(options.meta ?? "{}") }, !draft.saved && { name, named: true });
+        Object.assign(
+            draft,
+            { options: { ...options, meta: undefined }, meta: JSON.parse(options.meta ?? "{}") },
+            !draft.saved && { name, named: true },
+        );
         draft.read(stepsOf(text));
         draft.edited();
     }
@@ -111,8 +147,13 @@ async function adoptStatement(draft, text) {
 
 /** @param {Draft} draft @param {boolean} editable */
 function textView(draft, editable) {
-    const area = h("textarea", { class: "mono", "aria-label": "Flow text", spellcheck: "false", readonly: !editable,
-        placeholder: "FROM ticks\n|> WHERE price > 100\n|> INTO dear_ticks" });
+    const area = h("textarea", {
+        class: "mono",
+        "aria-label": "Flow text",
+        spellcheck: "false",
+        readonly: !editable,
+        placeholder: "FROM ticks\n|> WHERE price > 100\n|> INTO dear_ticks",
+    });
     const trouble = h("div");
     const point = (/** @type {number} */ step) => {
         const { start, end } = stepRanges(area.value)[step];
@@ -120,7 +161,8 @@ function textView(draft, editable) {
         area.setSelectionRange(start, end);
     };
     const draw = () => {
-        const issue = draft.findings.general ?? [...draft.findings.issues.values()].find(({ step }) => step !== undefined);
+        const issue =
+            draft.findings.general ?? [...draft.findings.issues.values()].find(({ step }) => step !== undefined);
         const { step } = issue ?? {};
         if (area.value !== draft.text) {
             area.value = draft.text;
@@ -128,25 +170,52 @@ function textView(draft, editable) {
         show(trouble, issue && problem(issue));
         trouble.firstElementChild?.append(step === undefined ? "" : button(`Show step ${step + 1}`, () => point(step)));
     };
-    area.addEventListener("input", () => {
+    const adopt = () => bodyStart(area.value) > 0 && adoptStatement(draft, area.value).catch(toast);
+    area.addEventListener("input", (event) => {
         draft.read(area.value);
         draft.edited("text");
+        if (/** @type {InputEvent} */ (event).inputType === "insertFromPaste") {
+            adopt();
+        }
     });
-    area.addEventListener("change", () => bodyStart(area.value) > 0 && adoptStatement(draft, area.value).catch(draw));
+    area.addEventListener("change", adopt);
     ["change", "check"].forEach((name) => draft.addEventListener(name, draw));
     return h("div", { class: "flow-text", hidden: true }, area, trouble);
 }
 
-/** @param {Draft} draft @param {boolean} editable @param {AbortSignal} signal */
-export function panel(draft, editable, signal) {
+/**
+ * @param {Draft} draft
+ * @param {HTMLElement | false} tools False for a user who may not edit.
+ * @param {AbortSignal} signal
+ */
+export function panel(draft, tools, signal) {
     const caption = h("span", { class: "muted" });
     const rows = rowsView(draft, caption, signal);
-    const text = textView(draft, editable);
+    const text = textView(draft, tools !== false);
     const choose = (/** @type {string} */ tab) => {
         rows.element.hidden = tab !== "rows";
         text.hidden = tab !== "text";
         rows.draw();
     };
-    return h("div", { class: "flow-panel" },
-        h("div", { class: "row" }, tabs("Below the canvas", [["rows", "Rows"], ["text", "Text"]], "rows", choose), caption), rows.element, text);
+    return h(
+        "div",
+        { class: "flow-panel" },
+        h(
+            "div",
+            { class: "row" },
+            tabs(
+                "Below the canvas",
+                [
+                    ["rows", "Rows"],
+                    ["text", "Text"],
+                ],
+                "rows",
+                choose,
+            ),
+            caption,
+            tools,
+        ),
+        rows.element,
+        text,
+    );
 }

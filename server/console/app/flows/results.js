@@ -27,13 +27,29 @@ const lacksCondition = ({ gets, when }) => gets === "some" && !isComplete(when) 
 
 /** @param {string} text @param {any} model */
 const withRows = (text, { gets, when }) =>
-    [text, { some: `when ${sayCondition(when)}`, rest: "the other rows" }[/** @type {"some"} */ (gets)]].filter(Boolean).join(", ");
+    [text, { some: `when ${sayCondition(when)}`, rest: "the other rows" }[/** @type {"some"} */ (gets)]]
+        .filter(Boolean)
+        .join(", ");
 
 /** @param {Form} form @param {any} model */
 function rowsForm(form, model) {
     return [
-        form.choice("It gets", model, "gets", [["all", "all rows"], ["some", "rows that meet a condition"], ["rest", "rows that meet no condition"]],
-            { help: model.gets === "some" ? "A row that meets the conditions of several results goes to the first of them." : undefined }),
+        form.choice(
+            "It gets",
+            model,
+            "gets",
+            [
+                ["all", "all rows"],
+                ["some", "rows that meet a condition"],
+                ["rest", "rows that meet no condition"],
+            ],
+            {
+                help:
+                    model.gets === "some"
+                        ? "A row that meets the conditions of several results goes to the first of them."
+                        : undefined,
+            },
+        ),
         ...(model.gets === "some" ? conditionForm(form, model.when) : []),
     ];
 }
@@ -53,19 +69,47 @@ function viewForm(form, box, draft) {
     const settings = settingsOf(box, draft.line.steps, target);
     const { view, numbers, own, running } = settings;
     const guessing = new Proxy(model, { get: (_, key) => Reflect.get(settings, key) });
-    const single = { get y() { return settings.y[0] ?? ""; }, set y(name) { model.y = name ? [name] : []; } };
+    const single = {
+        get y() {
+            return settings.y[0] ?? "";
+        },
+        set y(name) {
+            model.y = name ? [name] : [];
+        },
+    };
     const names = own.map(({ name }) => name);
     const forget = () => Object.assign(model, { x: undefined, y: undefined, series: undefined, span: undefined });
     return [
         title,
-        box.kind === "chart" && form.choice("Shown as", guessing, "view", VIEW_KINDS.filter(([kind]) => kind !== "table"), { then: forget }),
+        box.kind === "chart" &&
+            form.choice(
+                "Shown as",
+                guessing,
+                "view",
+                VIEW_KINDS.filter(([kind]) => kind !== "table"),
+                { then: forget },
+            ),
         !running && form.choice("Shows", guessing, "span", SPANS),
         view === "table" && form.choice("Sorted by", guessing, "sort", [["", running ? "name" : "time"], ...names]),
-        view === "table" && settings.sort !== "" && form.choice("Order", guessing, "way", [["DESC", "highest first"], ["", "lowest first"]]),
+        view === "table" &&
+            settings.sort !== "" &&
+            form.choice("Order", guessing, "way", [
+                ["DESC", "highest first"],
+                ["", "lowest first"],
+            ]),
         view === "number" && form.choice("The number", single, "y", [["", "how many rows there are"], ...numbers]),
-        view === "bar" && form.choice("A bar for each", guessing, "x", [...(target.time && !running ? [target.time] : []), ...names]),
-        view !== "table" && view !== "number" && form.several("Values", guessing, "y", numbers.map((name) => [name, name])),
-        (view === "line" || view === "candles") && form.choice("One for each", guessing, "series", [["", "nothing: just one"], ...names]),
+        view === "bar" &&
+            form.choice("A bar for each", guessing, "x", [...(target.time && !running ? [target.time] : []), ...names]),
+        view !== "table" &&
+            view !== "number" &&
+            form.several(
+                "Values",
+                guessing,
+                "y",
+                numbers.map((name) => [name, name]),
+            ),
+        (view === "line" || view === "candles") &&
+            form.choice("One for each", guessing, "series", [["", "nothing: just one"], ...names]),
         ...rowsForm(form, model),
     ];
 }
@@ -107,9 +151,13 @@ export const RESULTS = {
         about: "Sends each new row to an address, such as a webhook, and tries again until it arrives.",
         icon: "bell",
         say: (model) => withRows(`to ${/\/\/(?:[^/]*@)?([^/?]*)/.exec(model.address)?.[1] ?? "its address"}`, model),
-        lacks: (model) => (!/^[a-z][\w+]*:./i.test(model.address ?? "") && "Give the address to send to.") || lacksCondition(model),
+        lacks: (model) =>
+            (!/^[a-z][\w+]*:./i.test(model.address ?? "") && "Give the address to send to.") || lacksCondition(model),
         form: (form, { model }) => [
-            form.text("Send to", model, "address", { placeholder: "https://example.org/hook", help: "Or a tcp, mqtt, nats or kafka address." }),
+            form.text("Send to", model, "address", {
+                placeholder: "https://example.org/hook",
+                help: "Or a tcp, mqtt, nats or kafka address.",
+            }),
             ...rowsForm(form, model),
         ],
     },
@@ -124,7 +172,12 @@ export const SOURCE = {
     lacks: () => false,
     form: (form, box, { catalog, line }) => [
         form.choice("Reads", box.model, "name", [...catalog.streams, ...catalog.tables]),
-        line.sources.includes(box) && form.text("Short name", box.model, "alias", { help: "Optional, for use in formulas." }),
-        h("div", { class: "chips" }, catalog.peek(box.model.name).columns.map((name) => h("span", {}, name))),
+        line.sources.includes(box) &&
+            form.text("Short name", box.model, "alias", { help: "Optional, for use in formulas." }),
+        h(
+            "div",
+            { class: "chips" },
+            catalog.peek(box.model.name).columns.map((name) => h("span", {}, name)),
+        ),
     ],
 };

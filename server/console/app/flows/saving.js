@@ -27,7 +27,8 @@ const alertsOf = ({ line }) => line.results.filter(({ kind }) => kind === "alert
 
 /** @param {Draft} draft */
 function madeTargets({ line: { results } }) {
-    const names = (/** @type {boolean} */ stored) => results.filter(({ kind }) => (kind === "store") === stored).map(({ model }) => model.name);
+    const names = (/** @type {boolean} */ stored) =>
+        results.filter(({ kind }) => (kind === "store") === stored).map(({ model }) => model.name);
     return [...new Set(names(false))].filter((name) => !names(true).includes(name));
 }
 
@@ -50,10 +51,21 @@ function markSaved(draft, sql) {
  * @param {any} kept
  */
 function keptResults({ catalog }, kept) {
-    const isSound = (/** @type {any} */ each) => Object.keys(RESULTS).includes(each?.kind) && typeof each.name === "string" &&
-        (each.y === undefined || Array.isArray(each.y)) && (each.when === undefined || Array.isArray(each.when?.parts));
-    return (Array.isArray(kept) ? kept : []).filter(isSound).map(({ kind, ...model }) =>
-        ({ kind, model: { ...blankResult(), ...model, address: kind === "alert" ? catalog.sink(model.name)?.addresses[0] : undefined } }));
+    const isSound = (/** @type {any} */ each) =>
+        Object.keys(RESULTS).includes(each?.kind) &&
+        typeof each.name === "string" &&
+        (each.y === undefined || Array.isArray(each.y)) &&
+        (each.when === undefined || Array.isArray(each.when?.parts));
+    return (Array.isArray(kept) ? kept : [])
+        .filter(isSound)
+        .map(({ kind, ...model }) => ({
+            kind,
+            model: {
+                ...blankResult(),
+                ...model,
+                address: kind === "alert" ? catalog.sink(model.name)?.addresses[0] : undefined,
+            },
+        }));
 }
 
 /** @param {Draft} draft @param {string} name */
@@ -62,11 +74,23 @@ export async function load(draft, name) {
     const { editor, ...meta } = flow.meta ?? {};
     const results = keptResults(draft, editor?.results);
     Object.assign(draft, { name: flow.name, named: true, meta, options: { ...flow.options, meta: undefined } });
-    draft.saved = { sql: "", steps: [], sinks: [], titles: [], snapshot: "", made: results.filter(({ kind }) => kind !== "store").map(({ model }) => model.name) };
+    draft.saved = {
+        sql: "",
+        steps: [],
+        sinks: [],
+        titles: [],
+        snapshot: "",
+        made: results.filter(({ kind }) => kind !== "store").map(({ model }) => model.name),
+    };
     draft.read(stepsOf(flow.sql), results);
     const parts = partsOf(draft.graph);
-    if (editor?.places?.length === parts.length && parts.every((_, i) => [0, 1].every((axis) => editor.places[i]?.[axis] >= 0))) {
-        parts.forEach((box, i) => Object.assign(box, { x: Number(editor.places[i][0]), y: Number(editor.places[i][1]) }));
+    if (
+        editor?.places?.length === parts.length &&
+        parts.every((_, i) => [0, 1].every((axis) => editor.places[i]?.[axis] >= 0))
+    ) {
+        parts.forEach((box, i) =>
+            Object.assign(box, { x: Number(editor.places[i][0]), y: Number(editor.places[i][1]) }),
+        );
         draft.graph.arranged = true;
     }
     markSaved(draft, flow.sql);
@@ -78,10 +102,20 @@ export async function load(draft, name) {
  * @param {Draft} draft
  */
 function optionsOf(draft) {
-    const { graph, line: { results } } = draft;
+    const {
+        graph,
+        line: { results },
+    } = draft;
     const editor = {
-        results: results.every(({ kind }) => kind === "store") ? undefined : results.map(({ kind, model }) =>
-            ({ kind, ...model, address: undefined, stream: undefined, when: model.gets === "some" ? model.when : undefined })),
+        results: results.every(({ kind }) => kind === "store")
+            ? undefined
+            : results.map(({ kind, model }) => ({
+                  kind,
+                  ...model,
+                  address: undefined,
+                  stream: undefined,
+                  when: model.gets === "some" ? model.when : undefined,
+              })),
         places: graph.arranged ? partsOf(graph).map(({ x, y }) => [x, y]) : undefined,
     };
     const meta = JSON.stringify({ ...draft.meta, editor: editor.results || editor.places ? editor : undefined });
@@ -90,13 +124,15 @@ function optionsOf(draft) {
 
 /** @param {Record<string, unknown>} options */
 function writeOptions(options) {
-    const list = Object.entries(options).filter(([, value]) => value !== undefined && value !== "")
+    const list = Object.entries(options)
+        .filter(([, value]) => value !== undefined && value !== "")
         .map(([name, value]) => `${sqlName(name)} = ${quoteText(String(value))}`);
     return list.length > 0 ? ` WITH (${list.join(", ")})` : "";
 }
 
 /** @param {Draft} draft @param {string} name */
-const dropTarget = ({ catalog }, name) => `DROP ${catalog.isTable(name) ? "TABLE" : "STREAM"} IF EXISTS ${quoteName(name)}`;
+const dropTarget = ({ catalog }, name) =>
+    `DROP ${catalog.isTable(name) ? "TABLE" : "STREAM"} IF EXISTS ${quoteName(name)}`;
 
 /**
  * A sink keeps its other addresses and its options.
@@ -107,8 +143,10 @@ const dropTarget = ({ catalog }, name) => `DROP ${catalog.isTable(name) ? "TABLE
 function sinkStatements(draft, afresh) {
     return alertsOf(draft).flatMap(({ name, address }) => {
         const { addresses = [], options = {} } = draft.catalog.sink(name) ?? {};
-        return addresses[0] === address && !afresh ? [] : `CREATE OR REPLACE SINK ${quoteName(name)} FROM ${quoteName(name)} ` +
-            `TO ${[address, ...addresses.slice(1)].map(quoteText).join(", ")}${writeOptions(options)}`;
+        return addresses[0] === address && !afresh
+            ? []
+            : `CREATE OR REPLACE SINK ${quoteName(name)} FROM ${quoteName(name)} ` +
+                  `TO ${[address, ...addresses.slice(1)].map(quoteText).join(", ")}${writeOptions(options)}`;
     });
 }
 
@@ -118,11 +156,13 @@ function statementsOf(draft, afresh) {
     const name = quoteName(draft.name);
     const stores = line.results.some(({ kind }) => kind === "store"); // a new flow would add its history to them again
     return [
-        ...(saved?.sinks ?? []).filter((sink) => !alertsOf(draft).some((alert) => alert.name === sink)).map((sink) => `DROP SINK IF EXISTS ${quoteName(sink)}`),
+        ...(saved?.sinks ?? [])
+            .filter((sink) => !alertsOf(draft).some((alert) => alert.name === sink))
+            .map((sink) => `DROP SINK IF EXISTS ${quoteName(sink)}`),
         ...(afresh && !stores ? [`DROP FLOW IF EXISTS ${name}`] : []),
-        ...(afresh ? saved?.made ?? [] : []).map((target) => dropTarget(draft, target)),
+        ...(afresh ? (saved?.made ?? []) : []).map((target) => dropTarget(draft, target)),
         `CREATE ${saved ? "OR REPLACE " : ""}FLOW ${name}${writeOptions(optionsOf(draft))} AS\n${stepsOf(draft.text)}\n`,
-        ...(afresh && stores ? [`REBUILD FLOW ${name}`] : []),
+        ...(afresh && (stores || draft.options.start === "now") ? [`REBUILD FLOW ${name}`] : []),
         ...sinkStatements(draft, afresh),
     ].join(";\n");
 }
@@ -135,19 +175,33 @@ function statementsOf(draft, afresh) {
 async function targetsFit(draft) {
     const { error, targets } = await dryRun(draft.name, draft.text);
     const shape = (/** @type {any} */ { kind, key, columns }) => JSON.stringify([kind, key, columns]);
-    return error === null && targets.every((/** @type {any} */ target) => !draft.saved?.made.includes(target.name) ||
-        shape(target) === shape(draft.findings.targets.get(target.name.toLowerCase())));
+    return (
+        error === null &&
+        targets.every(
+            (/** @type {any} */ target) =>
+                !draft.saved?.made.includes(target.name) ||
+                shape(target) === shape(draft.findings.targets.get(target.name.toLowerCase())),
+        )
+    );
 }
 
 /** @param {Draft} draft @param {(afresh: boolean) => Promise<void>} store */
 async function askHow(draft, store) {
     const fits = await targetsFit(draft);
     const stores = draft.line.results.some(({ kind }) => kind === "store");
-    const how = select([["keep", "Keep them, and go on with the new steps"], ["afresh", "Work them out again from the stored rows"]], stores ? "keep" : "afresh");
+    const how = select(
+        [
+            ["keep", "Keep them, and go on with the new steps"],
+            ["afresh", "Work them out again from the stored rows"],
+        ],
+        stores ? "keep" : "afresh",
+    );
     const warning = "Working them out again replaces them, and cannot use rows that the sources no longer hold.";
     return dialog({
         title: "The steps have changed",
-        body: fits ? field("The results so far", how, warning) : h("p", {}, `The results so far have other columns, so they are worked out again. ${warning}`),
+        body: fits
+            ? field("The results so far", how, warning)
+            : h("p", {}, `The results so far have other columns, so they are worked out again. ${warning}`),
         action: "Save changes",
         submit: () => store(!fits || how.value === "afresh"),
     });
@@ -155,12 +209,21 @@ async function askHow(draft, store) {
 
 /** @param {Draft} draft */
 async function mayOverwrite({ name, saved }) {
-    const now = await rest("GET", flowPath(name)).catch((error) => (error.code === "not_found" ? null : Promise.reject(error)));
-    return now === null || now.sql === saved?.sql || dialog({
-        title: "Someone else has changed this flow",
-        body: [h("p", {}, "It now reads as below. Saving replaces that with your version."), h("pre", { class: "scroll" }, stepsOf(now.sql))],
-        action: "Replace it",
-    });
+    const now = await rest("GET", flowPath(name)).catch((error) =>
+        error.code === "not_found" ? null : Promise.reject(error),
+    );
+    return (
+        now === null ||
+        now.sql === saved?.sql ||
+        dialog({
+            title: "Someone else has changed this flow",
+            body: [
+                h("p", {}, "It now reads as below. Saving replaces that with your version."),
+                h("pre", { class: "scroll" }, stepsOf(now.sql)),
+            ],
+            action: "Replace it",
+        })
+    );
 }
 
 /** @param {Draft} draft @param {string} project @param {string[]} oldTitles */
@@ -196,7 +259,7 @@ export async function save(draft) {
         await draft.catalog.refresh();
         await draft.settled();
     };
-    if (draft.saved && !await mayOverwrite(draft)) {
+    if (draft.saved && !(await mayOverwrite(draft))) {
         return false;
     }
     if (draft.saved && String(draft.saved.steps) !== String(writeSteps(draft.line))) {
@@ -214,11 +277,21 @@ export async function save(draft) {
  */
 export async function remove(draft, projects) {
     const { name, saved } = draft;
-    await weir().sql([`DROP FLOW IF EXISTS ${quoteName(name)}`, ...(saved?.sinks ?? []).map((sink) => `DROP SINK IF EXISTS ${quoteName(sink)}`),
-        ...(saved?.made ?? []).map((target) => dropTarget(draft, target))].join(";\n"));
+    await weir().sql(
+        [
+            `DROP FLOW IF EXISTS ${quoteName(name)}`,
+            ...(saved?.sinks ?? []).map((sink) => `DROP SINK IF EXISTS ${quoteName(sink)}`),
+            ...(saved?.made ?? []).map((target) => dropTarget(draft, target)),
+        ].join(";\n"),
+    );
     for (const project of projects) {
         await changeProject(project, (each) => {
-            each.parts = each.parts.filter((part) => !(part.kind === "flow" ? [name] : part.kind === "sink" ? saved?.sinks ?? [] : []).includes(part.name));
+            each.parts = each.parts.filter(
+                (part) =>
+                    !(part.kind === "flow" ? [name] : part.kind === "sink" ? (saved?.sinks ?? []) : []).includes(
+                        part.name,
+                    ),
+            );
             each.widgets = each.widgets.filter((widget) => widget.flow !== name);
         });
     }

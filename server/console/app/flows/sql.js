@@ -3,23 +3,30 @@ import { quoteName } from "../lib/api.js";
 
 /** @typedef {{text: string, start: number, end: number, depth: number}} Token A parenthesis has its outer depth. */
 
-const TOKEN = new RegExp([
-    /--[^\n]*|\/\*[^]*?(?:\*\/|$)/,
-    /x?'(?:[^']|'')*'?|"(?:[^"]|"")*"?|`(?:[^`]|``)*`?|\[[^\]]*\]?/,
-    /0x[\da-f]+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/,
-    /[\w\u0080-\uffff][\w$\u0080-\uffff]*/,
-    /\|>|\|\||->>|->|<<|>>|<=|>=|<>|!=|==|\S/,
-].map((part) => part.source).join("|"), "gi");
+const TOKEN = new RegExp(
+    [
+        /--[^\n]*|\/\*[^]*?(?:\*\/|$)/,
+        /x?'(?:[^']|'')*'?|"(?:[^"]|"")*"?|`(?:[^`]|``)*`?|\[[^\]]*\]?/,
+        /0x[\da-f]+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/,
+        /[\w\u0080-\uffff][\w$\u0080-\uffff]*/,
+        /\|>|\|\||->>|->|<<|>>|<=|>=|<>|!=|==|\S/,
+    ]
+        .map((part) => part.source)
+        .join("|"),
+    "gi",
+);
 const BARE = /^[a-z_\u0080-\uffff][\w$\u0080-\uffff]*$/i;
 const QUOTED = /^(?:"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\])$/;
 const STRING = /^'(?:[^']|'')*'$/;
 export const NUMBER = /^-?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
-const RESERVED = new Set(`add all alter and as asc autoincrement between by case cast check collate commit constraint
+const RESERVED = new Set(
+    `add all alter and as asc autoincrement between by case cast check collate commit constraint
     create cross current_date current_time current_timestamp default deferrable delete desc distinct drop else end
     escape except exists false filter foreign from full glob group having in index indexed inner insert intersect into
     is isnull join latest left like limit match natural not nothing notnull null nulls on or order outer over primary
     raise references regexp replace returning right select set stream table then to transaction true union unique update
-    using values when where window with within`.split(/\s+/));
+    using values when where window with within`.split(/\s+/),
+);
 
 /** @param {Token} token */
 const isComment = ({ text }) => text.startsWith("--") || text.startsWith("/*");
@@ -39,10 +46,14 @@ function scan(text) {
 export const tokensOf = (text) => scan(text).filter((token) => !isComment(token));
 
 /** @param {string} text */
-export const commentsOf = (text) => scan(text).filter(isComment).map((token) => token.text);
+export const commentsOf = (text) =>
+    scan(text)
+        .filter(isComment)
+        .map((token) => token.text);
 
 /** @param {string} text */
-export const withoutComments = (text) => text.replace(TOKEN, (found) => (/^(--|\/\*)/.test(found) ? " " : found)).trim();
+export const withoutComments = (text) =>
+    text.replace(TOKEN, (found) => (/^(--|\/\*)/.test(found) ? " " : found)).trim();
 
 /**
  * Whether its quotes and parentheses close, and it cannot end its step.
@@ -52,8 +63,11 @@ export const withoutComments = (text) => text.replace(TOKEN, (found) => (/^(--|\
 export function isOneStep(text) {
     const tokens = scan(`${text}\n.`);
     const last = tokens[tokens.length - 1];
-    return last.text === "." && last.depth === 0 &&
-        tokens.every((token) => token.depth >= 0 && token.text !== "|>" && token.text !== ";");
+    return (
+        last.text === "." &&
+        last.depth === 0 &&
+        tokens.every((token) => token.depth >= 0 && token.text !== "|>" && token.text !== ";")
+    );
 }
 
 /**
@@ -61,7 +75,8 @@ export function isOneStep(text) {
  *
  * @param {string} name
  */
-export const sqlName = (name) => (name === "" || (BARE.test(name) && !RESERVED.has(name.toLowerCase())) ? name : quoteName(name));
+export const sqlName = (name) =>
+    name === "" || (BARE.test(name) && !RESERVED.has(name.toLowerCase())) ? name : quoteName(name);
 
 /** @param {string} text */
 export const isName = (text) => BARE.test(text) || QUOTED.test(text);
@@ -73,8 +88,12 @@ export const isName = (text) => BARE.test(text) || QUOTED.test(text);
  */
 export function isColumn(text) {
     const [first, dot, second, ...more] = tokensOf(text).map((token) => token.text);
-    return first !== undefined && isName(first) && more.length === 0 &&
-        (dot === undefined || (dot === "." && isName(second ?? "")));
+    return (
+        first !== undefined &&
+        isName(first) &&
+        more.length === 0 &&
+        (dot === undefined || (dot === "." && isName(second ?? "")))
+    );
 }
 
 /** @param {string} text */
@@ -99,9 +118,12 @@ export function unquote(text) {
  * @param {string} b
  */
 export function same(a, b) {
-    const plain = (/** @type {string} */ text) => JSON.stringify(tokensOf(text)
-        .map((token) => (isName(token.text) ? sqlName(unquote(token.text)) : token.text))
-        .map((word) => (word.startsWith("'") ? word : word.toLowerCase())));
+    const plain = (/** @type {string} */ text) =>
+        JSON.stringify(
+            tokensOf(text)
+                .map((token) => (isName(token.text) ? sqlName(unquote(token.text)) : token.text))
+                .map((word) => (word.startsWith("'") ? word : word.toLowerCase())),
+        );
     return plain(a) === plain(b);
 }
 
@@ -163,14 +185,18 @@ export function match(text, pattern) {
 /** @typedef {{value: string, name: string}} Item An expression, and the plain name that it is given, or "". */
 
 /** @param {string} text @returns {Item[]} */
-export const readItems = (text) => split(text).map((item) => {
-    const [value, name] = match(item, "$ AS $") ?? [item, ""];
-    return { value, name: unquote(name) };
-});
+export const readItems = (text) =>
+    split(text).map((item) => {
+        const [value, name] = match(item, "$ AS $") ?? [item, ""];
+        return { value, name: unquote(name) };
+    });
 
 /** @param {Item[]} items */
-export const writeItems = (items) => items.filter(({ value }) => value)
-    .map(({ value, name }) => (name ? `${value} AS ${sqlName(name)}` : value)).join(", ");
+export const writeItems = (items) =>
+    items
+        .filter(({ value }) => value)
+        .map(({ value, name }) => (name ? `${value} AS ${sqlName(name)}` : value))
+        .join(", ");
 
 /**
  * The first of `name`, `name_2` and so on that is not taken, in any letter case.

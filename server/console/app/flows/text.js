@@ -1,8 +1,21 @@
 // From the picture to the flow's text, and back.
 import { blankCondition, readCondition, writeCondition } from "./conditions.js";
 import { addBox, connect, emptyGraph, lineOf, partsOf } from "./graph.js";
-import { commentsOf, isName, isOneStep, match, ranges, readItems, same, split, sqlName, tokensOf, unquote,
-    withoutComments, writeItems } from "./sql.js";
+import {
+    commentsOf,
+    isName,
+    isOneStep,
+    match,
+    ranges,
+    readItems,
+    same,
+    split,
+    sqlName,
+    tokensOf,
+    unquote,
+    withoutComments,
+    writeItems,
+} from "./sql.js";
 import { STEPS, readStep } from "./steps/kinds.js";
 
 /** @typedef {import("./graph.js").Box} Box */
@@ -18,8 +31,9 @@ export const branchOf = ({ gets, when }) => (gets === "some" ? `WHEN ${writeCond
 
 /** @param {Target[]} targets */
 function writeInto(targets) {
-    const names = (/** @type {boolean} */ stream) =>
-        [...new Set(targets.filter((each) => each.stream === stream).map(({ name }) => sqlName(name)))];
+    const names = (/** @type {boolean} */ stream) => [
+        ...new Set(targets.filter((each) => each.stream === stream).map(({ name }) => sqlName(name))),
+    ];
     const streams = names(true); // STREAM holds for the rest of the list
     return `INTO ${[...names(false), ...streams.map((name, i) => (i === 0 ? `STREAM ${name}` : name))].join(", ")}`;
 }
@@ -31,11 +45,14 @@ function writeInto(targets) {
  */
 export function writeTargets(targets) {
     const branches = [...new Set(targets.filter(({ gets }) => gets === "some").map(branchOf))];
-    const of = (/** @type {string} */ branch) => targets.filter((each) => each.gets === "all" || branchOf(each) === branch);
-    return branches.length === 0 ? writeInto(targets) : `ROUTE ${[
-        ...branches.map((branch) => `${branch} ${writeInto(of(branch))}`),
-        ...(of("rest").length > 0 ? [`ELSE ${writeInto(of("rest"))}`] : []),
-    ].join("\n   ")}`;
+    const of = (/** @type {string} */ branch) =>
+        targets.filter((each) => each.gets === "all" || branchOf(each) === branch);
+    return branches.length === 0
+        ? writeInto(targets)
+        : `ROUTE ${[
+              ...branches.map((branch) => `${branch} ${writeInto(of(branch))}`),
+              ...(of("rest").length > 0 ? [`ELSE ${writeInto(of("rest"))}`] : []),
+          ].join("\n   ")}`;
 }
 
 /** @param {Box[]} sources */
@@ -48,17 +65,22 @@ export const writeSources = (sources) =>
  * @param {import("./graph.js").Line} line
  */
 export function writeSteps({ sources, steps, results }) {
-    return [writeSources(sources), ...steps.map(({ kind, model }) => STEPS[kind].write(model)),
-        ...(results.length > 0 ? [writeTargets(results.map(({ model }) => model))] : [])];
+    return [
+        writeSources(sources),
+        ...steps.map(({ kind, model }) => STEPS[kind].write(model)),
+        ...(results.length > 0 ? [writeTargets(results.map(({ model }) => model))] : []),
+    ];
 }
 
 /** @param {import("./graph.js").Line} line */
 export function writeFlow(line) {
     const owners = [line.sources, ...line.steps.map((step) => [step]), line.results];
-    return writeSteps(line).map((text, i) => {
-        const comments = owners[i].flatMap((box) => box.comments ?? []);
-        return comments.length > 0 ? `${text} ${comments.join("\n   ")}` : text;
-    }).join("\n|> ");
+    return writeSteps(line)
+        .map((text, i) => {
+            const comments = owners[i].flatMap((box) => box.comments ?? []);
+            return comments.length > 0 ? `${text} ${comments.join("\n   ")}` : text;
+        })
+        .join("\n|> ");
 }
 
 /** @param {string} list @returns {{name: string, stream: boolean}[] | null} */
@@ -69,8 +91,9 @@ function readInto(list) {
         stream = stream || name !== item;
         return { name, stream };
     });
-    return targets.length > 0 && targets.every(({ name }) => isName(name)) ?
-        targets.map((each) => ({ ...each, name: unquote(each.name) })) : null;
+    return targets.length > 0 && targets.every(({ name }) => isName(name))
+        ? targets.map((each) => ({ ...each, name: unquote(each.name) }))
+        : null;
 }
 
 /**
@@ -81,9 +104,12 @@ function readInto(list) {
 function readBranches(text) {
     const branches = [];
     for (let rest = text; rest !== "";) {
-        const [last] = branches.length > 0 ? match(rest, "ELSE INTO $") ?? [] : [];
-        const [when, following] = last === undefined ? match(rest, "WHEN $ INTO $") ?? ["", ""] : ["", last];
-        const end = last === undefined ? tokensOf(following).find((token) => /^(WHEN|ELSE)$/i.test(token.text))?.start : undefined;
+        const [last] = branches.length > 0 ? (match(rest, "ELSE INTO $") ?? []) : [];
+        const [when, following] = last === undefined ? (match(rest, "WHEN $ INTO $") ?? ["", ""]) : ["", last];
+        const end =
+            last === undefined
+                ? tokensOf(following).find((token) => /^(WHEN|ELSE)$/i.test(token.text))?.start
+                : undefined;
         const targets = readInto(following.slice(0, end));
         if (targets === null || (last === undefined && when === "")) {
             return null;
@@ -96,7 +122,11 @@ function readBranches(text) {
 
 /** @param {string} step INTO or ROUTE. @returns {Target[] | null} */
 function readTargets(step) {
-    const all = (/** @type {{name: string, stream: boolean}} */ target) => ({ ...target, gets: "all", when: blankCondition() });
+    const all = (/** @type {{name: string, stream: boolean}} */ target) => ({
+        ...target,
+        gets: "all",
+        when: blankCondition(),
+    });
     const [route] = match(step, "ROUTE $") ?? [];
     if (route === undefined) {
         return readInto(match(step, "INTO $")?.[0] ?? "")?.map(all) ?? null;
@@ -105,28 +135,38 @@ function readTargets(step) {
     if (branches === null) {
         return null;
     }
-    let common = (branches.find(({ when }) => !when)?.targets ?? [])
-        .filter(({ name }) => branches.every(({ targets }) => targets.some((each) => each.name === name)));
+    let common = (branches.find(({ when }) => !when)?.targets ?? []).filter(({ name }) =>
+        branches.every(({ targets }) => targets.some((each) => each.name === name)),
+    );
     common = branches.every(({ when, targets }) => !when || targets.length > common.length) ? common : [];
     const seen = new Set();
-    return [...common.map(all), ...branches.flatMap(({ when, targets }) => {
-        let text = when;
-        while (seen.has(writeCondition(readCondition(text)))) { // two branches with one condition must stay two
-            text = `(${text || "1"})`;
-        }
-        seen.add(writeCondition(readCondition(text)));
-        return targets.filter(({ name }) => !common.some((each) => each.name === name))
-            .map((target) => ({ ...target, gets: when ? "some" : "rest", when: readCondition(text) }));
-    })];
+    return [
+        ...common.map(all),
+        ...branches.flatMap(({ when, targets }) => {
+            let text = when;
+            while (seen.has(writeCondition(readCondition(text)))) {
+                // two branches with one condition must stay two
+                text = `(${text || "1"})`;
+            }
+            seen.add(writeCondition(readCondition(text)));
+            return targets
+                .filter(({ name }) => !common.some((each) => each.name === name))
+                .map((target) => ({ ...target, gets: when ? "some" : "rest", when: readCondition(text) }));
+        }),
+    ];
 }
 
 /** @param {string} step */
 function readSources(step) {
     const [list] = match(step, "FROM $") ?? [];
     const words = tokensOf(list ?? "").map(({ text }) => text);
-    const items = words.length === 2 && words.every(isName) ? [{ value: words[0], name: unquote(words[1]) }] : readItems(list ?? "");
-    return list !== undefined && items.every(({ value }) => isName(value)) ?
-        items.map(({ value, name }) => ({ name: unquote(value), alias: name })) : null;
+    const items =
+        words.length === 2 && words.every(isName)
+            ? [{ value: words[0], name: unquote(words[1]) }]
+            : readItems(list ?? "");
+    return list !== undefined && items.every(({ value }) => isName(value))
+        ? items.map(({ value, name }) => ({ name: unquote(value), alias: name }))
+        : null;
 }
 
 /**
@@ -136,7 +176,9 @@ function readSources(step) {
  */
 export function bodyStart(text) {
     const tokens = tokensOf(text);
-    return /^create$/i.test(tokens[0]?.text) ? tokens.find((token) => token.depth === 0 && /^as$/i.test(token.text))?.end ?? 0 : 0;
+    return /^create$/i.test(tokens[0]?.text)
+        ? (tokens.find((token) => token.depth === 0 && /^as$/i.test(token.text))?.end ?? 0)
+        : 0;
 }
 
 /**
@@ -183,10 +225,13 @@ export function readFlow(text, known) {
     });
     const results = targets.flatMap((target) => {
         const once = targets.filter(({ name }) => name === target.name).length === 1;
-        const shown = known.filter(({ model }) => same(sqlName(model.name), sqlName(target.name)) &&
-            (once || branchOf(model) === branchOf(target)));
-        return (shown.length > 0 ? shown : [{ kind: "store", model: {} }])
-            .map(({ kind, model }) => addBox(graph, { role: "result", kind, model: { ...model, ...structuredClone(target) } }));
+        const shown = known.filter(
+            ({ model }) =>
+                same(sqlName(model.name), sqlName(target.name)) && (once || branchOf(model) === branchOf(target)),
+        );
+        return (shown.length > 0 ? shown : [{ kind: "store", model: {} }]).map(({ kind, model }) =>
+            addBox(graph, { role: "result", kind, model: { ...model, ...structuredClone(target) } }),
+        );
     });
     attach(results, steps.length - 1, feeders);
     return graph;
@@ -203,7 +248,8 @@ export function inherit(old, fresh) {
     const alike = olds.length === news.length && olds.every(({ role }, i) => role === news[i].role);
     fresh.arranged = old.arranged && alike;
     news.forEach((box, i) => alike && Object.assign(box, { x: olds[i].x, y: olds[i].y }));
-    old.boxes.filter((box) => !olds.includes(box))
+    old.boxes
+        .filter((box) => !olds.includes(box))
         .forEach(({ role, kind, model, x, y }) => addBox(fresh, { role, kind, model, x, y }));
     return fresh;
 }

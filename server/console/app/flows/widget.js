@@ -10,8 +10,13 @@ const MAX_RANKED_ROWS = 1000;
 const CANDLE = ["open", "high", "low", "close"];
 
 /** @type {[string, string][]} */
-export const SPANS = [["all", "all rows"], ["latest", "only the latest period"], ["-5 minutes", "the last 5 minutes"],
-    ["-1 hour", "the last hour"], ["-1 day", "the last day"]];
+export const SPANS = [
+    ["all", "all rows"],
+    ["latest", "only the latest period"],
+    ["-5 minutes", "the last 5 minutes"],
+    ["-1 hour", "the last hour"],
+    ["-1 day", "the last day"],
+];
 
 /**
  * What the steps make of the rows.
@@ -23,13 +28,19 @@ function traitsOf(steps, target) {
     const { model } = steps.filter(({ kind }) => kind === "summarize" || kind === "latest").pop() ?? {};
     const window = model?.window?.kind ?? (model ? "LANDMARK" : target.time === "window_start" ? "TUMBLE" : "");
     const has = (/** @type {string} */ name) => target.columns.some((column) => column.name === name);
-    const keys = [...target.key, ...(model?.keys ?? []).map(unquote)].filter((name) => has(name) && name !== target.time);
+    const keys = [...target.key, ...(model?.keys ?? []).map(unquote)].filter(
+        (name) => has(name) && name !== target.time,
+    );
     const [rank] = steps.filter(({ kind }) => kind === "top").pop()?.model.order ?? [];
-    const own = target.columns.filter(({ name }) => name !== target.time && !(window && /^(window_end|pane)$/.test(name)));
+    const own = target.columns.filter(
+        ({ name }) => name !== target.time && !(window && /^(window_end|pane)$/.test(name)),
+    );
     return {
         keys,
         own,
-        numbers: own.filter((column) => (isNumeric(column) || column.type === "ANY") && !keys.includes(column.name)).map(({ name }) => name),
+        numbers: own
+            .filter((column) => (isNumeric(column) || column.type === "ANY") && !keys.includes(column.name))
+            .map(({ name }) => name),
         rank: rank && isColumn(rank.by) && has(unquote(rank.by)) ? { by: unquote(rank.by), way: rank.way } : null,
         running: window === "LANDMARK",
         periodic: window === "TUMBLE" || window === "HOP",
@@ -48,23 +59,33 @@ function traitsOf(steps, target) {
 export function settingsOf({ kind, model }, steps, target) {
     const traits = traitsOf(steps, target);
     const { keys, own, numbers, rank, running, periodic, states } = traits;
-    const known = (/** @type {string | undefined} */ name) => (name === "" || target.columns.some((each) => each.name === name) ? name : undefined);
+    const known = (/** @type {string | undefined} */ name) =>
+        name === "" || target.columns.some((each) => each.name === name) ? name : undefined;
     const ranked = rank !== null || (running && keys.length > 0);
     const candles = CANDLE.every((name) => numbers.includes(name));
     /** @type {import("../lib/projects.js").Widget["kind"]} */
-    const view = kind === "table" ? "table" :
-        model.view ?? (running && (states || keys.length === 0) ? "number" : ranked ? "bar" : candles ? "candles" : "line");
+    const view =
+        kind === "table"
+            ? "table"
+            : (model.view ??
+              (running && (states || keys.length === 0) ? "number" : ranked ? "bar" : candles ? "candles" : "line"));
     const named = view === "bar" && keys.length > 0;
     const counts = view === "number" && keys.length > 0;
-    const y = model.y?.filter(known) ?? (counts ? [] : view === "candles" && candles ? CANDLE : rank ? [rank.by] : numbers.slice(0, 1));
-    const sort = known(model.sort) ?? rank?.by ?? (keys.length > 0 && !states && (running || periodic) ? numbers[0] : undefined) ?? "";
+    const y =
+        model.y?.filter(known) ??
+        (counts ? [] : view === "candles" && candles ? CANDLE : rank ? [rank.by] : numbers.slice(0, 1));
+    const sort =
+        known(model.sort) ??
+        rank?.by ??
+        (keys.length > 0 && !states && (running || periodic) ? numbers[0] : undefined) ??
+        "";
     return {
         ...traits,
         view,
         span: model.span ?? (periodic && keys.length > 0 && (named || counts || view === "table") ? "latest" : "all"),
-        x: known(model.x) ?? (named ? keys[0] : target.time ?? own[0]?.name),
+        x: known(model.x) ?? (named ? keys[0] : (target.time ?? own[0]?.name)),
         y: /** @type {string[]} */ (y),
-        series: view === "line" || view === "candles" ? known(model.series) ?? keys[0] : undefined,
+        series: view === "line" || view === "candles" ? (known(model.series) ?? keys[0]) : undefined,
         sort,
         way: model.way ?? rank?.way ?? "DESC",
     };
@@ -77,9 +98,11 @@ function rowsOf({ span, running, overlapsEarly }, { name, time }) {
         return from;
     }
     const newest = `(SELECT max(${sqlName(time)}) ${from})`;
-    if (span === "latest") { // of overlapping windows that are still open, the oldest is the fullest
-        return `${from} WHERE ${sqlName(time)} = ${overlapsEarly ?
-            `coalesce((SELECT min(${sqlName(time)}) ${from} WHERE pane = 'early'), ${newest})` : newest}`;
+    if (span === "latest") {
+        // of overlapping windows that are still open, the oldest is the fullest
+        return `${from} WHERE ${sqlName(time)} = ${
+            overlapsEarly ? `coalesce((SELECT min(${sqlName(time)}) ${from} WHERE pane = 'early'), ${newest})` : newest
+        }`;
     }
     return `${from} WHERE ${sqlName(time)} > datetime('now', '${SPANS.find(([each]) => each === span)?.[0] ?? "-1 day"}')`;
 }
@@ -92,17 +115,31 @@ export function widgetOf(result, steps, target) {
     const list = (/** @type {(string | null | undefined | false)[]} */ names) =>
         [...new Set(names.flatMap((name) => (name ? sqlName(name) : [])))].join(", ");
     const newest = running || target.time === null ? "" : `${sqlName(target.time)} DESC`;
-    const order = (/** @type {string[]} */ ...terms) => (terms.some(Boolean) ? ` ORDER BY ${terms.filter(Boolean).join(", ")}` : "");
+    const order = (/** @type {string[]} */ ...terms) =>
+        terms.some(Boolean) ? ` ORDER BY ${terms.filter(Boolean).join(", ")}` : "";
     if (kind === "table") {
         const timed = newest !== "" && span !== "latest";
         const sorted = sort ? `${sqlName(sort)} ${way === "DESC" ? "DESC" : "ASC"}` : "";
         const terms = result.model.sort ? [sorted, timed ? newest : ""] : [timed ? newest : "", sorted];
-        return { kind, sql: `SELECT ${list([timed && target.time, ...own.map(({ name }) => name)]) || "*"} ${rows}` +
-            `${order(...terms, list(keys))} LIMIT ${timed ? NEWEST_ROWS : MAX_RANKED_ROWS}` };
+        return {
+            kind,
+            sql:
+                `SELECT ${list([timed && target.time, ...own.map(({ name }) => name)]) || "*"} ${rows}` +
+                `${order(...terms, list(keys))} LIMIT ${timed ? NEWEST_ROWS : MAX_RANKED_ROWS}`,
+        };
     }
     if (kind === "number") {
-        return { kind, sql: y.length > 0 ? `SELECT ${sqlName(y[0])} ${rows}${order(newest)} LIMIT 1` : `SELECT count(*) AS count ${rows}` };
+        return {
+            kind,
+            sql:
+                y.length > 0
+                    ? `SELECT ${sqlName(y[0])} ${rows}${order(newest)} LIMIT 1`
+                    : `SELECT count(*) AS count ${rows}`,
+        };
     }
-    const ranking = kind === "bar" && x !== target.time && y.length > 0 ? `${sqlName(y[0])} ${way === "DESC" ? "DESC" : "ASC"}` : "";
+    const ranking =
+        kind === "bar" && x !== target.time && y.length > 0
+            ? `${sqlName(y[0])} ${way === "DESC" ? "DESC" : "ASC"}`
+            : "";
     return { kind, x, y, series, sql: `SELECT ${list([x, series, ...y])} ${rows}${order(ranking)}` };
 }

@@ -12,7 +12,8 @@ import { BOX } from "./layout.js";
 export const outlet = ({ x, y }) => ({ x: x + BOX.width / 2, y: y + BOX.height });
 
 /** @param {Box} box @param {boolean} side */
-export const inlet = ({ x, y }, side) => (side ? { x: x + BOX.width, y: y + BOX.height / 2 } : { x: x + BOX.width / 2, y });
+export const inlet = ({ x, y }, side) =>
+    side ? { x: x + BOX.width, y: y + BOX.height / 2 } : { x: x + BOX.width / 2, y };
 
 /** @param {Point} from @param {Point} to */
 function curve(from, to, side = false) {
@@ -50,7 +51,9 @@ export class Wires {
 
     /** @param {Wire} wire */
     #element(wire) {
-        const [from, to] = [wire.from, wire.to].map((id) => /** @type {Box} */ (this.draft.graph.boxes.find((box) => box.id === id)));
+        const [from, to] = [wire.from, wire.to].map(
+            (id) => /** @type {Box} */ (this.draft.graph.boxes.find((box) => box.id === id)),
+        );
         const d = curve(outlet(from), inlet(to, wire.side), wire.side);
         const line = svg("path", { d });
         const remove = () => {
@@ -62,15 +65,20 @@ export class Wires {
             this.#cutter.style.translate = `${x}px ${y}px`;
             show(this.#cutter, button("Cut this wire", remove, { icon: "close", bare: true }));
         };
-        return svg("g", {
-            class: "flow-wire",
-            role: "button",
-            tabindex: this.editable && 0,
-            "aria-label": `Wire from ${this.nameOf(from)} to ${this.nameOf(to)}`,
-            onclick: this.editable && choose,
-            onfocus: this.editable && choose,
-            onkeydown: (event) => (event.key === "Delete" || event.key === "Backspace") && remove(),
-        }, svg("path", { d, class: "flow-grip" }), line);
+        return svg(
+            "g",
+            {
+                class: "flow-wire",
+                role: "button",
+                tabindex: this.editable && 0,
+                "aria-label": `Wire from ${this.nameOf(from)} to ${this.nameOf(to)}`,
+                onclick: this.editable && choose,
+                onfocus: this.editable && choose,
+                onkeydown: (event) => (event.key === "Delete" || event.key === "Backspace") && remove(),
+            },
+            svg("path", { d, class: "flow-grip" }),
+            line,
+        );
     }
 
     release() {

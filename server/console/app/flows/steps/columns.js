@@ -52,8 +52,12 @@ export const extend = {
     write: ({ items }) => `EXTEND ${writeItems(items)}`,
     say: ({ items }) => items.map((/** @type {Item} */ { name, value }) => `${name} = ${value}`).join(", "),
     lacks: ({ items }) => isUnfinished(items) && "Give the column a name and a formula.",
-    form: (form, { items }) => [form.list("column", items, blankItem,
-        (item) => [form.text("Call it", item, "name"), form.formula("Formula", item, "value", "price * size")])],
+    form: (form, { items }) => [
+        form.list("column", items, blankItem, (item) => [
+            form.text("Call it", item, "name"),
+            form.formula("Formula", item, "value", "price * size"),
+        ]),
+    ],
 };
 
 /** @type {StepKind} */
@@ -64,18 +68,27 @@ export const change = {
     pattern: "SET $",
     blank: () => ({ items: [blankItem()] }),
     read: ([text]) => ({
-        items: split(text).map((item) => match(item, "$ = $") ?? ["", ""]).map(([name, value]) => ({ name, value })),
+        items: split(text)
+            .map((item) => match(item, "$ = $") ?? ["", ""])
+            .map(([name, value]) => ({ name, value })),
     }),
     write: ({ items }) => `SET ${writeChanges(items)}`,
     say: ({ items }) => writeChanges(items),
     lacks: ({ items }) => isUnfinished(items) && "Choose a column, and give it a formula.",
-    form: (form, { items }) => [form.list("change", items, blankItem,
-        (item) => [form.column("Column", item, "name"), form.formula("Formula", item, "value", "depth * 0.3048")])],
+    form: (form, { items }) => [
+        form.list("change", items, blankItem, (item) => [
+            form.column("Column", item, "name"),
+            form.formula("Formula", item, "value", "depth * 0.3048"),
+        ]),
+    ],
 };
 
 /** @param {Item[]} items Their names are SQL. */
 function writeChanges(items) {
-    return items.filter(({ name }) => name).map(({ name, value }) => `${name} = ${value}`).join(", ");
+    return items
+        .filter(({ name }) => name)
+        .map(({ name, value }) => `${name} = ${value}`)
+        .join(", ");
 }
 
 /** @type {StepKind} */
@@ -89,8 +102,12 @@ export const rename = {
     write: ({ items }) => `RENAME ${writeItems(items)}`,
     say: ({ items }) => items.map((/** @type {Item} */ { name, value }) => `${unquote(value)} to ${name}`).join(", "),
     lacks: ({ items }) => isUnfinished(items) && "Choose a column and its new name.",
-    form: (form, { items }) => [form.list("column", items, blankItem,
-        (item) => [form.column("Column", item, "value"), form.text("New name", item, "name")])],
+    form: (form, { items }) => [
+        form.list("column", items, blankItem, (item) => [
+            form.column("Column", item, "value"),
+            form.text("New name", item, "name"),
+        ]),
+    ],
 };
 
 /** @type {StepKind} */
@@ -110,9 +127,16 @@ export const call = {
     form: (form, model, { models }) => {
         const chosen = models.find(({ name }) => name === model.name);
         return [
-            form.choice("Model", model, "name", models.map(({ name }) => name),
-                { help: chosen && `It takes ${chosen.inputs.join(", ")}, and gives ${chosen.outputs.join(", ")}.` }),
-            form.text("Start its columns' names with", model, "prefix", { help: "Only needed if those names are in use." }),
+            form.choice(
+                "Model",
+                model,
+                "name",
+                models.map(({ name }) => name),
+                { help: chosen && `It takes ${chosen.inputs.join(", ")}, and gives ${chosen.outputs.join(", ")}.` },
+            ),
+            form.text("Start its columns' names with", model, "prefix", {
+                help: "Only needed if those names are in use.",
+            }),
         ];
     },
 };

@@ -34,18 +34,43 @@ const text = {
     say: (model) => model.text,
     lacks: (model) => !model.text.trim() && "Type the step.",
     form: (form, model) => {
-        const area = h("textarea", { class: "mono", rows: 7, spellcheck: "false", placeholder: "WHERE price > 100" }, model.text);
+        const area = h(
+            "textarea",
+            { class: "mono", rows: 7, spellcheck: "false", placeholder: "WHERE price > 100" },
+            model.text,
+        );
         area.addEventListener("input", () => {
             model.text = area.value;
             form.changed();
         });
-        return [field("The step", area, `Columns here: ${form.columns.map(({ name }) => name).join(", ") || "not known yet"}.`)];
+        return [
+            field(
+                "The step",
+                area,
+                `Columns here: ${form.columns.map(({ name }) => name).join(", ") || "not known yet"}.`,
+            ),
+        ];
     },
 };
 
 /** @type {Record<string, StepKind>} In the palette's order, which is also the order in which they try a text. */
 export const STEPS = {
-    filter, latest, summarize, top, join, extend, change, keep, drop, rename, deduplicate, reorder, sample, splitList, call, text,
+    filter,
+    latest,
+    summarize,
+    top,
+    join,
+    extend,
+    change,
+    keep,
+    drop,
+    rename,
+    deduplicate,
+    reorder,
+    sample,
+    splitList,
+    call,
+    text,
 };
 
 /**

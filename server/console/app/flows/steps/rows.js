@@ -1,5 +1,12 @@
 // The steps that choose rows, or change their order or number.
-import { blankCondition, conditionForm, isComplete, readCondition, sayCondition, writeCondition } from "../conditions.js";
+import {
+    blankCondition,
+    conditionForm,
+    isComplete,
+    readCondition,
+    sayCondition,
+    writeCondition,
+} from "../conditions.js";
 import { isNumeric, spoken } from "../controls.js";
 import { NUMBER, match, split, sqlName, unquote } from "../sql.js";
 
@@ -8,7 +15,8 @@ import { NUMBER, match, split, sqlName, unquote } from "../sql.js";
 const PERCENT_DIGITS = 12; // fewer than a double has, so that 0.07 shows as 7
 
 /** @param {string} text @param {number} factor */
-const scaled = (text, factor) => (NUMBER.test(text) ? String(Number((Number(text) * factor).toPrecision(PERCENT_DIGITS))) : "");
+const scaled = (text, factor) =>
+    NUMBER.test(text) ? String(Number((Number(text) * factor).toPrecision(PERCENT_DIGITS))) : "";
 
 /** @type {StepKind} */
 export const filter = {
@@ -30,7 +38,10 @@ export const top = {
     about: "Keeps the best few results of the Summarize before it, as a ranking.",
     icon: "rank",
     pattern: "TOP $ BY $",
-    blank: (columns) => ({ count: "10", order: [{ by: sqlName(columns.filter(isNumeric).pop()?.name ?? ""), way: "DESC" }] }),
+    blank: (columns) => ({
+        count: "10",
+        order: [{ by: sqlName(columns.filter(isNumeric).pop()?.name ?? ""), way: "DESC" }],
+    }),
     read: ([count, order]) => ({
         count,
         order: split(order).map((item) => {
@@ -39,20 +50,32 @@ export const top = {
         }),
     }),
     write: (model) => `TOP ${model.count} BY ${writeOrder(model)}`,
-    say: ({ count, order: [first] }) => `the ${count} ${first?.way ? "highest" : "lowest"} by ${unquote(first?.by ?? "")}`,
+    say: ({ count, order: [first] }) =>
+        `the ${count} ${first?.way ? "highest" : "lowest"} by ${unquote(first?.by ?? "")}`,
     lacks: (model) => (!model.count || !writeOrder(model)) && "Say how many, and by what.",
     form: (form, model) => [
         form.text("How many", model, "count", { type: "number" }),
-        form.list("criterion", model.order, () => ({ by: "", way: "DESC" }), (item) => [
-            form.column("Ranked by", item, "by"),
-            form.choice("Order", item, "way", [["DESC", "highest first"], ["", "lowest first"]]),
-        ]),
+        form.list(
+            "criterion",
+            model.order,
+            () => ({ by: "", way: "DESC" }),
+            (item) => [
+                form.column("Ranked by", item, "by"),
+                form.choice("Order", item, "way", [
+                    ["DESC", "highest first"],
+                    ["", "lowest first"],
+                ]),
+            ],
+        ),
     ],
 };
 
 /** @param {{order: {by: string, way: string}[]}} model Of a Top. */
 function writeOrder({ order }) {
-    return order.filter(({ by }) => by).map(({ by, way }) => `${by} ${way}`.trim()).join(", ");
+    return order
+        .filter(({ by }) => by)
+        .map(({ by, way }) => `${by} ${way}`.trim())
+        .join(", ");
 }
 
 /** @type {StepKind} */
@@ -79,7 +102,10 @@ export const deduplicate = {
     write: ({ keys, within }) => `DEDUPLICATE BY ${keys.join(", ")} WITHIN ${within}`,
     say: ({ keys, within }) => `same ${keys.map(unquote).join(", ")} within ${spoken(within)}`,
     lacks: ({ keys }) => keys.length === 0 && "Choose what makes a repeat.",
-    form: (form, model) => [form.several("A repeat has the same", model, "keys"), form.duration("Within", model, "within")],
+    form: (form, model) => [
+        form.several("A repeat has the same", model, "keys"),
+        form.duration("Within", model, "within"),
+    ],
 };
 
 /** @type {StepKind} */
@@ -93,8 +119,13 @@ export const sample = {
     write: ({ share }) => `SAMPLE ${share}`,
     say: ({ share }) => `${scaled(share, 100)}% of the rows`,
     lacks: ({ share }) => !share && "Say how many rows to keep.",
-    form: (form, model) => [form.text("Percent to keep", model, "share",
-        { type: "number", show: (share) => scaled(share, 100), store: (typed) => scaled(typed, 0.01) })],
+    form: (form, model) => [
+        form.text("Percent to keep", model, "share", {
+            type: "number",
+            show: (share) => scaled(share, 100),
+            store: (typed) => scaled(typed, 0.01),
+        }),
+    ],
 };
 
 /** @type {StepKind} */
@@ -103,7 +134,10 @@ export const splitList = {
     about: "Makes a row of each element of a list.",
     icon: "split",
     pattern: "SPLIT $ AS $",
-    blank: (columns) => ({ list: sqlName(columns.find(({ type }) => /^(JSON|INT\[\])$/.test(type))?.name ?? ""), name: "item" }),
+    blank: (columns) => ({
+        list: sqlName(columns.find(({ type }) => /^(JSON|INT\[\])$/.test(type))?.name ?? ""),
+        name: "item",
+    }),
     read: ([list, name]) => ({ list, name: unquote(name) }),
     write: ({ list, name }) => `SPLIT ${list} AS ${sqlName(name)}`,
     say: ({ list, name }) => `each of ${unquote(list)} as ${name}`,

@@ -41,8 +41,10 @@ function readFigure({ value, name }) {
 }
 
 /** @param {Figure} figure */
-const writeFigure = ({ pattern, of, name }) =>
-    ({ name, value: pattern.replace(/ \( | ,| \)/g, (symbol) => symbol.trim()).replace("$", () => of) });
+const writeFigure = ({ pattern, of, name }) => ({
+    name,
+    value: pattern.replace(/ \( | ,| \)/g, (symbol) => symbol.trim()).replace("$", () => of),
+});
 
 /** @param {Figure} figure */
 function sayFigure({ pattern, of, name }) {
@@ -53,7 +55,9 @@ function sayFigure({ pattern, of, name }) {
 /** @param {Figure} figure */
 function usualName({ pattern, of }) {
     const start = FUNCTIONS.find(([each]) => each === pattern)?.[2];
-    return pattern !== "$" && pattern.includes("$") && of ? `${start}_${unquote(of).replace(/\W+/g, "_")}` : String(start);
+    return pattern !== "$" && pattern.includes("$") && of
+        ? `${start}_${unquote(of).replace(/\W+/g, "_")}`
+        : String(start);
 }
 
 /** @param {import("../controls.js").Form} form @param {Figure} figure */
@@ -69,9 +73,16 @@ function figureForm(form, figure) {
         figure.name = figure.name.replace(/_\d+$/, "") === before ? usualName(figure) : figure.name;
     };
     return [
-        form.choice("Work out", figure, "pattern", FUNCTIONS.map(([pattern, words]) => [pattern, words]), { then }),
-        figure.pattern === "$" ? form.formula("Formula", figure, "of", "sum(price * size) / sum(size)") :
-            figure.pattern.includes("$") && form.column("Of", figure, "of", { then }),
+        form.choice(
+            "Work out",
+            figure,
+            "pattern",
+            FUNCTIONS.map(([pattern, words]) => [pattern, words]),
+            { then },
+        ),
+        figure.pattern === "$"
+            ? form.formula("Formula", figure, "of", "sum(price * size) / sum(size)")
+            : figure.pattern.includes("$") && form.column("Of", figure, "of", { then }),
         form.text("Call it", figure, "name"),
     ];
 }
@@ -88,13 +99,22 @@ export const summarize = {
         const window = readWindow(text);
         return window && { figures: readItems(figures).map(readFigure), keys: split(keys), window };
     },
-    write: ({ figures, keys, window }) => `AGGREGATE ${writeItems(figures.filter(isFilled).map(writeFigure))}\n   ` +
+    write: ({ figures, keys, window }) =>
+        `AGGREGATE ${writeItems(figures.filter(isFilled).map(writeFigure))}\n   ` +
         `${keys.length > 0 ? `GROUP BY ${keys.join(", ")} ` : ""}${writeWindow(window)}`,
-    say: ({ figures, keys, window }) => `${figures.map(sayFigure).join(", ")}` +
+    say: ({ figures, keys, window }) =>
+        `${figures.map(sayFigure).join(", ")}` +
         `${keys.length > 0 ? ` for each ${keys.map(unquote).join(", ")}` : ""}, ${sayWindow(window)}`,
-    lacks: ({ figures, keys }) => (figures.length + keys.length === 0 || !figures.every(isFilled)) && "Say what to work out.",
+    lacks: ({ figures, keys }) =>
+        (figures.length + keys.length === 0 || !figures.every(isFilled)) && "Say what to work out.",
     form: (form, model) => {
-        const another = () => ({ ...blankFigure(), name: freeName("count", model.figures.map((/** @type {Figure} */ { name }) => name)) });
+        const another = () => ({
+            ...blankFigure(),
+            name: freeName(
+                "count",
+                model.figures.map((/** @type {Figure} */ { name }) => name),
+            ),
+        });
         return [
             form.list("figure", model.figures, another, (figure) => figureForm(form, figure)),
             form.several("For each", model, "keys"),
@@ -114,13 +134,21 @@ export const latest = {
     pattern: "AGGREGATE $ GROUP BY $ WINDOW LANDMARK",
     blank: (columns) => ({ keys: [], columns: columns.map(({ name }) => sqlName(name)) }),
     read: ([figures, keys]) => ({ keys: split(keys), columns: readItems(figures).map(({ name }) => sqlName(name)) }),
-    write: (model) => `AGGREGATE ${valuesOf(model).map((column) => `last(${column}) AS ${column}`).join(", ")}\n   ` +
-        `GROUP BY ${model.keys.join(", ")} WINDOW LANDMARK`,
+    write: (model) =>
+        `AGGREGATE ${valuesOf(model)
+            .map((column) => `last(${column}) AS ${column}`)
+            .join(", ")}\n   ` + `GROUP BY ${model.keys.join(", ")} WINDOW LANDMARK`,
     say: ({ keys }) => keys.map(unquote).join(", "),
     lacks: ({ keys }) => keys.length === 0 && "Choose what to keep one row for.",
     form: (form, model) => [
         form.several("One row for each", model, "keys"),
-        form.several("With its latest", model, "columns",
-            form.columnChoices().filter(([column]) => !model.keys.some((/** @type {string} */ key) => same(key, column)))),
+        form.several(
+            "With its latest",
+            model,
+            "columns",
+            form
+                .columnChoices()
+                .filter(([column]) => !model.keys.some((/** @type {string} */ key) => same(key, column))),
+        ),
     ],
 };

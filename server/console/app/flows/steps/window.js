@@ -13,7 +13,12 @@ import { match, split } from "../sql.js";
 /** @type {Record<string, {label: string, size: string, every: string, early?: string, say: (window: Window) => string}>} */
 const KINDS = {
     TUMBLE: { label: "each period", size: "'1s'", every: "", say: ({ size }) => `every ${spoken(size)}` },
-    HOP: { label: "the last while, sliding", size: "'1m'", every: "'1s'", say: ({ size }) => `over the last ${spoken(size)}` },
+    HOP: {
+        label: "the last while, sliding",
+        size: "'1m'",
+        every: "'1s'",
+        say: ({ size }) => `over the last ${spoken(size)}`,
+    },
     LANDMARK: { label: "all rows so far", size: "", every: "", early: "'1s'", say: () => "so far" },
     SESSION: { label: "each burst of activity", size: "'30m'", every: "", say: () => "per burst" },
     ROWS: { label: "the last few rows", size: "10", every: "1", say: ({ size }) => `over ${size} rows` },
@@ -34,12 +39,20 @@ export function readWindow(text) {
     }
     const [size, every = ""] = match(shape, `${kind} $ EVERY $`) ?? match(shape, `${kind} $`) ?? [];
     const options = split(list).map((option) => match(option, "$ = $") ?? ["", ""]);
-    return { kind, size, every, options: Object.fromEntries(options.map(([name, value]) => [name.toLowerCase(), value])) };
+    return {
+        kind,
+        size,
+        every,
+        options: Object.fromEntries(options.map(([name, value]) => [name.toLowerCase(), value])),
+    };
 }
 
 /** @param {Window} window */
 export function writeWindow({ kind, size, every, options }) {
-    const list = Object.entries(options).filter(([, value]) => value).map(([name, value]) => `${name} = ${value}`).join(", ");
+    const list = Object.entries(options)
+        .filter(([, value]) => value)
+        .map(([name, value]) => `${name} = ${value}`)
+        .join(", ");
     return ["WINDOW", kind, size, every && `EVERY ${every}`, list && `WITH (${list})`].filter(Boolean).join(" ");
 }
 
@@ -58,16 +71,30 @@ export function windowForm(form, window) {
     ];
     const others = Object.keys(options).filter((name) => name !== "early" && name !== "late");
     return [
-        form.choice("Over", window, "kind", Object.entries(KINDS).map(([value, { label }]) => [value, label]),
-            { then: () => Object.assign(window, blankWindow(window.kind)) }),
+        form.choice(
+            "Over",
+            window,
+            "kind",
+            Object.entries(KINDS).map(([value, { label }]) => [value, label]),
+            { then: () => Object.assign(window, blankWindow(window.kind)) },
+        ),
         (kind === "TUMBLE" || kind === "HOP") && form.duration("Length", window, "size"),
         kind === "HOP" && form.duration("Moves on every", window, "every"),
         kind === "SESSION" && form.duration("A burst ends after a pause of", window, "size"),
         kind === "ROWS" && form.text("Number of rows", window, "size", { type: "number" }),
-        kind === "ROWS" && form.text("Rows between results", window, "every", { type: "number", placeholder: window.size }),
-        ...(kind === "ROWS" ? [] : option("early", kind === "LANDMARK" ? "Update by the clock, not after each row" :
-            "Show results before the period ends", "Update every", "'1s'")),
-        ...(kind === "ROWS" || kind === "LANDMARK" ? [] : option("late", "Correct results when rows come late", "Up to", "'1m'")),
+        kind === "ROWS" &&
+            form.text("Rows between results", window, "every", { type: "number", placeholder: window.size }),
+        ...(kind === "ROWS"
+            ? []
+            : option(
+                  "early",
+                  kind === "LANDMARK" ? "Limit how often it updates" : "Show results before the period ends",
+                  "Update every",
+                  "'1s'",
+              )),
+        ...(kind === "ROWS" || kind === "LANDMARK"
+            ? []
+            : option("late", "Correct results when rows come late", "Up to", "'1m'")),
         ...others.map((name) => form.text(`Option ${name}`, options, name, { code: true })),
     ];
 }
