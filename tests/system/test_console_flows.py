@@ -83,6 +83,13 @@ class FlowEditorTest(console.ConsoleTest):
         self.click("Save")
         self.wait_for_text("running", ".page-head")
 
+    def save_changes(self, choice=None):
+        self.click("Save")
+        if choice:
+            self.fill("The results so far", choice)
+        self.click("Save changes")
+        self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
+
     def wait_for_table(self, *rows):
         self.wait_for_text(self.js("return args[0].map((row) => row.join('\\t')).join('\\n')", rows), ".flow-rows tbody")
 
@@ -126,9 +133,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.wait_for_text("count", "[data-issue=mistake]")
         self.look("flows-mistake")
         self.fill("Ranked by", "total_bytes")
-        self.click("Save")
-        self.click("Save changes")
-        self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
+        self.save_changes()
         self.driver.refresh()
         self.click("Table box")
         self.wait_for_table(["Orbit", 950], ["Tides", 100])
@@ -150,7 +155,7 @@ class FlowEditorTest(console.ConsoleTest):
                                           " WHERE name = 'ranking_results'"), [])
         self.assertEqual(self.server.http("GET", "/v1/projects/video").ok()["widgets"], [])
 
-    def test_who_is_online_by_touch_with_an_alert(self):
+    def test_who_is_online_by_touch(self):
         def touch(*elements):
             for kind, element in zip(["touchStart"] + ["touchMove"] * len(elements), elements):
                 point = self.js("const {x, y, width, height} = args[0].getBoundingClientRect();"
@@ -176,31 +181,11 @@ class FlowEditorTest(console.ConsoleTest):
         self.server.sql("INSERT INTO logins (user, action) VALUES ('ada', 'logout')")
         self.wait_for_js("!document.querySelector('.flow-rows').innerText.includes('ada')")
 
-        self.server.sql("CREATE STREAM heard (op TEXT, user TEXT) WITH (grow = true)")
-        self.click("Alert")
-        self.fill("Send to", f"http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard")
-        self.click("Save")
-        self.click("Save changes")
-        self.server.wait_for_rows("SELECT state FROM weir_connectors", [["running"]])
-        self.server.sql("INSERT INTO logins (user, action) VALUES ('eve', 'login')")
-        self.server.wait_for_rows("SELECT op FROM heard WHERE user = 'eve'", [["insert"]])
-        self.assertNotIn("ingest", self.server.value("SELECT sql FROM weir_flows"))
-
-        self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
-        self.driver.refresh()
-        self.click("Filter box")
-        self.fill("Value", "logout")
-        self.click("Save")
-        self.click("Save changes")
-        self.server.wait_for_rows("SELECT user FROM logins_flow_results ORDER BY 1", [["ada"], ["bob"]])
-        self.server.sql("INSERT INTO logins (user, action) VALUES ('kim', 'logout')")
-        self.server.wait_for_rows("SELECT op FROM heard WHERE user = 'kim'", [["insert"]])
-        self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
         self.click("Flows", self.find("nav"))
-        self.wait_for_text("logins_flow_alerts")
+        self.wait_for_text("logins_flow_results")
         self.look("flows-list")
 
-    def test_bandwidth_is_charted_beside_a_stored_stream(self):
+    def test_bandwidth_is_charted_stored_and_sent(self):
         self.server.sql(f"CREATE MODEL cost AT 'http://{harness.HOST}:{self.server.http_port}/none'"
                         " INPUT (watts DOUBLE) OUTPUT (euros DOUBLE); PAUSE MODEL cost")
         self.open("flows/new")
@@ -236,11 +221,29 @@ class FlowEditorTest(console.ConsoleTest):
         [widget] = self.server.http("GET", "/v1/projects/traffic").ok()["widgets"]
         self.assertEqual((widget["kind"], widget["y"], widget["series"]), ("line", ["total_bytes"], "title"))
 
+        self.server.sql("CREATE STREAM heard (title TEXT) WITH (grow = true)")
+        self.click("Alert")
+        self.fill("Send to", f"http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard")
+        self.save_changes("Keep them, and go on with the new steps")
+        self.assertNotIn("ingest", self.server.value("SELECT sql FROM weir_flows"))
+        self.server.sql("CREATE OR REPLACE SINK plays_flow_alerts FROM plays_flow_alerts"
+                        f" TO 'http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard' WITH (header.X-Key = 'k')")
+        self.driver.refresh()
+        self.click("Stored stream box")
+        self.fill("Value", "280")
+        self.save_changes("Work them out again from the stored rows")
+        self.server.wait_for_rows("SELECT total_bytes FROM busy ORDER BY 1", [[300], [400]])
+        self.server.wait_for_rows("SELECT state, lag FROM weir_flows", [["running", 0]])
+        self.server.sql("INSERT INTO plays VALUES ('2024-01-02 10:02', 'kim', 'Dunes', 5)")
+        self.server.sql("ADVANCE STREAM plays TO '2024-01-02 10:03'")
+        self.server.wait_for_rows("SELECT title FROM heard", [["Dunes"]])
+        self.assertIn("X-Key", self.server.value("SELECT sql FROM weir_connectors WHERE kind = 'sink'"))
+
         self.server.sql("DELETE FROM busy")
         self.click("Rebuild")
         self.find("h2", "Rebuild plays_flow?")
         self.click("Rebuild")
-        self.server.wait_for_rows("SELECT title FROM busy", [["Orbit"]])
+        self.server.wait_for_rows("SELECT count(*) FROM busy", [[2]])
         self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
         self.server.sql("CREATE OR REPLACE FLOW plays_flow AS FROM plays |> INTO copies")
         self.click("Save")
@@ -292,9 +295,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.box("Join").send_keys(Keys.ARROW_LEFT)
         moved = self.js(places)
         self.assertEqual(len(set(moved) - set(tidy)), 2)
-        self.click("Save")
-        self.click("Save changes")
-        self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
+        self.save_changes()
         self.driver.refresh()
         self.box("Join")
         self.assertEqual((self.js(places), self.flow_text()), (moved, whole))

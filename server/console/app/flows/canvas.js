@@ -190,7 +190,8 @@ export class Canvas {
             press,
             (event) => {
                 const { x, y } = this.#point(event);
-                this.#sheet.style.marginLeft = `${this.#sheet.offsetLeft}px`; // or it would centre itself under the pointer
+                // Held in place, or the sheet would centre itself again under the pointer.
+                this.#sheet.style.marginLeft = `${this.#sheet.offsetLeft}px`;
                 Object.assign(box, { x: snap(start.x + x - grip.x), y: snap(start.y + y - grip.y) });
                 this.draw();
                 aim(event);

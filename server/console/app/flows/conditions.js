@@ -70,16 +70,15 @@ export function writeCondition({ joiner, parts }) {
         .join(` ${joiner} `);
 }
 
+/** @param {Comparison} part */
+function sayComparison({ column, test, value }) {
+    const words = TESTS.find(([each]) => each === test)?.[1];
+    return words ? `${unquote(column)} ${words} ${takesValue(test) ? unquote(value) : ""}`.trim() : value;
+}
+
 /** @param {Condition} condition */
 export function sayCondition({ joiner, parts }) {
-    return parts
-        .filter(isFilled)
-        .map(({ column, test, value }) =>
-            test === ""
-                ? value
-                : `${unquote(column)} ${TESTS.find(([each]) => each === test)?.[1]} ${takesValue(test) ? unquote(value) : ""}`.trim(),
-        )
-        .join(` ${joiner.toLowerCase()} `);
+    return parts.filter(isFilled).map(sayComparison).join(` ${joiner.toLowerCase()} `);
 }
 
 /** @param {import("./controls.js").Form} form @param {Comparison} part */

@@ -177,7 +177,12 @@ export class Form {
         return columns.map((column) => reference(column, this.columns)).map((sql) => [sql, unquote(sql)]);
     }
 
-    /** @param {string} label @param {Model} model @param {string} key @param {Parameters<Form["choice"]>[4]} [options] */
+    /**
+     * @param {string} label
+     * @param {Model} model
+     * @param {string} key
+     * @param {Parameters<Form["choice"]>[4]} [options]
+     */
     column(label, model, key, options) {
         return this.choice(label, model, key, this.columnChoices(), options);
     }

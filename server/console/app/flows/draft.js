@@ -37,7 +37,7 @@ export class Draft extends EventTarget {
     saved = null;
     /** @type {Box | undefined} */
     selected;
-    /** Text as it was typed, which stands for as long as the picture is written as `of`. That is null if it has none. */
+    /** Text as it was typed. It stands while the picture is written as `of`, which is null if it gave no picture. */
     #typed = { text: "", of: /** @type {string | null} */ ("") };
     /** @type {{kind: string, model: any}[]} Outlasts text that lacks its INTO for a moment. */
     #knownResults = [];
@@ -243,7 +243,8 @@ export class Draft extends EventTarget {
     }
 
     #announce() {
-        const kept = [...this.findings.issues].filter(([, issue]) => issue.step !== undefined); // until the server answers
+        // The server's findings stay until it answers again.
+        const kept = [...this.findings.issues].filter(([, issue]) => issue.step !== undefined);
         this.findings.issues = new Map([...kept, ...ownIssues(this)]);
         this.#check();
         this.dispatchEvent(new Event("change"));

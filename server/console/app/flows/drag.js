@@ -2,6 +2,14 @@
 
 const SLACK_PX = 4;
 
+/** A drag that ends where it began makes a click too. */
+function swallowClick() {
+    const listening = new AbortController();
+    const options = { capture: true, signal: listening.signal };
+    addEventListener("click", (click) => click.detail > 0 && click.stopPropagation(), options);
+    addEventListener("pointerdown", () => listening.abort(), options);
+}
+
 /**
  * @param {PointerEvent} press
  * @param {(event: PointerEvent) => void} move
@@ -17,11 +25,7 @@ export function drag(press, move, end) {
     const finish = (/** @type {PointerEvent | null} */ event) => {
         listening.abort();
         if (moved) {
-            addEventListener("click", (click) => click.stopPropagation(), {
-                capture: true,
-                once: true,
-                signal: AbortSignal.timeout(0),
-            });
+            swallowClick();
             end(event);
         }
     };

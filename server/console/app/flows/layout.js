@@ -34,8 +34,8 @@ export function tidy(graph) {
     const rows = [line.sources, ...line.steps.map((step) => [step]), line.results];
     const widest = Math.max(...rows.map((row) => row.length));
     rows.forEach((row, i) =>
-        row.forEach((box, place) => {
-            box.x = MARGIN + COLUMN * (place + (widest - row.length) / 2);
+        row.forEach((box, column) => {
+            box.x = MARGIN + COLUMN * (column + (widest - row.length) / 2);
             box.y = MARGIN + ROW * i;
         }),
     );

@@ -45,7 +45,7 @@ async function followSamples(element, flow, step, signal) {
     const table = new RowTable();
     while (!signal.aborted) {
         const samples = await rest("GET", `v1/flow-samples/${encodeURIComponent(flow)}`, { signal }).catch(() => []);
-        const { columns, rows = [] } = samples[step] ?? {};
+        const { columns, rows } = samples[step] ?? { columns: [], rows: [] };
         if (rows.length > 0 && !signal.aborted) {
             if (element.firstChild !== table.element) {
                 show(element, table.element);

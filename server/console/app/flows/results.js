@@ -134,7 +134,7 @@ export const RESULTS = {
     },
     store: {
         title: "Stored stream",
-        about: "Keeps the rows under a name, for queries and other flows. Results that replace each other are kept as a table.",
+        about: "Keeps the rows for queries and other flows: as a table, if later ones replace earlier ones.",
         icon: "store",
         say: (model) => withRows(model.name, model),
         lacks: (model) => (!model.name && "Give it a name.") || lacksCondition(model),

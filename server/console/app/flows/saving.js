@@ -1,5 +1,5 @@
-// Loads a draft from the server, and stores it: the flow, its alerts' sinks, and its widgets. What the flow's text cannot
-// say is kept in its `meta`, under "editor".
+// Loads a draft from the server, and stores it: the flow, its alerts' sinks, and its widgets. What the flow's text
+// cannot say is kept in its `meta`, under "editor".
 import { quoteName, quoteText, rest, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { addToProject, addWidget, changeProject } from "../lib/projects.js";
@@ -34,6 +34,7 @@ function madeTargets({ line: { results } }) {
 
 /** @param {Draft} draft @param {string} sql */
 function markSaved(draft, sql) {
+    draft.named = true;
     draft.saved = {
         sql,
         steps: writeSteps(draft.line),
@@ -56,16 +57,14 @@ function keptResults({ catalog }, kept) {
         typeof each.name === "string" &&
         (each.y === undefined || Array.isArray(each.y)) &&
         (each.when === undefined || Array.isArray(each.when?.parts));
-    return (Array.isArray(kept) ? kept : [])
-        .filter(isSound)
-        .map(({ kind, ...model }) => ({
-            kind,
-            model: {
-                ...blankResult(),
-                ...model,
-                address: kind === "alert" ? catalog.sink(model.name)?.addresses[0] : undefined,
-            },
-        }));
+    return (Array.isArray(kept) ? kept : []).filter(isSound).map(({ kind, ...model }) => ({
+        kind,
+        model: {
+            ...blankResult(),
+            ...model,
+            address: kind === "alert" ? catalog.sink(model.name)?.addresses[0] : undefined,
+        },
+    }));
 }
 
 /** @param {Draft} draft @param {string} name */
@@ -135,35 +134,54 @@ const dropTarget = ({ catalog }, name) =>
     `DROP ${catalog.isTable(name) ? "TABLE" : "STREAM"} IF EXISTS ${quoteName(name)}`;
 
 /**
- * A sink keeps its other addresses and its options.
+ * A sink keeps its other addresses, its options and its secrets.
  *
  * @param {Draft} draft
- * @param {boolean} afresh
+ * @param {{name: string, address: string}} alert
  */
-function sinkStatements(draft, afresh) {
-    return alertsOf(draft).flatMap(({ name, address }) => {
-        const { addresses = [], options = {} } = draft.catalog.sink(name) ?? {};
-        return addresses[0] === address && !afresh
-            ? []
-            : `CREATE OR REPLACE SINK ${quoteName(name)} FROM ${quoteName(name)} ` +
-                  `TO ${[address, ...addresses.slice(1)].map(quoteText).join(", ")}${writeOptions(options)}`;
-    });
+function sinkStatement({ catalog }, { name, address }, from = quoteName(name)) {
+    const { addresses, options } = catalog.sink(name) ?? { addresses: [], options: {} };
+    const to = [address, ...addresses.slice(1)].map(quoteText).join(", ");
+    return `CREATE OR REPLACE SINK ${quoteName(name)} FROM ${from} TO ${to}${writeOptions(options)}`;
+}
+
+/**
+ * Drops the flow and the targets that the editor made. A sink would lose its secrets if it were dropped too, so it
+ * reads an empty query meanwhile.
+ *
+ * @param {Draft} draft
+ */
+function clearingStatements(draft) {
+    const park = (/** @type {any} */ alert) => {
+        const columns = draft.findings.targets.get(alert.name.toLowerCase())?.columns ?? [];
+        const nothing = columns.filter(({ name }) => name !== "op").map(({ name }) => `NULL AS ${quoteName(name)}`);
+        return sinkStatement(draft, alert, `(SELECT ${nothing.join(", ")} WHERE 0)`);
+    };
+    return [
+        `DROP FLOW IF EXISTS ${quoteName(draft.name)}`,
+        ...alertsOf(draft)
+            .filter(({ name }) => draft.catalog.sink(name))
+            .map(park),
+        ...(draft.saved?.made ?? []).map((target) => dropTarget(draft, target)),
+    ];
 }
 
 /** @param {Draft} draft @param {boolean} afresh Whether the results so far are thrown away and made again. */
 function statementsOf(draft, afresh) {
-    const { saved, line } = draft;
+    const { saved, line, catalog } = draft;
     const name = quoteName(draft.name);
-    const stores = line.results.some(({ kind }) => kind === "store"); // a new flow would add its history to them again
+    const options = writeOptions(optionsOf(draft));
+    const alerts = alertsOf(draft);
+    const unwanted = (saved?.sinks ?? []).filter((sink) => !alerts.some((alert) => alert.name === sink));
+    const changed = alerts.filter((alert) => afresh || catalog.sink(alert.name)?.addresses[0] !== alert.address);
+    // A new flow alone would add its history to a stored stream again, or with start = 'now' have none.
+    const rebuilds = afresh && (line.results.some(({ kind }) => kind === "store") || draft.options.start === "now");
     return [
-        ...(saved?.sinks ?? [])
-            .filter((sink) => !alertsOf(draft).some((alert) => alert.name === sink))
-            .map((sink) => `DROP SINK IF EXISTS ${quoteName(sink)}`),
-        ...(afresh && !stores ? [`DROP FLOW IF EXISTS ${name}`] : []),
-        ...(afresh ? (saved?.made ?? []) : []).map((target) => dropTarget(draft, target)),
-        `CREATE ${saved ? "OR REPLACE " : ""}FLOW ${name}${writeOptions(optionsOf(draft))} AS\n${stepsOf(draft.text)}\n`,
-        ...(afresh && (stores || draft.options.start === "now") ? [`REBUILD FLOW ${name}`] : []),
-        ...sinkStatements(draft, afresh),
+        ...unwanted.map((sink) => `DROP SINK IF EXISTS ${quoteName(sink)}`),
+        ...(afresh ? clearingStatements(draft) : []),
+        `CREATE ${saved ? "OR REPLACE " : ""}FLOW ${name}${options} AS\n${stepsOf(draft.text)}\n`,
+        ...(rebuilds ? [`REBUILD FLOW ${name}`] : []),
+        ...changed.map((alert) => sinkStatement(draft, alert)),
     ].join(";\n");
 }
 
@@ -254,7 +272,6 @@ export async function publish(draft, project, oldTitles = []) {
 export async function save(draft) {
     const store = async (/** @type {boolean} */ afresh) => {
         await weir().sql(statementsOf(draft, afresh));
-        draft.named = true;
         markSaved(draft, (await rest("GET", flowPath(draft.name))).sql);
         await draft.catalog.refresh();
         await draft.settled();

@@ -102,6 +102,7 @@ function readInto(list) {
  * @param {string} text
  */
 function readBranches(text) {
+    /** @type {{when: string, targets: {name: string, stream: boolean}[]}[]} */
     const branches = [];
     for (let rest = text; rest !== "";) {
         const [last] = branches.length > 0 ? (match(rest, "ELSE INTO $") ?? []) : [];

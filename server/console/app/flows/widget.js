@@ -1,9 +1,11 @@
 // The query and view behind a table or a chart. What the user leaves open follows from the steps before it.
+import { quoteText } from "../lib/api.js";
 import { isNumeric } from "./controls.js";
 import { isColumn, sqlName, unquote } from "./sql.js";
 
 /** @typedef {import("./graph.js").Box} Box */
-/** @typedef {{name: string, kind: string, time: string | null, key: string[], columns: import("./controls.js").Column[]}} Target */
+/** @typedef {import("./controls.js").Column} Column */
+/** @typedef {{name: string, kind: string, time: string | null, key: string[], columns: Column[]}} Target */
 
 const NEWEST_ROWS = 100;
 const MAX_RANKED_ROWS = 1000;
@@ -104,10 +106,15 @@ function rowsOf({ span, running, overlapsEarly }, { name, time }) {
             overlapsEarly ? `coalesce((SELECT min(${sqlName(time)}) ${from} WHERE pane = 'early'), ${newest})` : newest
         }`;
     }
-    return `${from} WHERE ${sqlName(time)} > datetime('now', '${SPANS.find(([each]) => each === span)?.[0] ?? "-1 day"}')`;
+    return `${from} WHERE ${sqlName(time)} > datetime('now', ${quoteText(span)})`;
 }
 
-/** @param {Box} result @param {Box[]} steps @param {Target} target @returns {Omit<import("../lib/projects.js").Widget, "title">} */
+/**
+ * @param {Box} result
+ * @param {Box[]} steps
+ * @param {Target} target
+ * @returns {Omit<import("../lib/projects.js").Widget, "title">}
+ */
 export function widgetOf(result, steps, target) {
     const settings = settingsOf(result, steps, target);
     const { view: kind, x, y, series, sort, way, keys, own, running, span } = settings;

@@ -18,7 +18,8 @@ export const inlet = ({ x, y }, side) =>
 /** @param {Point} from @param {Point} to */
 function curve(from, to, side = false) {
     const bend = Math.max(20, Math.min(80, Math.abs(to.y - from.y) / 2));
-    return `M${from.x} ${from.y}C${from.x} ${from.y + bend} ${side ? `${to.x + 70} ${to.y}` : `${to.x} ${to.y - bend}`} ${to.x} ${to.y}`;
+    const approach = side ? `${to.x + 70} ${to.y}` : `${to.x} ${to.y - bend}`;
+    return `M${from.x} ${from.y}C${from.x} ${from.y + bend} ${approach} ${to.x} ${to.y}`;
 }
 
 export class Wires {

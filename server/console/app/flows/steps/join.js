@@ -59,7 +59,8 @@ export const join = {
     write,
     say: ({ other, how, within, by, using }) =>
         `with ${how === "latest" ? "the latest of " : ""}${other}` +
-        `${by === "names" ? ` by ${using.map(unquote).join(", ")}` : ""}${how === "within" ? `, within ${spoken(within)}` : ""}`,
+        `${by === "names" ? ` by ${using.map(unquote).join(", ")}` : ""}` +
+        (how === "within" ? `, within ${spoken(within)}` : ""),
     lacks: ({ other, by, using, on, left, right }) =>
         (!other && "Wire a second source to its side.") ||
         (((by === "names" && using.length === 0) || (by === "formula" && !on) || (by === "pair" && !(left && right))) &&

@@ -129,7 +129,7 @@ const valuesOf = ({ keys, columns }) => columns.filter((column) => !keys.some((k
 /** @type {StepKind} */
 export const latest = {
     title: "Latest of each",
-    about: "Keeps one row for each user, device or the like, with its latest values. A Filter after it finds who is in a state now.",
+    about: "Keeps the latest values of each user, device or the like. Filter them to see who is online, say.",
     icon: "clock",
     pattern: "AGGREGATE $ GROUP BY $ WINDOW LANDMARK",
     blank: (columns) => ({ keys: [], columns: columns.map(({ name }) => sqlName(name)) }),

@@ -10,7 +10,9 @@ import { match, split } from "../sql.js";
  * @property {Record<string, string>} options SQL by name. Those that the form lacks are kept too.
  */
 
-/** @type {Record<string, {label: string, size: string, every: string, early?: string, say: (window: Window) => string}>} */
+/** @typedef {{label: string, size: string, every: string, early?: string, say: (window: Window) => string}} Kind */
+
+/** @type {Record<string, Kind>} */
 const KINDS = {
     TUMBLE: { label: "each period", size: "'1s'", every: "", say: ({ size }) => `every ${spoken(size)}` },
     HOP: {
