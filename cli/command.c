@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &demo_command, &serve_command, &sql_command,    &watch_command,
-    &load_command, &sim_command,   &status_command, &backup_command,
+    &demo_command, &serve_command,  &sql_command,    &watch_command, &load_command,
+    &sim_command,  &status_command, &backup_command, &user_command,
 };
 
 static const struct flag top_flags[] = {{.name = "version"}, {.name = "man"}, {0}};

@@ -22,7 +22,7 @@ struct command {
 };
 
 extern const struct command demo_command, serve_command, sql_command, watch_command, load_command, sim_command,
-    status_command, backup_command;
+    status_command, backup_command, user_command;
 
 /* Runs the command line without its program name. May reorder `words`. */
 enum exit_status command_main(const char **words, size_t count);

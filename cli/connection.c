@@ -26,6 +26,7 @@ struct contact connection_contact(const struct arguments *arguments)
     bool secure = strcasestr(servers, "tls://") != NULL;
 
     return (struct contact){.servers = servers,
+                            .token = arguments_text(arguments, "token", variable_or("WEIR_TOKEN", NULL)),
                             .ca_file = arguments_text(arguments, "ca", secure ? variable_or("WEIR_CA", NULL) : NULL)};
 }
 
@@ -68,7 +69,8 @@ static enum exit_status dial(struct connection *connection, struct error *error)
     const struct weir_client_options options = {.name = "weir " WEIR_VERSION,
                                                 .should_stop = connection_should_stop,
                                                 .retry_ms = connection->retry_ms,
-                                                .ca_file = connection->contact.ca_file};
+                                                .ca_file = connection->contact.ca_file,
+                                                .token = connection->contact.token};
     int64_t deadline_ns = clock_steady_ns() + START_PATIENCE_MS * NS_PER_MS;
     struct weir_error cause;
 

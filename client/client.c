@@ -323,6 +323,7 @@ static void configure(struct weir_client *client, const struct weir_client_optio
     list_init(&client->untold);
     client->telling.ready = tell_failures;
     link_init(&client->link, settings, &handler);
+    snprintf(client->settings.token, sizeof client->settings.token, "%s", options->token ? options->token : "");
     reconnect_init(client, options->retry_ms, options->silence_ms);
 }
 

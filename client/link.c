@@ -158,6 +158,7 @@ static bool greet(struct link *link, struct error *error)
 
     hello.protocol_version = PROTOCOL_VERSION;
     hello.client_name = (char *)link->settings->client_name;
+    hello.token = (char *)link->settings->token;
     request.id = HELLO_ID;
     request.body_case = WEIR__WIRE__REQUEST__BODY_HELLO;
     request.hello = &hello;

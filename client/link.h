@@ -20,6 +20,7 @@ struct link_handler {
 struct link_settings {
     struct poller *poller;
     char client_name[128];
+    char token[256]; /* a longer one is cut, being wrong anyway */
     uint32_t connect_timeout_ms;
     struct tls_context *tls; /* or NULL */
 };

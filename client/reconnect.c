@@ -154,7 +154,8 @@ void reconnect_link_ended(struct weir_client *client)
 {
     struct reconnect *reconnect = &client->reconnect;
     bool was_open = reconnect->state == RECONNECT_OPEN;
-    bool may_retry = client->endpoint != NULL && reconnect->backoff.patience_ms > 0;
+    bool may_retry =
+        client->endpoint != NULL && reconnect->backoff.patience_ms > 0 && client->link.error.code != ERROR_DENIED;
     int64_t hold_ns = client->settings.connect_timeout_ms * NS_PER_MS;
 
     reconnect->trouble = client->link.error;

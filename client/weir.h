@@ -203,7 +203,9 @@ struct weir_client_options {
     uint32_t silence_ms;
     /* For tls://, a PEM file of the authorities to trust in place of the system's. Refused without tls://. */
     const char *ca_file;
-    uint64_t reserved[13];
+    /* For a server that has users. One that is refused or revoked ends the client with WEIR_ERROR_DENIED. */
+    const char *token;
+    uint64_t reserved[12];
 };
 
 struct weir_server_info {

@@ -1,11 +1,11 @@
 add_subdirectory(flow)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c catalog/*.c connect/*.c connect/*/*.c http/*.c net/*.c query/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c auth/*.c catalog/*.c connect/*.c connect/*/*.c http/*.c net/*.c query/*.c)
 list(FILTER sources EXCLUDE REGEX "/brokers/(mqtt|nats|kafka)[a-z_]*[.]c$")
 weir_layer(server STATIC ${sources})
 target_link_libraries(server PUBLIC flow notify
                       PRIVATE PkgConfig::LIBEVENT PkgConfig::LIBCRYPTO ${HTTP_PARSER_LIBRARY} ${WSLAY_LIBRARY})
-target_link_libraries(server PRIVATE PkgConfig::LIBSSL PkgConfig::LIBCURL)
+target_link_libraries(server PRIVATE PkgConfig::LIBSSL PkgConfig::LIBCURL PkgConfig::LIBSODIUM)
 target_link_libraries(server PRIVATE sim PkgConfig::ZLIB)
 add_subdirectory(connect/brokers)
 

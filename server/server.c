@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "base/log.h"
+#include "server/auth/auth.h"
 #include "server/connect/manager.h"
 #include "server/flow/run/runtime.h"
 #include "server/net/listener.h"
@@ -73,6 +74,7 @@ static void turn(struct server *server)
         server->tick_due_ns = clock_steady_ns() + TICK_NS;
         take_reloaded(server);
         warden_tick(&server->hub);
+        auth_tick(server->hub.auth);
         store_tick(server->hub.store);
         flow_runtime_tick(server->hub.flows);
         manager_tick(server->manager);
@@ -206,6 +208,7 @@ static bool open_store(struct server *server, struct error *error)
     if (getrandom(&run_id, sizeof run_id, 0) != sizeof run_id)
         return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
     if ((server->hub.store = store_open(&store, error)) == NULL ||
+        (server->hub.auth = auth_new(&server->hub, error)) == NULL ||
         (server->hub.flows = flow_runtime_new(server->hub.store, error)) == NULL)
         return false;
     return ((server->hub.notify = notify_new(server->hub.store, run_id)) != NULL &&
@@ -268,6 +271,7 @@ void server_close(struct server *server)
             event_free(server->events[i]);
     }
     workers_free(server->workers);
+    auth_free(server->hub.auth);
     if (server->hub.base != NULL)
         event_base_free(server->hub.base);
     if (server->stop_fd >= 0)

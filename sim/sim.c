@@ -187,8 +187,11 @@ static bool should_stop(void *context)
 
 static bool set_up(struct sim *sim, const struct sim_options *options, struct error *error)
 {
-    const struct weir_client_options connecting = {
-        .name = "weir sim", .should_stop = should_stop, .context = sim, .ca_file = options->ca_file};
+    const struct weir_client_options connecting = {.name = "weir sim",
+                                                   .should_stop = should_stop,
+                                                   .context = sim,
+                                                   .ca_file = options->ca_file,
+                                                   .token = options->token};
     const struct generator_type *type = generator_find(options, error);
     struct weir_error cause;
 

@@ -23,6 +23,7 @@ struct sim_options {
     const char *generator; /* "stocks", "sensors", "video", "packets" or "replay" */
     const char *servers;   /* as for weir_client_connect */
     const char *ca_file;   /* likewise */
+    const char *token;     /* likewise */
     const char *into;      /* NULL for the generator's own, such as "ticks", or the file's name without its ending */
     double rate;           /* rows a second, over all series together; 0 for the default */
     uint64_t rows;         /* end after this many, history included; 0 for no limit */

@@ -44,6 +44,7 @@ struct db {
     /* See guard.h. */
     bool guarded;
     bool evaluates; /* a DB_MEMORY that only sees queries which the file has accepted */
+    bool rows_only; /* the request was let in as one that changes no definition */
     bool may_set;   /* the running PRAGMA is one whose setting the writer will undo */
     struct deadline *deadline;
     struct batch *census_rows[CENSUS_SUBJECTS]; /* once the statement has read them */

@@ -155,6 +155,7 @@ bool execution_run(const struct execution *execution, const struct rewrite *rewr
         return false;
     db->read_clock = false;
     guard_enter(db, execution->deadline);
+    db->rows_only = execution->script->role == ROLE_WRITE;
     sqlite3_stmt *statement = execution_prepare(execution, rewrite, error);
     bool ok = statement != NULL && db_bind_row(db, statement, execution->parameters, execution->parameter_row, error);
     size_t threshold_bytes = MIN(SPOOLED_BATCH_BYTES, execution->max_result_bytes / 2);

@@ -19,6 +19,7 @@ struct execution {
     size_t max_prepare_bytes;  /* see budget.h */
     bool last_column_is_id;    /* it goes to the rows' ids, and is no column of the result */
     struct result *result;
+    const char *user; /* as struct query has it */
 };
 
 /* Starts the rewrite of a statement, with its times normalised. Free it whether or not this fails. */

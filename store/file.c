@@ -1,5 +1,6 @@
 #include "store/file.h"
 
+#include "store/accounts.h"
 #include "store/connector_file.h"
 #include "store/flow_file.h"
 #include "store/guard.h"
@@ -9,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,6 +39,16 @@ static const char orphans[] =
     "DELETE FROM weir_stream_states WHERE name NOT IN (SELECT name FROM weir_stream_definitions);"
     "DELETE FROM weir_stream_versions WHERE stream NOT IN (SELECT name FROM weir_stream_definitions);"
     "DELETE FROM weir_stream_cuts WHERE name NOT IN (SELECT name FROM weir_stream_definitions)";
+
+char *file_name(const char *path, struct error *error)
+{
+    char *name = NULL;
+
+    if (asprintf(&name, "%s%s", path[0] == '/' ? "" : "./", path) >= 0)
+        return name;
+    error_no_memory(error);
+    return NULL;
+}
 
 int file_lock(const char *path, struct error *error)
 {
@@ -138,7 +150,7 @@ bool file_follow_dialect(struct db *db, struct error *error)
 static bool add_missing_tables(struct db *db, struct error *error)
 {
     return flow_file_create(db, error) && connector_file_create(db, error) && stream_versions_create_table(db, error) &&
-           projects_create_table(db, error);
+           projects_create_table(db, error) && accounts_create_tables(db, error);
 }
 
 static bool adopt(struct db *db, struct error *error)

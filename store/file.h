@@ -5,6 +5,9 @@
 
 #define FILE_FORMAT 1
 
+/* A copy of the path, to free, in a form that SQLite takes for a file: to it, ":memory:" and "file:..." are none. */
+char *file_name(const char *path, struct error *error);
+
 /* Creates the file if need be, and returns a descriptor that keeps other servers out, or -1.
  * Close it after every connection: closing any descriptor of a file drops all of SQLite's locks on it. */
 int file_lock(const char *path, struct error *error);

@@ -66,6 +66,8 @@ static bool allow(const struct db *db, int action, const char *first, const char
     case SQLITE_FUNCTION:
         return !text_in(text_of(second), "load_extension fts3_tokenizer") ||
                error_set(error, ERROR_DENIED, "%s() is not allowed: SQL cannot load code", second);
+    case SQLITE_CREATE_VTABLE: /* `second` is the module */
+        return allow_name(first, error) && allow_name(second, error) && script_check_readable(text_of(second), error);
     case SQLITE_DELETE:
         return text_is(text_of(first), DEAD_LETTERS) || allow_name(first, error);
     case SQLITE_ALTER_TABLE: /* `first` is the schema */
@@ -90,20 +92,37 @@ static bool allow_in_memory(int action, const char *first, const char *second, s
     return fine || error_set(error, ERROR_UNAVAILABLE, "this needs the data file");
 }
 
+static bool is_about_rows(int action)
+{
+    return action == SQLITE_READ || action == SQLITE_INSERT || action == SQLITE_UPDATE || action == SQLITE_DELETE;
+}
+
+/* A request's role follows from how script.h reads it. This holds even if SQLite were to read it otherwise. */
+static bool allow_rows_only(int action, struct error *error)
+{
+    return is_about_rows(action) || action == SQLITE_SELECT || action == SQLITE_RECURSIVE ||
+           action == SQLITE_FUNCTION || action == SQLITE_SAVEPOINT || action == SQLITE_PRAGMA ||
+           error_set(error, ERROR_DENIED, "this needs the role design");
+}
+
 static int authorize(void *context, int action, const char *first, const char *second, const char *schema,
                      const char *view)
 {
     struct db *db = context;
 
     (void)schema;
-    if (!db->guarded)
+    /* A trigger or view is a user's SQL, even if one of Weir's own statements runs it. */
+    if (!db->guarded && (view == NULL || !is_about_rows(action)))
         return SQLITE_OK;
+    if (!db->guarded)
+        return allow(db, action, first, second, &db->fault) ? SQLITE_OK : SQLITE_DENY;
     if (db->observe != NULL)
         db->observe(db->observer, action, first, second, view);
     /* SQLite asks this of itself when it connects a virtual table. It refuses it to users in any case. */
     if (action == SQLITE_UPDATE && text_is(text_of(first), "sqlite_master"))
         return SQLITE_OK;
     bool allowed = allow(db, action, first, second, &db->fault) &&
+                   (!db->rows_only || allow_rows_only(action, &db->fault)) &&
                    (db->role != DB_MEMORY || db->evaluates || allow_in_memory(action, first, second, &db->fault));
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
@@ -156,7 +175,7 @@ void guard_enter(struct db *db, struct deadline *deadline)
 
 void guard_leave(struct db *db)
 {
-    db->guarded = false;
+    db->guarded = db->rows_only = false;
     db->deadline = NULL;
     for (size_t i = 0; i < CENSUS_SUBJECTS; i++) {
         batch_release(db->census_rows[i]);

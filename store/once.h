@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "base/role.h"
 
 #include <stdint.h>
 
@@ -12,8 +12,9 @@
 struct db;
 
 struct once {
-    char key[MAX_KEY_BYTES + 1]; /* empty for an ordinary write */
-    uint64_t fingerprint;        /* of the request, to notice a key that is used for another */
+    char key[MAX_KEY_BYTES + 1];        /* empty for an ordinary write */
+    char user[MAX_USER_NAME_BYTES + 1]; /* each has keys of their own; empty on a server without users */
+    uint64_t fingerprint;               /* of the request, to notice a key that is used for another */
     /* On the writer. `outcome` is the struct result of a request, or the struct ingest. */
     void (*render)(const struct once *once, const void *outcome, struct buffer *reply);
     bool quote_integers; /* for `render` */

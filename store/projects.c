@@ -51,12 +51,13 @@ static bool create(struct edit *edit, struct error *error)
         "INSERT INTO main." PROJECTS " VALUES (?1, ?2, ?3, 'running', (SELECT value + 1 FROM main.weir_meta"
         " WHERE key = 'seq'), ?4, ?5) ON CONFLICT DO UPDATE SET description = ?3, version = version + 1, parts = ?4,"
         " widgets = ?5";
+    const char *owner = edit->execution->user;
     struct project_spec spec = {0};
     bool ok = project_spec_read(&spec, &edit->head, &edit->arena, error);
 
     if (ok && !(edit->head.conditional && edit->version != 0))
         ok = check_replaceable(edit, &spec, error) &&
-             DB_RUN(edit->session->db, sql, error, edit->name, value_null(),
+             DB_RUN(edit->session->db, sql, error, edit->name, owner ? value_text(text_of(owner)) : value_null(),
                     spec.description ? value_text(text_of(spec.description)) : value_null(),
                     value_text(buffer_text(&spec.parts)), value_text(buffer_text(&spec.widgets)));
     project_spec_free(&spec);

@@ -6,6 +6,7 @@
 #include "store/internal.h"
 #include "store/script_write.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define BACKUP_TIMEOUT_MS INT64_MAX
@@ -38,6 +39,7 @@ struct request {
     snapshot_scan_fn *scan; /* in place of the script */
     void *scan_context;
     bool needs_file;
+    char user[MAX_USER_NAME_BYTES + 1];
 };
 
 static void request_free(struct request *request)
@@ -72,6 +74,7 @@ static struct execution execution_of(struct request *request, struct db *db, con
         .max_prepare_bytes = MAX_PREPARE_BYTES,
         .last_column_is_id = request->last_column_is_id,
         .result = &request->result,
+        .user = request->user[0] != '\0' ? request->user : NULL,
     };
 }
 
@@ -280,6 +283,9 @@ struct request *request_new(struct store *store, const struct query *query, stru
     request->read.published = query->snapshot;
     if (query->once != NULL)
         request->once = *query->once;
+    request->script.restricted = query->restricted;
+    if (query->user != NULL)
+        snprintf(request->user, sizeof request->user, "%s", query->user);
     request->last_column_is_id = query->last_column_is_id;
     if (script_parse(&request->script, query->sql, error)) {
         request->parameters = query->snapshot
@@ -295,6 +301,11 @@ struct request *request_new(struct store *store, const struct query *query, stru
 bool request_writes(const struct request *request)
 {
     return request->script.writes;
+}
+
+enum role request_role(const struct request *request)
+{
+    return request->read.backup ? ROLE_ADMIN : request->script.role;
 }
 
 void request_cancel(struct request *request)

@@ -20,6 +20,8 @@ struct query {
     bool snapshot;
     bool last_column_is_id;
     const struct once *once; /* or NULL. A read ignores it */
+    const char *user;        /* whose it is; NULL on a server without users */
+    bool restricted;         /* they are no admin, so stored secrets and the server's files are not theirs to use */
 };
 
 struct request;
@@ -41,6 +43,8 @@ struct request *request_new_file_scan(struct store *store, int64_t timeout_ms, s
 /* Before its start, for a scan of which there may be hundreds at once: it lets queries go first, and few such run. */
 void request_put_in_background(struct request *request);
 bool request_writes(const struct request *request);
+/* The least that may start it. The store leaves that check to its caller. */
+enum role request_role(const struct request *request);
 
 /* `done` is called exactly once, and never from inside this call. */
 void request_start(struct request *request, request_done_fn *done, void *context);

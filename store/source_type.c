@@ -44,7 +44,7 @@ bool source_type_check(const struct connector_spec *type, struct error *error)
     return true;
 }
 
-static uint64_t parameters_in(const struct connector_spec *type, struct text text)
+uint64_t source_type_parameters_in(const struct connector_spec *type, struct text text)
 {
     struct placeholder found = {.end = text.bytes};
     uint64_t used = 0;
@@ -63,10 +63,12 @@ uint64_t source_type_secret_parameters(const struct connector_spec *type)
         secret |= (uint64_t)secret_is_likely(text_of(type->inputs[i].name)) << i;
     for (uint32_t i = 0; i < type->address_count; i++) {
         for (const char *from = type->addresses[i]; secret_next_in_address(type->addresses[i], &from, &part);)
-            secret |= parameters_in(type, part);
+            secret |= source_type_parameters_in(type, part);
     }
     for (size_t i = 0; i < type->option_count; i++)
-        secret |= secret_is_option(type->options[i].name) ? parameters_in(type, text_of(type->options[i].value)) : 0;
+        secret |= secret_is_option(type->options[i].name)
+                      ? source_type_parameters_in(type, text_of(type->options[i].value))
+                      : 0;
     return secret;
 }
 

@@ -5,6 +5,8 @@
 
 /* Fails for a {name} in an address that is no parameter. */
 bool source_type_check(const struct connector_spec *type, struct error *error);
+/* A bit for each parameter that `text`, a part of one of its strings, has a {name} for. */
+uint64_t source_type_parameters_in(const struct connector_spec *type, struct text text);
 /* A bit for each parameter whose name suggests a secret, or that is used where secrets go. */
 uint64_t source_type_secret_parameters(const struct connector_spec *type);
 /* Fails unless the source's arguments are as many as the parameters, and of their types. */

@@ -2,7 +2,6 @@
 #include "store/flow_file.h"
 #include "store/internal.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -28,10 +27,9 @@ static bool open_parts(struct store *store, struct error *error)
 struct store *store_open(const struct store_options *options, struct error *error)
 {
     struct store *store = calloc(1, sizeof *store);
-    /* To SQLite, ":memory:" and "file:..." are not the names of files. */
-    char *path = NULL;
+    char *path = store ? file_name(options->path, error) : NULL;
 
-    if (store == NULL || asprintf(&path, "%s%s", options->path[0] == '/' ? "" : "./", options->path) < 0) {
+    if (path == NULL) {
         free(store);
         error_no_memory(error);
         return NULL;

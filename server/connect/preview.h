@@ -12,8 +12,8 @@ struct preview;
 typedef void preview_done_fn(void *context, struct text json, const struct error *failure);
 
 /* `sql` is one CREATE SOURCE. `done` is called once and later, unless it is freed first. NULL on failure. */
-struct preview *preview_start(struct site *site, struct text sql, int64_t wait_ms, preview_done_fn *done, void *context,
-                              struct error *error);
+struct preview *preview_start(struct site *site, struct text sql, bool restricted, int64_t wait_ms,
+                              preview_done_fn *done, void *context, struct error *error);
 /* Ends the wait now. */
 void preview_hurry(struct preview *preview);
 void preview_free(struct preview *preview);

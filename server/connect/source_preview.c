@@ -220,11 +220,12 @@ static bool stand_aside(struct connector_definition *definition, struct address 
     return true;
 }
 
-static bool set_up(struct preview *preview, struct text sql, int64_t wait_ms, struct error *error)
+static bool set_up(struct preview *preview, struct text sql, bool restricted, int64_t wait_ms, struct error *error)
 {
     struct site *site = preview->connector.site;
     struct source *source = &preview->source;
-    struct connector_definition *definition = preview->definition = connector_draft(preview->catalog, sql, error);
+    struct connector_definition *definition = preview->definition =
+        connector_draft(preview->catalog, sql, restricted, error);
 
     preview->connector.definition = definition;
     if (definition == NULL)
@@ -251,8 +252,8 @@ static void *make_count(struct site *site, struct error *error)
     return count;
 }
 
-struct preview *preview_start(struct site *site, struct text sql, int64_t wait_ms, preview_done_fn *done, void *context,
-                              struct error *error)
+struct preview *preview_start(struct site *site, struct text sql, bool restricted, int64_t wait_ms,
+                              preview_done_fn *done, void *context, struct error *error)
 {
     static const struct shared_type count_type = {make_count, free};
     size_t *count = site_shared(site, &count_type, error);
@@ -280,7 +281,7 @@ struct preview *preview_start(struct site *site, struct text sql, int64_t wait_m
     list_init(&source->round);
     ++*count;
     manager_hold(site->manager);
-    if (!set_up(preview, sql, wait_ms, error)) {
+    if (!set_up(preview, sql, restricted, wait_ms, error)) {
         destroy(preview);
         return NULL;
     }

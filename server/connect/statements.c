@@ -1,5 +1,6 @@
 #include "server/connect/statements.h"
 
+#include "server/connect/custody.h"
 #include "server/connect/retry.h"
 #include "server/connect/transport.h"
 #include "store/connector_users.h"
@@ -17,6 +18,7 @@ struct edit {
     struct arena arena;
     struct connector_statement statement;
     struct result *result;
+    bool restricted; /* see custody.h */
 };
 
 const struct connector_role *connector_role_of(enum connector_kind kind)
@@ -169,7 +171,9 @@ static bool redefine_sources(const struct edit *edit, const struct connector_def
 
     for (size_t i = 0; ok && type != NULL && i < edit->catalog->connector_count; i++) {
         const struct connector_definition *source = edit->catalog->connectors[i];
-        ok = !connector_has_type(source, type) || redefine_source(edit, source, error);
+        ok = !connector_has_type(source, type) ||
+             ((!edit->restricted || custody_check_retyped(flow_session_catalog(edit->session), source, error)) &&
+              redefine_source(edit, source, error));
     }
     return ok;
 }
@@ -177,16 +181,10 @@ static bool redefine_sources(const struct edit *edit, const struct connector_def
 /* A secret that its sender does not know must not be sent anywhere new. */
 static bool check_same_servers(const struct connector_spec *spec, const struct connector_spec *old, struct error *error)
 {
-    for (uint32_t i = 0; i < spec->address_count; i++) {
-        bool known = false;
-        for (uint32_t j = 0; j < old->address_count; j++)
-            known = known || url_same_server(spec->addresses[i], old->addresses[j]);
-        if (known)
-            continue;
-        error_set(error, ERROR_INVALID, SECRET_MASK " keeps a stored secret only for the same host");
-        return error_hint(error, "write the secret itself");
-    }
-    return true;
+    if (custody_has_same_servers(spec, old))
+        return true;
+    error_set(error, ERROR_INVALID, SECRET_MASK " keeps a stored secret only for the same host");
+    return error_hint(error, "write the secret itself");
 }
 
 static bool create(struct edit *edit, const struct connector_definition *old, struct error *error)
@@ -209,12 +207,15 @@ static bool create(struct edit *edit, const struct connector_definition *old, st
         catalog_find_connector(flow_session_catalog(edit->session), spec->kind, text_of(spec->name));
     if (restored && old != NULL && !check_same_servers(&saved->spec, &old->spec, error))
         return false;
+    if (edit->restricted && !custody_check(edit->catalog, saved, old, error))
+        return false;
     if (spec->kind == CONNECTOR_SOURCE_TYPE)
         return redefine_sources(edit, old, error);
     return (spec->kind == CONNECTOR_SINK || trial_await(edit->result, saved, error)) && define(edit, spec, old, error);
 }
 
-static bool fill_draft(struct connector_definition *draft, const struct catalog *catalog, struct error *error)
+static bool fill_draft(struct connector_definition *draft, const struct catalog *catalog, bool restricted,
+                       struct error *error)
 {
     struct connector_spec *spec = &draft->written;
     const struct connector_definition *old = catalog_find_connector(catalog, spec->kind, text_of(spec->name));
@@ -225,14 +226,16 @@ static bool fill_draft(struct connector_definition *draft, const struct catalog 
     return secret_restore(spec, old ? &old->written : NULL, &draft->arena, &restored, error) &&
            (type == NULL || source_type_check_arguments(&type->spec, spec, error)) &&
            connector_definition_complete(draft, catalog, error) &&
-           (!restored || old == NULL || check_same_servers(&draft->spec, &old->spec, error));
+           (!restored || old == NULL || check_same_servers(&draft->spec, &old->spec, error)) &&
+           (!restricted || custody_check(catalog, draft, old, error));
 }
 
-struct connector_definition *connector_draft(const struct catalog *catalog, struct text sql, struct error *error)
+struct connector_definition *connector_draft(const struct catalog *catalog, struct text sql, bool restricted,
+                                             struct error *error)
 {
     struct connector_definition *draft = connector_definition_read(sql, error);
 
-    if (draft == NULL || fill_draft(draft, catalog, error))
+    if (draft == NULL || fill_draft(draft, catalog, restricted, error))
         return draft;
     connector_definition_release(draft);
     return NULL;
@@ -272,7 +275,8 @@ static bool apply(struct edit *edit, struct error *error)
 bool connector_run_statement(void *context, struct session *session, const struct script *script, struct span span,
                              struct result *result, struct error *error)
 {
-    struct edit edit = {context, session, catalog_retain(flow_session_catalog(session)), .result = result};
+    struct edit edit = {context, session, catalog_retain(flow_session_catalog(session)), .result = result,
+                        .restricted = script->restricted};
     bool ok =
         connector_statement_read(&edit.statement, script->text.bytes, span, &edit.arena, error) && apply(&edit, error);
 

@@ -13,5 +13,6 @@ bool connector_run_statement(void *context, struct session *session, const struc
                              struct result *result, struct error *error);
 
 /* What one CREATE OR REPLACE would define, with the stored secrets for its masks. Nothing is saved, and its role has
- * not judged it. It may borrow from the catalog. NULL on failure. */
-struct connector_definition *connector_draft(const struct catalog *catalog, struct text sql, struct error *error);
+ * not judged it. It may borrow from the catalog. `restricted` is as in struct query. NULL on failure. */
+struct connector_definition *connector_draft(const struct catalog *catalog, struct text sql, bool restricted,
+                                             struct error *error);

@@ -21,7 +21,10 @@ export { WeirError };
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MIN_HEARTBEAT_MS = 100;
 
-/** A connection that comes back by itself. Its event "status" says that `connected` has changed. */
+/**
+ * A connection that comes back by itself. Its event "status" says that `connected` has changed, and "error" that the
+ * server has refused or revoked its token, which closes it.
+ */
 class Client extends EventTarget {
     #session;
     #waitMs;
@@ -30,11 +33,17 @@ class Client extends EventTarget {
      * @param {string} url
      * @param {number} heartbeatMs
      * @param {number} waitMs
+     * @param {string | undefined} token
      */
-    constructor(url, heartbeatMs, waitMs) {
+    constructor(url, heartbeatMs, waitMs, token) {
         super();
-        this.#session = new Session(url, heartbeatMs, () => this.dispatchEvent(new Event("status")));
+        this.#session = new Session(url, heartbeatMs, token, () => this.dispatchEvent(new Event("status")),
+            () => this.dispatchEvent(new Event("error")));
         this.#waitMs = waitMs;
+    }
+
+    get error() {
+        return this.#session.refusal;
     }
 
     get connected() {
@@ -89,6 +98,7 @@ function refuseOptions(unknown) {
  *
  * @param {object} [options]
  * @param {string | URL} [options.server] Such as "http://127.0.0.1:7413". By default, where this module came from.
+ * @param {string} [options.token] For a server that has users. Its own pages may use the cookie of a sign-in instead.
  * @param {number} [options.heartbeatMs] A connection that is silent for three of these is taken for dead.
  * @param {number} [options.waitMs] How long SQL waits for a connection.
  */
@@ -96,7 +106,7 @@ export function connect(options = {}) {
     if (!isPlainObject(options)) {
         throw invalid('connect takes an object, such as {server: "http://127.0.0.1:7413"}');
     }
-    const { server = import.meta.url, heartbeatMs = 5000, waitMs = 30_000, ...unknown } = options;
+    const { server = import.meta.url, token, heartbeatMs = 5000, waitMs = 30_000, ...unknown } = options;
     refuseOptions(unknown);
     if (!/^(http|ws)s?:\/\//.test(String(server))) {
         throw invalid(`the server "${server}" is not a URL such as "http://127.0.0.1:7413"`);
@@ -104,6 +114,9 @@ export function connect(options = {}) {
     if (!(heartbeatMs >= MIN_HEARTBEAT_MS && heartbeatMs <= MAX_TIMER_MS && waitMs >= 0)) {
         throw invalid(`heartbeatMs must be a number from ${MIN_HEARTBEAT_MS}, and waitMs one from 0`);
     }
+    if (token !== undefined && typeof token !== "string") {
+        throw invalid("the token must be a string");
+    }
     const url = new URL("v1/ws", server).href.replace(/^http/, "ws");
-    return new Client(url, heartbeatMs, Math.min(waitMs, MAX_TIMER_MS));
+    return new Client(url, heartbeatMs, Math.min(waitMs, MAX_TIMER_MS), token);
 }

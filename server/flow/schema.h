@@ -7,14 +7,14 @@
 
 /* What a window's results hold besides their event time, which is window_start. A step that drops a column with a
  * role, or the event time, keeps it hidden. */
-enum role { ROLE_NONE, ROLE_WINDOW_END, ROLE_KEY, ROLE_PANE };
+enum column_role { ROLE_PLAIN, ROLE_WINDOW_END, ROLE_KEY, ROLE_PANE };
 
 struct flow_column {
     const char *name;
     const char *qualifier; /* the stream or table that it comes from, as the flow calls it; or NULL */
     enum type type;        /* TYPE_ANY where it is not known */
     enum collation collation;
-    enum role role;
+    enum column_role role;
     bool hidden;   /* no expression can name it, and no target gets it but as its time */
     bool shadowed; /* a join's second column of one meaning: it needs its qualifier, and * and targets leave it out */
 

@@ -142,7 +142,7 @@ static void match_hidden(struct matching *matching)
         add_field(matching, time, schema->time);
     for (uint32_t i = 0; i < schema->count; i++) {
         const struct flow_column *column = &schema->columns[i];
-        if (column->hidden && (i == schema->time || column->role != ROLE_NONE) &&
+        if (column->hidden && (i == schema->time || column->role != ROLE_PLAIN) &&
             table_find_column(table, text_of(column->name)) >= 0 && field_named(matching, column->name) == NO_FIELD)
             add_field(matching, column->name, i);
     }

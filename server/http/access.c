@@ -25,21 +25,33 @@ static bool is_listed(const char *origin, const char *allowed)
     return false;
 }
 
-bool access_check(const struct http_request *request, const char *allowed, const char **origin, struct error *error)
+static bool is_at(const char *origin, const char *scheme, const char *host)
 {
-    static const char scheme[] = "http://";
+    return text_starts_with(text_of(origin), scheme) && text_is(text_of(origin + strlen(scheme)), host);
+}
+
+/* A proxy may add TLS to a server that has none. */
+static bool is_own_origin(bool has_tls, bool any_host, const char *origin, const char *host)
+{
+    return host != NULL &&
+           ((!has_tls && is_at(origin, "http://", host)) || ((has_tls || any_host) && is_at(origin, "https://", host)));
+}
+
+bool access_check(struct exchange *exchange, bool any_host, struct error *error)
+{
+    const struct connection *connection = exchange->connection;
+    const struct http_request *request = &exchange->request;
     const char *host = http_request_header(request, "Host");
     const char *from = http_request_header(request, "Origin");
 
-    if (host != NULL && !is_own_host(host)) {
+    if (host != NULL && !any_host && !is_own_host(host)) {
         error_set(error, ERROR_DENIED, "this server does not answer to the Host \"%.80s\"", host);
         return error_hint(error, "a server without users is reached as localhost, 127.0.0.1 or [::1]");
     }
-    if (from == NULL ||
-        (host != NULL && text_starts_with(text_of(from), scheme) && text_is(text_of(from + strlen(scheme)), host)))
+    if (from == NULL || is_own_origin(connection->tls.ssl != NULL, any_host, from, host))
         return true;
-    if (is_listed(from, allowed)) {
-        *origin = from;
+    if (is_listed(from, connection->hub->options->allow_origins)) {
+        exchange->origin = from;
         return true;
     }
     error_set(error, ERROR_DENIED, "pages from the Origin \"%.80s\" may not use this server", from);

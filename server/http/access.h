@@ -1,8 +1,8 @@
-/* Keeps web pages away from a server that has no users. A page can send requests to loopback, by its address or by a
- * name of its own that it points there; the first shows in Origin and the second in Host. */
+/* Keeps other sites' pages away from the server. A page can send requests to it by its address, which shows in Origin,
+ * or by a name of its own that it points there, which shows in Host. */
 #pragma once
 
-#include "server/http/request.h"
+#include "server/http/exchange.h"
 
-/* `allowed` is a comma-separated list of origins, or NULL. Sets *origin to the request's if it is on that list. */
-bool access_check(const struct http_request *request, const char *allowed, const char **origin, struct error *error);
+/* Sets the exchange's `origin`. `any_host` is for a port that asks for a token, or is meant for a network. */
+bool access_check(struct exchange *exchange, bool any_host, struct error *error);

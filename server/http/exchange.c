@@ -2,6 +2,8 @@
 
 #include "base/json.h"
 
+#include <stdio.h>
+
 static void append_head(struct exchange *exchange, int status, const char *content_type)
 {
     struct buffer *output = &exchange->connection->output;
@@ -83,9 +85,17 @@ void exchange_fail(struct exchange *exchange, const struct error *error)
         [ERROR_DENIED] = HTTP_STATUS_FORBIDDEN,
         [ERROR_UNAVAILABLE] = HTTP_STATUS_SERVICE_UNAVAILABLE,
     };
+    char retry[32];
 
-    exchange_fail_with(exchange, (int)(error->too_large ? HTTP_STATUS_PAYLOAD_TOO_LARGE : statuses[error->code]), "",
-                       error);
+    snprintf(retry, sizeof retry, "Retry-After: %u\r\n", error->retry_after_s);
+    if (error->retry_after_s > 0)
+        exchange_fail_with(exchange, HTTP_STATUS_TOO_MANY_REQUESTS, retry, error);
+    else if (error->code == ERROR_DENIED && exchange->connection->visit.port == PORT_HTTP &&
+             exchange->connection->identity.role == ROLE_NONE)
+        exchange_fail_with(exchange, HTTP_STATUS_UNAUTHORIZED, "WWW-Authenticate: Bearer realm=\"Weir\"\r\n", error);
+    else
+        exchange_fail_with(exchange, (int)(error->too_large ? HTTP_STATUS_PAYLOAD_TOO_LARGE : statuses[error->code]),
+                           "", error);
 }
 
 void exchange_begin(struct exchange *exchange, const char *content_type)
@@ -95,6 +105,7 @@ void exchange_begin(struct exchange *exchange, const char *content_type)
     request->keep_alive = request->keep_alive && request->takes_chunks && !exchange->route->endless;
     if (!exchange->route->endless && !exchange->in_grace) /* a result that nobody reads is not held for ever */
         connection_set_alarm(exchange->connection, STALLED_MS);
+    exchange->begun = true;
     append_head(exchange, HTTP_STATUS_OK, content_type);
     buffer_append_string(&exchange->connection->output,
                          request->takes_chunks ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
@@ -109,6 +120,19 @@ void exchange_send_chunk(struct exchange *exchange)
     append_text(exchange);
     if (framed)
         buffer_append_string(&exchange->connection->output, "\r\n");
+}
+
+void exchange_cut_short(struct exchange *exchange, const struct error *error)
+{
+    exchange->request.keep_alive = false;
+    if (!exchange->begun) {
+        exchange_fail(exchange, error);
+    } else if (exchange->route->endless) {
+        buffer_append_string(&exchange->text, "event: error\ndata: {\"error\":");
+        json_append_error(&exchange->text, error);
+        buffer_append_string(&exchange->text, "}\n\n");
+        exchange_end(exchange);
+    }
 }
 
 void exchange_end(struct exchange *exchange)

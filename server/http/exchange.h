@@ -18,7 +18,14 @@ struct route {
     /* Unless NULL, asks that the reply come soon, as an error if need be. */
     void (*cancel)(void *state);
     bool endless; /* the reply goes on for as long as the client listens */
+    /* The least role for GET and HEAD, and for other methods. One that is left out is ROLE_ADMIN. */
+    enum role reads, changes;
 };
+
+static inline enum role route_role(const struct route *route, const char *method)
+{
+    return role_needed(text_in(text_of(method), "GET HEAD") ? route->reads : route->changes);
+}
 
 struct exchange {
     struct connection *connection;
@@ -30,7 +37,9 @@ struct exchange {
 
     const char *origin;               /* a foreign one that is allowed, or NULL */
     const struct protocol *successor; /* what the connection speaks after the reply, or NULL for HTTP */
-    bool started, answered, in_grace, cancelled;
+    enum role role;                   /* that the request needs */
+    struct password_job *checking;    /* while its password is being checked */
+    bool started, begun, answered, in_grace, cancelled;
 };
 
 extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_home, route_metrics,
@@ -39,6 +48,8 @@ extern const struct route route_sources, route_source, route_source_types, route
     route_models, route_model, route_transports, route_streams, route_stream, route_catalog;
 extern const struct route route_flow_check, route_flow_samples;
 extern const struct route route_preview_source, route_preview_sample;
+extern const struct route route_password, route_register, route_users, route_user, route_tokens, route_token,
+    route_invitations, route_invitation;
 extern const struct route route_write, route_write_v2, route_ping;
 extern const struct route route_projects, route_project;
 
@@ -55,3 +66,5 @@ void exchange_upgrade(struct exchange *exchange, const char *headers, const stru
 void exchange_begin(struct exchange *exchange, const char *content_type);
 void exchange_send_chunk(struct exchange *exchange);
 void exchange_end(struct exchange *exchange);
+/* Tells of the error as far as the reply still can: as its status, or as a last event. Finish the connection then. */
+void exchange_cut_short(struct exchange *exchange, const struct error *error);

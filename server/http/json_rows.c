@@ -3,6 +3,8 @@
 #include "base/json.h"
 #include "base/quantity.h"
 
+#include <stdio.h>
+
 bool json_rows_read_query(const struct http_request *request, struct sql_json *given, struct query *query,
                           struct error *error)
 {
@@ -23,7 +25,7 @@ bool json_rows_read_query(const struct http_request *request, struct sql_json *g
     return true;
 }
 
-bool json_rows_read_key(const struct http_request *request, struct once *once, struct error *error)
+bool json_rows_read_key(const struct http_request *request, const char *user, struct once *once, struct error *error)
 {
     const char *key = http_request_header(request, "Idempotency-Key");
 
@@ -33,6 +35,7 @@ bool json_rows_read_key(const struct http_request *request, struct once *once, s
     if (key[0] == '\0' || strlen(key) > MAX_KEY_BYTES || !text_is_utf8(text_of(key)))
         return error_set(error, ERROR_INVALID, "an Idempotency-Key is text of 1 to %d bytes", MAX_KEY_BYTES);
     memcpy(once->key, key, strlen(key) + 1);
+    snprintf(once->user, sizeof once->user, "%s", user);
     once->fingerprint = hash_integer(hash_text(buffer_text(&request->target))) ^ hash_text(buffer_text(&request->body));
     return true;
 }

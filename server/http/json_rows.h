@@ -13,7 +13,7 @@ bool json_rows_read_query(const struct http_request *request, struct sql_json *g
                           struct error *error);
 
 /* Sets *once from the Idempotency-Key header, but for its `render`. Its key is empty if there is none. */
-bool json_rows_read_key(const struct http_request *request, struct once *once, struct error *error);
+bool json_rows_read_key(const struct http_request *request, const char *user, struct once *once, struct error *error);
 
 void json_rows_append_names(struct buffer *out, const struct field *columns, uint32_t count);
 /* The rows of a piece of the result, with commas between them. */

@@ -1,28 +1,33 @@
 /* The HTTP port: it reads one request at a time, checks where it comes from, and hands it to its route. */
+#include "server/auth/passwords.h"
 #include "server/http/access.h"
+#include "server/http/admission.h"
 #include "server/http/exchange.h"
 #include "server/net/ports.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SILENCE_MS 60000 /* allowed before and inside a request */
+#define SILENCE_MS 60000              /* allowed before and inside a request */
+#define MAX_STRANGER_BODY_BYTES 16384 /* at a route for anyone */
 
 static const struct route *const routes[] = {
-    &route_sql,      &route_ingest,     &route_watch,          &route_socket,         &route_script,
-    &route_home,     &route_metrics,    &route_console,        &route_session,        &route_health,
-    &route_sources,  &route_source,     &route_source_types,   &route_source_type,    &route_sinks,
-    &route_sink,     &route_models,     &route_model,          &route_transports,     &route_streams,
-    &route_stream,   &route_catalog,    &route_flows,          &route_flow,           &route_write,
-    &route_write_v2, &route_ping,       &route_preview_source, &route_preview_sample, &route_projects,
-    &route_project,  &route_flow_check, &route_flow_samples};
+    &route_sql,       &route_ingest,     &route_watch,          &route_socket,         &route_script,
+    &route_home,      &route_metrics,    &route_console,        &route_session,        &route_health,
+    &route_sources,   &route_source,     &route_source_types,   &route_source_type,    &route_sinks,
+    &route_sink,      &route_models,     &route_model,          &route_transports,     &route_streams,
+    &route_stream,    &route_catalog,    &route_flows,          &route_flow,           &route_write,
+    &route_write_v2,  &route_ping,       &route_preview_source, &route_preview_sample, &route_projects,
+    &route_project,   &route_flow_check, &route_flow_samples,   &route_password,       &route_register,
+    &route_users,     &route_user,       &route_tokens,         &route_token,          &route_invitations,
+    &route_invitation};
 
 static bool allow_preflight(struct exchange *exchange, struct error *error)
 {
     (void)error;
     exchange_reply(exchange, HTTP_STATUS_OK,
                    "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\nAccess-Control-Max-Age: 600\r\n"
-                   "Access-Control-Allow-Headers: Content-Type, Idempotency-Key, Last-Event-ID\r\n");
+                   "Access-Control-Allow-Headers: Authorization, Content-Type, Idempotency-Key, Last-Event-ID\r\n");
     return true;
 }
 
@@ -60,6 +65,16 @@ static bool takes_encoding(const struct route *route, struct text encoding)
     return text_is(encoding, "identity") || (decodes && text_in(encoding, "gzip x-gzip"));
 }
 
+/* A browser sends no credentials with a preflight. Only users learn that a path or method is wrong. */
+static enum role role_for(const struct route *route, const char *method)
+{
+    if (strcmp(method, "OPTIONS") == 0)
+        return ROLE_ANYONE;
+    if (route != NULL && takes_method(route, method))
+        return route_role(route, method);
+    return ROLE_READ;
+}
+
 /* Runs once the head is read, so that a refusal need not wait for the body. It answers if it refuses. */
 static void admit(struct exchange *exchange)
 {
@@ -71,8 +86,12 @@ static void admit(struct exchange *exchange)
     struct error error;
     char allow[48];
 
-    if (!access_check(request, exchange->connection->hub->options->allow_origins, &exchange->origin, &error)) {
+    if (!access_check(exchange, hub_has_users(exchange->connection->hub), &error)) {
+        exchange_fail_with(exchange, HTTP_STATUS_FORBIDDEN, "", &error); /* whoever it is */
+    } else if (exchange->role == ROLE_NONE && !admission_check(exchange, role_for(route, request->method), &error)) {
         exchange_fail(exchange, &error);
+    } else if (exchange->checking != NULL) {
+        return; /* and this is called again */
     } else if (route == NULL) {
         error_set(&error, ERROR_NOT_FOUND, "there is nothing at %.80s", request->path);
         error_hint(&error, "there are POST /v1/sql and /v1/ingest/NAME, and GET /v1/watch?sql=..., /v1/ws, /v1/flows, "
@@ -105,16 +124,34 @@ static void begin(struct exchange *exchange)
     admit(exchange);
 }
 
+/* Once a password has been found right. */
+static void resume(struct exchange *exchange)
+{
+    bool keep_alive = exchange->request.keep_alive;
+
+    exchange->request.keep_alive = false; /* a refusal here leaves the body unread */
+    admit(exchange);
+    exchange->request.keep_alive = keep_alive && !exchange->answered;
+}
+
+static bool check_stranger(const struct exchange *exchange, struct error *error)
+{
+    return exchange->role != ROLE_ANYONE || exchange->request.body.size <= MAX_STRANGER_BODY_BYTES ||
+           error_too_large(error, "a request that needs no token is limited to a body of 16 KiB");
+}
+
 static void read_request(struct exchange *exchange)
 {
     struct connection *connection = exchange->connection;
     struct http_request *request = &exchange->request;
     struct error error;
 
-    while (!exchange->answered && request->stage != HTTP_COMPLETE && connection_input(connection).size > 0) {
+    while (!exchange->answered && exchange->checking == NULL && request->stage != HTTP_COMPLETE &&
+           connection_input(connection).size > 0) {
         size_t consumed = 0;
         connection_set_alarm(connection, SILENCE_MS);
-        bool ok = http_request_read(request, connection_input(connection), &consumed, &error);
+        bool ok = http_request_read(request, connection_input(connection), &consumed, &error) &&
+                  check_stranger(exchange, &error);
         bool keep_alive = request->keep_alive;
         connection_consume(connection, consumed);
         request->keep_alive = false; /* a refusal here leaves the body unread */
@@ -132,12 +169,15 @@ static void release(struct exchange *exchange)
 {
     if (exchange->state != NULL && exchange->route->release != NULL)
         exchange->route->release(exchange->state);
+    password_job_abandon(exchange->checking);
+    exchange->checking = NULL;
+    exchange->role = ROLE_NONE;
     buffer_free(&exchange->text);
     http_request_reset(&exchange->request);
     exchange->route = NULL;
     exchange->state = NULL;
     exchange->origin = NULL;
-    exchange->started = exchange->answered = false;
+    exchange->started = exchange->begun = exchange->answered = false;
 }
 
 static void answer(struct exchange *exchange)
@@ -159,15 +199,20 @@ static void serve(struct connection *connection)
 {
     struct exchange *exchange = connection->state;
 
+    if (exchange->role != ROLE_NONE && exchange->route == NULL && exchange->checking == NULL && !exchange->answered)
+        resume(exchange);
     if (!exchange->started && connection_has_room(connection))
         read_request(exchange);
-    if (exchange->request.stage == HTTP_COMPLETE && !exchange->answered)
+    if (exchange->checking != NULL && !connection->gone && !connection->alarmed)
+        return;
+    if (exchange->request.stage == HTTP_COMPLETE && exchange->route != NULL && !exchange->answered)
         answer(exchange);
     if (exchange->successor != NULL) {
         connection_switch(connection, exchange->successor);
     } else if (exchange->answered) {
         bool keep_alive = exchange->request.keep_alive;
         release(exchange);
+        auth_forget(connection);
         connection_set_alarm(connection, SILENCE_MS);
         if (!keep_alive)
             connection_finish(connection);
@@ -215,8 +260,18 @@ static struct burden burden(const struct connection *connection)
 
     return (struct burden){.held_bytes = bytes,
                            .unfinished_bytes = request->stage == HTTP_COMPLETE ? 0 : bytes,
-                           .is_busy = exchange->started,
+                           .is_busy = exchange->started || exchange->checking != NULL,
                            .bounds_greeting = true};
+}
+
+/* Each request says anew who it is from, so one that is answered has nothing left to lose. */
+static void dismiss(struct exchange *exchange, const struct error *error)
+{
+    if (exchange->answered)
+        return;
+    exchange_cut_short(exchange, error);
+    release(exchange);
+    connection_finish(exchange->connection);
 }
 
 /* An idle connection is closed without a reply, which its client would take for that of its next request. */
@@ -226,6 +281,12 @@ static void refuse(struct connection *connection, enum refusal refusal, const st
     bool can_never_fit =
         refusal == REFUSAL_MEMORY && exchange->request.bytes > connection->hub->quota.limits.request_bytes;
 
+    if (refusal == REFUSAL_NONE) {
+        dismiss(exchange, error);
+        return;
+    }
+    password_job_abandon(exchange->checking);
+    exchange->checking = NULL;
     exchange->request.keep_alive = false;
     connection_finish(connection);
     if (refusal == REFUSAL_IDLE || exchange->started)

@@ -1,7 +1,7 @@
 #include "server/http/resource.h"
 
 #include "protocol/formats/json_reader.h"
-#include "store/request.h"
+#include "server/auth/auth.h"
 #include "store/trial.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ static bool send_sql(struct exchange *exchange, struct buffer *sql, request_done
     if (sql->failed)
         error_no_memory(error);
     else
-        call->request = request_new(exchange->connection->hub->store, &(struct query){.sql = buffer_text(sql)}, error);
+        call->request = auth_new_request(exchange->connection, &(struct query){.sql = buffer_text(sql)}, error);
     buffer_free(sql);
     if (call->request != NULL)
         request_start(call->request, done, exchange);

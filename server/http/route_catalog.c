@@ -40,4 +40,5 @@ static bool start(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_catalog = {"GET", "/v1/catalog", start, NULL, catalog_call_release, NULL, false};
+const struct route route_catalog = {"GET", "/v1/catalog",     start, NULL, catalog_call_release, NULL,
+                                    false, .reads = ROLE_READ};

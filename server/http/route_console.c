@@ -47,6 +47,6 @@ static bool start_script(struct exchange *exchange, struct error *error)
     return send_text(exchange, console_weir_js, SCRIPT_TYPE, error);
 }
 
-const struct route route_home = {.method = "GET", .path = "/", .start = start_file};
-const struct route route_console = {.method = "GET", .path = "/console/", .start = start_file};
-const struct route route_script = {.method = "GET", .path = "/weir.js", .start = start_script};
+const struct route route_home = {.method = "GET", .path = "/", .start = start_file, .reads = ROLE_ANYONE};
+const struct route route_console = {.method = "GET", .path = "/console/", .start = start_file, .reads = ROLE_ANYONE};
+const struct route route_script = {.method = "GET", .path = "/weir.js", .start = start_script, .reads = ROLE_ANYONE};

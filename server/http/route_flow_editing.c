@@ -45,6 +45,10 @@ static bool start_samples(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_flow_check = {
-    .method = "POST", .path = "/v1/flow-checks/", .start = start_check, .release = catalog_call_release};
-const struct route route_flow_samples = {.method = "GET", .path = "/v1/flow-samples/", .start = start_samples};
+const struct route route_flow_check = {.changes = ROLE_READ,
+                                       .method = "POST",
+                                       .path = "/v1/flow-checks/",
+                                       .start = start_check,
+                                       .release = catalog_call_release};
+const struct route route_flow_samples = {
+    .method = "GET", .path = "/v1/flow-samples/", .start = start_samples, .reads = ROLE_READ};

@@ -12,4 +12,4 @@ static bool start(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_health = {.method = "GET", .path = "/healthz", .start = start};
+const struct route route_health = {.method = "GET", .path = "/healthz", .start = start, .reads = ROLE_ANYONE};

@@ -64,7 +64,7 @@ static bool start(struct exchange *exchange, struct error *error)
         error_fill(error, ERROR_INVALID, "the body is a form, and must be the file itself");
         return error_hint(error, "with curl, write --data-binary @FILE in place of -F");
     }
-    if (!json_rows_read_key(request, &call->once, error))
+    if (!json_rows_read_key(request, exchange->connection->identity.user, &call->once, error))
         return false;
     call->once.render = render;
     call->upload = upload_new(exchange->connection->hub->store, exchange->name, request->parameters,
@@ -96,4 +96,4 @@ static void release(void *state)
     free(state);
 }
 
-const struct route route_ingest = {"POST", "/v1/ingest/", start, advance, release, NULL, false};
+const struct route route_ingest = {"POST", "/v1/ingest/", start, advance, release, NULL, false, .changes = ROLE_WRITE};

@@ -180,4 +180,5 @@ static void release(void *request)
     request_abandon(request);
 }
 
-const struct route route_metrics = {.method = "GET", .path = "/metrics", .start = start, .release = release};
+const struct route route_metrics = {
+    .method = "GET", .path = "/metrics", .start = start, .release = release, .reads = ROLE_READ};

@@ -36,7 +36,8 @@ static bool start_source(struct exchange *exchange, struct error *error)
                             error) &&
         (buffer_string(&sql) != NULL || error_no_memory(error)))
         exchange->state =
-            preview_start(exchange->connection->hub->site, buffer_text(&sql), wait_ms, previewed, exchange, error);
+            preview_start(exchange->connection->hub->site, buffer_text(&sql),
+                          exchange->connection->identity.role < ROLE_ADMIN, wait_ms, previewed, exchange, error);
     buffer_free(&sql);
     error->position = 0; /* it would be a place in SQL that the client never saw */
     return exchange->state != NULL;
@@ -56,7 +57,8 @@ const struct route route_preview_source = {.method = "POST",
                                            .path = "/v1/preview/sources/",
                                            .start = start_source,
                                            .release = release_source,
-                                           .cancel = cancel_source};
+                                           .cancel = cancel_source,
+                                           .changes = ROLE_DESIGN};
 
 /* It owns all that the worker reads, since the connection may go first. */
 struct sample_call {
@@ -191,5 +193,8 @@ static bool start_sample(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_preview_sample = {
-    .method = "POST", .path = "/v1/preview/sample", .start = start_sample, .release = release_sample};
+const struct route route_preview_sample = {.method = "POST",
+                                           .path = "/v1/preview/sample",
+                                           .start = start_sample,
+                                           .release = release_sample,
+                                           .changes = ROLE_WRITE};

@@ -1,5 +1,6 @@
 /* /v1/projects. As JSON a project is a resource like the others. Its text, with all its definitions, needs a worker. */
 #include "base/bounds.h"
+#include "server/auth/auth.h"
 #include "server/catalog/project.h"
 #include "server/http/resource.h"
 #include "store/project_text.h"
@@ -121,8 +122,8 @@ static void scanned(void *context, struct result *result, const struct error *fa
     } else if (strcmp(exchange->request.method, "POST") != 0) {
         buffer_append(&exchange->text, call->made.bytes, call->made.size);
         exchange_reply_as(exchange, "text/plain; charset=utf-8", "");
-    } else if ((call->request = request_new(exchange->connection->hub->store,
-                                            &(struct query){.sql = buffer_text(&call->made)}, &error)) == NULL) {
+    } else if ((call->request = auth_new_request(exchange->connection, &(struct query){.sql = buffer_text(&call->made)},
+                                                 &error)) == NULL) {
         exchange_fail(exchange, &error);
     } else {
         request_start(call->request, imported, call);
@@ -180,7 +181,7 @@ static bool start(struct exchange *exchange, struct error *error)
     return error_hint(error, "POST its text to /v1/projects");
 }
 
-const struct route route_projects = {"GET, POST",      "/v1/projects",  start, NULL,
-                                     resource_release, resource_cancel, false};
-const struct route route_project = {"GET, PUT, POST, DELETE", "/v1/projects/", start, NULL,
-                                    resource_release,         resource_cancel, false};
+const struct route route_projects = {"GET, POST",     "/v1/projects", start,     NULL,       resource_release,
+                                     resource_cancel, false,          ROLE_READ, ROLE_DESIGN};
+const struct route route_project = {"GET, PUT, POST, DELETE", "/v1/projects/", start,     NULL,       resource_release,
+                                    resource_cancel,          false,           ROLE_READ, ROLE_DESIGN};

@@ -21,4 +21,5 @@ static bool start(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_socket = {.method = "GET", .path = "/v1/ws", .start = start, .endless = true};
+const struct route route_socket = {
+    .method = "GET", .path = "/v1/ws", .start = start, .endless = true, .reads = ROLE_ANYONE};

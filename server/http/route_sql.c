@@ -1,4 +1,5 @@
 /* POST /v1/sql */
+#include "server/auth/auth.h"
 #include "server/http/exchange.h"
 #include "server/http/json_rows.h"
 
@@ -74,11 +75,11 @@ static bool start(struct exchange *exchange, struct error *error)
         given.sql = body;
     if ((!is_json || sql_json_read_request(body, &given, error)) &&
         json_rows_read_query(&exchange->request, &given, &query, error) &&
-        json_rows_read_key(&exchange->request, &once, error)) {
+        json_rows_read_key(&exchange->request, exchange->connection->identity.user, &once, error)) {
         once.render = render_whole;
         once.quote_integers = given.quote_integers;
         query.once = &once;
-        call->request = request_new(exchange->connection->hub->store, &query, error);
+        call->request = auth_new_request(exchange->connection, &query, error);
     }
     call->quote_integers = given.quote_integers;
     sql_json_free(&given);
@@ -132,4 +133,5 @@ static void release(void *state)
     free(call);
 }
 
-const struct route route_sql = {"POST", "/v1/sql", start, advance, release, cancel, false};
+/* What the SQL needs is checked once it is read. */
+const struct route route_sql = {"POST", "/v1/sql", start, advance, release, cancel, false, .changes = ROLE_READ};

@@ -168,6 +168,8 @@ static bool start_one(struct exchange *exchange, struct error *error)
     return exchange->name != NULL ? resource_start(&one_stream, exchange, error) : error_no_memory(error);
 }
 
-const struct route route_streams = {"GET", "/v1/streams", start_list, NULL, resource_release, resource_cancel, false};
-const struct route route_stream = {"GET, PUT, DELETE", "/v1/streams/",  start_one, NULL,
-                                   resource_release,   resource_cancel, false};
+const struct route route_streams = {"GET",           "/v1/streams", start_list,        NULL, resource_release,
+                                    resource_cancel, false,         .reads = ROLE_READ};
+const struct route route_stream = {"GET, PUT, DELETE",    "/v1/streams/",  start_one, NULL,
+                                   resource_release,      resource_cancel, false,     .reads = ROLE_READ,
+                                   .changes = ROLE_DESIGN};

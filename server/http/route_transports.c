@@ -70,4 +70,4 @@ static bool start(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_transports = {"GET", "/v1/transports", start, NULL, NULL, NULL, false};
+const struct route route_transports = {"GET", "/v1/transports", start, NULL, NULL, NULL, false, .reads = ROLE_READ};

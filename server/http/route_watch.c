@@ -96,4 +96,4 @@ static void release(void *state)
     free(watch);
 }
 
-const struct route route_watch = {"GET", "/v1/watch", start, advance, release, NULL, true};
+const struct route route_watch = {"GET", "/v1/watch", start, advance, release, NULL, true, .reads = ROLE_READ};

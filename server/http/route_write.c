@@ -234,6 +234,7 @@ static bool ping(struct exchange *exchange, struct error *error)
     return true;
 }
 
-const struct route route_write = {"POST", "/write", start, advance, release, NULL, false};
-const struct route route_write_v2 = {"POST", "/api/v2/write", start, advance, release, NULL, false};
-const struct route route_ping = {"GET", "/ping", ping, NULL, NULL, NULL, false};
+const struct route route_write = {"POST", "/write", start, advance, release, NULL, false, .changes = ROLE_WRITE};
+const struct route route_write_v2 = {"POST", "/api/v2/write",      start, advance, release, NULL,
+                                     false,  .changes = ROLE_WRITE};
+const struct route route_ping = {"GET", "/ping", ping, NULL, NULL, NULL, false, .reads = ROLE_READ};

@@ -1,5 +1,6 @@
 /* What a WebSocket speaks: JSON requests, checked and handed to calls.h. */
 #include "base/hash.h"
+#include "server/auth/auth.h"
 #include "server/http/socket_replies.h"
 #include "server/http/socket_request.h"
 #include "server/net/calls.h"
@@ -18,6 +19,7 @@ struct browser {
     struct calls calls;
     struct hash_table watches; /* a struct json_events for each collection, by its id */
     struct event *heartbeat;
+    bool admitted; /* the first message has been seen to */
 };
 
 static struct json_events *find_watch(const struct browser *browser, uint64_t id)
@@ -107,7 +109,7 @@ static bool set_heartbeat(struct browser *browser, int64_t ms, struct error *err
 static bool add_sql(struct browser *browser, const struct socket_request *request, size_t bytes, struct error *error)
 {
     struct query query = socket_request_query(request);
-    struct request *made = request_new(browser->socket.connection->hub->store, &query, error);
+    struct request *made = auth_new_request(browser->socket.connection, &query, error);
     enum form form = request->sql.quote_integers ? FORM_QUOTED_INTEGERS : FORM_NUMBERS;
 
     if (made != NULL)
@@ -151,6 +153,24 @@ static void take_message(struct browser *browser, struct text message)
     socket_request_free(&request);
 }
 
+/* The first message may be a token, and must be unless the handshake said who it is. */
+static void take_first(struct browser *browser, struct text message)
+{
+    struct connection *connection = browser->socket.connection;
+    bool was_token = false;
+    struct error error;
+
+    if (!auth_present_message(connection, message, &was_token, &error) ||
+        !auth_require_lasting(connection, ROLE_READ, &error)) {
+        connection->protocol->refuse(connection, REFUSAL_NONE, &error);
+        return;
+    }
+    warden_greeted(connection);
+    browser->admitted = true;
+    if (!was_token)
+        take_message(browser, message);
+}
+
 static bool take(void *state)
 {
     struct browser *browser = state;
@@ -159,7 +179,7 @@ static bool take(void *state)
     enum websocket_input found = websocket_read(&browser->socket, &message, &error);
 
     if (found == WEBSOCKET_MESSAGE) {
-        take_message(browser, message);
+        (browser->admitted ? take_message : take_first)(browser, message);
     } else if (found == WEBSOCKET_BROKEN) {
         socket_send_error(&browser->socket, 0, &error);
         websocket_finish(&browser->socket);
@@ -219,6 +239,8 @@ static void *open_browser(struct connection *connection)
 
     if (browser == NULL)
         return NULL;
+    if (!auth_require_lasting(connection, ROLE_READ, &(struct error){0}))
+        warden_await_greeting(connection);
     if (calls_init(&browser->calls, connection, &json) && websocket_init(&browser->socket, connection) &&
         (browser->heartbeat = event_new(connection->hub->base, -1, EV_PERSIST, on_heartbeat, browser)) != NULL)
         return browser;
@@ -240,7 +262,8 @@ static void refuse(struct connection *connection, enum refusal refusal, const st
 {
     struct websocket *socket = &((struct browser *)connection->state)->socket;
 
-    (void)refusal;
+    if (refusal == REFUSAL_NONE)
+        socket->close_status = WSLAY_CODE_POLICY_VIOLATION;
     buffer_free(&socket->message);
     socket_send_error(socket, 0, error);
     websocket_finish(socket);

@@ -1,6 +1,7 @@
 #include "server/net/calls.h"
 
 #include "base/bounds.h"
+#include "server/auth/auth.h"
 #include "server/net/ports.h"
 
 #include <inttypes.h>
@@ -78,6 +79,13 @@ static bool may_start(const struct calls *calls, const struct call *call)
 
 static void start(struct calls *calls, struct call *call)
 {
+    struct error error;
+
+    /* The role may have been lowered while the call waited. */
+    if (!auth_require(calls->connection, call->request ? request_role(call->request) : ROLE_READ, &error)) {
+        call_fail(call, &error);
+        return;
+    }
     call->started = true;
     if (call->request != NULL) {
         ++*(call->writes ? &calls->running_writes : &calls->running_reads);

@@ -1,5 +1,6 @@
 /* The client port: protobuf requests, checked and handed to calls.h. */
 #include "protocol/frame.h"
+#include "server/auth/auth.h"
 #include "server/net/calls.h"
 #include "server/net/client_replies.h"
 #include "server/net/ports.h"
@@ -76,15 +77,15 @@ static void act(void *state, uint64_t id, struct text frame)
 
 static void add_request(struct client *client, const Weir__Wire__Request *request, enum form form)
 {
-    struct store *store = client->peer.connection->hub->store;
+    struct connection *connection = client->peer.connection;
     struct request *made = NULL;
     struct wire_query read = {0};
     struct error error;
 
-    if (form == FORM_BACKUP)
-        made = request_new_backup(store, request->timeout_ms, &error);
-    else if (wire_query_read(request, &read, &error))
-        made = request_new(store, &read.query, &error);
+    if (form == FORM_BACKUP && auth_require_lasting(connection, ROLE_ADMIN, &error))
+        made = request_new_backup(connection->hub->store, request->timeout_ms, &error);
+    else if (form != FORM_BACKUP && wire_query_read(request, &read, &error))
+        made = auth_new_request(connection, &read.query, &error);
     wire_query_free(&read);
     if (made != NULL)
         calls_add_request(&client->calls, request->id, form, made, client->peer.frame.size);
@@ -174,7 +175,7 @@ static void *open_client(struct connection *connection)
         free(client);
         return NULL;
     }
-    client->peer.connection = connection;
+    client->peer = (struct peer){connection, .role = ROLE_READ};
     return client;
 }
 

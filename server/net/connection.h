@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "notify/notify.h"
 #include "protocol/tls.h"
+#include "server/auth/identity.h"
 #include "server/net/warden.h"
 #include "server/server.h"
 
@@ -30,6 +31,8 @@ struct hub {
     struct list blocked;     /* until the store has room */
     size_t output_bytes;     /* the capacity of all output buffers */
     struct tls_context *tls; /* of the three ports, or NULL */
+    struct auth *auth;
+    atomic_bool has_users; /* see hub_has_users */
     struct quota quota;
     struct warden warden;
 };
@@ -43,7 +46,8 @@ struct protocol {
     /* The connection is freed after this. */
     void (*closed)(struct connection *connection);
     bool unacknowledged; /* the peer takes what it has sent for delivered, so a stopping server reads it to the end */
-    /* For the three ports alone. `refuse` sends the error and finishes the connection. `burden` may be NULL. */
+    /* For the three ports alone. `refuse` sends the error and finishes the connection; REFUSAL_NONE is for one whose
+     * rights have ended. `burden` may be NULL. */
     void (*refuse)(struct connection *connection, enum refusal refusal, const struct error *error);
     struct burden (*burden)(const struct connection *connection);
 };
@@ -58,6 +62,7 @@ struct connection {
     int failure;          /* the errno that ended it, or 0 */
     bool alarmed;         /* the alarm has gone off; for the protocol to clear */
     struct visit visit;
+    struct identity identity;
 
     /* The rest is this module's. */
     const struct protocol *protocol;
@@ -85,10 +90,10 @@ struct connection_terms {
     const struct sockaddr *peer; /* needed for that */
 };
 
+/* Any thread. Once it holds, it always does. */
 static inline bool hub_has_users(const struct hub *hub)
 {
-    (void)hub;
-    return false;
+    return atomic_load(&hub->has_users);
 }
 
 void hub_init(struct hub *hub);

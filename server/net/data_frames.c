@@ -300,7 +300,7 @@ static void *open_producer(struct connection *connection)
     struct producer *producer = calloc(1, sizeof *producer);
 
     if (producer != NULL)
-        producer->peer.connection = connection;
+        producer->peer = (struct peer){connection, .role = ROLE_WRITE};
     return producer;
 }
 

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "protocol/formats/routes.h"
+#include "server/auth/auth.h"
 #include "server/net/ports.h"
 #include "store/ingest.h"
 
@@ -24,6 +25,7 @@ struct line_producer {
     int64_t line;
     size_t searched; /* this much of the input has no line end */
     bool skipping;   /* the rest of a line that is too long */
+    bool admitted;   /* the first line has been seen to */
     size_t running;
     bool warned;
     struct buffer report;
@@ -182,6 +184,25 @@ static void reject_long_line(struct line_producer *producer, struct text beginni
     producer->skipping = true;
 }
 
+/* `first` is the first line, or so much of it that it is no token. */
+static void admit(struct line_producer *producer, struct text first)
+{
+    struct connection *connection = producer->connection;
+    bool was_token = false;
+    struct error error;
+
+    if (!auth_present_message(connection, first, &was_token, &error) ||
+        !auth_require_lasting(connection, ROLE_WRITE, &error)) {
+        connection->protocol->refuse(connection, REFUSAL_NONE, &error);
+        return;
+    }
+    warden_greeted(connection);
+    producer->admitted = true;
+    producer->searched = 0;
+    producer->line += was_token;
+    connection_consume(connection, was_token ? first.size : 0);
+}
+
 /* Returns whether it made progress. */
 static bool take_input(struct line_producer *producer)
 {
@@ -192,6 +213,10 @@ static bool take_input(struct line_producer *producer)
 
     if (input.size == 0 || !connection_may_ingest(connection))
         return false;
+    if (!producer->admitted && (first_end != NULL || connection->ended || size > MAX_LINE_BYTES)) {
+        admit(producer, (struct text){input.bytes, size});
+        return true;
+    }
     if (size > MAX_LINE_BYTES && !producer->skipping)
         reject_long_line(producer, input);
     if (first_end == NULL && !connection->ended && !producer->skipping) {
@@ -216,7 +241,8 @@ static void serve(struct connection *connection)
 
     if (take_input(producer))
         connection_wake(connection);
-    if (connection->ended && connection_input(connection).size == 0 && producer->running == 0) {
+    if (connection_is_open(connection) && connection->ended && connection_input(connection).size == 0 &&
+        producer->running == 0) {
         buffer_append(&connection->output, producer->report.bytes, producer->report.size);
         connection_finish(connection);
     }

@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "protocol/frame.h"
+#include "server/auth/auth.h"
 
 void peer_send(struct peer *peer, uint64_t id, Weir__Wire__Reply *reply)
 {
@@ -76,6 +77,9 @@ static bool greet(struct peer *peer, const Weir__Wire__Request *request, struct 
         return error_set(error, ERROR_INVALID, "the client speaks protocol version %u, and this server version %d",
                          request->hello->protocol_version, PROTOCOL_VERSION);
     }
+    if (!auth_present_token(peer->connection, text_of(request->hello->token), error) ||
+        !auth_require_lasting(peer->connection, peer->role, error))
+        return false;
     welcome.protocol_version = PROTOCOL_VERSION;
     welcome.server_version = (char *)WEIR_VERSION;
     welcome.client_port = hub->addresses.client_port;

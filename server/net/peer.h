@@ -4,9 +4,10 @@
 #include "protocol/weir.pb-c.h"
 #include "server/net/connection.h"
 
-/* Set `connection`, zero the rest. */
+/* Set the first two, zero the rest. */
 struct peer {
     struct connection *connection;
+    enum role role;        /* that the port needs */
     struct arena requests; /* holds the one being handled */
     struct arena replies;
     bool greeted;

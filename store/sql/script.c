@@ -208,23 +208,64 @@ static bool check_explain_watch(const struct script *script, struct span span, s
 
 bool script_check_readable(struct text table, struct error *error)
 {
-    if (!text_in(table, CONNECTOR_DEFINITIONS " sqlite_dbpage"))
+    if (!text_in(table, PRIVATE_TABLES " sqlite_dbpage sqlite_stmt"))
         return true;
     error_set(error, ERROR_DENIED, "%.*s holds secrets, so SQL cannot read it", TEXT_SHOWN(table));
-    return error_hint(error, "read weir_connectors");
+    return text_is(table, CONNECTOR_DEFINITIONS) && error_hint(error, "read weir_connectors");
+}
+
+/* The private table that a token names, or an empty text. A string names one where SQLite would take it for a table. A
+ * virtual table's module writes SQL of its own with its arguments, so there the name counts inside a token too. */
+static struct text private_name(const struct token *token, bool is_argument)
+{
+    if (token->text.size < strlen("weir_users") ||
+        (token->kind == TOKEN_STRING && !is_argument && !token_in(token - 1, "FROM JOIN IN , ( .")))
+        return (struct text){0};
+    for (const char *names = PRIVATE_TABLES; *names != '\0'; names += strspn(names, " ")) {
+        struct text name = {names, strcspn(names, " ")};
+        if (token->text.size >= name.size && token_spells(token, name))
+            return name;
+        for (size_t at = 0; is_argument && at + name.size <= token->text.size; at++) {
+            if (text_equal_nocase((struct text){token->text.bytes + at, name.size}, name))
+                return name;
+        }
+        names += name.size;
+    }
+    return (struct text){0};
 }
 
 /* SQLite does not ask the authorizer about the columns of a USING join, nor about a table that it copies whole. */
 static bool check_readable(const struct script *script, struct span all, struct error *error)
 {
-    struct text name = text_of(CONNECTOR_DEFINITIONS);
+    bool is_argument = false;
 
     for (const struct token *token = all.first; token < all.end; token++) {
-        if (token->text.size >= name.size && token_spells(token, name) &&
-            (token->kind != TOKEN_STRING || token_in(token - 1, "FROM JOIN IN , ( .")))
+        if (token_is(token, ";"))
+            is_argument = false;
+        else if (token_is(token, "VIRTUAL") && token_is(token + 1, "TABLE"))
+            is_argument = true;
+        struct text name = private_name(token, is_argument);
+        if (name.size > 0)
             return script_check_readable(name, error) || script_blame(script, token, error);
     }
     return true;
+}
+
+/* A kind that is not listed changes definitions. */
+static enum role role_of(const struct script *script, const struct statement *statement)
+{
+    switch (statement->kind) {
+    case STATEMENT_CHANGE:
+    case STATEMENT_SAVEPOINT:
+    case STATEMENT_ADVANCE_STREAM:
+        return ROLE_WRITE;
+    case STATEMENT_FOREIGN_KEYS:
+        return script->without_foreign_keys ? ROLE_DESIGN : ROLE_WRITE;
+    case STATEMENT_SETTING:
+        return token_is(pragma_name(statement->span), "defer_foreign_keys") ? ROLE_WRITE : ROLE_DESIGN;
+    default:
+        return statement->kind < STATEMENT_CHANGE ? ROLE_READ : ROLE_DESIGN;
+    }
 }
 
 static bool classify(struct script *script, struct error *error)
@@ -237,6 +278,7 @@ static bool classify(struct script *script, struct error *error)
             return false;
         if (kind == STATEMENT_EXPLAIN_WATCH && !check_explain_watch(script, script->statements[i].span, error))
             return false;
+        script->role = MAX(script->role, role_of(script, &script->statements[i]));
         script->writes = script->writes || kind >= STATEMENT_CHANGE;
         script->alone = script->alone || kind == STATEMENT_SETTING || kind == STATEMENT_VACUUM;
     }

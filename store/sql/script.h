@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/batch.h"
+#include "base/role.h"
 #include "store/sql/token.h"
 
-/* It holds connectors' secrets, so users' SQL may not name it. */
 #define CONNECTOR_DEFINITIONS "weir_connector_definitions"
+/* Users' SQL may not name these: they hold secrets, or what is for one user alone. */
+#define PRIVATE_TABLES CONNECTOR_DEFINITIONS " weir_credentials weir_users weir_replies"
 
 enum statement_kind {
     /* These can run on a read-only connection. */
@@ -45,6 +47,8 @@ struct script {
     size_t statement_count;       /* at least 1 */
     struct text *parameter_names; /* by number less one, with their sign; empty for "?" */
     uint32_t parameter_count;
+    enum role role;  /* the least that may run it */
+    bool restricted; /* as struct query has it */
     bool writes;
     bool alone;                /* it changes settings of the connection, so it shares no transaction */
     bool without_foreign_keys; /* it starts with PRAGMA foreign_keys = OFF */
@@ -66,7 +70,7 @@ struct batch *script_bind(const struct script *script, const struct batch *given
 /* Sets the error's position to that of `token`, and returns false. */
 bool script_blame(const struct script *script, const struct token *token, struct error *error);
 
-/* Fails for CONNECTOR_DEFINITIONS, and for the file's raw pages, which some builds of SQLite offer as a table. */
+/* Fails for PRIVATE_TABLES, and for the tables in which SQLite offers the file's pages or a connection's statements. */
 bool script_check_readable(struct text table, struct error *error);
 
 /* The statement's first token after its WITH clause, if it has one. */

@@ -4,6 +4,8 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define MAX_FOLDER_FILES 1000000
@@ -65,6 +67,23 @@ static bool is_wanted(const struct scanner *scanner, const char *name)
     return scanner->pattern == NULL || fnmatch(scanner->pattern, name, FNM_CASEFOLD) == 0;
 }
 
+/* The data file, its logs and the TLS key hold secrets. Closing the first would also drop SQLite's locks on it. */
+static bool is_servers_own(const struct server_options *server, const struct stat *status)
+{
+    char data[PATH_MAX], path[PATH_MAX + 4];
+    const char *const names[][2] = {{data, ""}, {data, "-wal"}, {data, "-shm"}, {server->tls_key, ""}};
+    struct stat own;
+
+    if (realpath(server->file, data) == NULL)
+        data[0] = '\0';
+    for (size_t i = 0; i < COUNT_OF(names) && names[i][0] != NULL; i++) {
+        snprintf(path, sizeof path, "%s%s", names[i][0], names[i][1]);
+        if (stat(path, &own) == 0 && own.st_dev == status->st_dev && own.st_ino == status->st_ino)
+            return true;
+    }
+    return false;
+}
+
 static bool list_file(struct sightings *list, struct sighting *file, struct error *error)
 {
     if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
@@ -88,6 +107,8 @@ static bool look_at(struct scanner *scanner, DIR *folder, const char *name, int6
         return true;
     struct stamp stamp = stamp_of(&status);
     if (file == NULL || !stamp_equal(file->stamp, stamp)) {
+        if (is_servers_own(scanner->server, &status))
+            return true;
         if (file == NULL && (file = scanner_add(scanner, text_of(name), stamp, error)) == NULL)
             return false;
         file->stamp = stamp;

@@ -28,10 +28,11 @@ struct sightings {
     size_t count, capacity;
 };
 
-/* Starts zeroed but for its first two members. */
+/* Starts zeroed but for its first three members. */
 struct scanner {
     const char *pattern; /* or NULL */
     int64_t settle_ms;
+    const struct server_options *server; /* whose own files are passed over */
 
     /* What the last look found. */
     struct sightings ready; /* in order of name: not taken, and still for long enough */

@@ -316,6 +316,7 @@ static bool set_up(struct folder_watch *watch, const struct destination *destina
     watch->root = hub->options->files;
     watch->has_target = destination->spec->into != NULL;
     watch->every_ms = DEFAULT_EVERY_MS;
+    watch->scanner.server = hub->options;
     watch->scanner.settle_ms = DEFAULT_SETTLE_MS;
     watch->scanner.pattern = watch->pattern = pattern ? strdup(pattern) : NULL;
     if ((watch->path = strdup(path)) == NULL || (pattern != NULL && watch->pattern == NULL) ||

@@ -2,6 +2,7 @@
 
 #include "server/connect/web/credentials.h"
 #include "server/http/access.h"
+#include "server/net/listener.h"
 
 static bool check_path(const char *path, const struct address *address, struct error *error)
 {
@@ -13,10 +14,10 @@ bool caller_admit(struct exchange *exchange, const struct destination *destinati
 {
     const struct http_request *request = &exchange->request;
     bool is_preflight = strcmp(request->method, "OPTIONS") == 0 && http_request_header(request, "Upgrade") == NULL;
+    bool any_host = !listener_is_loopback(text_of(destination->address->host));
     struct error error;
 
-    if (!access_check(request, destination->site->hub->options->allow_origins, &exchange->origin, &error) ||
-        !check_path(request->path, destination->address, &error))
+    if (!access_check(exchange, any_host, &error) || !check_path(request->path, destination->address, &error))
         exchange_fail(exchange, &error);
     else if (!is_preflight && !credentials_demand(destination, request, &error))
         exchange_fail_with(exchange, HTTP_STATUS_UNAUTHORIZED, "WWW-Authenticate: Basic realm=\"weir\"\r\n", &error);

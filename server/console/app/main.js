@@ -1,5 +1,5 @@
 // The console's frame: the bar of pages, the state of the connection, and the page that the address names.
-import { weir } from "./lib/api.js";
+import { rights, weir } from "./lib/api.js";
 import { h, show } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
 import { Page, link } from "./lib/page.js";
@@ -7,6 +7,8 @@ import { loadSession, may } from "./lib/session.js";
 import { startTheme, switchTheme } from "./lib/theme.js";
 import { badge, button, emptyState, problem } from "./lib/ui.js";
 import { PAGES } from "./pages.js";
+import { accountCorner } from "./users/account.js";
+import { invitationInAddress, showJoin, showSignIn } from "./users/entrance.js";
 
 const OFFLINE_GRACE_MS = 400; // a shorter break is not worth a banner
 
@@ -61,14 +63,29 @@ function showFrame() {
         h("aside", { class: "side" },
             h("a", { class: "brand", href: "#/" }, h("img", { src: "console/logo.svg", alt: "", width: 28 }), "Weir"),
             nav,
-            h("div", { class: "side-foot" }, state,
+            h("div", { class: "side-foot" }, accountCorner(), state,
                 button("Switch between light and dark", switchTheme, { kind: "quiet", icon: "theme", bare: true }))),
         h("div", { class: "content" }, banner, main)));
     followConnection(state, banner);
-    window.addEventListener("hashchange", () => visit(main, nav));
+    const follow = () => visit(main, nav);
+    window.addEventListener("hashchange", follow);
+    rights.addEventListener("ended", () => {
+        window.removeEventListener("hashchange", follow);
+        page?.leave();
+        page = undefined;
+        weir().close();
+        showSignIn();
+    }, { once: true });
     window.addEventListener("beforeunload", (event) => page?.hasUnsavedWork() && event.preventDefault());
     visit(main, nav);
 }
 
 startTheme();
-loadSession().then(showFrame, (error) => show(document.body, h("main", {}, problem(error))));
+const invitation = invitationInAddress();
+window.addEventListener("hashchange", () => invitationInAddress() !== invitation && location.reload());
+if (invitation === undefined) {
+    loadSession().then(showFrame,
+        (error) => (error.code === "denied" ? showSignIn() : show(document.body, h("main", {}, problem(error)))));
+} else {
+    showJoin(invitation);
+}

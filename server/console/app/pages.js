@@ -4,6 +4,7 @@ import { mountFlows } from "./flows/flows.js";
 import { mountHealth } from "./health/health.js";
 import { mountQuery } from "./query/query.js";
 import { mountSources } from "./sources/sources.js";
+import { mountUsers } from "./users/users.js";
 
 /**
  * @type {{name: string, title: string, icon: import("./lib/icons.js").IconName,
@@ -15,4 +16,5 @@ export const PAGES = [
     { name: "flows", title: "Flows", icon: "flow", role: "read", mount: mountFlows },
     { name: "sources", title: "Sources", icon: "source", role: "read", mount: mountSources },
     { name: "health", title: "Health", icon: "health", role: "read", mount: mountHealth },
+    { name: "users", title: "Users", icon: "users", role: "admin", mount: mountUsers },
 ];

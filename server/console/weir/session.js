@@ -34,26 +34,35 @@ export class Session {
     #failures = 0;
     #silentBeats = 0;
     #heartbeatMs;
+    #token;
     #onStatus;
+    #onRefusal;
+    #heard = false; // on this socket
+    /** @type {WeirError | null} Why the server has ended the session. */
+    refusal = null;
     connected = false;
     closed = false;
 
     /**
      * @param {string} url
      * @param {number} heartbeatMs
+     * @param {string | undefined} token
      * @param {() => void} onStatus Called when `connected` has changed.
+     * @param {() => void} onRefusal
      */
-    constructor(url, heartbeatMs, onStatus) {
+    constructor(url, heartbeatMs, token, onStatus, onRefusal) {
         this.url = url;
         this.#heartbeatMs = heartbeatMs;
+        this.#token = token;
         this.#onStatus = onStatus;
+        this.#onRefusal = onRefusal;
         this.#dial();
     }
 
     /** Throws unless a user's request may be added. */
     checkRoom() {
         if (this.closed) {
-            throw unavailable("the client is closed");
+            throw this.refusal ?? unavailable("the client is closed");
         }
         if (this.#entries.size >= MAX_REQUESTS) {
             throw new WeirError({ code: "limit", message: `at most ${MAX_REQUESTS} requests may be unfinished` });
@@ -116,6 +125,10 @@ export class Session {
     #opened() {
         this.connected = true;
         this.#silentBeats = 0;
+        this.#heard = false;
+        if (this.#token !== undefined) {
+            this.#socket?.send(JSON.stringify({ token: this.#token }));
+        }
         this.tell({ op: "heartbeat", every: encodeDuration(this.#heartbeatMs) });
         this.#entries.forEach((entry, id) => (entry.sent = this.#send(id, entry.request.members)));
         this.#onStatus();
@@ -127,7 +140,23 @@ export class Session {
         if (reply.event === "heartbeat") {
             this.#failures = 0; // the connection has lasted
         }
+        if (reply.event === "error" && reply.id === undefined && reply.error.code === "denied") {
+            this.#refuse(reply.error);
+            return;
+        }
+        this.#heard = true;
         this.#entries.get(reply.id ?? 0)?.request.receive(reply);
+    }
+
+    /** @param {import("./error.js").Failure} failure Of the token or the cookie, so trying again would be of no use. */
+    #refuse(failure) {
+        this.refusal = new WeirError(failure);
+        this.closed = true;
+        for (const { request, sent } of this.#entries.values()) {
+            request.receive({ event: "error", error: { ...failure, outcomeUnknown: sent && this.#heard } });
+        }
+        this.close();
+        this.#onRefusal();
     }
 
     /** @returns {boolean} Whether it was connected. */

@@ -35,7 +35,7 @@ static bool give_own_time(struct step *step)
 
     schema->windowed = false;
     for (uint32_t i = 0; i < schema->count; i++)
-        schema->columns[i].role = ROLE_NONE;
+        schema->columns[i].role = ROLE_PLAIN;
     struct flow_column original = schema->columns[schema->time];
     original.shadowed = true;
     schema->columns[schema->time].qualifier = NULL;

@@ -22,7 +22,7 @@ static void add_copy(struct projection *projection, uint32_t source, struct flow
     struct step *step = &projection->step;
 
     if (projection->carried[source] || column.shadowed)
-        column.role = ROLE_NONE;
+        column.role = ROLE_PLAIN;
     else if (source == step->input->time)
         step->schema.time = step->schema.count;
     projection->carried[source] = projection->carried[source] || !column.shadowed;
@@ -99,7 +99,7 @@ bool projection_finish(struct projection *projection, struct error *error)
     for (uint32_t i = 0; i < step->input->count; i++) {
         struct flow_column column = step->input->columns[i];
         column.hidden = true;
-        if (!projection->carried[i] && (i == step->input->time || column.role != ROLE_NONE))
+        if (!projection->carried[i] && (i == step->input->time || column.role != ROLE_PLAIN))
             add_copy(projection, i, column);
     }
     for (uint32_t i = 0; i < step->schema.count; i++)

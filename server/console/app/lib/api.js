@@ -4,9 +4,15 @@ import { WeirError, connect } from "../../weir.js";
 /** @type {ReturnType<typeof connect> | undefined} */
 let client;
 
+/** Its event "ended" says that the server no longer knows who this is. */
+export const rights = new EventTarget();
+
 /** Connects when it is first called, so that nothing is asked of the server before the user has signed in. */
 export function weir() {
-    client = client ?? connect();
+    if (client === undefined) {
+        client = connect();
+        client.addEventListener("error", () => rights.dispatchEvent(new Event("ended")));
+    }
     return client;
 }
 
@@ -43,6 +49,9 @@ export async function rest(method, path, { body, query = {}, signal } = {}) {
         return text;
     }
     const reply = text === "" ? null : JSON.parse(text);
+    if (response.status === 401) {
+        rights.dispatchEvent(new Event("ended"));
+    }
     if (!response.ok) {
         throw new WeirError(reply.error);
     }

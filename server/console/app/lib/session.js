@@ -5,8 +5,8 @@ export const ROLES = /** @type {const} */ (["read", "write", "design", "admin"])
 
 /** @typedef {typeof ROLES[number]} Role */
 
-/** @type {{open: boolean, user: string | null, role: Role}} `open` says that the server has no users. */
-export const session = { open: false, user: null, role: "read" };
+/** @type {{open: boolean, user: string | null, role: Role, has_password: boolean}} `open`: the server has no users. */
+export const session = { open: false, user: null, role: "read", has_password: false };
 
 /** @param {Role} role */
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);

@@ -188,7 +188,7 @@ static bool read_items(struct aggregation *aggregation, struct span items, struc
         if (!calculation_add_named(aggregation->results, item, &column, &named, error))
             return error->hint[0] == '\0' && text_starts_with(text_of(error->message), "no such column") &&
                    error_hint(error, "outside an aggregate, only keys, window_start and window_end can be named");
-        column.role = ROLE_NONE;
+        column.role = ROLE_PLAIN;
         if (!add_result(aggregation, column, item.first, error))
             return false;
     }
