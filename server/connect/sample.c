@@ -67,37 +67,66 @@ static void append_outcome(struct buffer *json, const struct records *records, c
         buffer_append_string(json, "null");
 }
 
-/* Both are null if they cannot be had, and the decoder then says why. */
-static void append_format_and_text(struct buffer *json, const struct sample *sample)
-{
-    struct options options = {0};
-    struct unpacker unpacker = {0};
-    struct text input = sample->message.body, text = {0};
-    const struct format *format = NULL;
-    struct error ignored;
-    bool readable = options_read(&options, sample->options, sample->option_count, &ignored) && input.size > 0;
+/* A sample in UTF-8. The text and format are absent if they cannot be had, and the decoder then says why. */
+struct unpacked {
+    struct options options;
+    struct unpacker unpacker;
+    struct text text;
+    const struct format *format;
+};
 
-    unpacker.encoding = options.encoding;
-    if (readable && unpack(&unpacker, &input, !sample->partial, MAX_SAMPLE_BYTES, &text, &ignored))
-        text = unpack_skip_mark(text);
-    else
-        text = (struct text){0};
-    if (text.size > 0 && !format_detect(text, true, options.format, &format, &ignored))
-        format = NULL;
-    append_text(json, ",\"format\":", format ? text_of(format->name) : (struct text){0});
-    append_text(json, ",\"text\":", text);
-    unpack_reset(&unpacker);
-    options_free(&options);
+static void unpack_sample(const struct sample *sample, struct unpacked *unpacked)
+{
+    struct text input = sample->message.body, text;
+    bool last = !sample->partial || !gunzip_recognises(input); /* or it might wait for more to tell the encoding */
+    struct error ignored;
+
+    if (input.size == 0 || !options_read(&unpacked->options, sample->options, sample->option_count, &ignored))
+        return;
+    unpacked->unpacker.encoding = unpacked->options.encoding;
+    if (!unpack(&unpacked->unpacker, &input, last, MAX_SAMPLE_BYTES, &text, &ignored) || text.size == 0)
+        return;
+    unpacked->text = unpack_skip_mark(text);
+    if (!format_detect(unpacked->text, true, unpacked->options.format, &unpacked->format, &ignored))
+        unpacked->format = NULL;
 }
 
-static void append_sample(struct buffer *json, const struct sample *sample, bool echoes)
+/* Appends JSON that is cut short, up to where a record is likely to end, and the brackets that are open there. That is
+ * the last of the outermost closing brackets in its second half. False if there is none. */
+static bool close_json(struct text text, struct buffer *closed)
+{
+    char open[MAX_JSON_DEPTH], owed[MAX_JSON_DEPTH];
+    size_t depth = 0, least = MAX_JSON_DEPTH, size = 0;
+    bool quoted = false;
+
+    for (size_t i = 0; i < text.size && depth < MAX_JSON_DEPTH; i++) {
+        char byte = text.bytes[i];
+        quoted ^= byte == '"';
+        if (quoted) {
+            i += byte == '\\';
+        } else if (byte == '{' || byte == '[') {
+            open[depth++] = byte == '{' ? '}' : ']';
+        } else if ((byte == '}' || byte == ']') && depth > 0 && --depth <= least && i >= text.size / 2) {
+            memcpy(owed, open, least = depth);
+            size = i + 1;
+        }
+    }
+    buffer_append(closed, text.bytes, size);
+    while (size > 0 && least > 0)
+        buffer_append_byte(closed, owed[--least]);
+    return size > 0 && !closed->failed;
+}
+
+static void append_sample(struct buffer *json, const struct sample *sample, const struct unpacked *unpacked,
+                          bool echoes)
 {
     const struct message *message = &sample->message;
     const char *before = "";
 
     buffer_printf(json, ",\"sample\":{\"message\":%s,\"partial\":%s", sample->is_message ? "true" : "false",
                   sample->partial ? "true" : "false");
-    append_format_and_text(json, sample);
+    append_text(json, ",\"format\":", unpacked->format ? text_of(unpacked->format->name) : (struct text){0});
+    append_text(json, ",\"text\":", unpacked->text);
     append_text(json, ",\"topic\":", message->topic);
     append_text(json, ",\"key\":", message->key);
     buffer_append_string(json, ",\"headers\":{");
@@ -132,23 +161,51 @@ static bool decode(struct sample *sample, struct records *records, struct error 
     return ok && (!records->arena.failed || error_no_memory(error));
 }
 
+static bool holds_rows(const struct records *records)
+{
+    return records->rejection_count > 0 || (records->rows != NULL && records->rows->row_count > 0);
+}
+
+/* The decoder reads nothing of a file's first JSON object before it has seen its end, or a whole row's worth. */
+static bool decode_closed(struct sample sample, struct text text, struct records *records, struct error *error)
+{
+    struct buffer closed = {0};
+    bool ok = true;
+
+    buffer_append_string(&closed, "\xEF\xBB\xBF"); /* which overrides the option encoding */
+    if (close_json(text, &closed)) {
+        records_free(records);
+        sample.message.body = buffer_text(&closed);
+        sample.partial = false;
+        ok = decode(&sample, records, error);
+    }
+    buffer_free(&closed);
+    return ok;
+}
+
 bool sample_describe(const struct sample *whole, bool echoes, struct buffer *json)
 {
     struct sample sample = *whole;
     struct records records = {0};
+    struct unpacked unpacked = {0};
     struct error refusal;
 
     sample.partial |= sample.message.body.size > MAX_SAMPLE_BYTES;
     sample.is_message &= !sample.partial;
     sample.message.body.size = MIN(sample.message.body.size, MAX_SAMPLE_BYTES);
     bool ok = decode(&sample, &records, &refusal);
-    bool telling = !ok || records.rejection_count > 0 || (records.rows != NULL && records.rows->row_count > 0);
+    unpack_sample(&sample, &unpacked);
+    if (ok && sample.partial && !holds_rows(&records) && unpacked.format == &json_format)
+        ok = decode_closed(sample, unpacked.text, &records, &refusal);
+    bool telling = !ok || holds_rows(&records);
     if (!ok)
         records_free(&records);
-    append_sample(json, &sample, echoes);
+    append_sample(json, &sample, &unpacked, echoes);
     append_target(json, sample.table);
     append_outcome(json, &records, ok ? NULL : &refusal);
     records_free(&records);
+    unpack_reset(&unpacked.unpacker);
+    options_free(&unpacked.options);
     return telling;
 }
 

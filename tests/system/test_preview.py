@@ -47,6 +47,9 @@ class Preview(brokers.BrokerTest):
 
         cut = self.sample('{"a": [{"n": 1}, {"n": 2}, {"n"', partial="true", records="$.a[*]")
         self.assertEqual(cut["rows"], [[1], [2]])
+        large = json.dumps({"about": {}, "a": [{"n": n, "b": {"c": '"]}' * 99}, "d": 1} for n in range(4000)]})
+        cut = self.sample(large.encode("utf-16-le"), records="$.a[*]", encoding="UTF-16LE")
+        self.assertEqual((cut["sample"]["partial"], cut["rows"][19][0], cut["rejected"]), (True, 19, 0))
         packed = self.sample(gzip.compress(b"n,text\n" + b"1,%s\n" % (b"x" * 1000) * 20000))
         self.assertTrue(packed["sample"]["partial"] and packed["sample"]["text"].startswith("n,text\n1,x"))
         self.assertEqual(len(packed["rows"]), 20)
@@ -56,7 +59,8 @@ class Preview(brokers.BrokerTest):
         found = self.sample('{"at": 1700000000}', message="true",
                             **{"column.at": "TIMESTAMP", "column.k": "TEXT", "field.k": "topic[1]",
                                "message.topic": "a/b"})
-        self.assertEqual(found["rows"], [["2023-11-14 22:13:20", "b"]])
+        self.assertEqual(dict(zip(columns(found), found["rows"][0])),
+                         {("at", "TIMESTAMP"): "2023-11-14 22:13:20", ("k", "TEXT"): "b"})
         self.assertEqual(self.server.value(NOTHING), 0)
         self.assert_error(self.server.http("POST", "/v1/preview/sample?column.a=NO", "").error(), "invalid", "no type")
 
