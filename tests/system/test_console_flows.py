@@ -106,7 +106,6 @@ class FlowEditorTest(console.ConsoleTest):
         self.drop("Summarize", self.find(".flow-wire", "Wire from plays to Table"))
         self.click("title")
         self.fill("Over", "all rows so far")
-        self.click("Limit how often it updates")
         self.drop("Top")
         self.fill("How many", "0")
         self.wait_for_text("Expected a whole number from 1", "[data-issue=mistake]")
@@ -116,7 +115,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.fill("How many", "2")
         self.fill("Name of the flow", "ranking")
         self.wait_for_flow("FROM plays |> AGGREGATE count(*) AS count GROUP BY title WINDOW LANDMARK"
-                           " |> TOP 2 BY count DESC |> INTO ranking_results")
+                           " WITH (early = '1s') |> TOP 2 BY count DESC |> INTO ranking_results")
         self.drop("Chart")
         self.save()
         self.click("Table box")

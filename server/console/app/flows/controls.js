@@ -31,7 +31,7 @@ export const isNumeric = (column) => /^(INT|LONG|FLOAT|DOUBLE)$/.test(column?.ty
  * @param {Column[]} all
  */
 export function reference(column, all) {
-    const shared = all.some((other) => other !== column && other.name.toLowerCase() === column.name.toLowerCase());
+    const shared = all.filter(({ name }) => name.toLowerCase() === column.name.toLowerCase()).length > 1;
     return shared && column.from ? `${sqlName(column.from)}.${sqlName(column.name)}` : sqlName(column.name);
 }
 
