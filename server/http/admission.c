@@ -3,6 +3,7 @@
 #include "base/base64.h"
 #include "server/auth/passwords.h"
 #include "server/auth/user_request.h"
+#include "server/http/routes.h"
 
 #include <inttypes.h>
 #include <stdio.h>

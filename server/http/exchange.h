@@ -42,17 +42,6 @@ struct exchange {
     bool started, begun, answered, in_grace, cancelled;
 };
 
-extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_home, route_metrics,
-    route_console, route_session, route_health, route_flows, route_flow;
-extern const struct route route_sources, route_source, route_source_types, route_source_type, route_sinks, route_sink,
-    route_models, route_model, route_transports, route_streams, route_stream, route_catalog;
-extern const struct route route_flow_check, route_flow_samples;
-extern const struct route route_preview_source, route_preview_sample;
-extern const struct route route_password, route_register, route_users, route_user, route_tokens, route_token,
-    route_invitations, route_invitation;
-extern const struct route route_write, route_write_v2, route_ping;
-extern const struct route route_projects, route_project;
-
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);
 void exchange_reply_as(struct exchange *exchange, const char *content_type, const char *headers); /* with status 200 */

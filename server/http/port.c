@@ -2,7 +2,7 @@
 #include "server/auth/passwords.h"
 #include "server/http/access.h"
 #include "server/http/admission.h"
-#include "server/http/exchange.h"
+#include "server/http/routes.h"
 #include "server/net/ports.h"
 
 #include <stdio.h>
@@ -11,17 +11,6 @@
 #define SILENCE_MS 60000              /* allowed before and inside a request */
 #define MAX_STRANGER_BODY_BYTES 16384 /* at a route for anyone */
 
-static const struct route *const routes[] = {
-    &route_sql,       &route_ingest,     &route_watch,          &route_socket,         &route_script,
-    &route_home,      &route_metrics,    &route_console,        &route_session,        &route_health,
-    &route_sources,   &route_source,     &route_source_types,   &route_source_type,    &route_sinks,
-    &route_sink,      &route_models,     &route_model,          &route_transports,     &route_streams,
-    &route_stream,    &route_catalog,    &route_flows,          &route_flow,           &route_write,
-    &route_write_v2,  &route_ping,       &route_preview_source, &route_preview_sample, &route_projects,
-    &route_project,   &route_flow_check, &route_flow_samples,   &route_password,       &route_register,
-    &route_users,     &route_user,       &route_tokens,         &route_token,          &route_invitations,
-    &route_invitation};
-
 static bool allow_preflight(struct exchange *exchange, struct error *error)
 {
     (void)error;
@@ -29,32 +18,6 @@ static bool allow_preflight(struct exchange *exchange, struct error *error)
                    "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\nAccess-Control-Max-Age: 600\r\n"
                    "Access-Control-Allow-Headers: Authorization, Content-Type, Idempotency-Key, Last-Event-ID\r\n");
     return true;
-}
-
-static const struct route *find_route(struct exchange *exchange)
-{
-    const char *path = exchange->request.path;
-
-    for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        size_t size = strlen(routes[i]->path);
-        bool takes_name = size > 1 && routes[i]->path[size - 1] == '/';
-        if (strncmp(path, routes[i]->path, size) == 0 && takes_name == (path[size] != '\0')) {
-            exchange->name = path + size;
-            return routes[i];
-        }
-    }
-    return NULL;
-}
-
-static bool takes_method(const struct route *route, const char *method)
-{
-    struct text wanted = text_of(strcmp(method, "HEAD") == 0 && !route->endless ? "GET" : method);
-
-    for (const char *list = route->method; *list != '\0';) {
-        if (text_equal(http_list_next(&list), wanted))
-            return true;
-    }
-    return false;
 }
 
 /* A decoder knows gzip by its content. */
@@ -70,7 +33,7 @@ static enum role role_for(const struct route *route, const char *method)
 {
     if (strcmp(method, "OPTIONS") == 0)
         return ROLE_ANYONE;
-    if (route != NULL && takes_method(route, method))
+    if (route != NULL && route_takes(route, method))
         return route_role(route, method);
     return ROLE_READ;
 }
@@ -80,7 +43,7 @@ static void admit(struct exchange *exchange)
 {
     static const struct route preflight = {.start = allow_preflight};
     const struct http_request *request = &exchange->request;
-    const struct route *route = find_route(exchange);
+    const struct route *route = route_find(request->path);
     const char *encoding = http_request_header(request, "Content-Encoding");
     const char *expectation = http_request_header(request, "Expect");
     struct error error;
@@ -94,12 +57,11 @@ static void admit(struct exchange *exchange)
         return; /* and this is called again */
     } else if (route == NULL) {
         error_set(&error, ERROR_NOT_FOUND, "there is nothing at %.80s", request->path);
-        error_hint(&error, "there are POST /v1/sql and /v1/ingest/NAME, and GET /v1/watch?sql=..., /v1/ws, /v1/flows, "
-                           "/v1/sources, /v1/sinks, /v1/models, /weir.js and /healthz");
+        error_hint(&error, "GET /v1/openapi.json lists the routes");
         exchange_fail(exchange, &error);
     } else if (strcmp(request->method, "OPTIONS") == 0) {
         exchange->route = &preflight;
-    } else if (!takes_method(route, request->method)) {
+    } else if (!route_takes(route, request->method)) {
         error_set(&error, ERROR_INVALID, "%s takes %s, not %s", route->path, route->method, request->method);
         snprintf(allow, sizeof allow, "Allow: %s\r\n", route->method);
         exchange_fail_with(exchange, HTTP_STATUS_METHOD_NOT_ALLOWED, allow, &error);
@@ -108,6 +70,7 @@ static void admit(struct exchange *exchange)
         exchange_fail(exchange, &error);
     } else {
         exchange->route = route;
+        exchange->name = request->path + strlen(route->path);
         if (expectation != NULL && text_is(text_of(expectation), "100-continue") && request->takes_chunks)
             buffer_append_string(&exchange->connection->output, "HTTP/1.1 100 Continue\r\n\r\n");
     }
@@ -159,8 +122,11 @@ static void read_request(struct exchange *exchange)
             exchange_fail(exchange, &error);
         else if (request->stage != HTTP_READING_HEAD && exchange->route == NULL)
             begin(exchange);
-        else if (request->stage == HTTP_READING_HEAD)
-            warden_await_greeting(connection);
+        if (request->stage == HTTP_READING_HEAD ||
+            (request->stage == HTTP_READING_BODY && exchange->role == ROLE_ANYONE))
+            warden_await_greeting(connection); /* a stranger's body has a deadline too */
+        else
+            warden_greeted(connection);
         request->keep_alive = keep_alive && !exchange->answered;
     }
 }

@@ -127,7 +127,7 @@ static bool read_action(const struct exchange *exchange, struct resource_call *c
 
     if (slash == NULL || slash[1] == '\0' || !text_in(text_of(slash + 1), call->resource->actions)) {
         error_set(error, ERROR_NOT_FOUND, "POST takes %sNAME/ACTION, and the actions here are: %s",
-                  exchange->route->path, call->resource->actions[0] != '\0' ? call->resource->actions : "none");
+                  exchange->route->path, call->resource->actions);
         return error_hint(error, "PUT makes or replaces a %s", call->resource->noun);
     }
     call->name.size = (size_t)(slash - exchange->name);

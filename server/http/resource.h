@@ -21,13 +21,13 @@ bool resource_start(const struct resource *resource, struct exchange *exchange, 
 void resource_release(void *state);
 void resource_cancel(void *state);
 
-/* Defines the routes `list`, for `path`, and `one`, for a name under it. */
-#define RESOURCE_ROUTES(list, one, path, resource)                                                           \
-    static bool start_##one(struct exchange *exchange, struct error *error)                                  \
-    {                                                                                                        \
-        return resource_start(&(resource), exchange, error);                                                 \
-    }                                                                                                        \
-    const struct route list = {"GET",           path,  start_##one,       NULL, resource_release,            \
-                               resource_cancel, false, .reads = ROLE_READ};                                  \
-    const struct route one = {"GET, PUT, POST, DELETE", path "/", start_##one, NULL,       resource_release, \
-                              resource_cancel,          false,    ROLE_READ,   ROLE_DESIGN}
+/* Defines the routes `list`, for `path`, and `one`, which takes `methods` for a name under it. */
+#define RESOURCE_ROUTES(list, one, path, methods, resource)                                         \
+    static bool start_##one(struct exchange *exchange, struct error *error)                         \
+    {                                                                                               \
+        return resource_start(&(resource), exchange, error);                                        \
+    }                                                                                               \
+    const struct route list = {"GET",           path,  start_##one,       NULL, resource_release,   \
+                               resource_cancel, false, .reads = ROLE_READ};                         \
+    const struct route one = {methods,         path "/", start_##one, NULL,       resource_release, \
+                              resource_cancel, false,    ROLE_READ,   ROLE_DESIGN}

@@ -25,7 +25,7 @@ static const struct resource sinks = {OF_KIND("sink"), CONNECTOR_JSON, "pause re
 static const struct resource models = {OF_KIND("model"), CONNECTOR_JSON, "pause resume", " ",
                                        read_json,        CONNECTOR_MODEL};
 
-RESOURCE_ROUTES(route_sources, route_source, "/v1/sources", sources);
-RESOURCE_ROUTES(route_source_types, route_source_type, "/v1/source-types", source_types);
-RESOURCE_ROUTES(route_sinks, route_sink, "/v1/sinks", sinks);
-RESOURCE_ROUTES(route_models, route_model, "/v1/models", models);
+RESOURCE_ROUTES(route_sources, route_source, "/v1/sources", "GET, PUT, POST, DELETE", sources);
+RESOURCE_ROUTES(route_source_types, route_source_type, "/v1/source-types", "GET, PUT, DELETE", source_types);
+RESOURCE_ROUTES(route_sinks, route_sink, "/v1/sinks", "GET, PUT, POST, DELETE", sinks);
+RESOURCE_ROUTES(route_models, route_model, "/v1/models", "GET, PUT, POST, DELETE", models);

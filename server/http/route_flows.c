@@ -17,4 +17,4 @@ static bool read_json(const struct resource *resource, struct text name, struct 
 
 static const struct resource flows = {"flow", "weir_flows", FLOW_JSON, "pause resume rebuild", " AS ", read_json, 0};
 
-RESOURCE_ROUTES(route_flows, route_flow, "/v1/flows", flows);
+RESOURCE_ROUTES(route_flows, route_flow, "/v1/flows", "GET, PUT, POST, DELETE", flows);

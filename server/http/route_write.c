@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "protocol/formats/routes.h"
 #include "protocol/formats/unpack.h"
-#include "server/http/exchange.h"
+#include "server/http/routes.h"
 #include "store/ingest.h"
 
 #include <inttypes.h>

@@ -68,6 +68,18 @@ class Limits(harness.SystemTest):
         server = self.start_server(file="other.db")
         self.assertIn(b"--handshake-bytes", answer(server.connect(server.client_port), b"\1\0\0\0" + bytes(70000)))
 
+    def test_a_token_must_be_small_and_soon_too(self):
+        self.weir("user", "add", "ada", "--role=admin", "--file=weir.db")
+        server = self.start_server("--handshake-timeout", "1s")
+        self.assertIn(b"--handshake-bytes", answer(server.connect(server.data_port), b'{"token": "' + b"x" * 70000))
+        socket = test_websocket.Socket(self, server)
+        lines, signing_in = server.connect(server.data_port), server.connect(server.http_port)
+        lines.sendall(b'{"token": "')
+        signing_in.sendall(post_head(100).replace(b"/v1/sql", b"/v1/session") + b"{")
+        self.assertIn("--handshake-timeout", json.dumps(socket.reply(None)))
+        self.assertIn(b"--handshake-timeout", harness.read_to_end(lines))
+        self.assertIn(b"HTTP/1.1 408", harness.read_to_end(signing_in))
+
     def test_idle_clients_go_but_watchers_and_producers_stay(self):
         server = self.start_server("--idle-timeout", "1s")
         server.sql("CREATE STREAM s (n LONG)")

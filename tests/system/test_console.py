@@ -2,6 +2,8 @@
 
 import console
 import endpoints
+import harness
+import test_tls
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -19,6 +21,14 @@ class Frame(console.ConsoleTest):
             self.assertIn("default-src 'none'", policy)
             self.assertNotIn("unsafe", policy)
         self.assert_error(self.server.http("GET", "/console/../weir.db").error(), "not_found")
+
+    def test_it_is_live_over_https(self):
+        server = test_tls.SecureServer(self, endpoints.certificate(self))
+        self.driver.execute_cdp_cmd("Security.setIgnoreCertificateErrors", {"ignore": True})
+        self.driver.get(f"https://{harness.HOST}:{server.http_port}/#/health")
+        self.wait_for_text("No streams yet")
+        server.sql("CREATE STREAM arrivals (n LONG)")
+        self.wait_for_text("arrivals", "tbody")
 
     def test_the_theme_is_kept(self):
         self.open("nowhere")

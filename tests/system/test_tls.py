@@ -126,6 +126,22 @@ class Secure(harness.SystemTest):
 
 
 class Starting(harness.SystemTest):
+    def test_it_binds_to_every_network_once_there_is_a_user(self):
+        certificate = endpoints.certificate(self)
+        self.assertIn("weir user add", self.weir("serve", *harness.on_free_ports(["--bind=0.0.0.0"]), status=1).stderr)
+        token = self.weir("user", "add", "ada", "--role=admin", "--file=certificate.db").stdout.strip()
+        server = SecureServer(self, certificate, "--bind", "0.0.0.0")
+        env = {"WEIR_TOKEN": token, "WEIR_CA": str(certificate.file)}
+        server.weir("sim", "stocks", "--rows", 5, "--rate", "max", env=env)
+        self.assertEqual(server.weir("sql", "SELECT count(*) n FROM ticks", "--format=csv", env=env).stdout, "n\n5\n")
+        self.assertIn("ada", server.weir("user", "list", env=env).stdout)
+        self.assertIn("token", server.weir("status", "--ca", certificate.file, status=1).stderr)
+        self.assertNotIn("no_tls", server.stderr)
+        server.weir("sql", "CREATE SOURCE s FROM 'tcp://0.0.0.0:0' INTO t WITH (listen = true)", env=env)
+        harness.wait_until(lambda: "no_tls" in server.stderr)
+        server.stop()
+        self.assertEqual(self.start_server("--bind", "0.0.0.0", file="certificate.db").stderr.count("no_tls"), 3)
+
     def test_a_bad_certificate_stops_the_start(self):
         good, other = endpoints.certificate(self), endpoints.certificate(self, stem="other")
         cases = [(good.file, other.key, "key: it does not belong"), (good.key, good.key, "certificate: .* not in PEM"),
