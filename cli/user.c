@@ -1,5 +1,6 @@
 /* weir user. Each action is one of the HTTP port's requests, sent to a server or carried out on a file. */
 #include "base/json.h"
+#include "base/number.h"
 #include "cli/output.h"
 #include "cli/password.h"
 #include "cli/rest.h"
@@ -114,8 +115,14 @@ static struct value get_cell(const void *source, size_t row, size_t column)
     const struct errand *errand = source;
     const struct json_item *cell = json_member(&errand->reader, &errand->reader.items[1 + row * errand->item_size],
                                                errand->action->columns[column]);
+    int64_t count = 0;
 
-    return cell == NULL || cell->kind == JSON_NULL ? value_null() : value_text(cell->text);
+    if (cell == NULL || cell->kind == JSON_NULL)
+        return value_null();
+    if (cell->kind == JSON_BOOL)
+        return value_integer(text_is(cell->text, "true"));
+    return cell->kind == JSON_NUMBER && number_parse_integer(cell->text, &count) ? value_integer(count)
+                                                                                 : value_text(cell->text);
 }
 
 static bool print_list(struct errand *errand, struct error *error)
@@ -125,8 +132,7 @@ static bool print_list(struct errand *errand, struct error *error)
     struct grid grid = {columns, .source = errand, .get = get_cell};
 
     for (const char *const *name = errand->action->columns; *name != NULL; name++)
-        columns[grid.column_count++] =
-            (struct field){*name, text_in(text_of(*name), "tokens has_password") ? TYPE_JSON : TYPE_TEXT};
+        columns[grid.column_count++] = (struct field){*name, strcmp(*name, "has_password") == 0 ? TYPE_BOOL : TYPE_ANY};
     if (reader->item_count > 1) {
         errand->item_size = (size_t)(json_item_after(reader, &reader->items[1]) - &reader->items[1]);
         grid.row_count = (reader->item_count - 1) / errand->item_size;

@@ -28,7 +28,7 @@ if(DPKG_SHLIBDEPS AND FILE_COMMAND)
 else()
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libcurl4, libedit2, libevent-core-2.1-7, libevent-extra-2.1-7, \
 libhttp-parser2.9, libprotobuf-c1, libsqlite3-0, libssl3, libwslay1, libxml2, libyajl2, zlib1g, libmosquitto1, \
-libnats3.4, librdkafka1")
+libnats3.4, librdkafka1, libsodium23")
 endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS tzdata)
 include(CPack)

@@ -1,5 +1,6 @@
 #include "server/auth/passwords.h"
 
+#include "base/log.h"
 #include "server/auth/secret.h"
 #include "server/auth/throttle.h"
 
@@ -30,6 +31,7 @@ struct password_job {
     void *context;
     bool checks;
     struct attempt attempt;
+    char address[INET6_ADDRSTRLEN];
     char name[MAX_USER_NAME_BYTES + 2]; /* one that is too long stays so */
     struct new_credential stored;       /* what it is checked against, or its hash */
     unsigned char proof[crypto_generichash_BYTES];
@@ -88,7 +90,10 @@ static bool prepare_check(struct password_job *job)
 static const struct credential *conclude_check(struct password_job *job)
 {
     const struct credential *credential = accounts_find_id(auth_accounts(job->passwords->auth), job->stored.id);
+    const struct account *user = accounts_find(auth_accounts(job->passwords->auth), job->name);
 
+    if (job->error.code == ERROR_DENIED) /* an unknown name may be a password in the wrong field */
+        log_warning("wrong_password", user ? user->name : NULL, "from %s", job->address);
     if (job->error.code != ERROR_NONE)
         return NULL;
     throttle_refund(&job->passwords->throttle, &job->attempt);
@@ -155,6 +160,7 @@ struct password_job *passwords_check(const struct connection *connection, struct
     if (job == NULL)
         return NULL;
     job->checks = true;
+    memcpy(job->address, connection->visit.address, sizeof job->address);
     snprintf(job->name, sizeof job->name, "%.*s", TEXT_SHOWN(name));
     job->attempt =
         throttle_attempt(&passwords->throttle, job->name, (struct text){(const char *)address, sizeof *address});

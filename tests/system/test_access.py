@@ -205,6 +205,7 @@ class SigningIn(users.UsersTest):
             self.assertIn(int(tries[-1].headers["Retry-After"]), range(1, 13))
             answers.append((tries[0].body, tries[-1].status))
         self.assertEqual(answers, [(answers[0][0], 429)] * 2)
+        self.assertIn(429, (self.sign_in(user=f"other{n}", password="wrong").status for n in range(40)))
         self.sql("write", "SELECT 1").ok()
 
     def test_an_invitation_makes_one_user(self):
@@ -237,7 +238,7 @@ class Secrets(users.UsersTest):
         for table in ("weir_credentials", "weir_users", "weir_replies", "weir_connector_definitions"):
             for sql in ["SELECT * FROM {}", "SELECT * FROM main.'{}'", "SELECT * FROM s NATURAL JOIN [{}]",
                         "EXPLAIN SELECT * FROM `{}`", "CREATE VIEW v AS SELECT * FROM {}", "DELETE FROM '{}' RETURNING *",
-                        "UPDATE OR IGNORE '{}' SET rowid = 1 RETURNING *", "CREATE TABLE c AS SELECT * FROM {}",
+                        "REPLACE INTO '{}' DEFAULT VALUES RETURNING *", "CREATE TABLE c AS SELECT * FROM {}",
                         "CREATE TRIGGER g AFTER INSERT ON '{}' BEGIN SELECT 1; END", "ALTER TABLE '{}' RENAME TO mine",
                         "CREATE VIRTUAL TABLE f USING fts5(hash, content = '{}')", "CREATE TABLE c (a REFERENCES '{}')",
                         "CREATE VIRTUAL TABLE f USING fts4(content=\"{}\")", "CREATE SINK k FROM {} TO 'file:out'",

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 
 import harness
+import users
 import wire
 
 # Replies and producers are forgotten with age, and the fixture only gets older.
@@ -30,12 +31,26 @@ CONTENTS = {
 }
 
 
+def serve_fixture(test, changes):
+    with contextlib.closing(sqlite3.connect(test.folder / "weir.db")) as database:
+        database.executescript((harness.ROOT / "tests" / "fixtures" / "format-1.sql").read_text() + changes)
+    return test.start_server()
+
+
+class Format1Users(users.WithUsers, harness.SystemTest):
+    def test_its_credentials_hold(self):
+        self.server = serve_fixture(self, "")
+        token, session, invitation = ("weir_" + digit * 64 for digit in "123")
+        for who in (token, users.basic("root", "simulated"), {"Cookie": f"weir_session_{self.server.http_port}={session}"}):
+            self.assertEqual(self.call(who, "GET", "/v1/session").ok()["user"], "root")
+        registered = self.call(None, "POST", "/v1/register", invitation=invitation, name="new", password="simulated")
+        self.assertEqual(registered.ok()["role"], "write")
+
+
 class Format1(harness.SystemTest):
     def setUp(self):
         super().setUp()
-        with contextlib.closing(sqlite3.connect(self.folder / "weir.db")) as database:
-            database.executescript((harness.ROOT / "tests" / "fixtures" / "format-1.sql").read_text() + AS_OF_TODAY)
-        self.server = self.start_server()
+        self.server = serve_fixture(self, AS_OF_TODAY + "; DELETE FROM weir_users; DELETE FROM weir_credentials")
 
     def test_its_contents_are_read_at_each_start(self):
         for _ in range(2):
