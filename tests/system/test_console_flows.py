@@ -176,6 +176,10 @@ class FlowEditorTest(console.ConsoleTest):
         self.click("Table")
         self.save()
         self.wait_for_text("<script>", ".flow-rows")
+        self.click("ts")
+        self.wait_for_table(["<script>"], ["ada"])
+        self.click("Save")
+        self.wait_for_js("!document.querySelector('.page-head .warn, [aria-busy]')")
         self.server.wait_for_rows("SELECT user FROM logins_flow_results ORDER BY 1", [["<script>"], ["ada"]])
         self.server.sql("INSERT INTO logins (user, action) VALUES ('ada', 'logout')")
         self.wait_for_js("!document.querySelector('.flow-rows').innerText.includes('ada')")
@@ -222,11 +226,12 @@ class FlowEditorTest(console.ConsoleTest):
 
         self.server.sql("CREATE STREAM heard (title TEXT) WITH (grow = true)")
         self.click("Alert")
-        self.fill("Send to", f"http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard")
+        hook = f"http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard"
+        self.fill("Send to", hook)
         self.save_changes("Keep them, and go on with the new steps")
         self.assertNotIn("ingest", self.server.value("SELECT sql FROM weir_flows"))
-        self.server.sql("CREATE OR REPLACE SINK plays_flow_alerts FROM plays_flow_alerts"
-                        f" TO 'http://{harness.HOST}:{self.server.http_port}/v1/ingest/heard' WITH (header.X-Key = 'k')")
+        self.server.sql(f"CREATE OR REPLACE SINK plays_flow_alerts FROM plays_flow_alerts TO '{hook}'"
+                        " WITH (header.X-Key = 'k')")
         self.driver.refresh()
         self.click("Stored stream box")
         self.fill("Value", "280")

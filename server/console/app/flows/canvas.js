@@ -38,6 +38,7 @@ export class Canvas {
     #elements = new Map();
     /** @type {Port | null} The first of two clicks that make a wire. */
     #armed = null;
+    #width = 0;
 
     /**
      * @param {import("./draft.js").Draft} draft
@@ -53,6 +54,7 @@ export class Canvas {
         ["change", "check", "select"].forEach((name) => draft.addEventListener(name, () => this.draw()));
         draft.catalog.addEventListener("peek", () => this.draw());
         activity.addEventListener("change", () => this.draw());
+        new ResizeObserver(() => this.#centre()).observe(this.element);
         this.element.addEventListener("keydown", (event) => event.key === "Escape" && this.#arm(null));
         this.element.addEventListener("click", ({ target }) => {
             if (target === this.element || target === this.#sheet) {
@@ -140,6 +142,15 @@ export class Canvas {
                 "aria-pressed",
                 String(this.#armed?.id === box.id && this.#armed.port === port.dataset.port),
             );
+        }
+    }
+
+    /** On a canvas that is narrower than the picture, the line of steps is what to see first. */
+    #centre() {
+        const [{ x = 0 } = {}] = this.draft.line.steps;
+        if (this.element.clientWidth !== this.#width) {
+            this.#width = this.element.clientWidth;
+            this.element.scrollLeft = x + (BOX.width - this.#width) / 2;
         }
     }
 

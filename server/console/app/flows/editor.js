@@ -174,6 +174,7 @@ class Editor {
     async #save() {
         const { draft, page } = this;
         const oldTitles = draft.saved?.titles;
+        document.querySelectorAll(".toast.problem").forEach((refusal) => refusal.remove());
         await this.#requireSound();
         if (!(await save(draft))) {
             return false;

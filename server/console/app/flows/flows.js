@@ -14,7 +14,7 @@ const FLOWS =
     " coalesce(last_error, description) AS note FROM weir_flows ORDER BY name";
 
 /** @param {string} json */
-const names = (json) => JSON.parse(json).join(", ");
+const names = (json) => h("span", { class: "flow-names" }, JSON.parse(json).join(", "));
 
 /** @param {import("../lib/page.js").Page} page */
 export function mountFlows(page) {

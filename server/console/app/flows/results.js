@@ -89,6 +89,13 @@ function viewForm(form, box, draft) {
                 VIEW_KINDS.filter(([kind]) => kind !== "table"),
                 { then: forget },
             ),
+        view === "table" &&
+            form.several(
+                "Columns",
+                guessing,
+                "shown",
+                names.map((name) => [name, name]),
+            ),
         !running && form.choice("Shows", guessing, "span", SPANS),
         view === "table" && form.choice("Sorted by", guessing, "sort", [["", running ? "name" : "time"], ...names]),
         view === "table" &&

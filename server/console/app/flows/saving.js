@@ -55,7 +55,7 @@ function keptResults({ catalog }, kept) {
     const isSound = (/** @type {any} */ each) =>
         Object.keys(RESULTS).includes(each?.kind) &&
         typeof each.name === "string" &&
-        (each.y === undefined || Array.isArray(each.y)) &&
+        [each.y ?? [], each.shown ?? []].every(Array.isArray) &&
         (each.when === undefined || Array.isArray(each.when?.parts));
     return (Array.isArray(kept) ? kept : []).filter(isSound).map(({ kind, ...model }) => ({
         kind,

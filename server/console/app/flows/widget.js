@@ -8,7 +8,6 @@ import { isColumn, sqlName, unquote } from "./sql.js";
 /** @typedef {{name: string, kind: string, time: string | null, key: string[], columns: Column[]}} Target */
 
 const NEWEST_ROWS = 100;
-const MAX_RANKED_ROWS = 1000;
 const CANDLE = ["open", "high", "low", "close"];
 
 /** @type {[string, string][]} */
@@ -52,6 +51,21 @@ function traitsOf(steps, target) {
 }
 
 /**
+ * What a table shows until the user chooses: times last, and no column that the last step holds to one value.
+ *
+ * @param {Column[]} own
+ * @param {Box | undefined} last
+ */
+function usualColumns(own, last) {
+    /** @type {import("./conditions.js").Comparison[]} */
+    const tests = last?.kind === "filter" && last.model.joiner === "AND" ? last.model.parts : [];
+    const fixed = tests.filter(({ test }) => test === "$ = $").map(({ column }) => unquote(column));
+    const varying = own.filter(({ name }) => !fixed.includes(name));
+    const isTime = (/** @type {Column} */ { type }) => Number(type === "TIMESTAMP");
+    return (varying.length > 0 ? varying : [...own]).sort((a, b) => isTime(a) - isTime(b)).map(({ name }) => name);
+}
+
+/**
  * The result's settings, with a guess for each that is left open or names a column that is gone.
  *
  * @param {Box} result
@@ -88,6 +102,7 @@ export function settingsOf({ kind, model }, steps, target) {
         x: known(model.x) ?? (named ? keys[0] : (target.time ?? own[0]?.name)),
         y: /** @type {string[]} */ (y),
         series: view === "line" || view === "candles" ? (known(model.series) ?? keys[0]) : undefined,
+        shown: /** @type {string[]} */ (model.shown?.filter(known) ?? usualColumns(own, steps[steps.length - 1])),
         sort,
         way: model.way ?? rank?.way ?? "DESC",
     };
@@ -117,7 +132,7 @@ function rowsOf({ span, running, overlapsEarly }, { name, time }) {
  */
 export function widgetOf(result, steps, target) {
     const settings = settingsOf(result, steps, target);
-    const { view: kind, x, y, series, sort, way, keys, own, running, span } = settings;
+    const { view: kind, x, y, series, sort, way, keys, shown, running, span } = settings;
     const rows = rowsOf(settings, target);
     const list = (/** @type {(string | null | undefined | false)[]} */ names) =>
         [...new Set(names.flatMap((name) => (name ? sqlName(name) : [])))].join(", ");
@@ -131,8 +146,8 @@ export function widgetOf(result, steps, target) {
         return {
             kind,
             sql:
-                `SELECT ${list([timed && target.time, ...own.map(({ name }) => name)]) || "*"} ${rows}` +
-                `${order(...terms, list(keys))} LIMIT ${timed ? NEWEST_ROWS : MAX_RANKED_ROWS}`,
+                `SELECT ${list([timed && target.time, ...shown]) || "*"} ${rows}` +
+                `${order(...terms, list(keys))}${timed ? ` LIMIT ${NEWEST_ROWS}` : ""}`,
         };
     }
     if (kind === "number") {
