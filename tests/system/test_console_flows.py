@@ -91,7 +91,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.wait_for_js("!document.querySelector('dialog, [aria-busy]')")
 
     def wait_for_table(self, *rows):
-        self.wait_for_text(self.js("return args[0].map((row) => row.join('\\t')).join('\\n')", rows), ".flow-rows tbody")
+        self.wait_for_text("\n".join("\t".join(map(str, row)) for row in rows), ".flow-rows tbody")
 
     def test_a_ranking_is_drawn_saved_changed_and_deleted(self):
         self.server.http("PUT", "/v1/projects/video", "{}").ok()
