@@ -1,5 +1,6 @@
 /* SQL text: its statements, the outline and expressions of a SELECT, and definitions. */
 #include "store/meta.h"
+#include "store/project_text.h"
 #include "store/sql/connector.h"
 #include "store/sql/expression.h"
 #include "store/sql/script.h"
@@ -54,6 +55,18 @@ static void read_connector(struct script *script, struct span span)
     buffer_free(&second);
 }
 
+static void read_project(struct script *script, struct span span)
+{
+    struct definition_head head;
+    struct project_spec spec = {0};
+    struct error error;
+
+    if (token_is(span.first, "CREATE") &&
+        definition_head_read(&head, script->text.bytes, span, "project", &script->arena, &error))
+        project_spec_read(&spec, &head, &script->arena, &error);
+    project_spec_free(&spec);
+}
+
 static void read_statement(struct script *script, struct span span)
 {
     struct stream_definition definition;
@@ -61,6 +74,7 @@ static void read_statement(struct script *script, struct span span)
 
     read_select(span, &script->arena);
     read_connector(script, span);
+    read_project(script, span);
     for (const struct token *token = span.first; token < span.end; token++) {
         if (token->kind != TOKEN_STRING)
             continue;

@@ -7,6 +7,7 @@ from selenium.webdriver import Keys
 
 import console
 import harness
+import users
 import video
 from test_cli_terminal import Terminal
 
@@ -21,7 +22,7 @@ SERVE_EXAMPLE = """const real = fetch;
 window.fetch = async (url, how) => String(url).endsWith("video.txt") ? new Response(args[0]) : real(url, how)"""
 
 
-class Dashboards(console.ConsoleTest):
+class Dashboards(users.WithUsers, console.ConsoleTest):
     def widget(self, title):
         return self.find(".widget", title)
 
@@ -77,6 +78,14 @@ class Dashboards(console.ConsoleTest):
         self.click("Remove", self.widget("sales"))
         self.click("Remove")
         self.wait_for_widgets("Sales", SCRIPT)
+
+        self.add_users("read")
+        self.js("await fetch('v1/session', {method: 'POST', headers: {'Content-Type': 'application/json'},"
+                " body: JSON.stringify({token: args[0]})})", self.tokens["read"])
+        self.driver.refresh()
+        self.wait_for_text("101", ".figures")
+        self.wait_for_text("running", ".parts")
+        self.assertEqual(self.text("main .button:not(.bare):not([hidden]), .handle").split(), ["Export"])
 
     def test_it_pauses_runs_and_recovers_from_a_restart(self):
         self.server.sql(SHOP)
@@ -216,6 +225,10 @@ class Dashboards(console.ConsoleTest):
         self.server.wait_for_rows("SELECT state, count(*) FROM (SELECT state FROM weir_flows UNION ALL"
                                   " SELECT state FROM weir_connectors) GROUP BY 1", [["paused", 6]])
         self.assertGreater(self.server.value("SELECT count(*) FROM mentions"), 0)
+        copy = self.start_server(file="copy.db")
+        copy.http("POST", "/v1/projects", self.server.http("GET", "/v1/projects/video?format=text").body).ok()
+        for widget in copy.http("GET", "/v1/projects/video").ok()["widgets"]:
+            harness.wait_until(lambda: copy.rows(widget["sql"]), f"rows of {widget['title']} in the copy")
 
     def test_the_demo_shows_the_address_of_a_live_dashboard(self):
         demo = Terminal(self, "demo", env={"TMPDIR": str(self.folder)})

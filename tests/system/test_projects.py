@@ -2,7 +2,7 @@
 
 import json
 
-import harness
+import users
 
 DEFINITIONS = """
 CREATE STREAM readings (at TIMESTAMP, site TEXT, level DOUBLE DEFAULT 0, raw ANY, doc JSON) WITH (keep = '30d');
@@ -29,7 +29,7 @@ STATES = "SELECT group_concat(name) FROM (SELECT name, state FROM weir_flows UNI
          " FROM weir_connectors) WHERE state = 'paused'"
 
 
-class Projects(harness.ServerTest):
+class Projects(users.UsersTest):
     def define(self):
         self.server.sql(DEFINITIONS.replace("PORT", str(self.server.http_port)))
 
@@ -52,6 +52,12 @@ class Projects(harness.ServerTest):
         self.server.http("DELETE", "/v1/projects/shop").ok()
         self.assertIn("deleted meanwhile", self.put("shop", second).error()["message"])
         self.assertGreater(self.put("shop", {}).ok()["version"], second["version"])
+
+    def test_its_maker_stays_its_owner(self):
+        self.add_users("design")
+        made = self.server.http("POST", "/v1/projects", "CREATE PROJECT p", self.headers("design")).ok()
+        changed = self.call("admin", "PUT", "/v1/projects/p", version=made["version"], owner="admin").ok()
+        self.assertEqual([made["owner"], changed["owner"]], ["design", "design"])
 
     def test_what_is_wrong_is_refused(self):
         fine = {"title": "t", "sql": "SELECT 1"}

@@ -30,7 +30,7 @@ export const STATES = {
 /** @param {Project["state"]} state */
 export const projectBadge = (state) => badge(STATES[state].label, STATES[state].tone);
 
-/** @param {string} name */
+/** @param {string} name Run stays enabled, since a single part may have been paused, or have failed. */
 export function runControls(name) {
     /** @type {(label: string, action: string, icon: IconName, to: Project["state"]) => HTMLButtonElement} */
     const control = (label, action, icon, to) => Object.assign(
@@ -42,13 +42,9 @@ export function runControls(name) {
         element: h("div", { class: "joined", role: "group", "aria-label": "Project" }, run, pause, stop),
         /** @param {Project["state"]} state */
         update(state) {
-            const focused = [run, pause, stop].find((each) => each === document.activeElement);
-            run.disabled = state === "running";
-            pause.disabled = state !== "running";
-            stop.disabled = state === "stopped";
-            if (focused?.disabled) {
-                (run.disabled ? pause : run).focus();
-            }
+            Object.entries({ running: run, paused: pause, stopped: stop })
+                .forEach(([each, element]) => element.setAttribute("aria-pressed", String(each === state)));
+            pause.disabled = state === "stopped";
         },
     };
 }

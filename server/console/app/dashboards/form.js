@@ -59,7 +59,8 @@ class WidgetForm {
         this.body = [
             h("div", { class: "widget-columns" }, field("Title", this.title), field("Data", this.table)),
             field("Query", this.sql),
-            tabs("Show it as", VIEW_KINDS, draft.kind, (kind) => this.#reshape({ kind })), this.#columns, this.#preview];
+            tabs("Show it as", VIEW_KINDS, draft.kind, (kind) => this.#reshape({ kind })),
+            this.#columns, this.#preview];
         this.#show();
     }
 
@@ -91,7 +92,7 @@ class WidgetForm {
         this.close();
         this.#ending = new AbortController();
         if (this.draft.sql.trim() === "") {
-            show(this.#preview, h("p", { class: "view-message" }, "Choose the data, or write a query, to see it here."));
+            show(this.#preview, h("p", { class: "view-message" }, "Choose the data or write a query to see it here."));
             return;
         }
         mountView(this.#preview, { ...this.draft, onShape: this.#offer.bind(this) }, this.#ending.signal);

@@ -117,8 +117,8 @@ export function firstSteps({ name, parts }) {
     return h("ol", { class: "first-steps" },
         step(hasSource, 1, "Bring data in", "A source reads a web address, a port, a broker or a simulator, and " +
             "stores what arrives.", nextStep("Add a source", ["sources", "new"], name, !hasSource)),
-        step(hasFlow, 2, "Work on it", "A flow filters, joins and sums up rows as they come. Skip this if you want " +
-            "to see them as they are.", nextStep("Draw a flow", ["flows", "new"], name, hasSource && !hasFlow)),
+        step(hasFlow, 2, "Work on it", "A flow filters, joins and sums up rows as they come. Skip this to " +
+            "see them as they are.", nextStep("Draw a flow", ["flows", "new"], name, hasSource && !hasFlow)),
         step(false, 3, "Show it", "A widget is a live table, chart or number. A flow's table or chart becomes one " +
             "by itself.", choose));
 }
