@@ -109,7 +109,7 @@ export function firstSteps({ name, parts }) {
         return emptyState("dashboard", "This dashboard has no widgets yet", "They will show here as they are added.");
     }
     const [hasSource, hasFlow] = ["source", "flow"].map((kind) => parts.some((part) => part.kind === kind));
-    /** @param {boolean} done @param {number} number @param {string} title @param {string} advice @param {Node} action */
+    /** @type {(done: boolean, number: number, title: string, advice: string, action: Node) => HTMLElement} */
     const step = (done, number, title, advice, action) => h("li", { class: "card" },
         h("span", { class: done ? "step-mark done" : "step-mark" }, done ? icon("check") : number),
         h("h2", {}, title), h("p", { class: "muted grow" }, advice), action);
