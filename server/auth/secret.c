@@ -1,5 +1,6 @@
 #include "server/auth/secret.h"
 
+#include <ctype.h>
 #include <sodium.h>
 
 #define PREFIX "weir_"
@@ -41,6 +42,19 @@ void secret_hash(struct text secret, char hash[CREDENTIAL_HASH_BYTES])
 bool secret_has_form(struct text text)
 {
     return text.size == SECRET_BYTES - 1 && text_starts_with(text, PREFIX);
+}
+
+void secret_mask(char *bytes, size_t size)
+{
+    char *end = bytes + size;
+
+    for (char *at = bytes; (at = memmem(at, (size_t)(end - at), PREFIX, PREFIX_BYTES)) != NULL;) {
+        char *digits = at += PREFIX_BYTES;
+        while (at < end && isxdigit((unsigned char)*at))
+            at++;
+        if (at - digits >= RANDOM_BYTES) /* even half of one */
+            memset(digits, '*', (size_t)(at - digits));
+    }
 }
 
 bool secret_hash_password(struct text password, struct new_credential *stored, struct error *error)

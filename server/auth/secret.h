@@ -15,6 +15,9 @@ void secret_hash(struct text secret, char hash[CREDENTIAL_HASH_BYTES]);
 /* Whether it is written as secret_make writes them. */
 bool secret_has_form(struct text text);
 
+/* Overwrites the digits of each that it finds. */
+void secret_mask(char *bytes, size_t size);
+
 /* These two are Argon2id, which takes 64 MiB and about a tenth of a second. The first fails for want of memory. */
 bool secret_hash_password(struct text password, struct new_credential *stored, struct error *error);
 /* An empty hash matches nothing, in the same time. */

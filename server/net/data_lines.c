@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "protocol/formats/routes.h"
 #include "server/auth/auth.h"
+#include "server/auth/secret.h"
 #include "server/net/ports.h"
 #include "store/ingest.h"
 
@@ -121,6 +122,9 @@ static void start(struct line_producer *producer, struct line_run *run)
         connection_abort(producer->connection);
         return;
     }
+    /* A token that is not on the first line is a bad line, and every reader can see dead letters. */
+    for (size_t i = 0; i < run->records.rejection_count; i++)
+        secret_mask((char *)run->records.rejections[i].payload.bytes, run->records.rejections[i].payload.size);
     producer->running++;
     ingest_start_run(ingest, run, ingest_done, producer);
 }

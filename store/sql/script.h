@@ -6,8 +6,8 @@
 #include "store/sql/token.h"
 
 #define CONNECTOR_DEFINITIONS "weir_connector_definitions"
-/* Users' SQL may not name these: they hold secrets, or what is for one user alone. */
-#define PRIVATE_TABLES CONNECTOR_DEFINITIONS " weir_credentials weir_users weir_replies"
+/* Users' SQL may not name these: they hold secrets, hashes of them, or what is for one user alone. */
+#define PRIVATE_TABLES CONNECTOR_DEFINITIONS " weir_credentials weir_users weir_replies weir_connector_states"
 
 enum statement_kind {
     /* These can run on a read-only connection. */

@@ -49,7 +49,8 @@ class Commands(users.UsersTest):
         self.user("revoke", next(each["id"] for each in self.listed("tokens") if each["label"] == "laptop"))
         self.assertEqual(watcher.wait(harness.PATIENCE_S), 1)
         self.assertEqual([self.sql(each, "SELECT 1").status for each in (token, second)], [200, 401])
-        self.assertRegex(self.user("invite", "--role", "read").stdout, rf"^http://.*:{self.server.http_port}/#/join/\w+$")
+        self.assertRegex(self.user("invite", "--role", "read").stdout,
+                         rf"^http://.*:{self.server.http_port}/#/join/\w+$")
         self.user("uninvite", self.listed("invitations")[0]["id"])
         self.user("remove", "ann")
         self.assertEqual([self.sql(each, "SELECT 1").status for each in (token, basic("ann", PASSWORD))], [401, 401])
@@ -109,7 +110,8 @@ class Connections(users.UsersTest):
 
         check_ended = self.open_all("write")
         tokens = self.call("admin", "GET", "/v1/tokens").ok()
-        self.call("admin", "DELETE", "/v1/tokens/" + next(each["id"] for each in tokens if each["user"] == "write")).ok()
+        [revoked] = [each["id"] for each in tokens if each["user"] == "write"]
+        self.call("admin", "DELETE", f"/v1/tokens/{revoked}").ok()
         check_ended()
         check_ended = self.open_all("design")
         self.call("admin", "DELETE", "/v1/users/design").ok()
@@ -137,7 +139,8 @@ class Connections(users.UsersTest):
         self.add_users("write")
         other = self.start_server(file="other.db")
         there, login = f"weir://{self.server.address}", f"password = '{self.tokens['write']}'"
-        other.sql(f"CREATE STREAM got (ts TIMESTAMP, n LONG); CREATE SINK back FROM got TO '{there}/echo' WITH ({login});"
+        other.sql("CREATE STREAM got (ts TIMESTAMP, n LONG);"
+                  f"CREATE SINK back FROM got TO '{there}/echo' WITH ({login});"
                   f"CREATE SOURCE tail FROM '{there}/s' INTO got WITH ({login})")
         self.sql("write", "INSERT INTO s (n) VALUES (2)").ok()
         harness.wait_until(lambda: self.sql("write", "SELECT max(n) FROM echo").json.get("rows") == [[2]])
@@ -164,7 +167,8 @@ class SigningIn(users.UsersTest):
                 ({**bearer(token), "Host": "weir.example", "Origin": "https://weir.example"}, {}, 204),
                 ({**bearer(token), "Origin": "http://friend.example"}, {}, 204),
                 ({**bearer(token), "Origin": "http://other.example"}, {}, 403)]:
-            self.assertEqual(self.server.http("POST", "/write", "m v=1", headers, query).status, status, (headers, query))
+            self.assertEqual(self.server.http("POST", "/write", "m v=1", headers, query).status, status,
+                             (headers, query))
         self.assertEqual(self.call(basic("write", PASSWORD), "GET", "/v1/users").status, 403)
         with self.server.connect(self.server.http_port) as pipelined:
             head = f"GET /ping HTTP/1.1\r\nAuthorization: {basic('write', PASSWORD)['Authorization']}\r\n\r\n"
@@ -178,7 +182,8 @@ class SigningIn(users.UsersTest):
         response = self.sign_in(user="write", password=PASSWORD)
         self.assertRegex(response.headers["Set-Cookie"], "; HttpOnly; SameSite=Strict$")
         first, second = cookie_of(response), cookie_of(self.sign_in(user="write", password=PASSWORD))
-        for extra, status in [({}, 200), ({"Sec-Fetch-Site": "same-site"}, 401), ({"Origin": "http://friend.example"}, 401)]:
+        for extra, status in [({}, 200), ({"Sec-Fetch-Site": "same-site"}, 401),
+                              ({"Origin": "http://friend.example"}, 401)]:
             self.assertEqual(self.sql({**first, **extra}, "SELECT 1").status, status, extra)
         self.assertEqual(self.sql(first["Cookie"].split("=")[1], "SELECT 1").status, 401)
         self.assertEqual(self.call(first, "PUT", "/v1/session/password", current="wrong", password="x" * 8).status, 403)
@@ -235,9 +240,11 @@ class Secrets(users.UsersTest):
     def test_no_sql_reads_a_private_table(self):
         self.server.sql("CREATE STREAM s (hash TEXT)")
         self.add_users()
-        for table in ("weir_credentials", "weir_users", "weir_replies", "weir_connector_definitions"):
+        for table in ("weir_credentials", "weir_users", "weir_replies", "weir_connector_definitions",
+                      "weir_connector_states"):
             for sql in ["SELECT * FROM {}", "SELECT * FROM main.'{}'", "SELECT * FROM s NATURAL JOIN [{}]",
-                        "EXPLAIN SELECT * FROM `{}`", "CREATE VIEW v AS SELECT * FROM {}", "DELETE FROM '{}' RETURNING *",
+                        "EXPLAIN SELECT * FROM `{}`", "CREATE VIEW v AS SELECT * FROM {}",
+                        "DELETE FROM '{}' RETURNING *",
                         "REPLACE INTO '{}' DEFAULT VALUES RETURNING *", "CREATE TABLE c AS SELECT * FROM {}",
                         "CREATE TRIGGER g AFTER INSERT ON '{}' BEGIN SELECT 1; END", "ALTER TABLE '{}' RENAME TO mine",
                         "CREATE VIRTUAL TABLE f USING fts5(hash, content = '{}')", "CREATE TABLE c (a REFERENCES '{}')",
@@ -266,7 +273,8 @@ class Secrets(users.UsersTest):
     def test_each_user_has_idempotency_keys_of_their_own(self):
         self.server.sql("CREATE TABLE t (n INTEGER PRIMARY KEY)")
         self.add_users("read", "write")
-        replies = [self.sql({**self.headers(who), "Idempotency-Key": "k"}, "INSERT INTO t VALUES (NULL) RETURNING n").json
+        insert = "INSERT INTO t VALUES (NULL) RETURNING n"
+        replies = [self.sql({**self.headers(who), "Idempotency-Key": "k"}, insert).json
                    for who in ("admin", "write", "read", "admin", "write")]
         self.assertEqual([reply.get("rows") for reply in replies], [[[1]], [[2]], None, [[1]], [[2]]])
 

@@ -41,7 +41,8 @@ class Format1Users(users.WithUsers, harness.SystemTest):
     def test_its_credentials_hold(self):
         self.server = serve_fixture(self, "")
         token, session, invitation = ("weir_" + digit * 64 for digit in "123")
-        for who in (token, users.basic("root", "simulated"), {"Cookie": f"weir_session_{self.server.http_port}={session}"}):
+        cookie = {"Cookie": f"weir_session_{self.server.http_port}={session}"}
+        for who in (token, users.basic("root", "simulated"), cookie):
             self.assertEqual(self.call(who, "GET", "/v1/session").ok()["user"], "root")
         registered = self.call(None, "POST", "/v1/register", invitation=invitation, name="new", password="simulated")
         self.assertEqual(registered.ok()["role"], "write")

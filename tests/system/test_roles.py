@@ -3,7 +3,6 @@
 import json
 import re
 
-import harness
 import users
 import wire
 from test_websocket import Socket
@@ -13,7 +12,8 @@ from wire import pb
 CALLERS = [None, users.WRONG, *ROLES]
 SCHEMA = """
 CREATE TABLE t (k INTEGER PRIMARY KEY, v); CREATE STREAM s (ts TIMESTAMP, n LONG) WITH (watermark = 'manual');
-CREATE VIEW door AS SELECT 1 AS v; CREATE TRIGGER opens INSTEAD OF INSERT ON door BEGIN DELETE FROM t WHERE k < 0; END"""
+CREATE VIEW door AS SELECT 1 AS v;
+CREATE TRIGGER opens INSTEAD OF INSERT ON door BEGIN DELETE FROM t WHERE k < 0; END"""
 # Each can be run again and again.
 STATEMENTS = {
     "read": ["SELECT * FROM t", "BEGIN; ASSERT 1; VALUES (1); COMMIT", "PRAGMA table_info(t)", "EXPLAIN DELETE FROM t",
@@ -69,7 +69,8 @@ class Roles(users.UsersTest):
                 if allows(who, roles[0][method != "GET"]) and (path, who) != ("/v1/ws", users.WRONG):
                     self.assertNotIn(response.status, (401, 403), f"{who}: {method} {path}")
                 else:
-                    self.assertEqual((response.status, response.error()["code"], "WWW-Authenticate" in response.headers),
+                    asks = "WWW-Authenticate" in response.headers
+                    self.assertEqual((response.status, response.error()["code"], asks),
                                      (403, "denied", False) if who in ROLES else (401, "denied", True),
                                      f"{who}: {method} {path}")
         self.assertEqual([self.call(who, "GET", "/v1/none").status for who in (None, "read")], [401, 404])
@@ -121,10 +122,13 @@ class Roles(users.UsersTest):
                 self.assertEqual(json.loads(answer)["error"]["code"], "denied")
                 continue
             self.assertEqual(answer, "")
-            self.assertEqual(producer.append(producer.define("lines", who="TEXT", **{who: "LONG"}), [who, 1]).accepted, 1)
+            definition = producer.define("lines", who="TEXT", **{who: "LONG"})
+            self.assertEqual(producer.append(definition, [who, 1]).accepted, 1)
             producer.call("done", load=pb.Load(into="lines"))
             producer.call("receipt", load_data=pb.LoadData(data=f"who,n\n{who},1\n".encode(), last=True))
         self.assertEqual(self.sql("read", "SELECT who, count(*), sum(write) FROM lines GROUP BY 1").ok()["rows"],
                          [["admin", 4, None], ["design", 4, None], ["write", 4, 1]])
-        self.assertEqual(json.loads(self.server.send_lines({"token": self.tokens["write"]}, "{bad"))["line"], 2)
+        self.assertEqual(json.loads(self.server.send_lines(*[{"token": self.tokens["write"]}] * 2))["line"], 2)
+        self.assertEqual(self.sql("read", "SELECT payload FROM weir_dead_letters").ok()["rows"],
+                         [[json.dumps({"token": "weir_" + "*" * 64})]])
         self.assertIn("denied", self.server.send_lines("", {"token": self.tokens["write"]}))

@@ -136,12 +136,12 @@ static void state_commits_with_its_rows_or_not_at_all(void)
 
         fixture_reopen(&fixture);
         connectors_attach(fixture.store, (struct connector_hooks){.run = run});
-        SQL(STORED, "1,\"feed\",\"alone\"");
+        EXPECT_TEXT(fixture_read_file(&fixture, STORED), "1,\"feed\",\"alone\"", STORED);
         EXPECT_TEXT(commit(&fixture, NULL, 0, NULL), "0/0", targets[i]);
-        SQL(STORED, "1,\"feed\",null");
+        EXPECT_TEXT(fixture_read_file(&fixture, STORED), "1,\"feed\",null", STORED);
         SQL("DROP SOURCE feed; CREATE SOURCE feed FROM 'a:' INTO t", "");
         EXPECT_TEXT(commit(&fixture, "t", 0, "of the dropped one"), "conflict: ...", targets[i]);
-        SQL(STORED, "1,\"feed\",null");
+        EXPECT_TEXT(fixture_read_file(&fixture, STORED), "1,\"feed\",null", STORED);
         fixture_close(&fixture);
     }
 }

@@ -1,5 +1,5 @@
 // The signed-in user's corner of the frame: who they are, their password, and signing out.
-import { rest } from "../lib/api.js";
+import { rest, rights } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { session } from "../lib/session.js";
 import { button, dialog, field, toast } from "../lib/ui.js";
@@ -12,7 +12,8 @@ async function changePassword() {
         title: "Change your password",
         body: [field("Current password", current), ...password.fields, h("p", {}, "Other browsers are signed out.")],
         action: "Change password",
-        submit: () => rest("PUT", "v1/session/password", { body: { current: current.value, password: password.value() } }),
+        submit: () => rest("PUT", "v1/session/password",
+            { body: { current: current.value, password: password.value() } }),
     });
     if (changed) {
         toast("Your password is changed.");
@@ -31,7 +32,7 @@ const showAccount = () => dialog({
 
 async function signOut() {
     await rest("DELETE", "v1/session");
-    location.reload();
+    rights.dispatchEvent(new Event("ended"));
 }
 
 /** Nothing on a server without users. */

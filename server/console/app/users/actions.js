@@ -12,7 +12,8 @@ const pathOf = (user) => `v1/users/${encodeURIComponent(user.name)}`;
 
 /** @param {string} title @param {string} label @param {string} secret @param {string} advice */
 function showOnce(title, label, secret, advice) {
-    const input = h("input", { class: "secret", readonly: true, value: secret, onfocus: () => input.select() });
+    const input = h("input", { class: "secret", readonly: true, value: secret });
+    input.addEventListener("focus", () => input.select());
     const note = h("span", { role: "status" });
     const copy = async () => {
         input.select();
@@ -22,7 +23,8 @@ function showOnce(title, label, secret, advice) {
     };
     return dialog({
         title,
-        body: [field(label, input, `${advice} It is shown only now.`), h("div", { class: "row" }, button("Copy", copy), note)],
+        body: [field(label, input, `${advice} It is shown only now.`),
+            h("div", { class: "row" }, button("Copy", copy), note)],
     });
 }
 

@@ -50,7 +50,8 @@ export function showJoin(invitation) {
     const name = nameInput();
     const password = newPassword();
     showEntrance("You are invited", [newNameField(name), ...password.fields], "Create my account", async () => {
-        await rest("POST", "v1/register", { body: { invitation, name: name.value.trim(), password: password.value() } });
+        await rest("POST", "v1/register",
+            { body: { invitation, name: name.value.trim(), password: password.value() } });
         history.replaceState(null, "", "#/");
     }, ["Have an account already? ", h("a", { href: "./" }, "Sign in")]);
 }

@@ -23,7 +23,8 @@ export const nameInput = (autocomplete = "username") =>
 export const secretInput = (autocomplete) => h("input", { type: "password", required: true, autocomplete });
 
 /** @param {HTMLElement} input */
-export const newNameField = (input) => field("User name", input, "Letters and digits, or an e-mail address. No spaces.");
+export const newNameField = (input) =>
+    field("User name", input, "Letters and digits, or an e-mail address. No spaces.");
 
 /** A password that is typed twice. `value` throws if the two differ. */
 export function newPassword(label = "Password") {
