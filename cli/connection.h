@@ -10,7 +10,7 @@
 
 // clang-format off
 #define SERVER_FLAG {"server", "HOST:PORT,...", .help = "the server ($WEIR_SERVER, or 127.0.0.1:7411)"}, \
-    {"ca", "FILE", .help = "the authorities to trust for tls://HOST:PORT ($WEIR_CA)"}, \
+    {"ca", "FILE", .help = "the authorities to trust for tls:// ($WEIR_CA)"}, \
     {"token", "TOKEN", .help = "for a server that has users ($WEIR_TOKEN)"}
 // clang-format on
 

@@ -17,7 +17,7 @@
     {"precision", "s|ms|us|ns", .help = "the unit of numeric times (detected)"}, \
     {"complete", .help = "nothing older is to come: fire all open windows"}, \
     {"encoding", "NAME", .help = "such as windows-1251 or shift_jis (detected)"}, \
-    {"time-zone", "ZONE", .help = "of times without an offset, such as Europe/Paris (UTC)"}, \
+    {"time-zone", "ZONE", .help = "of local times, such as Europe/Paris (UTC)"}, \
     {"records", "PATH", .help = "a JSONPath or XPath to the records"}, \
     {"key", "COLUMN,...", .help = "make a new target a table with this key, and upsert"}
 // clang-format on

@@ -16,7 +16,7 @@
 #define MAX_TIMEOUT_MS (INT64_C(365) * 24 * 3600 * 1000)
 
 static const struct flag flags[] = {
-    {"bind", "ADDRESS", .help = "where to listen (127.0.0.1); beyond loopback needs a user"},
+    {"bind", "ADDRESS", .help = "where to listen (127.0.0.1); others need a user"},
     {"port", "N", .help = "the client port (7411); 0 picks a free one"},
     {"data-port", "N", .help = "the port for producers (7412)"},
     {"http-port", "N", .help = "the HTTP port (7413)"},
@@ -25,7 +25,7 @@ static const struct flag flags[] = {
     {"allow-origin", "ORIGIN,...", .help = "web pages that may call the HTTP port"},
     {"files", "DIR", .help = "the folder that file sources and sinks may use"},
     {"models", "DIR", .help = "the folder of programs that models may run"},
-    {"tls-cert", "FILE", .help = "a PEM certificate and its chain, for TLS on all ports"},
+    {"tls-cert", "FILE", .help = "a PEM certificate chain, for TLS on all ports"},
     {"tls-key", "FILE", .help = "its PEM key; SIGHUP reads both again"},
     {"max-connections", "N", .help = "on the three ports together (20000)"},
     {"max-address-connections", "N|off", .help = "from one address (1000; off for loopback)"},

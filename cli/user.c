@@ -14,7 +14,7 @@
 static const struct flag flags[] = {
     {"role", "ROLE", .help = "read, write, design or admin"},
     {"label", "TEXT", .help = "what a token or an invitation is for"},
-    {"valid-for", "DURATION", .help = "how long a token (for ever) or an invitation (7d) holds"},
+    {"valid-for", "DURATION", .help = "the life of a token (no end) or invitation (7d)"},
     {"format", "FORMAT", .help = "of a list: table, csv or jsonl"},
     {"file", "FILE", .help = "work on a database file that is not being served"},
     SERVER_FLAG,
