@@ -52,7 +52,7 @@ char *file_name(const char *path, struct error *error)
 
 int file_lock(const char *path, struct error *error)
 {
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600); /* it may come to hold secrets */
 
     if (fd < 0) {
         error_set(error, ERROR_UNAVAILABLE, "%s", strerror(errno));

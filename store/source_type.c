@@ -139,15 +139,14 @@ static void append_literal(struct buffer *out, enum setting setting, bool quoted
 }
 
 static const char *fill(const struct connector_spec *type, const struct connector_spec *source, const char *pattern,
-                        enum setting setting, uint64_t hidden, struct arena *arena)
+                        enum setting setting, const char *const *arguments, struct arena *arena)
 {
     struct buffer out = {0};
     const char *copied = pattern;
 
     for (struct placeholder place; find_placeholder(type, copied, &place); copied = place.end) {
         uint32_t index = place.parameter;
-        const char *argument = index < source->argument_count ? source->arguments[index] : "";
-        argument = hidden >> index & 1 ? SECRET_MASK : argument;
+        const char *argument = index < source->argument_count ? arguments[index] : "";
         buffer_append(&out, copied, (size_t)(place.start - copied));
         if (setting == SETTING_PLAIN || (setting == SETTING_ADDRESS && strcmp(argument, SECRET_MASK) == 0))
             buffer_append_string(&out, argument);
@@ -175,9 +174,10 @@ struct connector_spec source_type_apply(const struct connector_spec *type, const
                                         uint64_t secret_arguments, struct arena *arena)
 {
     struct connector_spec spec = *source;
+    const char *const *masked = secret_mask_spec(source, secret_arguments, arena).arguments;
 
     spec.options = ARENA_NEW(arena, struct connector_option, source->option_count + type->option_count + 1);
-    if (spec.options == NULL)
+    if (spec.options == NULL || arena->failed)
         return *source;
     for (size_t i = 0; i < source->option_count; i++)
         spec.options[i] = source->options[i];
@@ -188,10 +188,10 @@ struct connector_spec source_type_apply(const struct connector_spec *type, const
         if (connector_option(source, option->name) == NULL)
             spec.options[spec.option_count++] = (struct connector_option){
                 arena_copy(arena, text_of(option->name)),
-                fill(type, source, option->value, setting_of(option), shown ? secret_arguments : 0, arena), 0};
+                fill(type, source, option->value, setting_of(option), shown ? masked : source->arguments, arena), 0};
     }
     for (; spec.address_count < type->address_count; spec.address_count++)
         spec.addresses[spec.address_count] =
-            fill(type, source, type->addresses[spec.address_count], SETTING_ADDRESS, 0, arena);
+            fill(type, source, type->addresses[spec.address_count], SETTING_ADDRESS, source->arguments, arena);
     return spec;
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #define MAX_RUNNING_JOBS 2
-#define MAX_WAITING_JOBS 64
+#define MAX_WAITING_JOBS 4096 /* a fleet of agents may all send a known password in one instant */
 #define PROOF_COUNT 256
 
 struct passwords {

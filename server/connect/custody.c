@@ -70,26 +70,47 @@ bool custody_check(const struct catalog *catalog, const struct connector_definit
     return check_paths(spec, old ? &old->spec : NULL, type ? &type->spec : NULL, error);
 }
 
-/* An option such as `query` or `body` could bring a secret argument back as rows. */
-static bool moves_arguments(const struct connector_definition *made, const struct connector_definition *old,
-                            const struct connector_spec *type)
+/* A bit for each argument that is a secret, or an address with one. */
+static uint64_t masked_arguments(const struct connector_definition *source)
 {
-    for (const struct connector_option *option = type->options; option < type->options + type->option_count; option++) {
-        if ((source_type_parameters_in(type, text_of(option->value)) & made->secret_arguments) != 0 &&
-            !same_text(connector_option(&made->spec, option->name), connector_option(&old->spec, option->name)))
-            return true;
-    }
-    return false;
+    uint64_t bits = 0;
+
+    for (uint32_t i = 0; i < source->written.argument_count; i++)
+        bits |= (uint64_t)!same_text(source->written.arguments[i], source->masked.arguments[i]) << i;
+    return bits;
 }
 
-bool custody_check_retyped(const struct catalog *catalog, const struct connector_definition *old, struct error *error)
+/* An option such as `query` or `body` could bring a secret argument back as rows. One that the source overrides counts
+ * too, since it can stop doing so. If memory runs out, they are taken to move. */
+static bool moves_arguments(const struct connector_definition *made, const struct connector_spec *type,
+                            const struct connector_spec *old_type)
+{
+    struct arena arena = {0};
+    struct connector_spec bare = made->written;
+    bool moves = false;
+
+    bare.option_count = 0;
+    struct connector_spec is = source_type_apply(type, &bare, made->secret_arguments, &arena);
+    struct connector_spec was = source_type_apply(old_type, &bare, made->secret_arguments, &arena);
+    for (size_t i = 0; !arena.failed && i < type->option_count; i++) {
+        const struct connector_option *option = &type->options[i];
+        moves |= (source_type_parameters_in(type, text_of(option->value)) & masked_arguments(made)) != 0 &&
+                 !same_text(connector_option(&is, option->name), connector_option(&was, option->name));
+    }
+    moves |= arena.failed;
+    arena_free(&arena);
+    return moves;
+}
+
+bool custody_check_retyped(const struct catalog *catalog, const struct connector_definition *old,
+                           const struct connector_definition *old_type, struct error *error)
 {
     const struct connector_definition *made = catalog_find_id(catalog, old->spec.name, old->id);
     const struct connector_spec *type =
         &catalog_find_connector(catalog, CONNECTOR_SOURCE_TYPE, text_of(old->spec.source_type))->spec;
     bool stays = custody_has_same_servers(&made->spec, &old->spec);
 
-    if (!has_secret(old) || (stays && !moves_arguments(made, old, type)))
+    if (!has_secret(old) || (stays && !moves_arguments(made, type, &old_type->spec)))
         return custody_check(catalog, made, old, error);
     error_set(error, ERROR_DENIED, "only an admin may change where the secret of the source \"%s\" goes",
               old->spec.name);

@@ -10,4 +10,5 @@ bool custody_has_same_servers(const struct connector_spec *spec, const struct co
 bool custody_check(const struct catalog *catalog, const struct connector_definition *made,
                    const struct connector_definition *old, struct error *error);
 /* Likewise for a source whose type has just been replaced, so that its secrets were not given again. */
-bool custody_check_retyped(const struct catalog *catalog, const struct connector_definition *old, struct error *error);
+bool custody_check_retyped(const struct catalog *catalog, const struct connector_definition *old,
+                           const struct connector_definition *old_type, struct error *error);

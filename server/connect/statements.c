@@ -172,7 +172,7 @@ static bool redefine_sources(const struct edit *edit, const struct connector_def
     for (size_t i = 0; ok && type != NULL && i < edit->catalog->connector_count; i++) {
         const struct connector_definition *source = edit->catalog->connectors[i];
         ok = !connector_has_type(source, type) ||
-             ((!edit->restricted || custody_check_retyped(flow_session_catalog(edit->session), source, error)) &&
+             ((!edit->restricted || custody_check_retyped(flow_session_catalog(edit->session), source, type, error)) &&
               redefine_source(edit, source, error));
     }
     return ok;

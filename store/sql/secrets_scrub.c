@@ -47,21 +47,27 @@ static void add_login(struct secrets *secrets, const struct connector_spec *spec
     add(secrets, text_of(kept ? kept : ""), arena);
 }
 
-void secrets_collect(struct secrets *secrets, const struct connector_spec *spec, uint64_t secret_arguments,
-                     struct arena *arena)
+static void add_address(struct secrets *secrets, const char *address, struct arena *arena)
 {
     struct text secret;
 
+    for (const char *from = address; secret_next_in_address(address, &from, &secret);) {
+        const char *decoded = url_decode(secret, arena);
+        add_with_tail(secrets, secret, ':', arena);
+        add_with_tail(secrets, text_of(decoded ? decoded : ""), ':', arena);
+    }
+}
+
+void secrets_collect(struct secrets *secrets, const struct connector_spec *spec, uint64_t secret_arguments,
+                     struct arena *arena)
+{
     for (uint32_t i = 0; i < spec->address_count; i++) {
         add_login(secrets, spec, spec->addresses[i], arena);
-        for (const char *from = spec->addresses[i]; secret_next_in_address(spec->addresses[i], &from, &secret);) {
-            const char *decoded = url_decode(secret, arena);
-            add_with_tail(secrets, secret, ':', arena);
-            add_with_tail(secrets, text_of(decoded ? decoded : ""), ':', arena);
-        }
+        add_address(secrets, spec->addresses[i], arena);
     }
     for (uint32_t i = 0; i < spec->argument_count; i++) {
         struct buffer encoded = {0};
+        add_address(secrets, spec->arguments[i], arena);
         if (!(secret_arguments >> i & 1))
             continue;
         add(secrets, text_of(spec->arguments[i]), arena);
@@ -74,6 +80,16 @@ void secrets_collect(struct secrets *secrets, const struct connector_spec *spec,
     }
 }
 
+/* Past its first `size` bytes, a word counts as the secret whether it is or not. Otherwise whoever can have a guess
+ * quoted would learn the secret from the mask, a letter at a time. */
+static size_t extend(struct text secret, const char *rest, size_t size)
+{
+    while (size < secret.size && rest[size] != '\0' &&
+           (rest[size] == secret.bytes[size] || strchr(" \"'", rest[size]) == NULL))
+        size++;
+    return size;
+}
+
 /* How many bytes at the start of `rest` are a secret, or the start of one. */
 static size_t match(const struct secrets *secrets, const char *rest)
 {
@@ -83,8 +99,11 @@ static size_t match(const struct secrets *secrets, const char *rest)
         size_t size = 0;
         while (size < secret->text.size && rest[size] != '\0' && rest[size] == secret->text.bytes[size])
             size++;
-        if (size == secret->text.size || size >= (rest[size] == '\0' ? MIN_SCRUBBED_BYTES : SCRUBBED_START_BYTES))
-            longest = MAX(longest, size);
+        if (size < MIN_SCRUBBED_BYTES)
+            continue;
+        size_t word = extend(secret->text, rest, size);
+        if (size == secret->text.size || size >= SCRUBBED_START_BYTES || rest[word] == '\0')
+            longest = MAX(longest, word);
     }
     return longest;
 }
