@@ -185,7 +185,10 @@ bool connector_read_state(struct snapshot *snapshot, int64_t id, connector_entry
     static const char sql[] = "SELECT key, value FROM main.weir_connector_states WHERE connector = ?1 ORDER BY key";
     struct db *db = snapshot_db(snapshot);
 
-    return db_read_entries(db, DB_BOUND(db, sql, error, value_integer(id)), take, context, error);
+    db->guarded = false; /* a snapshot is guarded, and the table is private */
+    bool ok = db_read_entries(db, DB_BOUND(db, sql, error, value_integer(id)), take, context, error);
+    db->guarded = true;
+    return ok;
 }
 
 bool connector_session_get(struct session *session, int64_t id, struct text key, struct arena *arena,

@@ -96,8 +96,10 @@ bool sink_read_stream(struct snapshot *snapshot, struct sink_reading *reading, s
     int64_t first = INT64_MAX, end = INT64_MAX;
     struct stream_state state;
 
-    if (!stream_state_load(db, reading->stream, &state, error) ||
-        !find_history(db, reading->sink_id, &first, &end, error))
+    db->guarded = false; /* a snapshot is guarded, and a sink's state is private */
+    bool found = find_history(db, reading->sink_id, &first, &end, error);
+    db->guarded = true;
+    if (!found || !stream_state_load(db, reading->stream, &state, error))
         return false;
     if (first <= reading->next_rowid) {
         sink_state_put(reading->state, SINK_HISTORY, first, value_null());
