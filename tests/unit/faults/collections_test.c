@@ -17,7 +17,7 @@ static const char *const writes[] = {
     "DELETE FROM t WHERE id IN (1, 4); UPDATE u SET w = w + 1",
 };
 
-struct trial {
+struct sample_case {
     struct fixture fixture;
     struct notify *notify;
     struct subscriber *subscriber;
@@ -29,7 +29,7 @@ static void ignore(void *context)
     (void)context;
 }
 
-static void settle(struct trial *trial)
+static void settle(struct sample_case *trial)
 {
     struct piece piece;
 
@@ -47,7 +47,7 @@ static void settle(struct trial *trial)
 }
 
 /* A write that the fault strikes is refused, which is all the same here. Returns how many allocations there were. */
-static long live(struct trial *trial, const char *query, long at)
+static long live(struct sample_case *trial, const char *query, long at)
 {
     struct error error = {0};
 
@@ -88,7 +88,7 @@ static long live(struct trial *trial, const char *query, long at)
 
 static void one_allocation_fails(void)
 {
-    struct trial trial = {0};
+    struct sample_case trial = {0};
 
     fixture_open(&trial.fixture, 64 * MIB);
     EXPECT_TEXT(fixture_sql(&trial.fixture, "CREATE TABLE t (id INTEGER PRIMARY KEY, g INTEGER, v REAL, s TEXT);"

@@ -51,7 +51,7 @@
     "min(n.t) OVER own AS s, max(n.t) OVER own AS e FROM n JOIN n AS z ON z.k IS n.k AND z.i % " #every " = 0 AND "   \
     "n.i BETWEEN z.i - " #size " + 1 AND z.i WINDOW own AS (PARTITION BY z.k, z.i)"
 
-static const struct trial {
+static const struct sample_case {
     const char *window, *placed;
     int behind_s; /* how far a row may be behind the watermark */
     int places;   /* for TOP, or 0 */
@@ -69,7 +69,7 @@ static const struct trial {
     {"TUMBLE '10s' WITH (late = '6s', early_rows = 2) |> TOP 2 BY x DESC", GRID(10, 10, 6), 20, 2},
 };
 
-static void play(struct player *player, const struct trial *trial, struct random *random)
+static void play(struct player *player, const struct sample_case *trial, struct random *random)
 {
     static const char *const keys[] = {"'p'", "'q'", "'r'", "'s'", "NULL"};
     struct buffer sql = {0};
@@ -106,7 +106,7 @@ static void append_results(struct buffer *json, const struct batch *rows)
     buffer_append_string(json, "]]");
 }
 
-static void check_trial(struct fixture *fixture, const struct trial *trial, struct random *random)
+static void check_trial(struct fixture *fixture, const struct sample_case *trial, struct random *random)
 {
     struct buffer got = {0};
     struct player player;

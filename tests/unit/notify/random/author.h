@@ -6,7 +6,7 @@
 struct author {
     struct dice *dice;
     const struct schema *schema;
-    struct trial *trial;
+    struct sample_case *trial;
     uint64_t number;
     int names;        /* given so far */
     int budget;       /* how many more joins, subqueries and arms the query may get */

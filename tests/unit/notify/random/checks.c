@@ -27,7 +27,7 @@ static void check_answer(struct round *round, struct random_case *one, const str
         report_failure(round, one, fault, one->answers[moment] ? rows : NULL, moment);
 }
 
-static const char *judge_protocol(const struct round *round, const struct trial *trial, const struct copy *copy)
+static const char *judge_protocol(const struct round *round, const struct sample_case *trial, const struct copy *copy)
 {
     if (copy->fault != NULL)
         return copy->fault;
@@ -64,7 +64,7 @@ void check_push(void *context, uint64_t tag)
     follower->rows = rows;
 }
 
-static bool has_steps_for(const struct trial *trial, const char *summary)
+static bool has_steps_for(const struct sample_case *trial, const char *summary)
 {
     static const struct {
         const char *step;
@@ -89,7 +89,7 @@ static bool has_steps_for(const struct trial *trial, const char *summary)
 
 static const char *judge_plan(struct round *round, struct random_case *one, struct collection_status status)
 {
-    const struct trial *trial = &one->trial;
+    const struct sample_case *trial = &one->trial;
 
     if (status.plan == NULL)
         return "it has no plan";

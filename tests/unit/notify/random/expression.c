@@ -77,7 +77,7 @@ static struct term expand(struct author *author, const struct relation *scope, c
 
 const char *draw_constant(struct author *author, const struct literal *literal)
 {
-    struct trial *trial = author->trial;
+    struct sample_case *trial = author->trial;
 
     if (author->in_view || trial->parameter_count == MAX_PARAMETERS || !one_in(author->dice, 4))
         return literal->sql;

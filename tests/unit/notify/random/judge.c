@@ -8,7 +8,7 @@
 /* Each row of the copy needs a reference row of its own: one that is tied with the row at its place, and may look
  * like it. */
 struct matching {
-    const struct trial *trial;
+    const struct sample_case *trial;
     const struct batch *rows, *reference;
     uint32_t first_tied[MAX_ORACLE_ROWS], end_tied[MAX_ORACLE_ROWS];
     uint32_t taker[MAX_ORACLE_ROWS];
@@ -50,7 +50,7 @@ static bool is_witnessed(const struct batch *rows, uint32_t row, uint64_t column
 
 static bool fits(const struct matching *matching, uint32_t row, uint32_t wanted)
 {
-    const struct trial *trial = matching->trial;
+    const struct sample_case *trial = matching->trial;
 
     for (uint32_t column = 0; column < trial->visible; column++) {
         if (!may_be(&trial->outputs[column], batch_get(matching->rows, row, column),
@@ -85,7 +85,7 @@ static bool match(struct matching *matching, uint32_t row, uint32_t search)
     return false;
 }
 
-static bool are_tied(const struct trial *trial, const struct batch *reference, uint32_t a, uint32_t b)
+static bool are_tied(const struct sample_case *trial, const struct batch *reference, uint32_t a, uint32_t b)
 {
     for (size_t i = 0; i < trial->sort_count; i++) {
         uint32_t column = (uint32_t)trial->sorts[i].column;
@@ -96,7 +96,7 @@ static bool are_tied(const struct trial *trial, const struct batch *reference, u
     return true;
 }
 
-const char *judge_answer(const struct trial *trial, const struct batch *rows, const struct batch *reference)
+const char *judge_answer(const struct sample_case *trial, const struct batch *rows, const struct batch *reference)
 {
     struct matching matching; /* large, and filled only as far as it is used */
     uint32_t count = reference->row_count;
@@ -140,7 +140,7 @@ static uint64_t hash_rows(const struct batch *rows, bool ordered)
 }
 
 /* False for a row that has no key. */
-static bool hash_key(const struct trial *trial, const struct batch *rows, uint32_t row, struct buffer *key,
+static bool hash_key(const struct sample_case *trial, const struct batch *rows, uint32_t row, struct buffer *key,
                      uint64_t *hash)
 {
     buffer_clear(key);
@@ -156,7 +156,7 @@ static bool hash_key(const struct trial *trial, const struct batch *rows, uint32
     return true;
 }
 
-static bool keeps_ids(const struct trial *trial, const struct batch *before, const struct batch *after)
+static bool keeps_ids(const struct sample_case *trial, const struct batch *before, const struct batch *after)
 {
     struct hash_table ids = {0};
     struct buffer key = {0};
@@ -176,7 +176,7 @@ static bool keeps_ids(const struct trial *trial, const struct batch *before, con
     return kept;
 }
 
-const char *judge_push(const struct trial *trial, bool incremental, const struct batch *before,
+const char *judge_push(const struct sample_case *trial, bool incremental, const struct batch *before,
                        const struct batch *after)
 {
     if (hash_rows(before, trial->sort_count > 0) == hash_rows(after, trial->sort_count > 0))

@@ -5,7 +5,7 @@
 #include "tests/unit/notify/random/trial.h"
 
 /* `reference` is SQLite's answer to the trial's reference query. */
-const char *judge_answer(const struct trial *trial, const struct batch *rows, const struct batch *reference);
+const char *judge_answer(const struct sample_case *trial, const struct batch *rows, const struct batch *reference);
 /* Takes the rows before and after a push. A rerun cannot see every key inside a subquery, so its ids are not judged. */
-const char *judge_push(const struct trial *trial, bool incremental, const struct batch *before,
+const char *judge_push(const struct sample_case *trial, bool incremental, const struct batch *before,
                        const struct batch *after);

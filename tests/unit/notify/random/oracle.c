@@ -105,7 +105,7 @@ int64_t oracle_count(struct oracle *oracle, const char *table)
     return count;
 }
 
-sqlite3_stmt *oracle_prepare(struct oracle *oracle, const char *sql, const struct trial *trial)
+sqlite3_stmt *oracle_prepare(struct oracle *oracle, const char *sql, const struct sample_case *trial)
 {
     sqlite3_stmt *statement = NULL;
     int status = sqlite3_prepare_v2(oracle->sqlite, sql, -1, &statement, NULL);

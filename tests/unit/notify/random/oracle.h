@@ -25,7 +25,7 @@ void oracle_stop_optimizing(struct oracle *oracle);
 void oracle_run(struct oracle *oracle, const char *sql);
 int64_t oracle_count(struct oracle *oracle, const char *table);
 /* Binds the trial's parameters. */
-sqlite3_stmt *oracle_prepare(struct oracle *oracle, const char *sql, const struct trial *trial);
+sqlite3_stmt *oracle_prepare(struct oracle *oracle, const char *sql, const struct sample_case *trial);
 /* NULL if the query fails or needs too much. */
 struct batch *oracle_answer(sqlite3_stmt *statement);
 

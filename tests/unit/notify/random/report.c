@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool answers_otherwise(struct oracle *oracle, const struct trial *trial, const struct batch *reference)
+static bool answers_otherwise(struct oracle *oracle, const struct sample_case *trial, const struct batch *reference)
 {
     sqlite3_stmt *query = oracle_prepare(oracle, trial->sql, trial);
     struct batch *rows = oracle_answer(query);

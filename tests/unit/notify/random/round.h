@@ -36,7 +36,7 @@ struct follower {
 
 struct random_case {
     uint64_t number;
-    struct trial trial;
+    struct sample_case trial;
     sqlite3_stmt *reference;
     struct batch *parameters;
     struct batch *answers[MAX_MOMENTS];

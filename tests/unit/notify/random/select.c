@@ -178,7 +178,7 @@ void draw_subquery(struct author *author, struct relation *relation, bool own_ct
 
 static void draw_outermost(struct author *author)
 {
-    struct trial *trial = author->trial;
+    struct sample_case *trial = author->trial;
     struct dice *dice = author->dice;
     struct core core;
     const char *compound = author_affords(author, 8) ? draw_union(author, &core, one_in(dice, 4)) : NULL;
@@ -204,12 +204,12 @@ static void draw_outermost(struct author *author)
     memcpy(trial->witnesses, core.witnesses, sizeof core.witnesses);
 }
 
-void draw_trial(struct dice dice, const struct schema *schema, uint64_t number, struct trial *trial)
+void draw_trial(struct dice dice, const struct schema *schema, uint64_t number, struct sample_case *trial)
 {
     static const int budgets[] = {0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5};
     struct author author = {.dice = &dice, .schema = schema, .trial = trial, .number = number, .ctes = ""};
 
-    *trial = (struct trial){.views = "", .limit = SIZE_MAX};
+    *trial = (struct sample_case){.views = "", .limit = SIZE_MAX};
     author.budget = PICK(&dice, budgets);
     author.owes_rerun = one_in(&dice, 25);
     draw_outermost(&author);

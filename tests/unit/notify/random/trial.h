@@ -54,7 +54,7 @@ struct witness {
     const char *sql;
 };
 
-struct trial {
+struct sample_case {
     const char *sql;
     const char *views; /* the statements that make them */
     const struct literal *parameters[MAX_PARAMETERS];
@@ -80,10 +80,10 @@ struct trial {
     uint64_t key_columns; /* a bit for each */
 };
 
-static inline bool trial_has(const struct trial *trial, enum feature feature)
+static inline bool trial_has(const struct sample_case *trial, enum feature feature)
 {
     return (trial->features >> feature & 1) != 0;
 }
 
 /* `number` keeps the names of its views apart from those of other trials. */
-void draw_trial(struct dice dice, const struct schema *schema, uint64_t number, struct trial *trial);
+void draw_trial(struct dice dice, const struct schema *schema, uint64_t number, struct sample_case *trial);
