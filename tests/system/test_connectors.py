@@ -153,7 +153,9 @@ class Connectors(harness.ServerTest):
                     f"CREATE VIRTUAL TABLE f USING fts5(text, content='{hidden}'); SELECT * FROM f"]:
             with self.subTest(sql):
                 self.refused(sql, "denied", "secrets")
-        tables = self.server.rows("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> ?", [hidden])
+        private = [hidden, "weir_connector_states", "weir_credentials", "weir_replies", "weir_users"]
+        tables = self.server.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        tables = [table for table in tables if table[0] not in private]
         tables += [["weir_connectors"], ["weir_streams"]]
         shown = [self.server.rows(f"SELECT * FROM {name}") for [name] in tables]
         shown += [self.server.http("GET", f"/v1/{path}").ok() for path in ["sources", "source-types", "catalog"]]

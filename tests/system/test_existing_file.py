@@ -112,7 +112,8 @@ class ExistingFile(harness.SystemTest):
         self.assert_same_answers(self.server.rows)
         self.server.stop()
         self.assert_same_answers(self.server.file_rows)
-        self.assertCountEqual([row for row in self.server.file_rows(SCHEMA) if not row[1].startswith("weir_")],
+        ours = ("weir_", "sqlite_autoindex_weir_")
+        self.assertCountEqual([row for row in self.server.file_rows(SCHEMA) if not row[1].startswith(ours)],
                               self.expected(SCHEMA))
         for pragma in ["user_version", "application_id", "page_size", "integrity_check", "foreign_key_check"]:
             self.assertEqual(self.server.file_rows(f"PRAGMA {pragma}"), self.expected(f"PRAGMA {pragma}"), pragma)
