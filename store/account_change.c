@@ -125,11 +125,20 @@ static bool invite(const struct edit *edit)
     return insert(edit, CREDENTIAL_INVITATION, edit->actor->user->name, NULL);
 }
 
+/* A session lasts no longer than the token that signed in. */
+static bool expire_with_actor(const struct edit *edit)
+{
+    return edit->actor->expires_s == INT64_MAX ||
+           db_exec(edit->db, edit->error, "UPDATE main.weir_credentials SET expires = min(expires, %Q) WHERE id = %Q",
+                   edit->actor->expires, edit->change->issued.id);
+}
+
 static bool sign_in(const struct edit *edit)
 {
     const struct credential *actor = edit->actor;
 
     return insert(edit, CREDENTIAL_SESSION, actor->user->name, actor->kind == CREDENTIAL_TOKEN ? actor->id : NULL) &&
+           expire_with_actor(edit) &&
            db_exec(edit->db, edit->error,
                    DELETE_CREDENTIALS "number IN (SELECT number FROM main.weir_credentials"
                                       " WHERE user = %Q AND kind = 'session' ORDER BY number DESC LIMIT -1 OFFSET %d)",

@@ -130,9 +130,10 @@ class Connections(users.UsersTest):
         self.assertEqual(client.call("error", sql=wire.statement("DELETE FROM t")).code, wire.pb.Error.DENIED)
         self.sql("admin", "INSERT INTO t VALUES (2)").ok()
         watch.wait_for([[1], [2]])
-        brief = self.call("admin", "POST", "/v1/tokens", user="design", valid_for="2s").ok()["token"]
+        brief = self.call("admin", "POST", "/v1/tokens", user="design", valid_for="3s").ok()["token"]
+        session = cookie_of(self.call(None, "POST", "/v1/session", token=brief))
         self.assertEqual(self.greet(brief)[0].receive().error.code, wire.pb.Error.DENIED)
-        self.assertEqual(self.sql(brief, "SELECT 1").status, 401)
+        self.assertEqual([self.sql(each, "SELECT 1").status for each in (brief, session)], [401, 401])
 
     def test_another_server_sends_its_password_as_a_token(self):
         self.server.sql("CREATE STREAM s (n LONG); INSERT INTO s (n) VALUES (1)")
