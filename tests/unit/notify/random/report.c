@@ -32,7 +32,7 @@ static bool sqlite_disagrees(const struct round *round, const struct random_case
     bool disagrees = answers_otherwise(&oracle, &one->trial, one->answers[moment]);
     oracle_run(&oracle, "PRAGMA automatic_index = OFF");
     for (size_t table = TABLE_COUNT; !disagrees && table-- > 0;) {
-        char drop[40];
+        char drop[48];
         snprintf(drop, sizeof drop, "DROP INDEX IF EXISTS i%zu", table);
         oracle_run(&oracle, drop);
         disagrees = answers_otherwise(&oracle, &one->trial, one->answers[moment]);
