@@ -3,7 +3,7 @@ import { objectsOf } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { link } from "../lib/page.js";
 import { may } from "../lib/session.js";
-import { button, emptyState, problem } from "../lib/ui.js";
+import { button, emptyState, linkButton, problem } from "../lib/ui.js";
 import { STATES, deleteProject, describeProject, projectBadge, runControls } from "./controls.js";
 import { editWidget } from "./form.js";
 import { Grid } from "./grid.js";
@@ -91,7 +91,7 @@ export function mountBoard(page, name) {
         if (row === undefined) {
             page.leave();
             show(page.root, emptyState("search", `There is no project called ${name}`, "It may have been deleted.",
-                h("a", { class: "button primary", href: link(["dashboards"]) }, "See all dashboards")));
+                linkButton("See all dashboards", link(["dashboards"]), { kind: "primary" })));
             return;
         }
         const [parts, widgets] = [JSON.parse(row.parts), JSON.parse(row.widgets)];

@@ -1,11 +1,11 @@
 // The home page: #/dashboards lists the projects, and #/dashboards/NAME is one project's dashboard.
 import { objectsOf } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { formatCount } from "../lib/format.js";
+import { counted } from "../lib/format.js";
 import { link } from "../lib/page.js";
 import { createProject, listProjects } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { button, dialog, emptyState, field, pageHead, problem } from "../lib/ui.js";
+import { button, dialog, emptyState, field, linkButton, pageHead, problem } from "../lib/ui.js";
 import { mountBoard } from "./board.js";
 import { projectBadge } from "./controls.js";
 import { importExample, importProject } from "./transfer.js";
@@ -29,9 +29,6 @@ async function newProject() {
 
 const newButton = () => button("New project", newProject, { kind: "primary", icon: "plus" });
 
-/** @param {number} count @param {string} noun */
-const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-
 /** @param {Record<string, any>} project */
 function projectCard({ name, owner, description, state, parts, widgets }) {
     return h("a", { class: "card project-card", href: link(["dashboards", name]), "aria-label": name },
@@ -45,7 +42,7 @@ function welcome() {
     if (!may("design")) {
         return emptyState("dashboard", "No dashboards yet", "They will show here once someone with the role design " +
             "makes one. Meanwhile you can look at the data yourself.",
-        h("a", { class: "button primary", href: link(["query"]) }, "Write a query"));
+        linkButton("Write a query", link(["query"]), { kind: "primary" }));
     }
     return emptyState("dashboard", "From a data source to a live dashboard", "A project holds the sources that bring " +
         "your data in, the flows that work on it, and a dashboard that shows the results as they change.",

@@ -4,10 +4,10 @@ import { h, show } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { listing, stateBadge } from "../lib/listing.js";
-import { link } from "../lib/page.js";
+import { link, rowsLink } from "../lib/page.js";
 import { addToProject, changeProject, isSamePart } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { button, dialog, emptyState, field, select } from "../lib/ui.js";
+import { button, dialog, emptyState, field, linkButton, select } from "../lib/ui.js";
 import { editWidget } from "./form.js";
 import { tool } from "./widget.js";
 
@@ -28,8 +28,11 @@ const MAX_WARNINGS = 3;
 
 /** @param {string} project @param {Record<string, any>} part */
 function partLink(project, { kind, name, gone }) {
-    if (gone || kind === "stream" || kind === "table") {
+    if (gone) {
         return h("span", { class: "name" }, name);
+    }
+    if (kind === "stream" || kind === "table") {
+        return h("a", { class: "name", href: rowsLink(name, project) }, name);
     }
     const href = kind === "flow" ? link(["flows", name], { project }) :
         link(["sources", name], { project, ...kind !== "source" && { kind }, edit: "" });
@@ -74,7 +77,7 @@ function partColumns(project) {
  * @param {string} project
  */
 const nextStep = (label, path, project, primary = false) =>
-    h("a", { class: primary ? "button primary" : "button", href: link(path, { project }) }, label);
+    linkButton(label, link(path, { project }), { kind: primary && "primary" });
 
 /**
  * `warnings` names the parts that are in trouble.

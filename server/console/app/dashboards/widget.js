@@ -1,6 +1,6 @@
 // One widget's card. Its own run, pause and stop are about this page alone, and change nothing on the server.
 import { h, show } from "../lib/dom.js";
-import { formatBytes, formatCount } from "../lib/format.js";
+import { counted, formatBytes } from "../lib/format.js";
 import { button } from "../lib/ui.js";
 import { mountView } from "../views/view.js";
 
@@ -11,7 +11,7 @@ const PUSH_EVERY = "250ms"; // a page of many widgets has to keep up on a slow m
 
 /** @param {Received} received */
 export const formatReceived = ({ rows, bytes }) =>
-    `${formatCount(rows)} ${rows === 1 ? "row" : "rows"} · ${formatBytes(bytes)}`;
+    `${counted(rows)} · ${formatBytes(bytes)}`;
 
 /** @param {Received} a @param {Received} b */
 export const addReceived = (a, b) => ({ rows: a.rows + b.rows, bytes: a.bytes + b.bytes });

@@ -1,6 +1,6 @@
 // How the saved flow is doing: its state, and the rate at each step. Its event "change" comes about once a second.
 import { objectsOf } from "../lib/api.js";
-import { formatCount } from "../lib/format.js";
+import { counted, formatCount } from "../lib/format.js";
 
 const TICK_MS = 1000;
 const READINGS = 4; // a rate is over this many, so that a window that fires now and then does not flicker
@@ -73,7 +73,7 @@ export class Activity extends EventTarget {
         return (
             (rate > 0
                 ? `${formatCount(rate < 10 ? rate : Math.round(rate))}/s`
-                : `${formatCount(last.counts[step])} ${last.counts[step] === 1 ? "row" : "rows"}`) + together
+                : counted(last.counts[step])) + together
         );
     }
 }

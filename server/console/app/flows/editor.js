@@ -5,7 +5,7 @@ import { stateBadge } from "../lib/listing.js";
 import { link } from "../lib/page.js";
 import { chooseProject, isSamePart, listProjects } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { badge, button, dialog, emptyState, problem, toast } from "../lib/ui.js";
+import { badge, button, dialog, emptyState, linkButton, problem, toast } from "../lib/ui.js";
 import { Activity } from "./activity.js";
 import { nameOf } from "./boxes.js";
 import { Canvas } from "./canvas.js";
@@ -131,7 +131,7 @@ class Editor {
         show(
             this.#actions,
             this.projects.length > 0 &&
-                h("a", { class: "button", href: link(["dashboards", this.projects[0]]) }, "Go to the dashboard"),
+                linkButton("Go to the dashboard", link(["dashboards", this.projects[0]])),
             running &&
                 this.projects.length === 0 &&
                 button("Add to a dashboard", () => this.#addToDashboard(), { icon: "dashboard" }),
@@ -245,7 +245,7 @@ export async function mountEditor(page, name) {
                 "flow",
                 name === null ? "You cannot make flows" : `There is no flow called ${name}`,
                 name === null ? "Ask an administrator for the role design." : "It may have been deleted.",
-                h("a", { class: "button", href: link(["flows"]) }, "See all flows"),
+                linkButton("See all flows", link(["flows"])),
             ),
         );
         return;

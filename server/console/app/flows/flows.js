@@ -2,11 +2,10 @@
 import { weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
 import { listing, stateBadge } from "../lib/listing.js";
 import { link } from "../lib/page.js";
 import { may } from "../lib/session.js";
-import { emptyState, pageHead } from "../lib/ui.js";
+import { emptyState, linkButton, pageHead } from "../lib/ui.js";
 import { mountEditor } from "./editor.js";
 
 const FLOWS =
@@ -24,7 +23,7 @@ export function mountFlows(page) {
         return mountEditor(page, name === "new" && !page.query.has("saved") ? null : name);
     }
     const start = (/** @type {string} */ label) =>
-        may("design") && h("a", { class: "button primary", href: link(["flows", "new"]) }, icon("plus"), label);
+        may("design") && linkButton(label, link(["flows", "new"]), { kind: "primary", icon: "plus" });
     return show(
         page.root,
         pageHead("Flows", start("New flow")),

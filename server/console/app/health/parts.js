@@ -3,9 +3,9 @@ import { quoteName, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatBytes, formatCount, formatSeconds } from "../lib/format.js";
 import { listing, stateBadge } from "../lib/listing.js";
-import { link } from "../lib/page.js";
+import { link, rowsLink } from "../lib/page.js";
 import { may } from "../lib/session.js";
-import { badge, button, emptyState } from "../lib/ui.js";
+import { badge, button, emptyState, linkButton } from "../lib/ui.js";
 
 /** @typedef {import("../lib/listing.js").Column} Column */
 
@@ -18,7 +18,7 @@ const watch = (sql) => weir().watch(sql, null, { every: "1s" });
  * @param {string} label
  * @param {string[]} path
  */
-const nextStep = (label, path) => may("design") && h("a", { class: "button primary", href: link(path) }, label);
+const nextStep = (label, path) => may("design") && linkButton(label, link(path), { kind: "primary" });
 
 /**
  * @param {string} title
@@ -50,11 +50,7 @@ export function showStreams(signal) {
         " FROM weir_streams WHERE name <> 'weir_dead_letters' ORDER BY name";
     return listing(watch(sql), [{
         title: "Stream",
-        cell: ({ name, time_column: time }) => h("a", {
-            class: "name",
-            href: link(["query"],
-                { sql: `SELECT * FROM ${quoteName(name)} ORDER BY ${quoteName(time)} DESC LIMIT 100` }),
-        }, name),
+        cell: ({ name }) => h("a", { class: "name", href: rowsLink(name) }, name),
     }, figure("Rows a second", "rows_per_second"), figure("Rows", "rows"), figure("On disk", "disk_bytes", formatBytes),
     figure("In memory", "memory_bytes", formatBytes), figure("Not yet saved", "unsaved_rows"),
     { title: "Newest row (UTC)", number: true, cell: ({ newest }) => newest?.slice(0, 19) ?? "–" },
@@ -103,5 +99,5 @@ export function showCollections(signal) {
         figure("Clients", "subscribers"), rate("Pushes a second"), figure("Rows held", "rows"),
         figure("Memory", "memory_bytes", formatBytes), figure("Time spent", "cost", formatSeconds),
     ], emptyState("query", "Nobody is watching a query", "Each open dashboard, query page and program shows here.",
-        h("a", { class: "button primary", href: link(["query"]) }, "Write a query")), signal);
+        linkButton("Write a query", link(["query"]), { kind: "primary" })), signal);
 }

@@ -5,6 +5,9 @@
 /** @param {Figure} count */
 export const formatCount = (count) => count?.toLocaleString("en", { maximumFractionDigits: 1 }) ?? "–";
 
+/** @param {Figure} count @param {string} noun */
+export const counted = (count, noun = "row") => `${formatCount(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
+
 /**
  * @param {Figure} figure
  * @param {[number, string][]} units From the smallest up, each with its size.

@@ -1,5 +1,5 @@
 // What a page is given, and the links between pages. An address looks like #/flows/candles?project=stocks.
-import { weir } from "./api.js";
+import { quoteName, weir } from "./api.js";
 
 /**
  * @param {string[]} path
@@ -9,6 +9,13 @@ export function link(path, query = {}) {
     const search = new URLSearchParams(query).toString();
     return `#/${path.map(encodeURIComponent).join("/")}${search && `?${search}`}`;
 }
+
+/**
+ * @param {string} name Of a stream or table.
+ * @param {string | null} [project] Which a widget that is made from there joins.
+ */
+export const rowsLink = (name, project) =>
+    link(["query"], { ...project && { project }, sql: `SELECT * FROM ${quoteName(name)}`, kind: "table" });
 
 /** @param {string} part */
 function decode(part) {

@@ -1,7 +1,8 @@
 // Projects on the server, as every page uses them. A project names its parts, and holds its dashboard's widgets.
 import { rest } from "./api.js";
 import { h } from "./dom.js";
-import { dialog, field, select } from "./ui.js";
+import { link } from "./page.js";
+import { dialog, field, linkButton, select } from "./ui.js";
 
 /** @typedef {{kind: "flow" | "source" | "source type" | "sink" | "model" | "stream" | "table", name: string}} Part */
 /**
@@ -31,6 +32,13 @@ const MAX_ATTEMPTS = 5;
 
 /** @param {string} name */
 export const projectPath = (name) => `v1/projects/${encodeURIComponent(name)}`;
+
+/**
+ * @param {string | null} project The one that a page was opened for, if any.
+ * @param {Parameters<typeof linkButton>[2]} [looks]
+ */
+export const backToProject = (project, looks) =>
+    project && linkButton(`Back to ${project}`, link(["dashboards", project]), looks);
 
 /** @returns {Promise<Project[]>} */
 export const listProjects = () => rest("GET", "v1/projects");

@@ -43,6 +43,15 @@ export function button(label, action, { kind, icon: name, bare = false } = {}) {
 }
 
 /**
+ * @param {string} label
+ * @param {string} href
+ * @param {{kind?: "primary" | false, icon?: IconName}} options
+ */
+export function linkButton(label, href, { kind, icon: name } = {}) {
+    return h("a", { class: kind ? `button ${kind}` : "button", href }, name && icon(name), label);
+}
+
+/**
  * @param {HTMLElement} element
  * @param {() => unknown} action
  * @param {(error: unknown) => void} report
@@ -59,6 +68,23 @@ export async function whileBusy(element, action, report) {
     } finally {
         element.removeAttribute("aria-busy");
     }
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement} main Its button, which is busy while the action runs.
+ * @param {HTMLElement} trouble Hidden, until it shows the action's error.
+ * @param {() => unknown} action
+ */
+export function onSubmit(form, main, trouble, action) {
+    form.addEventListener("submit", (event) => {
+        event.preventDefault();
+        whileBusy(main, action, (error) => {
+            show(trouble, problem(error));
+            trouble.hidden = false;
+            trouble.scrollIntoView({ block: "center" });
+        });
+    });
 }
 
 /**
@@ -152,15 +178,9 @@ export function dialog({ title, body, action, submit, wide = false }) {
     const form = h("form", { class: "stack" }, h("h2", {}, title), body, trouble, h("div", { class: "row actions" },
         button(action ? "Cancel" : "Close", () => element.close()), main));
     element.append(form);
-    form.addEventListener("submit", (event) => {
-        event.preventDefault();
-        whileBusy(main, async () => {
-            await submit?.();
-            element.close("done");
-        }, (error) => {
-            show(trouble, problem(error));
-            trouble.hidden = false;
-        });
+    onSubmit(form, main, trouble, async () => {
+        await submit?.();
+        element.close("done");
     });
     document.body.append(element);
     element.showModal();

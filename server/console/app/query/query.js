@@ -1,10 +1,11 @@
 // The Query page. Its address holds the last SELECT and its view; any other statement runs only when the user says so.
 import { weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { formatCount } from "../lib/format.js";
+import { counted, formatCount } from "../lib/format.js";
 import { link } from "../lib/page.js";
+import { backToProject } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { button, emptyState, pageHead } from "../lib/ui.js";
+import { button, emptyState, linkButton, pageHead } from "../lib/ui.js";
 import { readStatement } from "../views/statement.js";
 import { rowTable } from "../views/table.js";
 import { VIEW_KINDS } from "../views/view.js";
@@ -37,8 +38,6 @@ function addressOf(project, sql, { y = [], ...others }) {
 
 /** @param {{columns: string[], rows: import("../../weir/json.js").Row[], changes: number}} result */
 function outcome({ columns, rows, changes }) {
-    /** @param {number} count */
-    const counted = (count) => `${formatCount(count)} ${count === 1 ? "row" : "rows"}`;
     return h("section", { class: "card stack" },
         h("p", { class: "news", role: "status" }, "Done.", changes > 0 && ` ${counted(changes)} changed.`,
             columns.length > 0 && ` It gave ${counted(rows.length)}, which will not update.`,
@@ -46,15 +45,16 @@ function outcome({ columns, rows, changes }) {
         columns.length > 0 && rowTable(columns, rows.slice(0, MAX_ROWS_SHOWN_ONCE)));
 }
 
-/** @param {boolean} anyData */
-function invitation(anyData) {
+/** @param {boolean} anyData @param {string | null} project */
+function invitation(anyData, project) {
     if (anyData) {
         return emptyState("query", "Ask a question of your data",
             "Choose a stream or table to see its rows, then one of its columns for a chart. Or type a SELECT.");
     }
     return emptyState("source", "There is no data yet",
         "Once a source or a file has brought some in, it is listed here.",
-        may("design") && h("a", { class: "button primary", href: link(["sources"]) }, "Add a source"));
+        may("design") &&
+            linkButton("Add a source", link(["sources", "new"], project ? { project } : {}), { kind: "primary" }));
 }
 
 /** @param {import("../lib/page.js").Page} page */
@@ -109,12 +109,11 @@ export function mountQuery(page) {
     const data = schemaList(page, (sql, asTable) => {
         editor.text = sql;
         run(sql, asTable ? { kind: "table" } : {});
-    }, (anyData) => untouched && show(output, invitation(anyData)));
+    }, (anyData) => untouched && show(output, invitation(anyData, project)));
     cancel.hidden = true;
     page.onLeave(() => running.abort());
     show(page.root,
-        pageHead("Query", project !== null &&
-            h("a", { class: "button", href: link(["dashboards", project]) }, `Back to ${project}`)),
+        pageHead("Query", backToProject(project)),
         h("div", { class: "query" }, data, h("div", { class: "stack" }, editor.element,
             h("div", { class: "row" }, start, cancel, h("span", { class: "muted shortcut" }, "Ctrl+Enter")), output)));
     editor.text = page.query.get("sql") ?? "";

@@ -1,15 +1,16 @@
 // Adding or editing a source, a source type, a sink or a model.
 import { rest, weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { link } from "../lib/page.js";
-import { addToProject } from "../lib/projects.js";
-import { badge, button, field, pageHead, problem, whileBusy } from "../lib/ui.js";
+import { rowsLink } from "../lib/page.js";
+import { addToProject, backToProject } from "../lib/projects.js";
+import { badge, button, field, linkButton, onSubmit, pageHead, problem } from "../lib/ui.js";
 import { READING_OPTIONS, inWords } from "./options.js";
 import { connectionPart, feedPart, fieldsPart, section } from "./parts.js";
-import { findRowsLink, sourcesLink } from "./places.js";
+import { sourcesLink } from "./places.js";
 import { probe } from "./probe.js";
 import { Reading } from "./reading.js";
 import { withTarget } from "./target.js";
+import { dropCard } from "./upload.js";
 import { connectorPath, listWays, wayOf } from "./ways.js";
 
 /** @typedef {import("../lib/page.js").Page} Page */
@@ -25,13 +26,14 @@ function showWays(page, kind, ways) {
     /** @type {(title: string, about: string, href: string) => HTMLElement} */
     const choice = (title, about, href) => h("a", { class: "card way", href, "aria-label": title },
         h("h2", {}, title), h("p", { class: "muted" }, about));
-    show(page.root, pageHead(`Add a ${kind}`, h("a", { class: "button", href: sourcesLink(page, kind) }, "Cancel")),
+    show(page.root, pageHead(`Add a ${kind}`, linkButton("Cancel", sourcesLink(page, kind))),
         h("p", { class: "muted" }, kind === "sink" ? "Where should the rows go?" :
             kind === "model" ? "Where does the model run?" : "Where do the rows come from?"),
         h("div", { class: "ways" }, ways.map(({ title, about, type }) =>
             choice(title, about, sourcesLink(page, kind, ["new"], type ? { type: title } : { way: title }))),
         kind === "source" && choice("Your own type…", "Define a kind of source once, and fill in its blanks each time.",
-            sourcesLink(page, "source type", ["new"]))));
+            sourcesLink(page, "source type", ["new"]))),
+        kind === "source" && dropCard(page));
 }
 
 /**
@@ -39,10 +41,8 @@ function showWays(page, kind, ways) {
  * @param {Kind} kind
  * @param {Definition & {answered?: boolean | null, message?: string, state?: string, port?: number}} saved
  */
-async function showOutcome(page, kind, { name, into, answered, message, state, port }) {
+function showOutcome(page, kind, { name, into, answered, message, state, port }) {
     const project = page.query.get("project");
-    /** @type {(label: string, href: string, primary?: boolean) => HTMLElement} */
-    const go = (label, href, primary) => h("a", { class: primary ? "button primary" : "button", href }, label);
     const edit = sourcesLink(page, kind, [name], { edit: "" });
     page.setAddress(sourcesLink(page, kind, [name], { saved: "" }));
     show(page.root, pageHead(`${name} is saved`), h("div", { class: "card stack form", role: "status" },
@@ -53,12 +53,13 @@ async function showOutcome(page, kind, { name, into, answered, message, state, p
             problem({ message })],
         kind === "sink" && h("p", {}, "It connects when it has rows to send. The list of sinks shows how that goes."),
         h("div", { class: "row" },
-            project && go(`Back to ${project}`, link(["dashboards", project]), true),
-            kind === "source type" && go("Add a source of this type",
-                sourcesLink(page, "source", ["new"], { type: name }), !project),
-            into && go("See its rows", await findRowsLink(into), !project && answered !== false),
-            go("Edit", edit), go("Add another", sourcesLink(page, kind, ["new"])),
-            go(`All ${kind}s`, sourcesLink(page, kind)))));
+            backToProject(project, { kind: "primary" }),
+            kind === "source type" && linkButton("Add a source of this type",
+                sourcesLink(page, "source", ["new"], { type: name }), { kind: !project && "primary" }),
+            into && linkButton("See its rows", rowsLink(into, project),
+                { kind: !project && answered !== false && "primary" }),
+            linkButton("Edit", edit), linkButton("Add another", sourcesLink(page, kind, ["new"])),
+            linkButton(`All ${kind}s`, sourcesLink(page, kind)))));
     page.root.querySelector("a")?.focus();
 }
 
@@ -117,6 +118,9 @@ async function showForm(page, kind, way, given) {
             location.hash = sourcesLink(page, kind);
         })));
     const save = async () => {
+        if (sampling) {
+            sampling.stop();
+        }
         const outcome = await reading?.settle();
         const definition = read(outcome?.options);
         const project = page.query.get("project");
@@ -130,7 +134,7 @@ async function showForm(page, kind, way, given) {
             await addToProject(project, { kind, name: saved.name });
         }
         if (!page.signal.aborted) {
-            await showOutcome(page, kind, saved);
+            showOutcome(page, kind, saved);
         }
     };
     form.addEventListener("input", () => {
@@ -138,17 +142,7 @@ async function showForm(page, kind, way, given) {
         into.placeholder = isNew ? name.value : "";
     });
     [name, into].forEach((input) => input.addEventListener("change", () => reading?.refresh()));
-    form.addEventListener("submit", (event) => {
-        event.preventDefault();
-        if (sampling) {
-            sampling.stop();
-        }
-        whileBusy(submit, save, (error) => {
-            show(trouble, problem(error));
-            trouble.hidden = false;
-            trouble.scrollIntoView({ block: "center" });
-        });
-    });
+    onSubmit(form, submit, trouble, save);
     show(page.root, pageHead(isNew ? `Add a ${kind}` : `${inWords(kind)} ${given.name}`), form);
     if (isNew) {
         name.focus();

@@ -3,10 +3,10 @@ import { quoteName, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { listing, stateBadge } from "../lib/listing.js";
-import { link } from "../lib/page.js";
+import { link, rowsLink } from "../lib/page.js";
 import { may } from "../lib/session.js";
-import { button, dialog, emptyState } from "../lib/ui.js";
-import { rowsLink, sourcesLink } from "./places.js";
+import { button, dialog, emptyState, linkButton } from "../lib/ui.js";
+import { sourcesLink } from "./places.js";
 
 /** @typedef {import("./ways.js").Kind} Kind */
 /** @typedef {import("../lib/listing.js").Column} Column */
@@ -35,14 +35,16 @@ const remove = (kind, name) => dialog({
 
 /**
  * @param {Kind} kind
+ * @param {string | null} project
  * @returns {Column[]}
  */
-const workColumns = (kind) => [
+const workColumns = (kind, project) => [
     { title: "State", cell: ({ state }) => stateBadge(state) },
     ...kind === "model" ? [] : [/** @type {Column} */ ({
         title: kind === "source" ? "Into" : "From",
         cell: ({ name, target, time_column: time }) => (target && (kind === "source" || time) ?
-            h("a", { href: rowsLink(target, time), "aria-label": `Rows of ${name}` }, target) : target && "a query"),
+            h("a", { href: rowsLink(target, project), "aria-label": `Rows of ${name}` }, target) :
+            target && "a query"),
     })],
     { title: "Rows a second", number: true, cell: (_, rate) => formatCount(rate) },
     { title: "Rows", number: true, cell: ({ rows }) => formatCount(rows) },
@@ -88,9 +90,10 @@ export function connectorList(page, kind) {
         },
     };
     const middle = kind === "source type" ?
-        [/** @type {Column} */ ({ title: "Description", cell: ({ description }) => description })] : workColumns(kind);
+        [/** @type {Column} */ ({ title: "Description", cell: ({ description }) => description })] :
+        workColumns(kind, page.query.get("project"));
     return listing(weir().watch(SQL, [kind], { every: "250ms" }), [naming, ...middle, actions],
         emptyState("source", `No ${kind}s yet`, ADVICE[kind], may("design") &&
-            h("a", { class: "button primary", href: sourcesLink(page, kind, ["new"]) }, `Add a ${kind}`)),
+            linkButton(`Add a ${kind}`, sourcesLink(page, kind, ["new"]), { kind: "primary" })),
         page.signal);
 }

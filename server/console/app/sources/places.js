@@ -1,5 +1,5 @@
-// Addresses within the page Sources, and of a target's rows.
-import { objectsOf, quoteName, weir } from "../lib/api.js";
+// Addresses within the page Sources, and what a target is.
+import { objectsOf, weir } from "../lib/api.js";
 import { link } from "../lib/page.js";
 
 /**
@@ -17,15 +17,6 @@ export function sourcesLink(page, kind, path = [], query = {}) {
 
 /**
  * @param {string} target
- * @param {string | null} [time] Its time column, if it is a stream.
- */
-export function rowsLink(target, time) {
-    const order = time ? ` ORDER BY ${quoteName(time)} DESC` : "";
-    return link(["query"], { sql: `SELECT * FROM ${quoteName(target)}${order} LIMIT 100` });
-}
-
-/**
- * @param {string} target
  * @returns {Promise<string | undefined>} Undefined unless it is a stream.
  */
 export async function findTimeColumn(target) {
@@ -33,6 +24,3 @@ export async function findTimeColumn(target) {
         [target]));
     return stream?.time_column;
 }
-
-/** @param {string} target */
-export const findRowsLink = async (target) => rowsLink(target, await findTimeColumn(target));

@@ -1,7 +1,7 @@
 // The server's previews, as docs/protocol.md has them, and how their rows and a receipt's bad rows are shown.
 import { rest } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { formatCount } from "../lib/format.js";
+import { counted } from "../lib/format.js";
 import { isSameName } from "./target.js";
 
 /**
@@ -54,9 +54,6 @@ export const specimenOf = (sample) => ({
     bytes: new Blob([Uint8Array.from(atob(sample.body?.base64 ?? ""), (character) => character.charCodeAt(0))]),
 });
 
-/** @param {number} count */
-export const countRows = (count) => `${formatCount(count)} ${count === 1 ? "row" : "rows"}`;
-
 /**
  * @param {string} label
  * @param {string[]} titles
@@ -76,7 +73,7 @@ function smallTable(label, titles, rows) {
  */
 export function badRows({ rejected, errors }, fate) {
     return rejected > 0 && h("div", { class: "stack bad-rows" },
-        h("h3", {}, `${countRows(rejected)} ${fate}`, errors.length < rejected && `; here are ${errors.length}`),
+        h("h3", {}, `${counted(rejected)} ${fate}`, errors.length < rejected && `; here are ${errors.length}`),
         smallTable("Bad rows", ["Line", "Reason"], errors.map(({ line, message }) => [line, message])));
 }
 
@@ -89,7 +86,7 @@ export function firstRows(preview, columns) {
     const places = (columns ?? fields).map(({ name }) => fields.findIndex((field) => isSameName(field.name, name)))
         .filter((place) => place >= 0);
     return [
-        h("h3", {}, `${countRows(accepted)} in ${sample?.partial ? "the first part" : "this sample"}`),
+        h("h3", {}, `${counted(accepted)} in ${sample?.partial ? "the first part" : "this sample"}`),
         rows.length > 0 && smallTable("First rows", places.map((i) => fields[i].name),
             rows.slice(0, SHOWN_ROWS).map((row) => places.map((i) => row[i]))),
         badRows(preview, "would be rejected"),

@@ -1,9 +1,8 @@
 // The page Sources: #/sources, #/sources/new and #/sources/NAME. `?kind=` turns it to source types, sinks or models.
 import { h, show } from "../lib/dom.js";
-import { icon } from "../lib/icons.js";
-import { link } from "../lib/page.js";
+import { backToProject } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { pageHead, tabs } from "../lib/ui.js";
+import { linkButton, pageHead, tabs } from "../lib/ui.js";
 import { mountForm } from "./form.js";
 import { connectorList } from "./list.js";
 import { sourcesLink } from "./places.js";
@@ -23,9 +22,9 @@ export function mountSources(page) {
     }
     return show(page.root,
         pageHead("Sources",
-            project && h("a", { class: "button", href: link(["dashboards", project]) }, `Back to ${project}`),
-            may("design") && h("a", { class: "button primary", href: sourcesLink(page, kind, ["new"]) }, icon("plus"),
-                `Add a ${kind}`)),
+            backToProject(project),
+            may("design") &&
+                linkButton(`Add a ${kind}`, sourcesLink(page, kind, ["new"]), { kind: "primary", icon: "plus" })),
         tabs("Kind", KINDS, kind, (chosen) => location.assign(sourcesLink(page, chosen))),
         connectorList(page, kind),
         kind === "source" && h("div", { class: "extras" }, may("write") && dropCard(page),

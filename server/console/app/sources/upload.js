@@ -1,16 +1,16 @@
 // Loading a file: it is dropped or chosen, previewed by its first part, and posted whole.
 import { WeirError } from "../../weir.js";
 import { h, show } from "../lib/dom.js";
-import { formatBytes } from "../lib/format.js";
+import { counted, formatBytes } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { link } from "../lib/page.js";
-import { addToProject } from "../lib/projects.js";
+import { rowsLink } from "../lib/page.js";
+import { addToProject, backToProject } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { badge, button, field, pageHead, problem, toast, whileBusy } from "../lib/ui.js";
+import { badge, button, field, linkButton, pageHead, problem, toast, whileBusy } from "../lib/ui.js";
 import { section } from "./parts.js";
-import { findRowsLink, findTimeColumn, sourcesLink } from "./places.js";
+import { findTimeColumn, sourcesLink } from "./places.js";
 import { Reading } from "./reading.js";
-import { SAMPLE_BYTES, badRows, countRows } from "./sample.js";
+import { SAMPLE_BYTES, badRows } from "./sample.js";
 import { withTarget } from "./target.js";
 
 /** @typedef {import("../lib/page.js").Page} Page */
@@ -70,15 +70,15 @@ async function showReceipt(page, file, into, receipt) {
     show(page.root, pageHead(file.name), h("div", { class: "card stack form", role: "status" },
         h("p", {},
             rejected > 0 ? badge(accepted > 0 ? "Loaded in part" : "Not loaded", "warn") : badge("Loaded", "good"),
-            ` ${countRows(accepted)} went into ${into}.`),
-        late > 0 && h("p", {}, `${countRows(late)} came too late for a flow. Rebuild the flow to take them in.`),
-        expired > 0 && h("p", {}, `${countRows(expired)} will be deleted, as older than the stream keeps.`),
+            ` ${counted(accepted)} went into ${into}.`),
+        late > 0 && h("p", {}, `${counted(late)} came too late for a flow. Rebuild the flow to take them in.`),
+        expired > 0 && h("p", {}, `${counted(expired)} will be deleted, as older than the stream keeps.`),
         receipt.ignored.length > 0 && h("p", { class: "muted" }, `Left out: ${receipt.ignored.join(", ")}`),
         badRows(receipt, "rejected and kept among the dead letters"),
         h("div", { class: "row" },
-            accepted > 0 && h("a", { class: "button primary", href: await findRowsLink(into) }, "See the rows"),
-            project && h("a", { class: "button", href: link(["dashboards", project]) }, `Back to ${project}`),
-            h("a", { class: "button", href: sourcesLink(page, "source") }, "Done"))));
+            accepted > 0 && linkButton("See the rows", rowsLink(into, project), { kind: "primary" }),
+            backToProject(project),
+            linkButton("Done", sourcesLink(page, "source")))));
     page.root.querySelector("a")?.focus();
 }
 

@@ -1,7 +1,7 @@
 // What is shown in place of the console: the sign-in page, and the page that an invitation leads to.
 import { rest } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { field, problem, tabs, whileBusy } from "../lib/ui.js";
+import { field, onSubmit, tabs } from "../lib/ui.js";
 import { nameInput, newNameField, newPassword, secretInput } from "./forms.js";
 
 /** The secret of an address such as #/join/SECRET. */
@@ -18,13 +18,7 @@ function showEntrance(title, body, action, submit, foot) {
     const trouble = h("div", { hidden: true });
     const main = h("button", { class: "button primary" }, action);
     const form = h("form", { class: "card stack" }, h("h1", {}, title), body, trouble, main);
-    form.addEventListener("submit", (event) => {
-        event.preventDefault();
-        whileBusy(main, () => submit().then(() => location.reload()), (error) => {
-            show(trouble, problem(error));
-            trouble.hidden = false;
-        });
-    });
+    onSubmit(form, main, trouble, () => submit().then(() => location.reload()));
     document.title = `${title} · Weir`;
     show(document.body, h("main", { class: "entrance" },
         h("div", { class: "brand" }, h("img", { src: "console/logo.svg", alt: "", width: 36 }), "Weir"), form,

@@ -1,7 +1,7 @@
 // A chart along a time or a number, with the controls that zoom it.
 import { quoteName } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { formatCount, formatSeconds } from "../lib/format.js";
+import { counted, formatSeconds } from "../lib/format.js";
 import { button } from "../lib/ui.js";
 import { axisOf } from "./axis.js";
 import { Legend, describeChart, tooltipOf } from "./legend.js";
@@ -159,7 +159,7 @@ export class Chart {
         this.#whileZoomed.hidden = !zoom.zoomed;
         this.#note.textContent = [
             zoom.overview.cut && `the first ${MAX_SERIES} series`,
-            `${formatCount(zoom.overview.rowCount)} ${zoom.overview.rowCount === 1 ? "row" : "rows"}`,
+            counted(zoom.overview.rowCount),
             width > 0 && `in steps of ${axis.time ? formatSeconds(width) : figureOf(width)}`,
             axis.time && "UTC",
         ].filter(Boolean).join(" · ");

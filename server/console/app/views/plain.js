@@ -1,7 +1,7 @@
 // The views that show a result's first rows as they are: a table, a ranking, and one number.
 import { quoteName } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { formatCount } from "../lib/format.js";
+import { counted, formatCount } from "../lib/format.js";
 import { button } from "../lib/ui.js";
 import { swatch } from "./legend.js";
 import { firstRows, readStatement } from "./statement.js";
@@ -48,7 +48,7 @@ export function showTable(context) {
             table.show(columns.slice(0, columns.length - (editing?.keyColumns ?? 0)), rows.slice(0, most));
             more.hidden = !cut || step === TABLE_ROWS.length - 1;
             count.textContent = cut ? `The first ${formatCount(most)} rows` :
-                `${formatCount(rows.length)} ${rows.length === 1 ? "row" : "rows"}`;
+                counted(rows.length);
         });
     }
     more.hidden = true;
