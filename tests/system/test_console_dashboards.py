@@ -84,7 +84,7 @@ class Dashboards(users.WithUsers, console.ConsoleTest):
                 " body: JSON.stringify({token: args[0]})})", self.tokens["read"])
         self.driver.refresh()
         self.wait_for_text("101", ".figures")
-        self.wait_for_text("running", ".parts")
+        self.wait_for_text("Running", ".parts")
         self.assertEqual(self.text("main .button:not(.bare):not([hidden]), .handle").split(), ["Export"])
 
     def test_it_pauses_runs_and_recovers_from_a_restart(self):
@@ -101,7 +101,7 @@ class Dashboards(users.WithUsers, console.ConsoleTest):
         self.wait_for_text("2", ".figures")
 
         self.click("Pause")
-        self.wait_for_text("paused", ".parts")
+        self.wait_for_text("Paused", ".parts")
         self.sell("oil")
         self.driver.refresh()
         self.wait_for_js("document.querySelectorAll('.view[data-state=Paused]').length === 2")

@@ -81,7 +81,7 @@ class FlowEditorTest(console.ConsoleTest):
 
     def save(self):
         self.click("Save")
-        self.wait_for_text("running", ".page-head")
+        self.wait_for_text("Running", ".page-head")
 
     def save_changes(self, choice=None):
         self.click("Save")

@@ -39,7 +39,12 @@ function visit(main, nav) {
         show(root, emptyState("search", "There is no such page", "Choose one from the bar."));
         return;
     }
-    (async () => entry.mount(visited))().catch((error) => root.append(problem(error)));
+    (async () => entry.mount(visited))().catch((error) => {
+        root.append(problem(error));
+        if (error?.code === "unavailable") {
+            weir().addEventListener("status", () => weir().connected && visit(main, nav), { signal: visited.signal });
+        }
+    });
 }
 
 /** @param {HTMLElement} state @param {HTMLElement} banner */

@@ -4,6 +4,7 @@ import { h, show } from "../lib/dom.js";
 import { addWidget, changeProject } from "../lib/projects.js";
 import { dialog, field, select, tabs } from "../lib/ui.js";
 import { columnChoices } from "../query/choices.js";
+import { readStatement } from "../views/statement.js";
 import { VIEW_KINDS, mountView } from "../views/view.js";
 import { contentsOf } from "./widget.js";
 
@@ -118,8 +119,12 @@ export async function editWidget(project, old) {
         title: old ? "Edit the widget" : "Add a widget",
         body: form.body,
         action: "Save",
-        submit: () => {
+        submit: async () => {
             const edited = { ...form.draft, title: form.title.value.trim() };
+            if (edited.sql !== old?.sql) {
+                await weir().sql(`EXPLAIN WATCH ${edited.sql}`); // fails as the widget would
+                edited.sql = readStatement(edited.sql).text;
+            }
             return old ? replaceWidget(project, old, edited) : addWidget(project, edited);
         },
         wide: true,

@@ -111,15 +111,16 @@ export function firstSteps({ name, parts }) {
     if (!may("design")) {
         return emptyState("dashboard", "This dashboard has no widgets yet", "They will show here as they are added.");
     }
-    const [hasSource, hasFlow] = ["source", "flow"].map((kind) => parts.some((part) => part.kind === kind));
+    const [hasSource, hasFlow] = [["source", "stream", "table"], ["flow"]]
+        .map((kinds) => parts.some((part) => kinds.includes(part.kind)));
     /** @type {(done: boolean, number: number, title: string, advice: string, action: Node) => HTMLElement} */
     const step = (done, number, title, advice, action) => h("li", { class: "card" },
         h("span", { class: done ? "step-mark done" : "step-mark" }, done ? icon("check") : number),
         h("h2", {}, title), h("p", { class: "muted grow" }, advice), action);
     const choose = button("Choose what to show", () => editWidget(name), { kind: hasFlow ? "primary" : undefined });
     return h("ol", { class: "first-steps" },
-        step(hasSource, 1, "Bring data in", "A source reads a web address, a port, a broker or a simulator, and " +
-            "stores what arrives.", nextStep("Add a source", ["sources", "new"], name, !hasSource)),
+        step(hasSource, 1, "Bring data in", "Load a file, or have a source read a web address, a port, a broker " +
+            "or a simulator.", nextStep("Add a source", ["sources", "new"], name, !hasSource)),
         step(hasFlow, 2, "Work on it", "A flow filters, joins and sums up rows as they come. Skip this to " +
             "see them as they are.", nextStep("Draw a flow", ["flows", "new"], name, hasSource && !hasFlow)),
         step(false, 3, "Show it", "A widget is a live table, chart or number. A flow's table or chart becomes one " +

@@ -190,7 +190,7 @@ export class Draft extends EventTarget {
         const stem =
             this.name
                 .toLowerCase()
-                .replace(/[^\p{L}\p{N}]+/gu, "_")
+                .replace(/[^\p{L}\p{M}\p{N}]+/gu, "_")
                 .replace(/^(_|weir_|sqlite_)+|_$/g, "") || "flow";
         return freeName(`${stem}_${suffix}`, [
             ...others,

@@ -244,7 +244,7 @@ export async function mountEditor(page, name) {
             emptyState(
                 "flow",
                 name === null ? "You cannot make flows" : `There is no flow called ${name}`,
-                name === null ? "Ask an administrator for the role design." : "It may have been deleted.",
+                name === null ? "Ask an admin for the role design." : "It may have been deleted.",
                 linkButton("See all flows", link(["flows"])),
             ),
         );

@@ -116,7 +116,7 @@ function viewForm(form, box, draft) {
                 numbers.map((name) => [name, name]),
             ),
         (view === "line" || view === "candles") &&
-            form.choice("One for each", guessing, "series", [["", "nothing: just one"], ...names]),
+            form.choice("Split by", guessing, "series", [["", "nothing: just one"], ...names]),
         ...rowsForm(form, model),
     ];
 }

@@ -17,7 +17,7 @@ const RATE_MS = 2000;
 const TONES = { live: "good", running: "good", retrying: "warn", waiting: "warn", behind: "warn", failed: "bad" };
 
 /** @param {string} state Of a flow or a connector. */
-export const stateBadge = (state) => badge(state, TONES[state]);
+export const stateBadge = (state) => badge(state.replace(/^./, (first) => first.toUpperCase()), TONES[state]);
 
 /**
  * @param {HTMLTableCellElement} cell

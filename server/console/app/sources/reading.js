@@ -1,5 +1,6 @@
 // How a source's or a file's text becomes rows: the options, and once there is a sample, its fields and first rows.
 import { h, show } from "../lib/dom.js";
+import { may } from "../lib/session.js";
 import { button, problem } from "../lib/ui.js";
 import { READING_OPTIONS, optionControl, optionGrid, readOptions } from "./options.js";
 import { Picker } from "./picker.js";
@@ -145,7 +146,9 @@ export class Reading {
             { ...given, ...before?.outline.format === format && before.recordsOption() });
         picks.carryOver(before);
         this.#shape = shape;
-        this.#picker = picks.outline.size > 0 || isTree ? new Picker(picks, () => this.refresh()) : undefined;
+        // Picks declare the target or add columns to it, which the role write may not do.
+        const picking = may("design") && (picks.outline.size > 0 || isTree);
+        this.#picker = picking ? new Picker(picks, () => this.refresh()) : undefined;
         PICKED_OPTIONS.forEach((name) =>
             Object.assign(this.#controls.get(name)?.element ?? {}, { hidden: this.#picker !== undefined }));
         show(this.#picking, this.#picker && [h("p", { class: "muted" }, isTree && "Choose what makes a row. ",
@@ -175,7 +178,7 @@ export class Reading {
             ...(plan.time && { time: plan.time }),
             ...Object.fromEntries(plan.columns.map(({ name, type }) => [`column.${name}`, type])),
         };
-        const preview = declared || picks?.target ?
+        const preview = declared || picks?.target || !may("design") ?
             await previewSample(specimen, { ...query, ...declared || into }) : guess;
         if (preview.refusal) {
             throw preview.refusal;

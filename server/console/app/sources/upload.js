@@ -87,7 +87,8 @@ async function showReceipt(page, file, into, receipt) {
  * @param {File} file
  */
 function showFile(page, file) {
-    const stem = file.name.replace(/\.gz$/i, "").replace(/\.\w+$/, "").replace(/[^\p{L}\p{N}]+/gu, "_").toLowerCase();
+    const stem = file.name.replace(/\.gz$/i, "").replace(/\.\w+$/, "")
+        .replace(/[^\p{L}\p{M}\p{N}]+/gu, "_").toLowerCase();
     const name = h("input", { value: stem.replace(/^(?=\d|weir_|sqlite_|$)/, "file_"), required: true });
     const reading = new Reading({}, () => name.value.trim());
     const progress = h("progress", { hidden: true, "aria-label": "Loading" });

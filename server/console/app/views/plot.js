@@ -142,7 +142,7 @@ export class Plot {
         const { kind, time, select, point } = this.#options;
         return {
             ...this.#size,
-            padding: [8, 16, 0, 0],
+            padding: [8, 28, 0, 0],
             legend: { show: false },
             tzDate: (seconds) => UPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
             cursor: { ...CURSOR },

@@ -153,6 +153,7 @@ class LiveView {
             } else {
                 showShape({ feed, statement, columns, large: rows.length > SAMPLE_ROWS, shape, body, editing, signal });
             }
+            this.#showState();
         });
     }
 

@@ -56,7 +56,7 @@ function sayFigure({ pattern, of, name }) {
 function usualName({ pattern, of }) {
     const start = FUNCTIONS.find(([each]) => each === pattern)?.[2];
     return pattern !== "$" && pattern.includes("$") && of
-        ? `${start}_${unquote(of).replace(/\W+/g, "_")}`
+        ? `${start}_${unquote(of).replace(/[^\p{L}\p{M}\p{N}]+/gu, "_").replace(/^_|_$/g, "")}`
         : String(start);
 }
 
