@@ -30,11 +30,19 @@ class Frame(console.ConsoleTest):
         server.sql("CREATE STREAM arrivals (n LONG)")
         self.wait_for_text("arrivals", "tbody")
 
-    def test_the_theme_is_kept(self):
+    def test_the_theme_is_kept_and_a_page_waits_for_the_server(self):
         self.open("nowhere")
         self.click("Switch between light and dark")
         self.driver.refresh()
         self.wait_for_js("document.documentElement.dataset.theme === 'dark'")
+
+        self.wait_for_text("Live", ".side")
+        self.server.kill()
+        self.open("sources/new")
+        self.wait_for_text("the server does not answer")
+        self.server.options = ("--http-port", self.server.http_port)
+        self.server.start()
+        self.wait_for_text("Where do the rows come from?")
 
     def test_health_shows_each_part_and_retries_dead_letters(self):
         self.open("health")

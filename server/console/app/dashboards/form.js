@@ -37,6 +37,14 @@ function replaceWidget(project, old, edited) {
     });
 }
 
+/** @param {string} sql Is given back without its final semicolon, unless the widget would fail. */
+async function checked(sql) {
+    await weir().sql(`EXPLAIN WATCH ${sql}`).catch((error) => {
+        throw error.code === "unavailable" ? error : new Error("Mend the query first. Its mistake is shown above.");
+    });
+    return readStatement(sql).text;
+}
+
 class WidgetForm {
     #preview = h("div", { class: "widget-preview" });
     #columns = h("div", { class: "widget-columns" });
@@ -122,8 +130,7 @@ export async function editWidget(project, old) {
         submit: async () => {
             const edited = { ...form.draft, title: form.title.value.trim() };
             if (edited.sql !== old?.sql) {
-                await weir().sql(`EXPLAIN WATCH ${edited.sql}`); // fails as the widget would
-                edited.sql = readStatement(edited.sql).text;
+                edited.sql = await checked(edited.sql);
             }
             return old ? replaceWidget(project, old, edited) : addWidget(project, edited);
         },
