@@ -196,7 +196,8 @@ class SourcesTest(console.ConsoleTest):
         self.assertEqual(self.server.rows("SELECT date, price FROM share_prices"),
                          [["2024-02-01 00:00:00", 3.5], ["2024-04-01 00:00:00", 4]])
 
-        self.click("Done")
+        self.server.http("PUT", "/v1/projects/river", "{}").ok()
+        self.open("sources/new?project=river")
         self.choose(self.write_file("gauges.xml", GAUGES))
         self.click("Store report.site.name")
         self.click("Store report.site.m:value.unit")
@@ -205,8 +206,12 @@ class SourcesTest(console.ConsoleTest):
         self.wait_for_text("2 rows went into gauges")
         self.assertEqual(self.server.rows("SELECT * FROM gauges LIMIT 1"),
                          [["weir & lock", 1.5, "2024-03-01 09:00:00"]])
+        self.click("See the rows")
+        self.wait_for_text("weir & lock", ".rows")
+        self.click("Back to river")
+        self.wait_for_text("gauges", ".parts")
 
-        self.click("Done")
+        self.click("Sources")
         large = self.write_file("it's large.jsonl", '{"n": 1, "text": "%s"}\n' % ("x" * 10000) * 120)
         with large.open("ab") as file:
             file.truncate(65 << 20)

@@ -76,7 +76,7 @@ class Users(users.WithUsers, console.ConsoleTest):
         self.assertNotIn("still kept", self.text())
 
     def test_a_token_serves_the_console_and_weir_js_until_it_is_revoked(self):
-        self.add_users("read")
+        self.add_users("read", "write")
         self.open("users")
         self.click("With a token")
         wrong = self.js("""
@@ -96,3 +96,14 @@ class Users(users.WithUsers, console.ConsoleTest):
         self.click(f"Revoke the token {self.call('admin', 'GET', '/v1/tokens').ok()[1]['id']} of read")
         self.click("Revoke")
         self.wait_for_js("client.error?.code === 'denied' && rows.error?.code === 'denied' && !client.connected")
+
+        self.click("Sign out")
+        self.click("With a token")
+        self.fill("Token", self.tokens["write"] + Keys.ENTER)
+        self.sql(self.tokens["admin"], "CREATE TABLE sales (item TEXT)").ok()
+        self.click("Sources")
+        self.find("button", "Choose a file")
+        file = self.write_file("sales.csv", "item,price\ntea,3\n")
+        self.driver.find_element("css selector", "input[type=file]").send_keys(str(file))
+        self.click("Load")
+        self.wait_for_text("1 row went into sales")

@@ -5,7 +5,7 @@ import { icon } from "./lib/icons.js";
 import { Page, link } from "./lib/page.js";
 import { loadSession, may } from "./lib/session.js";
 import { startTheme, switchTheme } from "./lib/theme.js";
-import { badge, button, emptyState, problem } from "./lib/ui.js";
+import { badge, button, clearErrorToasts, emptyState, problem } from "./lib/ui.js";
 import { PAGES } from "./pages.js";
 import { accountCorner } from "./users/account.js";
 import { invitationInAddress, showJoin, showSignIn } from "./users/entrance.js";
@@ -24,6 +24,7 @@ function visit(main, nav) {
     const first = page === undefined;
     page?.leave();
     document.querySelectorAll("dialog").forEach((each) => each.close());
+    clearErrorToasts();
     const root = h("div", { class: "page" }); // a page that is left may still be loading, and must not draw on the next
     show(main, root);
     const visited = page = new Page(root);

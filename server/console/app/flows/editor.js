@@ -5,7 +5,7 @@ import { stateBadge } from "../lib/listing.js";
 import { link } from "../lib/page.js";
 import { chooseProject, isSamePart, listProjects } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { badge, button, dialog, emptyState, linkButton, problem, toast } from "../lib/ui.js";
+import { badge, button, clearErrorToasts, dialog, emptyState, linkButton, problem, toast } from "../lib/ui.js";
 import { Activity } from "./activity.js";
 import { nameOf } from "./boxes.js";
 import { Canvas } from "./canvas.js";
@@ -174,7 +174,7 @@ class Editor {
     async #save() {
         const { draft, page } = this;
         const oldTitles = draft.saved?.titles;
-        document.querySelectorAll(".toast.problem").forEach((refusal) => refusal.remove());
+        clearErrorToasts();
         await this.#requireSound();
         if (!(await save(draft))) {
             return false;

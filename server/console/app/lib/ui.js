@@ -24,6 +24,9 @@ export function toast(news) {
     setTimeout(() => element.remove(), typeof news === "string" ? TOAST_MS : 2 * TOAST_MS);
 }
 
+/** For when they have ceased to apply. */
+export const clearErrorToasts = () => toasts.querySelectorAll(".problem").forEach((each) => each.remove());
+
 /**
  * It takes no second click while its action runs, and shows the action's error.
  *
