@@ -137,9 +137,8 @@ export class Catalog extends EventTarget {
         return known;
     }
 
-    /** @param {string} name @param {number} count */
-    recentRows(name, count) {
-        const time = this.timeOf(name);
+    /** @param {string} name @param {number} count @param {string | null} [time] For a table, which has none. */
+    recentRows(name, count, time = this.timeOf(name)) {
         return `SELECT * FROM ${quoteName(name)}${time ? ` ORDER BY ${quoteName(time)} DESC` : ""} LIMIT ${count}`;
     }
 

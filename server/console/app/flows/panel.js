@@ -75,8 +75,9 @@ function sightOf(draft, box) {
         return { view: widgetOf(box, draft.line.steps, target) };
     }
     if (box.role === "source" || (target && step >= 0)) {
+        const sql = catalog.recentRows(box.model.name, SHOWN_ROWS, (target && target.time) || undefined);
         return catalog.timeOf(box.model.name) || catalog.isTable(box.model.name)
-            ? { view: { sql: catalog.recentRows(box.model.name, SHOWN_ROWS), kind: /** @type {const} */ ("table") } }
+            ? { view: { sql, kind: /** @type {const} */ ("table") } }
             : { words: "It has no rows yet." };
     }
     const columns = (draft.findings.columns.get(box.id) ?? (target || {}).columns)?.map(({ name }) => name).join(", ");
