@@ -87,11 +87,13 @@ static void begin(struct exchange *exchange)
     admit(exchange);
 }
 
-/* Once a password has been found right. */
+/* Goes on with a request whose password has just been found right, if there is one. */
 static void resume(struct exchange *exchange)
 {
     bool keep_alive = exchange->request.keep_alive;
 
+    if (exchange->role == ROLE_NONE || exchange->route != NULL || exchange->checking != NULL || exchange->answered)
+        return;
     exchange->request.keep_alive = false; /* a refusal here leaves the body unread */
     admit(exchange);
     exchange->request.keep_alive = keep_alive && !exchange->answered;
@@ -161,17 +163,26 @@ static void answer(struct exchange *exchange)
         exchange->route->advance(exchange);
 }
 
+/* False while the request waits for its password to be checked. */
+static bool take_input(struct exchange *exchange)
+{
+    struct connection *connection = exchange->connection;
+
+    resume(exchange);
+    if (!exchange->started && connection_has_room(connection))
+        read_request(exchange);
+    if (exchange->checking != NULL && (connection->gone || connection->alarmed))
+        connection_abort(connection);
+    return exchange->checking == NULL;
+}
+
 static void serve(struct connection *connection)
 {
     struct exchange *exchange = connection->state;
 
-    if (exchange->role != ROLE_NONE && exchange->route == NULL && exchange->checking == NULL && !exchange->answered)
-        resume(exchange);
-    if (!exchange->started && connection_has_room(connection))
-        read_request(exchange);
-    if (exchange->checking != NULL && !connection->gone && !connection->alarmed)
+    if (!take_input(exchange))
         return;
-    if (exchange->request.stage == HTTP_COMPLETE && exchange->route != NULL && !exchange->answered)
+    if (exchange->request.stage == HTTP_COMPLETE && !exchange->answered)
         answer(exchange);
     if (exchange->successor != NULL) {
         connection_switch(connection, exchange->successor);
