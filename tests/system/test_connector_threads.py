@@ -21,7 +21,7 @@ class ConnectorThreads(endpoints.TransportTest):
         end = endpoints.Tcp(self, certificate)
         self.server.sql(f"""
             CREATE STREAM a (n LONG); CREATE STREAM b (n LONG);
-            CREATE SINK writing FROM a TO 'file:spool' WITH (batch = 7);
+            CREATE SINK writing FROM a TO 'file:spool' WITH (batch_rows = 7);
             CREATE MODEL doubling AT '{model.url}' INPUT (n LONG) OUTPUT (twice LONG);
             CREATE FLOW f AS FROM b |> CALL doubling |> INTO c;
             CREATE SINK telling FROM (SELECT n, twice FROM c) TO '{end.url}' WITH (ca = '{certificate.file}', {QUICK});

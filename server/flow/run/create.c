@@ -112,7 +112,7 @@ static bool check_cycles(const struct creation *creation, const struct flow_defi
 bool flow_check_cycles(struct flow_edit *edit, const struct flow_steps *steps, struct pipeline *pipeline,
                        struct error *error)
 {
-    struct creation creation = {edit, *steps, pipeline, .flow = {edit->statement.head.name}};
+    struct creation creation = {edit, *steps, pipeline, .flow = {.name = edit->statement.head.name}};
 
     return describe(&creation, error) &&
            check_cycles(&creation, catalog_find_flow(edit->catalog, text_of(creation.flow.name)), error);
