@@ -90,7 +90,8 @@ function figureForm(form, figure) {
 /** @type {StepKind} */
 export const summarize = {
     title: "Summarize",
-    about: "Counts, adds up or averages rows: for each period, or for all so far.",
+    about: "Counts, adds up or averages rows: for each period, or for all so far. A period shows once a later " +
+        "row has come, so for the last one of a file, show results before the period ends.",
     icon: "sum",
     pattern: "AGGREGATE $ WINDOW $",
     blank: () => ({ figures: [blankFigure()], keys: [], window: blankWindow("TUMBLE") }),
