@@ -7,11 +7,6 @@
 static const struct generator_type *const generators[] = {&stocks_generator, &sensors_generator, &video_generator,
                                                           &packets_generator, &replay_generator};
 
-const char *sim_generator_name(size_t index)
-{
-    return index < COUNT_OF(generators) ? generators[index]->name : NULL;
-}
-
 static void refuse_name(const char *name, struct error *error)
 {
     struct buffer names = {0};

@@ -64,8 +64,6 @@ struct sim_counters {
 
 struct sim;
 
-/* The generators' names, from 0; past the last is NULL. */
-const char *sim_generator_name(size_t index);
 /* Read "--rate 250" or "max", and "--interval 100ms" (the time between rows), as rows a second. */
 bool sim_parse_rate(const char *text, double *rate, struct weir_error *error);
 bool sim_parse_interval(const char *text, double *rate, struct weir_error *error);

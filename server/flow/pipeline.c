@@ -38,11 +38,6 @@ bool pipeline_push(struct pipeline *pipeline, uint32_t input, const struct batch
     return true;
 }
 
-struct instant pipeline_input_watermark(const struct pipeline *pipeline, uint32_t input)
-{
-    return pipeline->inputs[input].step->watermarks[pipeline->inputs[input].side];
-}
-
 bool pipeline_advance(struct pipeline *pipeline, uint32_t input, struct instant watermark, struct error *error)
 {
     return backlog_deliver_watermark(pipeline, 0, input, watermark, error);

@@ -122,7 +122,6 @@ bool pipeline_is_due(const struct pipeline *pipeline, struct instant watermark, 
 struct instant pipeline_open_until(const struct pipeline *pipeline);
 /* Whether a window goes by the time at which rows arrive. */
 bool pipeline_reads_arrival(const struct pipeline *pipeline);
-struct instant pipeline_input_watermark(const struct pipeline *pipeline, uint32_t input);
 struct instant pipeline_watermark(const struct pipeline *pipeline); /* of its results */
 uint64_t pipeline_late_count(const struct pipeline *pipeline);      /* rows so far that were too late */
 uint32_t pipeline_step_count(const struct pipeline *pipeline);
