@@ -25,15 +25,14 @@ void *site_shared(struct site *site, const struct shared_type *type, struct erro
         return NULL;
     }
     shared->type = type;
-    list_append(&site->shared, &shared->link);
+    list_prepend(&site->shared, &shared->link); /* it may use earlier ones, so it is freed before them */
     return shared->instance;
 }
 
 void site_free_shared(struct site *site)
 {
-    while (!list_empty(&site->shared)) {
-        struct shared *shared = CONTAINER_OF(site->shared.previous, struct shared, link); /* it may use earlier ones */
-        list_remove(&shared->link);
+    for (struct list *link; (link = list_shift(&site->shared)) != NULL;) {
+        struct shared *shared = CONTAINER_OF(link, struct shared, link);
         shared->type->free(shared->instance);
         free(shared);
     }

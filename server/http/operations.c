@@ -46,12 +46,12 @@ const struct named_shape named_shapes[] = {
 /* clang-format off */
 #define DEFINITIONS(path, noun, shape) \
     {"GET", path, "List each " noun, .reply = "[" shape "]"}, \
-    {"GET", path "/{name}", "Describe a " noun, .reply = shape}, \
-    {"PUT", path "/{name}", "Create or replace a " noun, .body = shape "|" TEXT, .reply = shape}, \
+    {"GET", path "/{name}", "Describe a " noun, .reply = (shape)}, \
+    {"PUT", path "/{name}", "Create or replace a " noun, .body = shape "|" TEXT, .reply = (shape)}, \
     {"DELETE", path "/{name}", "Drop a " noun, .reply = "object"}
 #define SWITCHES(path, noun, shape) \
-    {"POST", path "/{name}/pause", "Pause a " noun, .reply = shape}, \
-    {"POST", path "/{name}/resume", "Resume a " noun, .reply = shape}
+    {"POST", path "/{name}/pause", "Pause a " noun, .reply = (shape)}, \
+    {"POST", path "/{name}/resume", "Resume a " noun, .reply = (shape)}
 
 const struct route_operation route_operations[] = {
     {"POST", "/v1/sql", "Run SQL as one transaction", "params timeout int64",
@@ -120,6 +120,6 @@ const struct route_operation route_operations[] = {
     {"GET", "/healthz", "Say that the server works", .reply = "{status:string version:string seq:integer}"},
     {"GET", "/metrics", "Give metrics in Prometheus's format", .reply = TEXT},
     {"GET", "/v1/openapi.json", "Give this document", .reply = "object"},
-    {NULL},
+    {0},
 };
 /* clang-format on */

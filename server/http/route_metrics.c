@@ -74,14 +74,15 @@ static void append_label(struct buffer *out, const char *before, const char *nam
 }
 
 /* A row is the metric's index, the two labels and the value. */
-static void append_sample(struct buffer *out, const struct batch *rows, uint32_t row, const struct metric **last)
+static void append_sample(struct buffer *out, const struct batch *rows, uint32_t row, int64_t *last_index)
 {
-    const struct metric *metric = &metrics[batch_get(rows, row, 0).integer];
+    int64_t index = batch_get(rows, row, 0).integer;
+    const struct metric *metric = &metrics[index];
     struct value name = batch_get(rows, row, 1), kind = batch_get(rows, row, 2);
 
-    if (metric != *last)
+    if (index != *last_index)
         append_head(out, metric->subject, metric->suffix, metric->help);
-    *last = metric;
+    *last_index = index;
     buffer_printf(out, "weir_%s%s", metric->subject, metric->suffix);
     if (name.kind == VALUE_TEXT)
         append_label(out, "{", metric->subject, name);
@@ -137,7 +138,7 @@ static void answered(void *context, struct result *result, const struct error *f
 {
     struct exchange *exchange = context;
     struct result_piece piece = {.more = true};
-    const struct metric *last = NULL;
+    int64_t last_index = -1;
     struct error error;
 
     exchange->state = NULL;
@@ -145,7 +146,7 @@ static void answered(void *context, struct result *result, const struct error *f
         if (!result_next(result, SIZE_MAX, &piece, &error))
             failure = &error;
         for (uint32_t i = 0; failure == NULL && i < piece.count; i++)
-            append_sample(&exchange->text, piece.rows, piece.first + i, &last);
+            append_sample(&exchange->text, piece.rows, piece.first + i, &last_index);
     }
     if (failure != NULL) {
         exchange_fail(exchange, failure);

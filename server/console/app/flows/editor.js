@@ -25,6 +25,7 @@ class Editor {
     #trouble = h("div", { hidden: true });
     #name = h("input", { class: "flow-name", "aria-label": "Name of the flow", maxlength: 200, autocomplete: "off" });
     #shown = "";
+    #saving = Promise.resolve(true);
     /** @type {string[]} Those that have the flow, or will. */
     projects = [];
 
@@ -130,8 +131,7 @@ class Editor {
         const running = this.#editable && draft.saved !== null;
         show(
             this.#actions,
-            this.projects.length > 0 &&
-                linkButton("Go to the dashboard", link(["dashboards", this.projects[0]])),
+            this.projects.length > 0 && button("Go to the dashboard", () => this.#goToDashboard()),
             running &&
                 this.projects.length === 0 &&
                 button("Add to a dashboard", () => this.#addToDashboard(), { icon: "dashboard" }),
@@ -143,7 +143,7 @@ class Editor {
                 ),
             running && button("Rebuild", () => this.#rebuild(), { icon: "retry" }),
             running && button("Delete the flow", () => this.#delete(), { kind: "danger", icon: "trash", bare: true }),
-            this.#editable && button("Save", () => this.#save(), { kind: "primary" }),
+            this.#editable && button("Save", () => (this.#saving = this.#save()), { kind: "primary" }),
         );
     }
 
@@ -190,6 +190,14 @@ class Editor {
         }
         toast(this.projects.length > 0 ? `Saved in the project ${this.projects.join(", ")}.` : "Saved.");
         return true;
+    }
+
+    /** A save that is on its way ends first, so the user is not asked about changes that it is saving. */
+    async #goToDashboard() {
+        await Promise.allSettled([this.#saving]);
+        if (!this.page.signal.aborted) {
+            location.hash = link(["dashboards", this.projects[0]]);
+        }
     }
 
     async #addToDashboard() {
