@@ -205,7 +205,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.click("Add to a dashboard")
         self.fill("Name of the new project", "traffic")
         self.click("Choose")
-        self.find("a", "Go to the dashboard")
+        self.find("button", "Go to the dashboard")
 
         self.click("Stored stream")
         self.fill("Stored as", "busy")
