@@ -166,7 +166,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.open("flows/new")
         touch(self.item("logins"), self.find(".flow-canvas"))
         self.box("logins")
-        touch(self.item("Latest of each"))
+        self.click("Latest of each")  # whether a touch counts as a tap depends on its timing
         self.box("Latest of each")
         self.resize("desktop")
         self.click("user")
