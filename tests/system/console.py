@@ -52,20 +52,27 @@ class ConsoleTest(browser.ChromiumTest):
         return harness.wait_until(lambda: self.driver.execute_script(FIND, selector, name, within),
                                   f"{selector} {name or ''}")
 
-    def click(self, name, within=None):
-        def clicked():
+    def act(self, action, what):
+        """Does it again if the page redrew or covered its element first."""
+        def done():
             with contextlib.suppress(StaleElementReferenceException, ElementClickInterceptedException):
-                self.find("button, a, summary, input, [role=button]", name, within).click()
+                action()
                 return True
-        harness.wait_until(clicked, f"a click on {name}")
+        harness.wait_until(done, what)
+
+    def click(self, name, within=None):
+        self.act(lambda: self.find("button, a, summary, input, [role=button]", name, within).click(),
+                 f"a click on {name}")
 
     def fill(self, label, value, within=None):
         """Types into a field, or chooses what a list shows as `value`."""
-        control = self.find("input, textarea, select", label, within)
-        if control.tag_name == "select":
-            Select(control).select_by_visible_text(value)
-        else:
-            control.send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, value)
+        def enter():
+            control = self.find("input, textarea, select", label, within)
+            if control.tag_name == "select":
+                Select(control).select_by_visible_text(value)
+            else:
+                control.send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, value)
+        self.act(enter, f"the field {label}")
 
     def drag(self, element, to, x=0, y=0):
         """From the middle of one element to this far from the middle of another."""

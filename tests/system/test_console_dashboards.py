@@ -184,7 +184,7 @@ class Dashboards(users.WithUsers, console.ConsoleTest):
         self.drop(step)
 
     def drop(self, name):
-        self.drag(self.find(".flow-item", name), self.find(".flow-canvas"), y=240)
+        self.act(lambda: self.drag(self.find(".flow-item", name), self.find(".flow-canvas"), y=240), name)
 
     def finish_flow(self, result, title):
         self.drop(result)

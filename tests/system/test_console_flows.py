@@ -68,7 +68,7 @@ class FlowEditorTest(console.ConsoleTest):
         return self.find(".flow-body", f"{name} box")
 
     def drop(self, name, on=None):
-        self.drag(self.item(name), on or self.find(".flow-canvas"), y=0 if on else 240)
+        self.act(lambda: self.drag(self.item(name), on or self.find(".flow-canvas"), y=0 if on else 240), name)
 
     def flow_text(self):
         return words(self.js("return document.querySelector('.flow-text textarea').value"))
