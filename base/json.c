@@ -86,3 +86,11 @@ void json_append_error(struct buffer *out, const struct error *error)
         buffer_printf(out, ",\"position\":%u", error->position);
     buffer_append_byte(out, '}');
 }
+
+void json_append_member(struct buffer *out, const char *key, const char *value)
+{
+    if (value == NULL)
+        return;
+    buffer_printf(out, ",\"%s\":", key);
+    json_append_string(out, text_of(value));
+}

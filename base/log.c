@@ -6,12 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void append_member(struct buffer *line, const char *key, const char *value)
-{
-    buffer_printf(line, ",\"%s\":", key);
-    json_append_string(line, text_of(value));
-}
-
 void log_write(const char *level, const char *event, const char *name, const char *format, ...)
 {
     struct instant now = clock_system.now(&clock_system);
@@ -23,9 +17,8 @@ void log_write(const char *level, const char *event, const char *name, const cha
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    if (name != NULL)
-        append_member(&line, "name", name);
-    append_member(&line, "message", message);
+    json_append_member(&line, "name", name);
+    json_append_member(&line, "message", message);
     instant_format((struct instant){now.seconds, 0}, time);
     *strchr(time, ' ') = 'T';
     const char *rest = buffer_string(&line); /* without memory, the event alone still says something */

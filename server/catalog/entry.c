@@ -87,11 +87,8 @@ static bool mentions_word(const struct entry *entry, struct text word)
 
     for (uint32_t i = 0; !found && i < entry->field_count; i++) {
         const struct entry_field *field = &entry->fields[i];
-        found = holds(text_of(field->field.name), word);
-        for (size_t term = 0; !found && term < 2; term++) {
-            const char *own = term == 0 ? field->unit : field->meaning;
-            found = own != NULL && meta_terms_equal(own, word.bytes);
-        }
+        found = holds(text_of(field->field.name), word) || (field->unit && meta_terms_equal(field->unit, word.bytes)) ||
+                (field->meaning && meta_terms_equal(field->meaning, word.bytes));
     }
     for (size_t i = 0; !found && i < entry->reader.item_count; i++) {
         const struct json_item *item = &entry->reader.items[i];

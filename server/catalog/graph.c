@@ -17,14 +17,6 @@ static const char terms[] =
     "\"sameAs\":{\"@id\":\"owl:sameAs\",\"@type\":\"@id\"},\"inputs\":{\"@container\":\"@set\"},"
     "\"outputs\":{\"@container\":\"@set\"},\"fields\":{\"@container\":\"@set\"}";
 
-static void append_string(struct buffer *out, const char *key, const char *value)
-{
-    if (value == NULL)
-        return;
-    buffer_printf(out, ",\"%s\":", key);
-    json_append_string(out, text_of(value));
-}
-
 static void append_item(struct buffer *out, const struct json_item *item)
 {
     if (item->kind == JSON_STRING)
@@ -53,9 +45,9 @@ static void append_fields(struct buffer *out, const char *key, const struct entr
         const struct entry_field *field = &entry->fields[i];
         buffer_append_string(out, i > first ? ",{\"name\":" : "{\"name\":");
         json_append_string(out, text_of(field->field.name));
-        append_string(out, "type", type_name(field->field.type));
-        append_string(out, field->unit && strchr(field->unit, ':') ? "hasUnit" : "unitText", field->unit);
-        append_string(out, "meaning", field->meaning);
+        json_append_member(out, "type", type_name(field->field.type));
+        json_append_member(out, field->unit && strchr(field->unit, ':') ? "hasUnit" : "unitText", field->unit);
+        json_append_member(out, "meaning", field->meaning);
         if (field->notes != NULL)
             append_other_members(out, &entry->reader, field->notes, FIELD_KEYS);
         buffer_append_byte(out, '}');
@@ -105,7 +97,7 @@ static void append_feeds(struct buffer *out, const struct entry *stream, const s
     for (uint32_t i = 0; i < model->input_count; i++) {
         buffer_append_string(out, i > 0 ? ",{\"input\":" : "{\"input\":");
         json_append_string(out, text_of(model->fields[i].field.name));
-        append_string(out, "field", entry_find_feed(stream, &model->fields[i])->field.name);
+        json_append_member(out, "field", entry_find_feed(stream, &model->fields[i])->field.name);
         buffer_append_byte(out, '}');
     }
     buffer_append_byte(out, ']');
@@ -118,15 +110,15 @@ static void append_entry(struct buffer *out, const struct catalog *catalog, cons
     const struct json_item *description = json_member(&entry->reader, meta, "description");
 
     append_identity(out, entry, meta);
-    append_string(out, "kind", entry->kind);
-    append_string(out, "name", entry->name);
-    append_string(out, "description", entry->description);
+    json_append_member(out, "kind", entry->kind);
+    json_append_member(out, "name", entry->name);
+    json_append_member(out, "description", entry->description);
     if (entry->description == NULL && description != NULL) {
         buffer_append_string(out, ",\"description\":");
         append_item(out, description);
     }
-    append_string(out, "time", entry->time);
-    append_string(out, "stream", entry->stream);
+    json_append_member(out, "time", entry->time);
+    json_append_member(out, "stream", entry->stream);
     if (strcmp(entry->kind, "model") == 0) {
         append_fields(out, "inputs", entry, 0, entry->input_count);
         append_fields(out, "outputs", entry, entry->input_count, entry->field_count);
@@ -160,7 +152,7 @@ static void append_graph(struct buffer *out, const struct catalog *catalog, cons
 
     buffer_printf(out, "{\"@context\":{%s", terms);
     for (const struct meta_prefix *prefix = meta_prefixes; prefix->name != NULL; prefix++)
-        append_string(out, prefix->name, prefix->iri);
+        json_append_member(out, prefix->name, prefix->iri);
     buffer_append_string(out, "},\"@graph\":[");
     for (size_t i = 0; i < entry_count(catalog); i++) {
         if (!entry_open(&entry, catalog, i))
