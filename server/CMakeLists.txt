@@ -1,6 +1,6 @@
 add_subdirectory(flow)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c auth/*.c catalog/*.c connect/*.c connect/*/*.c http/*.c net/*.c query/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c auth/*.c catalog/*.c cluster/*.c connect/*.c connect/*/*.c http/*.c net/*.c query/*.c)
 list(FILTER sources EXCLUDE REGEX "/brokers/(mqtt|nats|kafka)[a-z_]*[.]c$")
 weir_layer(server STATIC ${sources})
 target_link_libraries(server PUBLIC flow notify

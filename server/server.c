@@ -201,8 +201,8 @@ static bool open_loop(struct server *server, struct error *error)
 static bool open_store(struct server *server, struct error *error)
 {
     const struct server_options *options = &server->options;
-    struct store_options store = {options->file, options->memory_bytes, options->result_bytes, &clock_system,
-                                  server->workers};
+    struct store_options store = {options->file, options->memory_bytes, options->result_bytes,
+                                  &clock_system, server->workers,       options->cluster.address != NULL};
     uint64_t run_id = 0;
 
     if (getrandom(&run_id, sizeof run_id, 0) != sizeof run_id)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "server/cluster/options.h"
 
 #include <stddef.h>
 
@@ -33,6 +34,7 @@ struct server_options {
     const char *models;                         /* --models: the folder of programs that models may run, or NULL */
     const char *tls_certificate, *tls_key;      /* PEM files; both or neither */
     struct client_limits limits;
+    struct cluster_options cluster;
 };
 
 struct server_addresses {

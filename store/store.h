@@ -14,6 +14,7 @@ struct store_options {
     size_t result_bytes;
     const struct clock *clock;
     struct workers *workers; /* borrowed; every callback of the store comes from its polling */
+    bool clustered;          /* see replica.h */
 };
 
 struct store_listener {

@@ -23,7 +23,9 @@ struct hub {
     struct store *store;
     struct notify *notify;
     struct flow_runtime *flows;
-    struct site *site; /* of the connectors */
+    struct site *site;       /* of the connectors */
+    struct cluster *cluster; /* or NULL */
+    struct peers *peers;     /* with a cluster */
     const struct server_options *options;
     struct server_addresses addresses;
     struct list connections;

@@ -24,7 +24,7 @@ static struct catalog *make_catalog(void)
     struct error error;
     int fd = mkstemp(path);
     struct workers *workers = workers_new(1, &error);
-    struct store *store = store_open(&(struct store_options){path, MIB, MIB, &clock_system, workers}, &error);
+    struct store *store = store_open(&(struct store_options){path, MIB, MIB, &clock_system, workers, false}, &error);
 
     assert(fd >= 0 && store != NULL);
     request_start(request_new(store, &(struct query){.sql = text_of(schema)}, &error), defined, NULL);

@@ -15,8 +15,8 @@ static struct instant read_clock(const struct clock *clock)
 
 void fixture_reopen(struct fixture *fixture)
 {
-    struct store_options options = {fixture->path, fixture->memory_bytes, fixture->result_bytes, &fixture->clock,
-                                    fixture->workers};
+    struct store_options options = {fixture->path,   fixture->memory_bytes, fixture->result_bytes,
+                                    &fixture->clock, fixture->workers,      false};
     struct error error = {0};
 
     store_close(fixture->store);
