@@ -92,6 +92,10 @@ class BrokerTest(harness.ServerTest):
         self.assertLess(count_threads() - before, len(addresses) / 2)
 
 
+def find_program(name):
+    return shutil.which(name) or f"/usr/sbin/{name}"
+
+
 class Daemon:
     scheme = ""
 
@@ -102,7 +106,7 @@ class Daemon:
             self.port = free.getsockname()[1]
 
     def run(self, program, configuration):
-        self.program = shutil.which(program) or f"/usr/sbin/{program}"
+        self.program = find_program(program)
         (self.folder / "conf").write_text(configuration)
         self.start()
 

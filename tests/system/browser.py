@@ -1,11 +1,9 @@
-"""Headless Chromium for the system tests, with a site of its own, and a relay that breaks its connections."""
+"""Headless Chromium for the system tests, with a site of its own."""
 
-import contextlib
 import functools
 import http.server
 import os
 import shutil
-import socket
 import threading
 
 from selenium import webdriver
@@ -49,72 +47,6 @@ def start_site(test):
     threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
     test.addCleanup(site.shutdown)
     return f"http://{harness.HOST}:{site.server_port}"
-
-
-def shut(*sockets):
-    for each in sockets:
-        with contextlib.suppress(OSError):
-            each.shutdown(socket.SHUT_RDWR)
-
-
-class Relay:
-    """A port that leads to a server's HTTP port, even after a restart."""
-
-    def __init__(self, test, server):
-        self.server = server
-        self.listener = test.enterContext(socket.create_server((harness.HOST, 0)))
-        self.url = f"http://{harness.HOST}:{self.listener.getsockname()[1]}"
-        self.refusing = False
-        self.accepted = 0
-        self.allowances = {}  # for each socket of the browser, how many more bytes it is sent
-        self.withheld = 0
-        test.addCleanup(shut, self.listener)
-        test.addCleanup(self.cut)
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def cut(self):
-        """Ends the connections, and new ones too until `mend`."""
-        self.refusing = True
-        shut(*self.allowances)
-
-    def mend(self):
-        self.refusing = False
-
-    def silence(self, after_bytes=0):
-        """The present connections stay open, but stop passing on what the server sends, its closing included."""
-        for near in list(self.allowances):
-            self.allowances[near] = after_bytes
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=self._relay, args=(self.listener.accept()[0],), daemon=True).start()
-
-    def _relay(self, near):
-        self.accepted += 1
-        self.allowances[near] = None
-        with near, contextlib.suppress(OSError):
-            if self.refusing:
-                return
-            with socket.create_connection((harness.HOST, self.server.http_port)) as far:
-                for each in (near, far):
-                    each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                threading.Thread(target=self._pass_back, args=(far, near), daemon=True).start()
-                with contextlib.suppress(OSError):
-                    while data := near.recv(1 << 16):
-                        far.sendall(data)
-                shut(far)
-
-    def _pass_back(self, far, near):
-        with contextlib.suppress(OSError):
-            while data := far.recv(1 << 16):
-                passed = data[:self.allowances[near]]
-                near.sendall(passed)
-                if self.allowances[near] is not None:
-                    self.allowances[near] -= len(passed)
-                self.withheld += len(data) - len(passed)
-        if self.allowances[near] is None:
-            shut(near)
 
 
 class ChromiumTest(harness.SystemTest):

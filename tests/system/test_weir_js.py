@@ -6,6 +6,7 @@ from selenium.webdriver.common.by import By
 
 import browser
 import harness
+import relay
 
 ENDLESS = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT count(*) FROM c"
 HELPERS = """
@@ -29,7 +30,7 @@ HELPERS = """
 class WeirJs(browser.BrowserTest):
     def setUp(self):
         super().setUp()
-        self.relay = browser.Relay(self, self.server)
+        self.relay = relay.Relay(self, lambda: self.server.http_port)
         self.js(HELPERS, self.relay.url)
 
     def assert_failure(self, error, code, words, outcome_unknown=False):
