@@ -42,6 +42,8 @@ struct cluster *cluster_new(struct hub *hub, struct error *error);
 bool cluster_tick(struct cluster *cluster, struct error *error);
 /* Whether the first attempt to join is over, either way, so that the ready line is due. */
 bool cluster_has_started(const struct cluster *cluster);
+/* Before the store is drained. It follows no further and stands for no election, but a writer goes on leading. */
+void cluster_retire(struct cluster *cluster);
 /* Once the store is drained. A writer hands over at once. Polls the workers until nothing of it is left with the store.
  * Accepts NULL. */
 void cluster_free(struct cluster *cluster);

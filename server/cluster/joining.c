@@ -1,0 +1,120 @@
+/* Compares the file with the log, and decides what the node does next: follow, copy, found, carry on or give up. */
+#include "server/cluster/election.h"
+#include "server/cluster/survey.h"
+
+static void report_unreachable(struct cluster *cluster, const struct error *error)
+{
+    struct findings *findings = node_amend(cluster);
+
+    findings->unreachable = findings->unreachable || findings->trouble.code == ERROR_NONE || findings->round == 0;
+    findings->trouble = *error;
+    node_publish(cluster);
+    if (nats_link_connection(cluster->link) != NULL)
+        node_pause(cluster, cluster->timing.heartbeat_ms / 2);
+}
+
+/* Founds the cluster with this file, or carries it on from this file, unless another is better. */
+static void offer_file(struct cluster *cluster, const struct survey *survey, const struct outlook *own)
+{
+    struct chain chain = {.place = own->place, .position = survey->span.last, .checksum = survey->last_checksum};
+    struct error trouble;
+
+    if (own->standing == FILE_EMPTY && cluster->has_seen_data) {
+        error_fill(&trouble, ERROR_UNAVAILABLE, "the log is lost, and it waits for a node that has the cluster's data");
+        error_fill_hint(&trouble, "start such a node; or restart this one to begin an empty cluster");
+        node_report(cluster, &trouble);
+        node_pause(cluster, cluster->timing.heartbeat_ms);
+    } else if (election_contest(cluster, survey->span.last)) {
+        leader_run(cluster, &chain, own->place.epoch);
+    }
+}
+
+/* The founding is in the log, but the node was stopped before its file had it. */
+static bool is_own_founding(const struct entry *head, const struct outlook *own)
+{
+    return own->standing == FILE_ALONE && head->seat == own->seat && head->epoch == 1 && head->seq == own->place.seq &&
+           head->kind != ENTRY_COMMIT && head->base_position <= head->epoch_position;
+}
+
+static bool check_belongs(const struct cluster *cluster, const struct entry *head, const struct outlook *own,
+                          struct error *error)
+{
+    if (own->standing == FILE_ALONE) {
+        error_fill(error, ERROR_INVALID, "%s has data of its own, and the cluster \"%s\" exists already", cluster->path,
+                   own->place.name);
+        return error_hint(error, "join with a new file, or give another name in --cluster to found a cluster with "
+                                 "this data");
+    }
+    if (own->standing == FILE_MEMBER && strcmp(own->place.cluster, head->cluster) != 0) {
+        error_fill(error, ERROR_INVALID, "%s belongs to another cluster that was also named \"%s\"", cluster->path,
+                   own->place.name);
+        return error_hint(error, "check the address in --cluster, or join with a new file");
+    }
+    return true;
+}
+
+static bool is_ahead(const struct log_place *place, const struct entry *head)
+{
+    return place->epoch > head->epoch || (place->epoch == head->epoch && place->position > head->position);
+}
+
+/* For a file that the log does not go on from. */
+static void mend(struct cluster *cluster, struct survey *survey, const struct outlook *own, int64_t ahead_ms)
+{
+    const struct log_place *place = &own->place;
+
+    if (is_ahead(place, &survey->head)) {
+        cluster->ahead_ms = ahead_ms ? ahead_ms : timing_now_ms();
+        /* If others have carried on without this file, their writes are not to be undone for it. */
+        if (!own->has_writer || timing_now_ms() - cluster->ahead_ms < cluster->timing.takeover_ms) {
+            offer_file(cluster, survey, own);
+            return;
+        }
+    }
+    bool only_behind = place->position < survey->span.first && place->seq <= survey->head.seq;
+    copying_run(cluster, survey, own->standing == FILE_MEMBER && !only_behind);
+}
+
+static void join(struct cluster *cluster, struct survey *survey, const struct outlook *own)
+{
+    int64_t ahead_ms = cluster->ahead_ms;
+    struct chain chain;
+    struct error error;
+
+    cluster->ahead_ms = 0;
+    cluster->has_seen_data = true;
+    if (cluster->must_copy) {
+        copying_run(cluster, survey, !cluster->has_kept_file);
+        return;
+    }
+    enum log_answer answer = survey_find(survey, &own->place, &chain, &error);
+    bool broke_again = cluster->broke_again;
+    cluster->broke_again = false;
+    if (answer == LOG_NO || broke_again)
+        mend(cluster, survey, own, ahead_ms);
+    else if (answer == LOG_YES)
+        follower_run(cluster, chain, survey->span.last);
+    else
+        report_unreachable(cluster, &error);
+}
+
+void joining_run(struct cluster *cluster)
+{
+    struct survey survey;
+    struct outlook own;
+    struct error error;
+
+    if (!survey_take(&survey, &cluster->stream, &error)) {
+        report_unreachable(cluster, &error);
+        return;
+    }
+    election_look(cluster, &own);
+    if (survey.too_new)
+        node_refuse_version(cluster);
+    else if (!survey.has_head || is_own_founding(&survey.head, &own))
+        offer_file(cluster, &survey, &own);
+    else if (!check_belongs(cluster, &survey.head, &own, &error))
+        node_refuse(cluster, &error);
+    else
+        join(cluster, &survey, &own);
+}

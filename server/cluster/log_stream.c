@@ -1,0 +1,231 @@
+#include "server/cluster/log_stream.h"
+
+#include "base/bounds.h"
+#include "base/log.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* No power of two, so that it never takes quite all of a round amount of storage, which NATS then finds exceeded. */
+#define DEFAULT_LOG_BYTES 1000000000
+#define LEAST_DEFAULT_LOG_BYTES 3000000
+#define DEFAULT_LOG_AGE_MS (24 * 3600 * 1000)
+#define DEFAULT_REPLICAS 3
+#define MAX_MESSAGE_BYTES MIB
+#define MIN_MESSAGE_BYTES KIB
+#define MIN_MESSAGES_KEPT 8
+#define NATS_HEADER_BYTES 128 /* they count towards the limits on a message */
+
+static enum log_answer explain(natsStatus status, jsErrCode code, struct error *error)
+{
+    const char *detail = code != 0 ? nats_GetLastError(NULL) : NULL;
+    const char *after_source = detail != NULL ? strstr(detail, "): ") : NULL;
+
+    if (status == NATS_OK)
+        return LOG_YES;
+    if (code == JSStreamNotFoundErr) {
+        error_fill(error, ERROR_UNAVAILABLE, "the log's stream is gone from NATS");
+        return LOG_GONE;
+    }
+    error_fill(error, ERROR_UNAVAILABLE, "JetStream is not ready: %s",
+               after_source ? after_source + 3 : natsStatus_GetText(status));
+    if (code == JSStreamWrongLastSequenceErr || code == JSNoMessageFoundErr)
+        return LOG_NO;
+    if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr || code == JSNotEnabledForAccountErr)
+        error_fill_hint(error, "nats-server needs -js, and most servers of its cluster running");
+    return status == NATS_NO_RESPONDERS ? LOG_UNHEARD : LOG_UNKNOWN;
+}
+
+static bool lacks_storage(jsErrCode code)
+{
+    return code == JSStorageResourcesExceededErr || code == JSInsufficientResourcesErr || code == JSClusterNoPeersErr ||
+           code == JSAccountResourcesExceededErr || code == JSStreamMaxStreamBytesExceededErr;
+}
+
+static bool create(struct log_stream *stream, struct error *error)
+{
+    const struct cluster_options *options = stream->options;
+    const char *subjects[] = {stream->subject};
+    jsStreamConfig config;
+
+    jsStreamConfig_Init(&config);
+    config.Name = stream->name;
+    config.Subjects = subjects;
+    config.SubjectsLen = 1;
+    config.Storage = js_FileStorage;
+    config.Replicas = options->replicas ? options->replicas : DEFAULT_REPLICAS;
+    config.MaxBytes = options->log_bytes ? (int64_t)options->log_bytes : DEFAULT_LOG_BYTES;
+    config.MaxAge = (options->log_age_ms ? options->log_age_ms : DEFAULT_LOG_AGE_MS) * NS_PER_MS;
+    for (;;) {
+        jsErrCode code = 0;
+        natsStatus status = js_AddStream(NULL, stream->context, &config, NULL, &code);
+
+        if (status == NATS_OK || code == JSStreamNameExistErr)
+            return true;
+        if (code == JSStreamReplicasNotSupportedErr && options->replicas == 0 && config.Replicas > 1) {
+            config.Replicas = 1;
+        } else if (lacks_storage(code) && options->log_bytes == 0 && config.MaxBytes / 4 >= LEAST_DEFAULT_LOG_BYTES) {
+            config.MaxBytes /= 4;
+        } else {
+            explain(status, code, error);
+            if (lacks_storage(code) || code == JSStreamReplicasNotSupportedErr)
+                error_fill_hint(error,
+                                "it needs %d NATS servers with room; see --cluster-replicas and --cluster-log-size",
+                                (int)config.Replicas);
+            return error_context(error, "cannot make the stream %s", stream->name);
+        }
+    }
+}
+
+static const char *find_flaw(const struct log_stream *stream, const jsStreamConfig *config)
+{
+    if (config->SubjectsLen != 1 || strcmp(config->Subjects[0], stream->subject) != 0)
+        return "has other subjects";
+    if (config->Storage != js_FileStorage)
+        return "is kept in memory";
+    if (config->Retention != js_LimitsPolicy)
+        return "drops messages once they are read";
+    if (config->Discard != js_DiscardOld)
+        return "refuses new messages when it is full";
+    if (config->NoAck)
+        return "acknowledges nothing";
+    if (config->Sealed)
+        return "is sealed";
+    if (config->Mirror != NULL || config->SourcesLen > 0)
+        return "takes messages from another stream";
+    return stream->message_bytes < MIN_MESSAGE_BYTES ? "allows too few bytes" : NULL;
+}
+
+static bool check_settings(struct log_stream *stream, const jsStreamConfig *config, struct error *error)
+{
+    stream->message_bytes = MAX_MESSAGE_BYTES;
+    if (config->MaxMsgSize > 0)
+        stream->message_bytes = MIN(stream->message_bytes, (size_t)config->MaxMsgSize);
+    if (config->MaxBytes > 0)
+        stream->message_bytes = MIN(stream->message_bytes, (size_t)config->MaxBytes / MIN_MESSAGES_KEPT);
+    const char *flaw = find_flaw(stream, config);
+    if (flaw == NULL)
+        return true;
+    error_fill(error, ERROR_UNAVAILABLE, "the stream %s cannot hold the log, because it %s", stream->name, flaw);
+    return error_hint(error, "change or delete it in NATS, or give the cluster another name");
+}
+
+static enum log_answer describe(struct log_stream *stream, jsStreamInfo **info, struct log_span *span,
+                                struct error *error)
+{
+    jsErrCode code = 0;
+
+    if (!nats_link_check(stream->link, error))
+        return LOG_UNHEARD;
+    natsStatus status = js_GetStreamInfo(info, stream->context, stream->name, NULL, &code);
+    if (status != NATS_OK)
+        return explain(status, code, error);
+    const jsClusterInfo *group = (*info)->Cluster;
+    if ((*info)->Config->Replicas > 1 && (group == NULL || group->Leader == NULL || group->Leader[0] == '\0')) {
+        error_fill(error, ERROR_UNAVAILABLE, "JetStream is not ready: the log's stream has no leader");
+        return LOG_UNKNOWN;
+    }
+    const jsStreamState *state = &(*info)->State;
+    *span = (struct log_span){state->Msgs > 0 ? state->FirstSeq : state->LastSeq + 1, state->LastSeq};
+    return LOG_YES;
+}
+
+static bool attach(struct log_stream *stream, struct error *error)
+{
+    jsOptions options;
+    jsCtx *context = NULL;
+
+    snprintf(stream->name, sizeof stream->name, "WEIR_%s", nats_link_name(stream->link));
+    snprintf(stream->subject, sizeof stream->subject, "weir.%s.log", nats_link_name(stream->link));
+    jsOptions_Init(&options);
+    options.Wait = stream->wait_ms;
+    natsStatus status = natsConnection_JetStream(&context, nats_link_connection(stream->link), &options);
+    stream->context = context;
+    return explain(status, 0, error) == LOG_YES;
+}
+
+bool log_stream_open(struct log_stream *stream, struct log_span *span, struct error *error)
+{
+    jsStreamInfo *info = NULL;
+
+    if (!nats_link_check(stream->link, error) || (stream->context == NULL && !attach(stream, error)))
+        return false;
+    enum log_answer answer = describe(stream, &info, span, error);
+    if (answer == LOG_GONE && create(stream, error) && (answer = describe(stream, &info, span, error)) == LOG_YES)
+        log_info("log_made", NULL, "the log is the new stream %s: replicas %d, at most %" PRId64 " bytes", stream->name,
+                 (int)info->Config->Replicas, info->Config->MaxBytes);
+    bool usable = answer == LOG_YES && check_settings(stream, info->Config, error);
+    jsStreamInfo_Destroy(info);
+    return usable;
+}
+
+void log_stream_close(struct log_stream *stream)
+{
+    jsCtx_Destroy(stream->context);
+    stream->context = NULL;
+}
+
+size_t log_stream_payload_bytes(struct log_stream *stream)
+{
+    size_t allowed = (size_t)natsConnection_GetMaxPayload(nats_link_connection(stream->link));
+
+    return MAX(MIN(allowed, stream->message_bytes), MIN_MESSAGE_BYTES) - NATS_HEADER_BYTES - ENTRY_HEADER_BYTES;
+}
+
+enum log_answer log_stream_span(struct log_stream *stream, struct log_span *span, struct error *error)
+{
+    jsStreamInfo *info = NULL;
+    enum log_answer answer = describe(stream, &info, span, error);
+
+    jsStreamInfo_Destroy(info);
+    return answer;
+}
+
+enum log_answer log_stream_get(struct log_stream *stream, uint64_t position, natsMsg **message, struct error *error)
+{
+    jsErrCode code = 0;
+
+    if (!nats_link_check(stream->link, error))
+        return LOG_UNHEARD;
+    natsStatus status = js_GetMsg(message, stream->context, stream->name, position, NULL, &code);
+    return explain(status, code, error);
+}
+
+enum log_answer log_stream_peek(struct log_stream *stream, uint64_t position, struct entry *entry,
+                                enum entry_reading *reading, struct error *error)
+{
+    natsMsg *message = NULL;
+    enum log_answer answer = log_stream_get(stream, position, &message, error);
+
+    if (answer != LOG_YES)
+        return answer;
+    enum entry_reading found = entry_decode(log_message_text(message), entry);
+    if (reading != NULL)
+        *reading = found;
+    entry->payload = (struct text){0};
+    natsMsg_Destroy(message);
+    return LOG_YES;
+}
+
+enum log_answer log_stream_put(struct log_stream *stream, uint64_t position, struct text bytes, struct error *error)
+{
+    natsMsg *message = NULL;
+    jsErrCode code = 0;
+    char expected[24];
+
+    if (!nats_link_check(stream->link, error))
+        return LOG_UNHEARD;
+    /* A raw header, because the library's own option leaves out an expected 0. */
+    snprintf(expected, sizeof expected, "%" PRIu64, position - 1);
+    natsStatus status = natsMsg_Create(&message, stream->subject, NULL, bytes.bytes, (int)bytes.size);
+    if (status == NATS_OK)
+        status = natsMsgHeader_Set(message, "Nats-Expected-Last-Sequence", expected);
+    jsPubAck *ack = NULL;
+    if (status == NATS_OK)
+        status = js_PublishMsg(&ack, stream->context, message, NULL, &code);
+    if (status == NATS_OK && ack->Sequence != position)
+        status = NATS_MISMATCH;
+    jsPubAck_Destroy(ack);
+    natsMsg_Destroy(message);
+    return explain(status, code, error);
+}
