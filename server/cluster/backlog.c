@@ -23,6 +23,7 @@ static void fail(struct cluster *cluster, const struct error *error)
         return;
     cluster->backlog.failure = cluster->findings.trouble = *error;
     error_fill_context(&cluster->findings.trouble, "cannot apply a commit from the log");
+    cluster->findings.unreachable = false;
     cluster->findings.read = 0;
 }
 

@@ -16,22 +16,37 @@ struct follower {
     bool elected; /* it is time to stand */
 };
 
+/* After a failure the trouble lasts until the file is past it, so that the node does not flicker. Needs the mutex. */
+static bool is_trouble_over(const struct follower *follower)
+{
+    const struct cluster *cluster = follower->cluster;
+    uint64_t unapplied = follower->chain.position + 1;
+    int64_t written_ms;
+
+    backlog_oldest(&cluster->backlog, &unapplied, &written_ms);
+    return cluster->backlog.failure.code == ERROR_NONE && (!cluster->is_retrying || unapplied > follower->goal);
+}
+
 static void publish_progress(struct follower *follower, int64_t behind_ms)
 {
+    struct cluster *cluster = follower->cluster;
     const struct chain *chain = &follower->chain;
-    struct findings *findings = node_amend(follower->cluster);
+    struct findings *findings = node_amend(cluster);
 
     findings->read = chain->position;
     findings->epoch = chain->place.epoch;
     findings->writer_run = chain->resigned ? 0 : chain->run;
-    findings->heard_ms = timing_now_ms();
     findings->behind_ms = behind_ms;
-    /* After a failed replay the trouble lasts until the commit is applied, so that the node does not flicker. */
-    const struct backlog *backlog = &follower->cluster->backlog;
-    if (backlog->failure.code == ERROR_NONE && (backlog->count == 0 || !follower->cluster->is_retrying))
+    if (chain->checksum != cluster->heard_checksum && chain->position >= follower->goal) {
+        findings->heard_ms = timing_now_ms();
+        cluster->heard_checksum = chain->checksum;
+    }
+    if (is_trouble_over(follower)) {
         findings->trouble.code = ERROR_NONE;
-    node_publish(follower->cluster);
-    follower->stand_at_ms = timing_now_ms() + election_patience_ms(follower->cluster, &follower->own, chain);
+        findings->unreachable = cluster->is_retrying = false;
+    }
+    node_publish(cluster);
+    follower->stand_at_ms = timing_now_ms() + election_patience_ms(cluster, &follower->own, chain);
 }
 
 static bool keep_part(struct follower *follower, const struct entry *entry, struct error *error)
@@ -53,6 +68,7 @@ static bool take_entry(struct follower *follower, const struct entry *entry, int
     struct error error;
 
     if (!keep_part(follower, entry, &error)) {
+        cluster->is_retrying = true;
         node_report(cluster, &error);
         node_pause(cluster, cluster->timing.probe_ms);
         return false;
@@ -143,10 +159,7 @@ static void begin_round(struct follower *follower)
     findings->goal = follower->goal;
     findings->read = 0;
     node_publish(follower->cluster);
-    if (!follower->cluster->is_retrying)
-        publish_progress(follower, 0);
-    else
-        follower->stand_at_ms = timing_now_ms() + follower->cluster->timing.takeover_ms;
+    publish_progress(follower, 0);
 }
 
 void follower_run(struct cluster *cluster, struct chain chain, uint64_t goal)
@@ -164,8 +177,8 @@ void follower_run(struct cluster *cluster, struct chain chain, uint64_t goal)
     }
     log_reader_close(&follower.reader);
     transcript_free(follower.transcript);
-    cluster->is_retrying = !backlog_finish(cluster, &failure);
-    if (cluster->is_retrying) {
+    if (!backlog_finish(cluster, &failure)) {
+        cluster->is_retrying = true;
         /* A full disk may pass. Any other failure means that the file is not what the commit was made on. */
         cluster->must_copy = failure.code != ERROR_UNAVAILABLE;
         node_pause(cluster, cluster->timing.probe_ms);

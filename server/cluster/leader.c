@@ -1,11 +1,13 @@
 /* One epoch as the writer, from the entry that begins it to the resignation. */
 #include "base/log.h"
 #include "server/cluster/election.h"
+#include "server/cluster/registry.h"
 
 #include <sodium.h>
 
 struct term {
     struct cluster *cluster;
+    uint64_t epoch;
     struct error reason; /* why the node's thread ends it */
     bool over;           /* the store follows again; guarded by the node's mutex */
 };
@@ -41,6 +43,13 @@ static void take_office(struct cluster *cluster, void *argument)
         term->over = true;
         return;
     }
+    struct findings *findings = node_amend(cluster);
+    /* As a follower it will have to find its place in the log first. */
+    *findings = (struct findings){.round = findings->round + 1,
+                                  .goal = UINT64_MAX,
+                                  .epoch = term->epoch,
+                                  .writer_run = registry_own(cluster->registry)->run};
+    node_publish(cluster);
     cluster->leading = true;
     replica_lead(cluster->hub->store, (struct replica_log){append_commit, note_resigned, term});
     standing_refresh(cluster);
@@ -65,9 +74,9 @@ static bool await_end(struct term *term, int64_t ms)
     return over;
 }
 
-static void lead(struct cluster *cluster)
+static void lead(struct cluster *cluster, uint64_t epoch)
 {
-    struct term term = {.cluster = cluster};
+    struct term term = {.cluster = cluster, .epoch = epoch};
     int64_t slice_ms = MAX(cluster->timing.heartbeat_ms / 5, 1);
 
     error_fill(&term.reason, ERROR_UNAVAILABLE, "the node is stopping");
@@ -97,7 +106,7 @@ static struct entry draft_epoch(const struct outlook *own, uint64_t number)
 }
 
 /* The file must hold the epoch's entry before any commit of that epoch. */
-static bool apply_epoch(struct cluster *cluster, const struct log_place *place, uint64_t run)
+static bool apply_epoch(struct cluster *cluster, const struct log_place *place)
 {
     struct error error;
     bool alive = true;
@@ -105,18 +114,7 @@ static bool apply_epoch(struct cluster *cluster, const struct log_place *place, 
     backlog_add(cluster, NULL, place, timing_now_ms());
     while (alive && !backlog_await(cluster, RETRY_MS))
         alive = log_writer_beat(&cluster->writer, &error);
-    if (!backlog_finish(cluster, &error) || !alive)
-        return false;
-    struct findings *findings = node_amend(cluster);
-    findings->round++;
-    findings->goal = UINT64_MAX; /* as a follower it would have to find its place first */
-    findings->epoch = place->epoch;
-    findings->writer_run = run;
-    findings->heard_ms = timing_now_ms();
-    findings->behind_ms = 0;
-    findings->trouble.code = ERROR_NONE;
-    node_publish(cluster);
-    return true;
+    return backlog_finish(cluster, &error) && alive;
 }
 
 void leader_run(struct cluster *cluster, const struct chain *chain, uint64_t epoch)
@@ -132,9 +130,9 @@ void leader_run(struct cluster *cluster, const struct chain *chain, uint64_t epo
         log_info("election_lost", NULL, "this node did not become the writer: %s", error.message);
         return;
     }
-    bool applied = apply_epoch(cluster, &place, own.run);
+    bool applied = apply_epoch(cluster, &place);
     if (applied)
-        lead(cluster);
+        lead(cluster, place.epoch);
     log_writer_resign(&cluster->writer);
     if (!applied)
         node_pause(cluster, cluster->timing.probe_ms);

@@ -24,6 +24,10 @@ void log_reader_close(struct log_reader *reader)
     if (reader->inbox == NULL)
         return;
     ask_consumer(reader, "DELETE", "");
+    /* libnats 3.4 holds no reference to a subscription while it takes in a message, so wait until none can be coming.
+     */
+    natsSubscription_Unsubscribe(reader->inbox);
+    natsConnection_FlushTimeout(nats_link_connection(reader->stream->link), reader->stream->wait_ms);
     natsSubscription_Destroy(reader->inbox);
     reader->inbox = NULL;
     reader->owed = 0;

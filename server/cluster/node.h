@@ -17,7 +17,7 @@ struct findings {
     uint64_t read;  /* every commit up to this position is applied, or in the backlog */
     uint64_t goal;  /* where the log ended when the round began */
     uint64_t epoch, writer_run;
-    int64_t heard_ms;     /* when the log last gave an entry */
+    int64_t heard_ms;     /* when it last read an entry from the goal on */
     int64_t behind_ms;    /* when the last one read was written, if more follow it; else 0 */
     struct error trouble; /* why it cannot follow, if it has a code */
     bool unreachable;     /* that is for want of JetStream */
@@ -57,6 +57,7 @@ struct cluster {
 
     /* The thread's. */
     bool has_stood;
+    uint64_t heard_checksum;            /* of the entry that `heard_ms` is for; to read it again is no sign of life */
     bool is_retrying;                   /* the last round ended with a commit that the store could not apply */
     bool has_seen_data;                 /* in a log, so that an empty file is not all there is */
     bool must_copy, has_kept_file;      /* after a replay that disagreed with the file */

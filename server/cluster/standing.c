@@ -50,12 +50,10 @@ static bool check_follower(struct cluster *cluster, const struct progress *progr
     }
     if (findings->round == 0)
         return error_set(error, ERROR_UNAVAILABLE, "it is looking for the log");
-    if (silent)
-        return error_set(error, ERROR_UNAVAILABLE, "nothing has come from the log for too long");
     if ((was_stale && progress->applied < findings->goal) ||
         progress->lag_ms > (was_stale ? timing->takeover_ms : timing->lag_ms))
         return error_set(error, ERROR_UNAVAILABLE, "it is catching up with the log");
-    return true;
+    return !silent || error_set(error, ERROR_UNAVAILABLE, "nothing new has come from the log for too long");
 }
 
 bool cluster_check_fresh(struct cluster *cluster, struct error *error)
