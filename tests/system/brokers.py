@@ -206,15 +206,15 @@ class Nats(Daemon):
         settings += f'\njetstream {{ store_dir: "{self.folder}" }}' if jetstream else ""
         self.run("nats-server", f'listen: "{harness.HOST}:{self.port}"\n{settings}\n')
 
-    def client(self):
-        return NatsClient(self)
+    def client(self, timeout_s=harness.PATIENCE_S):
+        return NatsClient(self, timeout_s)
 
 
 class NatsClient:
     """Debian has no NATS client for Python. A message is (subject, headers as text, body)."""
 
-    def __init__(self, broker):
-        self.socket = socket.create_connection((harness.HOST, broker.port), harness.PATIENCE_S)
+    def __init__(self, broker, timeout_s=harness.PATIENCE_S):
+        self.socket = socket.create_connection((harness.HOST, broker.port), timeout_s)
         broker.test.enterContext(self.socket)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.file = broker.test.enterContext(self.socket.makefile("rb"))

@@ -137,7 +137,7 @@ class Node(harness.Server, Pausable):
 
     def __init__(self, cluster, name, options, file, relayed):
         test = cluster.test
-        self.name = name
+        self.name, self.logs = name, []
         self.link = relay.Relays(relay.Relay(test, lambda port=server.port: port) for server in cluster.nats if relayed)
         servers = ",".join(f"{harness.HOST}:{way.port}" for way in self.link or cluster.nats)
         self.client_port, self.data_port, self.http_port = (reserve_port(test) for _ in range(3))
@@ -147,6 +147,12 @@ class Node(harness.Server, Pausable):
                     "--http-port": self.http_port}
         added = [word for flag, value in defaults.items() if value and flag not in options for word in (flag, value)]
         super().__init__(test, file or f"{cluster.name}-{name}.db", [*added, *options], harness.BINARY)
+
+    def start(self):
+        try:
+            super().start()
+        finally:
+            self.logs.append(self.log)
 
     def stop(self, with_signal=signal.SIGTERM):
         if with_signal != signal.SIGKILL:
@@ -177,7 +183,7 @@ class Node(harness.Server, Pausable):
             raise AssertionError(f"{error}\n{self.describe()}") from None
 
     def describe(self):
-        return f"--- {self.name}: {self.health()}\n{self.stderr[-3000:] if hasattr(self, 'log') else ''}"
+        return f"--- {self.name}: {self.health()}\n{self.stderr[-3000:] if self.logs else ''}"
 
 
 class Cluster(list):
@@ -221,21 +227,21 @@ class Cluster(list):
         writer = self.writer()
         return [node for node in self.running() if node is not writer]
 
-    def wait_until(self, condition, what):
+    def wait_until(self, condition, what, patience_s=None):
         """As harness.wait_until, but a failure shows the nodes' logs."""
         try:
-            return harness.wait_until(condition, what)
+            return harness.wait_until(condition, what, patience_s)
         except AssertionError as error:
             raise AssertionError("\n".join([str(error), *(node.describe() for node in self)])) from None
 
-    def wait_until_agreed(self):
+    def wait_until_agreed(self, patience_s=None):
         """Until the running nodes are fresh, in one epoch, with one writer, which this returns."""
         def agreed():
             healths = {node: node.health() for node in self.running()}
             writers = [node for node, health in healths.items() if health.get("role") == "writer"]
             views = {(health.get("status"), health.get("epoch")) for health in healths.values()}
             return len(writers) == 1 and views == {("ok", healths[writers[0]]["epoch"])} and writers[0]
-        return self.wait_until(agreed, "the nodes to agree")
+        return self.wait_until(agreed, "the nodes to agree", patience_s)
 
     def assert_same_files(self, ignoring=()):
         """Waits until the running nodes' files have one schema and the same rows, but for the tables to ignore."""

@@ -39,9 +39,9 @@ STATUSES = {"syntax": 400, "invalid": 400, "limit": 400, "denied": 403, "not_fou
 READY = re.compile(r"weir ready client=(\S+):(\d+) data=\S+:(\d+) http=\S+:(\d+)\n")
 
 
-def wait_until(condition, what="a condition"):
+def wait_until(condition, what="a condition", patience_s=None):
     """Returns the first true value of `condition()`."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + (patience_s or PATIENCE_S)
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting for {what}")

@@ -28,7 +28,7 @@ class Relay:
         self.allowances = {}  # for each client's socket, how many more bytes it is sent
         self.withheld = 0
         self.sent = 0  # bytes that went from clients to the server
-        self.cut_at = None
+        self.cut_at = self.cut_with = None
         test.addCleanup(shut, self.listener)
         test.addCleanup(self.cut)
         threading.Thread(target=self._accept, daemon=True).start()
@@ -39,9 +39,9 @@ class Relay:
         shut(*self.allowances)
         self.flowing.set()
 
-    def cut_after(self, byte_count):
+    def cut_after(self, byte_count, together=None):
         """Cuts once the server has been sent exactly this many more bytes. `refusing` tells when."""
-        self.cut_at = self.sent + byte_count
+        self.cut_with, self.cut_at = together or self, self.sent + byte_count
 
     def hold(self):
         """Connections stay open, new ones too, but nothing passes either way. `mend` delivers it all, late."""
@@ -88,7 +88,7 @@ class Relay:
                 far.sendall(passed)
                 self.sent += len(passed)
                 if limit is not None and self.sent >= limit:
-                    self.cut()
+                    self.cut_with.cut()
 
     def _pass_back(self, far, near):
         with contextlib.suppress(OSError):
@@ -108,6 +108,11 @@ class Relays(list):
     def cut(self):
         for each in self:
             each.cut()
+
+    def cut_after(self, byte_count):
+        """Cuts all once one has passed that much."""
+        for each in self:
+            each.cut_after(byte_count, together=self)
 
     def hold(self):
         for each in self:
