@@ -121,7 +121,8 @@ void copying_run(struct cluster *cluster, struct survey *survey, bool keep_old)
     if (!choose_source(&copy, survey)) {
         error_fill(&trouble, ERROR_UNAVAILABLE,
                    "the log does not go on from this file, and it waits for a node that has the cluster's data");
-        error_fill_hint(&trouble, "start a node that was up to date");
+        error_fill_hint(&trouble, "start a node that was up to date; if none is left, delete the stream %s in NATS",
+                        cluster->stream.name);
         node_report(cluster, &trouble);
         node_pause(cluster, RETRY_MS);
         return;
