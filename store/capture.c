@@ -1,5 +1,7 @@
 #include "store/capture.h"
 
+#include "store/journal.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -103,7 +105,11 @@ static void note_update(void *context, sqlite3 *sqlite, int operation, const cha
     struct capture *capture = context;
 
     (void)sqlite;
-    if (!text_in(text_of(schema), "main " TRANSIENT_SCHEMA) || capture->fault.code != ERROR_NONE)
+    if (!text_in(text_of(schema), "main " TRANSIENT_SCHEMA))
+        return;
+    if (capture->journal != NULL)
+        journal_note_row(capture->journal, operation, schema, name, old_rowid, new_rowid);
+    if (capture->catalog == NULL || capture->fault.code != ERROR_NONE)
         return;
     struct touched *touched = capture_touch(capture, name);
     if (touched == NULL)
@@ -133,11 +139,11 @@ void capture_start(struct capture *capture, const struct catalog *catalog)
 
 void capture_stop(struct capture *capture)
 {
-    sqlite3_preupdate_hook(capture->db->sqlite, NULL, NULL);
+    sqlite3_preupdate_hook(capture->db->sqlite, capture->journal ? note_update : NULL, capture);
     for (size_t i = 0; i < capture->count; i++)
         free_touched(capture->tables[i]);
     free(capture->tables);
-    *capture = (struct capture){.db = capture->db};
+    *capture = (struct capture){.db = capture->db, .journal = capture->journal};
 }
 
 void capture_undo(struct capture *capture, uint64_t write)

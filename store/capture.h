@@ -25,6 +25,7 @@ struct touched {
 /* Set `db`, zero the rest. */
 struct capture {
     struct db *db;
+    struct journal *journal; /* unless NULL, it is told of every row, even while this is stopped */
     const struct catalog *catalog;
     struct touched **tables;
     size_t count;

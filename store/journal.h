@@ -18,8 +18,15 @@ void journal_close(struct journal *journal); /* Accepts NULL. */
 bool journal_append(struct journal *journal, struct appender *appender, struct table *table, const struct batch *rows,
                     struct error *error);
 
+/* What the store tells it: that a disk-first write is about to run, of each row that the preupdate hook gives, and that
+ * a table was altered or dropped. */
+bool journal_note_group(struct journal *journal, struct error *error);
+void journal_note_row(struct journal *journal, int operation, const char *schema, const char *name, int64_t old_rowid,
+                      int64_t new_rowid);
+void journal_note_reshape(struct journal *journal, const char *name);
+
 /* Call when the transaction is ready to commit. What it changes afterwards, such as its seq, is left out. The
- * transcript is lent until the transaction ends. NULL on failure; then roll back. */
+ * transcript is lent until COMMIT or ROLLBACK begins. NULL on failure; then roll back. */
 struct transcript *journal_finish(struct journal *journal, struct error *error);
 
 /* Makes the transcripts' changes, in order, in the open transaction of a session that has no journal. Nothing of the

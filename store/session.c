@@ -1,6 +1,7 @@
 #include "store/session.h"
 
 #include "store/connector_file.h"
+#include "store/journal.h"
 
 static const struct {
     const char *begin, *undo, *end;
@@ -73,6 +74,8 @@ bool session_reshape(struct session *session, const char *name, struct error *er
 
     if (touched == NULL)
         return error_no_memory(error);
+    if (session->capture.journal != NULL)
+        journal_note_reshape(session->capture.journal, name);
     if (touched->reshaped_by == 0)
         touched->reshaped_by = session->write_number;
     return true;

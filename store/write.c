@@ -1,5 +1,6 @@
 #include "store/write.h"
 
+#include "store/journal.h"
 #include "store/transient.h"
 
 #include <stdlib.h>
@@ -9,6 +10,10 @@ static bool prepare_alone(const struct write *write, struct session *session, st
 {
     if (!write->without_foreign_keys && !write->vacuums)
         return true;
+    if (write->vacuums && session->capture.journal != NULL) {
+        error_set(error, ERROR_INVALID, "VACUUM cannot run in a cluster, since it renumbers rows");
+        return error_hint(error, "free pages are used again without it");
+    }
     if (!db_exec(session->db, error, "ROLLBACK; %s; BEGIN IMMEDIATE",
                  write->vacuums ? "VACUUM" : "PRAGMA foreign_keys = OFF"))
         return false;
@@ -28,7 +33,9 @@ static void run_write(struct write *write, struct session *session)
     session->write_number++;
     write->retry = false;
     write->start_ordinal = session->ordinal;
-    bool ok = prepare_alone(write, session, &error) && session_begin(session, SAVEPOINT_WRITE, &error);
+    bool ok = prepare_alone(write, session, &error) &&
+              (session->capture.journal == NULL || journal_note_group(session->capture.journal, &error)) &&
+              session_begin(session, SAVEPOINT_WRITE, &error);
     if (ok) {
         ok = write->run(write, session, &error) && session_check_deferred(session, &error);
         ok = session_end(session, SAVEPOINT_WRITE, ok, &error);
