@@ -46,6 +46,13 @@ void error_fill_context(struct error *error, const char *format, ...)
     memcpy(error->message, wider.message, sizeof error->message);
 }
 
+void error_fill_outcome(struct error *error, bool not_applied)
+{
+    error_fill_context(error, not_applied ? "the write was not applied" : "the write may have been applied");
+    error->code = ERROR_UNAVAILABLE;
+    error->not_applied = not_applied;
+}
+
 const char *error_code_name(enum error_code code)
 {
     static const char *const names[] = {"none",     "syntax",    "invalid", "limit",      "constraint",

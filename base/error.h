@@ -23,6 +23,7 @@ struct error {
     enum error_code code;
     uint32_t position;      /* the byte of the request's SQL that is at fault, from 1; 0 when there is none */
     bool too_large;         /* an ERROR_LIMIT on the size of what was sent */
+    bool not_applied;       /* an ERROR_UNAVAILABLE of a cluster that certainly changed nothing, so it may be sent again */
     uint16_t retry_after_s; /* for an ERROR_LIMIT on how often it was tried; else 0 */
     char message[400];
     char hint[200];
@@ -34,6 +35,7 @@ struct error {
 void error_fill(struct error *error, enum error_code code, const char *format, ...) PRINTF_LIKE(3);
 void error_fill_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_fill_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+void error_fill_outcome(struct error *error, bool not_applied);
 
 /* The value of the macros below. They are macros so that static analysis sees the `false`. */
 static inline bool error_failed(void)
@@ -48,6 +50,9 @@ static inline bool error_failed(void)
 #define error_no_memory(error) error_set(error, ERROR_UNAVAILABLE, "out of memory")
 #define error_too_large(error, ...) \
     (error_fill(error, ERROR_LIMIT, __VA_ARGS__), (error)->too_large = true, error_failed())
+/* Make *error the reason for an ERROR_UNAVAILABLE that says what became of a write. */
+#define error_not_applied(error) (error_fill_outcome(error, true), error_failed())
+#define error_in_doubt(error) (error_fill_outcome(error, false), error_failed())
 
 /* The public name: "syntax", "not_found" and so on. */
 const char *error_code_name(enum error_code code);

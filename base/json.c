@@ -84,7 +84,7 @@ void json_append_error(struct buffer *out, const struct error *error)
     json_append_string(out, text_of(error->hint));
     if (error->position > 0)
         buffer_printf(out, ",\"position\":%u", error->position);
-    buffer_append_byte(out, '}');
+    buffer_append_string(out, error->not_applied ? ",\"not_applied\":true}" : "}");
 }
 
 void json_append_member(struct buffer *out, const char *key, const char *value)

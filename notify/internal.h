@@ -23,6 +23,7 @@ struct notify {
     struct agenda for_commit, for_disk; /* subscriptions that wait for a seq */
     int64_t heartbeat_due_ns;
     int64_t sweep_due_ns;
+    bool stale;
 
     struct list lingering; /* channels without subscriptions, the oldest first */
     struct list expired;   /* those that the next flush frees */
@@ -89,6 +90,7 @@ struct subscription {
     bool awaiting : 1;       /* it owes word of each commit from `awaited_seq` to `last_awaited_seq` */
     bool holds_progress : 1; /* at wait.due, until the disk has that */
     bool waits_for_disk : 1;
+    bool told_stale : 1; /* by its last progress */
 
     uint64_t joined_seq; /* the latest commit when it resumed, or asked for its snapshot */
     uint64_t awaited_seq, last_awaited_seq;
@@ -140,6 +142,8 @@ void progress_beat(struct subscription *subscription);
 bool progress_allows(struct subscription *subscription, uint64_t seq);
 /* Between pushes: fills the piece if a progress is due. If one is still to come, the subscription is woken for it. */
 bool progress_next(struct subscription *subscription, struct piece *piece);
+/* Whether the client has yet to hear of a change of notify->stale. */
+bool progress_owes_news(const struct subscription *subscription);
 /* The client has been told that its copy is at this commit. */
 void progress_note(struct subscription *subscription, uint64_t seq);
 void progress_stop_waiting(struct subscription *subscription);

@@ -78,6 +78,15 @@ int64_t notify_due_ns(const struct notify *notify)
     return progress_is_due(notify) ? 0 : MIN(due_ns, collections_due_ns(&notify->collections));
 }
 
+void notify_set_stale(struct notify *notify, bool stale)
+{
+    if (notify->stale == stale)
+        return;
+    notify->stale = stale;
+    LIST_EACH(link, &notify->subscribers)
+        subscriber_each(CONTAINER_OF(link, struct subscriber, link), subscriber_wake);
+}
+
 void notify_tune(struct notify *notify, struct notify_tuning tuning)
 {
     notify->collections.tuning = tuning;

@@ -17,6 +17,7 @@ struct piece {
     enum piece_kind kind;
     uint64_t tag; /* of the collection */
     uint64_t seq;
+    bool stale; /* of a progress: see notify_set_stale */
 
     bool reset;                  /* the client first empties its copy, even if the last piece had `more` */
     const struct field *columns; /* with a reset, and in the first changes after a resume */
@@ -64,6 +65,10 @@ struct notify_tuning {
 };
 /* Holds for collections that are loaded afterwards. */
 void notify_tune(struct notify *notify, struct notify_tuning tuning);
+
+/* Says whether the store may lack commits that exist elsewhere. Each subscription gets a progress for a change: that
+ * it is stale at once, and that it is not when its copy has the commits so far. */
+void notify_set_stale(struct notify *notify, bool stale);
 
 /* Call at the end of each turn of the loop: the commits since the last call become one push for each collection. */
 void notify_flush(struct notify *notify);

@@ -1,5 +1,5 @@
-/* Tells a client how far its copy is current: after a resume, on request, and when it has heard nothing for a while.
- * Holds back what a durable subscription may not see yet. */
+/* Tells a client how far its copy is current: after a resume, on request, when it has heard nothing for a while, and
+ * when the node turns stale or fresh. Holds back what a durable subscription may not see yet. */
 #include "notify/internal.h"
 
 /* The first comes at any time after the last message, so a client hears something every two beats. */
@@ -54,6 +54,7 @@ static bool give(struct subscription *subscription, uint64_t seq, struct piece *
 {
     piece->kind = PIECE_PROGRESS;
     piece->seq = seq;
+    piece->stale = subscription->told_stale = subscription->subscriber->notify->stale;
     subscription->resuming = false;
     progress_note(subscription, seq);
     return true;
@@ -89,8 +90,19 @@ static bool pick(struct subscription *subscription, uint64_t *seq)
     return false;
 }
 
+bool progress_owes_news(const struct subscription *subscription)
+{
+    return subscription->told_stale != subscription->subscriber->notify->stale;
+}
+
 bool progress_next(struct subscription *subscription, struct piece *piece)
 {
+    if (progress_owes_news(subscription) && !subscription->resuming) {
+        if (!subscription->told_stale)
+            return give(subscription, subscription->seq, piece);
+        subscription->resuming = true; /* as after a resume, it hears once it has what it missed */
+        subscription->joined_seq = store_seq(subscription->subscriber->notify->store);
+    }
     if (subscription->queue != NULL && !subscription->holds_progress)
         return next_between_pushes(subscription, piece);
     /* A held progress keeps its seq, since the latest commit may never be on disk while rows stream in. */

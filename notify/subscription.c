@@ -221,7 +221,8 @@ bool subscription_next(struct subscription *subscription, struct piece *piece)
             return false;
         next_of_push(subscription, piece);
     }
-    if (subscription->sending || subscription->queue || subscription->awaiting || subscription->resuming || !follows)
+    if (subscription->sending || subscription->queue || subscription->awaiting || subscription->resuming || !follows ||
+        progress_owes_news(subscription))
         list_append(&subscription->subscriber->sendable, &subscription->subscriber_link);
     return true;
 }

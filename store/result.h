@@ -21,6 +21,7 @@ struct result {
     int64_t changes;
     uint64_t seq;
     bool read_clock;     /* the answer may change with time alone */
+    bool stale;          /* for the ports to set: it was read on a node that may lack acknowledged writes */
     struct buffer reply; /* of a write with an idempotency key, in place of all the above */
     struct trial trial;
 

@@ -169,7 +169,7 @@ bool log_writer_commit(struct log_writer *writer, struct transcript *transcript,
         return true;
     error->code = ERROR_UNAVAILABLE;
     error_fill_hint(error, in_doubt ? "look whether it is there before you send it again" : "send it again");
-    return error_context(error, in_doubt ? "the write may have been applied" : "the write was not applied");
+    return in_doubt ? error_in_doubt(error) : error_not_applied(error);
 }
 
 bool log_writer_beat(struct log_writer *writer, struct error *error)

@@ -90,6 +90,8 @@ void exchange_fail(struct exchange *exchange, const struct error *error)
     snprintf(retry, sizeof retry, "Retry-After: %u\r\n", error->retry_after_s);
     if (error->retry_after_s > 0)
         exchange_fail_with(exchange, HTTP_STATUS_TOO_MANY_REQUESTS, retry, error);
+    else if (error->not_applied)
+        exchange_fail_with(exchange, HTTP_STATUS_SERVICE_UNAVAILABLE, "Retry-After: 1\r\n", error);
     else if (error->code == ERROR_DENIED && exchange->connection->visit.port == PORT_HTTP &&
              exchange->connection->identity.role == ROLE_NONE)
         exchange_fail_with(exchange, HTTP_STATUS_UNAUTHORIZED, "WWW-Authenticate: Bearer realm=\"Weir\"\r\n", error);

@@ -109,7 +109,7 @@ void json_events_append(const struct json_events *events, enum json_event event,
         append_changes(events, piece, out);
         break;
     case JSON_EVENT_PROGRESS:
-        buffer_printf(out, "\"seq\":%" PRIu64, piece->seq);
+        buffer_printf(out, "\"seq\":%" PRIu64 "%s", piece->seq, piece->stale ? JSON_STALE : "");
         break;
     case JSON_EVENT_ERROR:
         buffer_append_string(out, "\"error\":");

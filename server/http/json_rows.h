@@ -6,6 +6,7 @@
 #include "server/http/request.h"
 #include "store/request.h"
 
+#define JSON_STALE ",\"stale\":true" /* a member that is left out unless it holds */
 #define JSON_PIECE_BYTES (128 * KIB) /* of a result's rows, or else one row */
 
 /* Reads `params`, `timeout` and `int64` from the URL into *given, and makes a query that borrows from it. */

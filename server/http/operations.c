@@ -9,10 +9,10 @@
 #define DESCRIBED "description:string? meta:object? "
 
 const struct named_shape named_shapes[] = {
-    {"Problem", "{code:string message:string hint:string position:integer}"},
+    {"Problem", "{code:string message:string hint:string position:integer not_applied:boolean}"},
     {"Error", "{error:Problem}"},
     {"Field", "{name:string type:string}"},
-    {"Rows", "{columns:[string] rows:[[any]] changes:integer seq:integer}"},
+    {"Rows", "{columns:[string] rows:[[any]] changes:integer seq:integer stale:boolean}"},
     {"Receipt", "{accepted:integer rejected:integer errors:[{line:integer message:string}] ignored:[string] "
                 "late:integer expired:integer seq:integer}"},
     {"StreamVersion", "{name:string version:string nickName:string " DESCRIBED

@@ -26,7 +26,8 @@ static void append_rows(struct buffer *out, const struct result *result, const s
     buffer_append_string(out, after_rows && piece->count > 0 ? "," : "");
     json_rows_append_piece(out, result, piece, quote_integers);
     if (!piece->more)
-        buffer_printf(out, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 "}\n", result->changes, result->seq);
+        buffer_printf(out, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 "%s}\n", result->changes, result->seq,
+                      result->stale ? JSON_STALE : "");
 }
 
 static void render_whole(const struct once *once, const void *outcome, struct buffer *reply)

@@ -63,8 +63,8 @@ bool socket_send_result(struct websocket *socket, uint64_t id, struct result *re
     }
     buffer_append_string(&message, ",\"rows\":[");
     json_rows_append_piece(&message, result, &piece, quote_integers);
-    buffer_printf(&message, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 ",\"more\":%s", result->changes, result->seq,
-                  piece.more ? "true" : "false");
+    buffer_printf(&message, "],\"changes\":%" PRId64 ",\"seq\":%" PRIu64 ",\"more\":%s%s", result->changes, result->seq,
+                  piece.more ? "true" : "false", result->stale ? JSON_STALE : "");
     end(socket, &message);
     return piece.more;
 }

@@ -30,6 +30,7 @@ bool client_send_result(struct peer *peer, uint64_t id, struct result *result, b
     body.more = piece.more;
     body.changes = (uint64_t)result->changes;
     body.seq = result->seq;
+    body.stale = result->stale;
     reply.body_case = WEIR__WIRE__REPLY__BODY_RESULT;
     reply.result = &body;
     peer_send(peer, id, &reply);
@@ -124,6 +125,7 @@ static void send_progress(struct peer *peer, const struct piece *piece)
     Weir__Wire__Progress body = WEIR__WIRE__PROGRESS__INIT;
 
     body.seq = piece->seq;
+    body.stale = piece->stale;
     reply.body_case = WEIR__WIRE__REPLY__BODY_PROGRESS;
     reply.progress = &body;
     peer_send(peer, piece->tag, &reply);

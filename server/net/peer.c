@@ -23,6 +23,7 @@ void peer_send_error(struct peer *peer, uint64_t id, const struct error *error)
     body.message = (char *)error->message;
     body.hint = (char *)error->hint;
     body.position = error->position;
+    body.not_applied = error->not_applied;
     reply.body_case = WEIR__WIRE__REPLY__BODY_ERROR;
     reply.error = &body;
     peer_send(peer, id, &reply);
