@@ -2,6 +2,7 @@
 #include "store/account_change.h"
 #include "store/file.h"
 #include "store/internal.h"
+#include "store/replica_place.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -56,7 +57,7 @@ static struct accounts *change_locked(const char *path, const struct account_cha
 
     if (db != NULL && db_exec(db, error, "BEGIN IMMEDIATE"))
         after = change ? account_change_apply(db, change, true, error) : accounts_load(db, error);
-    if (after != NULL && !db_exec(db, error, "COMMIT")) {
+    if (after != NULL && !((change == NULL || place_forget(db, error)) && db_exec(db, error, "COMMIT"))) {
         accounts_free(after);
         after = NULL;
     }

@@ -48,6 +48,11 @@ bool accounts_create_tables(struct db *db, struct error *error);
 /* Both leave out what has expired, and return NULL on failure. The second is for just after store_open. */
 struct accounts *accounts_load(struct db *db, struct error *error);
 struct accounts *accounts_of_store(struct store *store, struct error *error);
+/* In a cluster: gives `take` the accounts, to keep and free, each time that another node's commit or file has changed
+ * them, and before that is published. Loop thread. */
+typedef void accounts_fn(void *context, struct accounts *accounts);
+void accounts_follow(struct store *store, accounts_fn *take, void *context);
+bool accounts_use_table(const char *name);
 void accounts_free(struct accounts *accounts); /* Accepts NULL. */
 
 /* Each gives NULL when there is none. Names match in any letter case. */

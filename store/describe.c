@@ -138,10 +138,16 @@ static bool describe(struct db *db, const struct catalog *catalog, const struct 
 bool store_describe(struct store *store, const struct script *script, struct description *description,
                     struct error *error)
 {
-    bool ok = file_begin_read(store->describer, &description->result.seq, error) &&
+    pthread_mutex_lock(&store->replica.describer_mutex);
+    if (store->replica.disconnected)
+        error_fill(error, ERROR_UNAVAILABLE, "the data file is not open");
+    else if (store->describer == NULL)
+        store->describer = readers_take(store->readers, error);
+    bool ok = store->describer != NULL && file_begin_read(store->describer, &description->result.seq, error) &&
               describe(store->describer, store->catalog, script, description, error);
-
-    db_roll_back(store->describer);
+    if (store->describer != NULL)
+        db_roll_back(store->describer);
+    pthread_mutex_unlock(&store->replica.describer_mutex);
     return ok;
 }
 

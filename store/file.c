@@ -5,6 +5,7 @@
 #include "store/flow_file.h"
 #include "store/guard.h"
 #include "store/projects.h"
+#include "store/replica_place.h"
 #include "store/stream_versions.h"
 #include "store/transient.h"
 
@@ -165,6 +166,14 @@ static bool adopt(struct db *db, struct error *error)
            db_exec(db, error, "%s; COMMIT", dialect);
 }
 
+static bool remove_orphans(struct db *db, struct error *error)
+{
+    int64_t changes = sqlite3_total_changes64(db->sqlite);
+
+    return db_exec(db, error, "%s", orphans) &&
+           (changes == sqlite3_total_changes64(db->sqlite) || place_forget(db, error));
+}
+
 struct db *file_open_writer(const char *path, const struct clock *clock, struct error *error)
 {
     struct db *db = db_open(path, DB_WRITER, clock, error);
@@ -177,7 +186,7 @@ struct db *file_open_writer(const char *path, const struct clock *clock, struct 
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
     if (read_format(db, &format, error) && (has_log || check_length(db, error)) &&
         (format != 0 || check_whole(db, error)) && configure(db, error) &&
-        (format == 0 ? adopt(db, error) : add_missing_tables(db, error) && db_exec(db, error, "%s", orphans)) &&
+        (format == 0 ? adopt(db, error) : add_missing_tables(db, error) && remove_orphans(db, error)) &&
         file_follow_dialect(db, error)) {
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         return db;

@@ -269,14 +269,21 @@ size_t heap_vfs_bytes(struct heap_vfs *vfs)
     return bytes;
 }
 
+void heap_vfs_clear(struct heap_vfs *vfs)
+{
+    pthread_mutex_lock(&vfs->mutex);
+    heap_file_truncate(&vfs->database, 0);
+    heap_file_truncate(&vfs->log, 0);
+    heap_file_truncate(&vfs->index, 0);
+    pthread_mutex_unlock(&vfs->mutex);
+}
+
 void heap_vfs_free(struct heap_vfs *vfs)
 {
     if (vfs == NULL)
         return;
     sqlite3_vfs_unregister(&vfs->base);
-    heap_file_truncate(&vfs->database, 0);
-    heap_file_truncate(&vfs->log, 0);
-    heap_file_truncate(&vfs->index, 0);
+    heap_vfs_clear(vfs);
     pthread_mutex_destroy(&vfs->mutex);
     free(vfs);
 }

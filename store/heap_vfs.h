@@ -12,5 +12,6 @@ struct heap_vfs;
 struct heap_vfs *heap_vfs_new(void);
 const char *heap_vfs_name(const struct heap_vfs *vfs);
 size_t heap_vfs_bytes(struct heap_vfs *vfs);
-/* Every connection must be closed. Accepts NULL. */
-void heap_vfs_free(struct heap_vfs *vfs);
+/* For these two, every connection must be closed. */
+void heap_vfs_clear(struct heap_vfs *vfs);
+void heap_vfs_free(struct heap_vfs *vfs); /* Accepts NULL. */

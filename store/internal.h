@@ -7,6 +7,7 @@
 #include "store/ledger.h"
 #include "store/readers.h"
 #include "store/reads.h"
+#include "store/replica_state.h"
 #include "store/retention.h"
 #include "store/store.h"
 #include "store/writer.h"
@@ -53,6 +54,7 @@ struct store {
     bool announcing;  /* memory has a commit whose marks the listener is still to get */
     struct gate gate;
 
+    struct replica replica;
     struct ledger ledger;
     struct reads reads;
     int64_t memory_reads_resume_ns; /* long reads may take just a share of the loop */
@@ -70,5 +72,13 @@ void store_finish_append(struct store *store, struct job *job);
 void store_expire_writes(struct store *store);
 void store_schedule(struct store *store);
 void store_publish(struct store *store, const struct commit *commit);
+/* Publishes the store's group, and takes over the catalog. */
+void store_publish_group(struct store *store, struct catalog *catalog);
+/* Tells flows and connectors of a new catalog, or with `rewound` to go on from what is stored. */
+void store_tell_defined(struct store *store, bool rewound);
+/* Gives the writer a job on the store's group. Memory is the writer's until it is done. */
+void store_submit_exclusive(struct store *store, struct job job);
+/* Unless `error` is NULL they fail with it. */
+void store_finish_writes(struct list *writes, const struct error *error);
 /* Starts the recovery, unless it is under way. */
 void store_diverge(struct store *store, const struct error *reason);

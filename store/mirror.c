@@ -236,6 +236,16 @@ void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catal
     pthread_mutex_unlock(&mirror->mutex);
 }
 
+void mirror_load_states(struct mirror *mirror, struct db *disk)
+{
+    pthread_mutex_lock(&mirror->mutex);
+    for (size_t i = 0; i < mirror->entries.capacity; i++) {
+        if (mirror->entries.slots[i].item != NULL)
+            load_state(mirror, mirror->entries.slots[i].item, disk);
+    }
+    pthread_mutex_unlock(&mirror->mutex);
+}
+
 bool mirror_stream_state(struct mirror *mirror, const struct table *stream, struct stream_state *state)
 {
     pthread_mutex_lock(&mirror->mutex);

@@ -18,6 +18,8 @@ struct heap_vfs *mirror_heap(const struct mirror *mirror);
 /* Brings memory to a commit that `disk` has just made; `commit->rewound` loads everything anew. What cannot be held is
  * left to the disk, so this does not fail. */
 void mirror_update(struct mirror *mirror, struct db *disk, struct catalog *catalog, const struct commit *commit);
+/* Reads the state of every stream again. */
+void mirror_load_states(struct mirror *mirror, struct db *disk);
 
 /* False if the state is not known, and rows must go to disk first. */
 bool mirror_stream_state(struct mirror *mirror, const struct table *stream, struct stream_state *state);

@@ -28,11 +28,14 @@ void store_publish(struct store *store, const struct commit *commit)
 
 void store_diverge(struct store *store, const struct error *reason)
 {
+    replica_resign(store, reason);
     if (store->diverged)
         return;
-    log_warning("commit_failed", NULL, "reloading memory from the data file: %s", reason->message);
     store->diverged = store->degraded = true;
-    store->lost = *reason;
+    if (!store->options.clustered || store->seq > store->durable_seq) {
+        log_warning("commit_failed", NULL, "reloading memory from the data file: %s", reason->message);
+        store->lost = *reason;
+    }
     store_schedule(store);
 }
 
@@ -78,8 +81,16 @@ void store_finish_append(struct store *store, struct job *job)
     reads_advance(store);
 }
 
-/* Takes over the catalog. */
-static void publish_group(struct store *store, struct catalog *catalog)
+void store_tell_defined(struct store *store, bool rewound)
+{
+    store->rewinds += rewound;
+    if (store->flow_listener.defined != NULL)
+        store->flow_listener.defined(store->flow_listener.context, rewound);
+    if (store->connector_hooks.defined != NULL)
+        store->connector_hooks.defined(store->connector_hooks.context, rewound);
+}
+
+void store_publish_group(struct store *store, struct catalog *catalog)
 {
     const struct group *group = &store->group;
     const struct mark *mark = group->marks.items;
@@ -87,13 +98,10 @@ static void publish_group(struct store *store, struct catalog *catalog)
 
     catalog_release(store->catalog);
     store->catalog = catalog;
-    store->rewinds += group->commit.rewound;
     store->announcing = true;
     store_publish(store, &group->commit);
-    if (defined && store->flow_listener.defined != NULL)
-        store->flow_listener.defined(store->flow_listener.context, group->commit.rewound);
-    if (defined && store->connector_hooks.defined != NULL)
-        store->connector_hooks.defined(store->connector_hooks.context, group->commit.rewound);
+    if (defined)
+        store_tell_defined(store, group->commit.rewound);
     for (size_t i = 0; i < group->marks.count; i++)
         announce(store, &mark[i]);
     store->announcing = false;
@@ -108,7 +116,7 @@ static void publish_group(struct store *store, struct catalog *catalog)
     }
 }
 
-static void finish_writes(struct list *writes, const struct error *error)
+void store_finish_writes(struct list *writes, const struct error *error)
 {
     for (struct list *link; (link = list_shift(writes)) != NULL;) {
         if (error != NULL)
@@ -132,7 +140,7 @@ static void exclusive_job_done(struct task *task)
         store->durable_seq = store->group.commit.seq;
         store->diverged = false;
         store->degraded = recovery;
-        publish_group(store, job->catalog);
+        store_publish_group(store, job->catalog);
     }
     store->ordinal = store->group.ordinal;
     group_clear(&store->group);
@@ -141,7 +149,7 @@ static void exclusive_job_done(struct task *task)
         list_remove(link);
         list_prepend(write_of(link)->queue, link);
     }
-    finish_writes(&store->group.writes, NULL);
+    store_finish_writes(&store->group.writes, NULL);
     reads_advance(store);
     if (store->retention.due && !store->diverged)
         retention_check(store);
@@ -150,18 +158,24 @@ static void exclusive_job_done(struct task *task)
         return;
     }
     /* The next tick tries again. */
-    finish_writes(&store->ingests, &job->error);
-    finish_writes(&store->writes, &job->error);
+    store_finish_writes(&store->ingests, &job->error);
+    store_finish_writes(&store->writes, &job->error);
 }
 
-static void submit_exclusive(struct store *store, enum job_kind kind)
+void store_submit_exclusive(struct store *store, struct job job)
 {
     store->exclusive = true;
     store->unfinished++;
     store->group.commit.seq = store->seq;
     store->group.ordinal = store->ordinal;
-    store->job = (struct job){.task.done = exclusive_job_done, .kind = kind, .group = &store->group};
+    store->job = job;
+    store->job.group = &store->group;
     writer_submit(store->writer, &store->job);
+}
+
+static void submit_exclusive(struct store *store, enum job_kind kind)
+{
+    store_submit_exclusive(store, (struct job){.task.done = exclusive_job_done, .kind = kind});
 }
 
 static bool holds_origin(const struct list *writes, const void *origin)
@@ -192,7 +206,7 @@ static void pump(struct task *task)
     struct store *store = CONTAINER_OF(task, struct store, pump);
     struct list *group = &store->group.writes;
 
-    if (store->exclusive)
+    if (store->exclusive || replica_take_turn(store))
         return;
     if (store->diverged) {
         submit_exclusive(store, JOB_RECOVER);
@@ -232,7 +246,7 @@ void store_expire_writes(struct store *store)
             list_append(&expired, link);
         }
     }
-    finish_writes(&expired, NULL);
+    store_finish_writes(&expired, NULL);
 }
 
 void store_queue_write(struct store *store, struct write *write)
@@ -245,7 +259,8 @@ void store_queue_write(struct store *store, struct write *write)
 void store_queue_ingest(struct store *store, struct write *write)
 {
     write->queue = &store->ingests;
-    if (!store->exclusive && !store->diverged && list_empty(write->queue) && write->try_append(store, write))
+    if (!store->exclusive && !store->diverged && store_is_writer(store) && list_empty(write->queue) &&
+        write->try_append(store, write))
         return;
     list_append(write->queue, &write->link);
     store_schedule(store);

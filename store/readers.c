@@ -61,12 +61,19 @@ void readers_give_back(struct readers *readers, struct db *db)
         db_close(db);
 }
 
+void readers_close_idle(struct readers *readers)
+{
+    pthread_mutex_lock(&readers->mutex);
+    while (readers->idle_count > 0)
+        db_close(readers->idle[--readers->idle_count]);
+    pthread_mutex_unlock(&readers->mutex);
+}
+
 void readers_free(struct readers *readers)
 {
     if (readers == NULL)
         return;
-    while (readers->idle_count > 0)
-        db_close(readers->idle[--readers->idle_count]);
+    readers_close_idle(readers);
     pthread_mutex_destroy(&readers->mutex);
     free(readers);
 }

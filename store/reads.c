@@ -42,8 +42,9 @@ static void run(struct task *task)
 
     if (db == NULL || !file_begin_read(db, &seq, &error) || !read->run(read, db, read->catalog, &error))
         read->error = error;
-    /* After commits were taken back, the file's seq is lower, though it holds all that is left of them. */
-    read->seq = MAX(read->seq, seq);
+    /* After commits were taken back, the file's seq is lower, though it holds all that is left of them. In a cluster
+     * their numbers are used again. */
+    read->seq = read->store->options.clustered ? seq : MAX(read->seq, seq);
     if (db != NULL) {
         db_roll_back(db);
         readers_give_back(readers, db);
@@ -63,11 +64,15 @@ static void ran(struct task *task)
     store->seen_seq = MAX(store->seen_seq, read->seq);
     if (read->crowded_out && read->error.code != ERROR_NONE)
         error_set(&read->error, ERROR_LIMIT, "the read was cancelled, since over 2 GiB were written while it ran");
+    if (read->displaced && read->error.code != ERROR_NONE)
+        error_set(&read->error, ERROR_UNAVAILABLE, "the read was cancelled, since this node takes another's file");
     if (read->published && read->seq > store->seq && store->exclusive)
         list_append(&store->reads.unpublished, &read->link);
     else
         read->done(read);
     reads_advance(store);
+    if (store->replica.replacement.done != NULL)
+        store_schedule(store);
 }
 
 static int64_t log_growth(struct store *store)
@@ -110,11 +115,22 @@ static bool must_wait_for_log(struct store *store)
     return true;
 }
 
+static bool has_file(struct store *store)
+{
+    if (!store->options.clustered)
+        return true;
+    if (store->replica.replacement.done != NULL || pthread_mutex_trylock(&store->replica.describer_mutex) != 0)
+        return false;
+    bool connected = !store->replica.disconnected;
+    pthread_mutex_unlock(&store->replica.describer_mutex);
+    return connected;
+}
+
 static void start_due(struct store *store, struct list *waiting)
 {
     struct reads *reads = &store->reads;
 
-    while (!list_empty(waiting) && reads->running_count < MAX_RUNNING_READS) {
+    while (!list_empty(waiting) && reads->running_count < MAX_RUNNING_READS && has_file(store)) {
         struct read *read = read_of(waiting->next);
         if ((read->background && reads->background_count == MAX_BACKGROUND_READS) ||
             (read->seq > store->durable_seq && !store->diverged) || must_wait_for_log(store))
@@ -140,6 +156,15 @@ void reads_advance(struct store *store)
     start_due(store, &store->reads.waiting_background);
 }
 
+void reads_rewind(struct store *store, uint64_t seq)
+{
+    LIST_EACH(link, &store->reads.waiting)
+        read_of(link)->seq = MIN(read_of(link)->seq, seq);
+    LIST_EACH(link, &store->reads.waiting_background)
+        read_of(link)->seq = MIN(read_of(link)->seq, seq);
+    store->seen_seq = MIN(store->seen_seq, seq);
+}
+
 void reads_start(struct store *store, struct read *read)
 {
     read->store = store;
@@ -157,6 +182,8 @@ void reads_cancel(struct read *read)
 void reads_tick(struct store *store)
 {
     bool crowded = log_growth(store) >= MAX_LOG_BYTES;
+    const struct replacement *replacement = &store->replica.replacement;
+    bool displaces = replacement->done != NULL && clock_steady_ns() - replacement->asked_ns >= YOUNG_READ_NS;
 
     LIST_EACH(link, &store->reads.waiting)
         reads_cancel(read_of(link));
@@ -164,7 +191,8 @@ void reads_tick(struct store *store)
         reads_cancel(read_of(link));
     LIST_EACH(link, &store->reads.running) {
         read_of(link)->crowded_out = read_of(link)->crowded_out || crowded;
-        if (crowded)
+        read_of(link)->displaced = displaces;
+        if (crowded || displaces)
             atomic_store(&read_of(link)->deadline->cancellation, CANCEL_NOW);
     }
     reads_advance(store);

@@ -25,7 +25,7 @@ struct read {
     struct store *store;
     struct task task;
     struct list link;
-    bool running, crowded_out;
+    bool running, crowded_out, displaced;
     int64_t started_ns;
     struct catalog *catalog;
 };
@@ -49,5 +49,7 @@ void reads_skip(struct store *store, struct read *read);
 void reads_cancel(struct read *read);
 /* Starts and finishes those that have waited for a seq. */
 void reads_advance(struct store *store);
-/* Ends those that have waited too long, or that hold the log past its bound. */
+/* The store's seq is about to go back to this one. */
+void reads_rewind(struct store *store, uint64_t seq);
+/* Ends those that have waited too long, hold the log past its bound, or keep the file from being replaced. */
 void reads_tick(struct store *store);

@@ -29,6 +29,9 @@ enum file_standing {
 enum store_mode { STORE_ALONE, STORE_FOLLOWING, STORE_LEADING };
 
 enum store_mode store_mode(const struct store *store);
+/* Whether flows, connectors and retention are this store's to run: it is alone, or leads and has made ready. Flows and
+ * connectors are told `rewound` whenever this changes. */
+bool store_is_writer(const struct store *store);
 /* Gives the place of the latest commit on disk, which is zeroed but for its seq unless the file is a member. */
 enum file_standing replica_standing(const struct store *store, struct log_place *place);
 
@@ -51,7 +54,8 @@ struct replica_log {
     bool (*append)(void *context, struct transcript *transcript, uint64_t seq, struct log_place *place,
                    struct error *error);
     /* On the loop, once for each replica_lead. The store follows again: it has failed every unacknowledged write, taken
-     * back what only memory had, and will not call `append` any more. */
+     * back what only memory had, and will not call `append` any more. Its seq is then the file's, and may have gone
+     * back. */
     void (*resigned)(void *context, const struct error *reason);
     void *context;
 };

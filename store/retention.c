@@ -120,7 +120,7 @@ static void slice_done(struct write *write)
 
     if (retention->waits) {
         *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_FOR_FLOWS_NS;
-    } else if (write->error.code != ERROR_NONE) {
+    } else if (write->error.code != ERROR_NONE && store_is_writer(store)) {
         log_warning("retention_failed", retention->stream->name, "cannot delete old rows: %s", write->error.message);
         *pause_of(retention, retention->stream) = clock_steady_ns() + PAUSE_AFTER_FAILURE_NS;
     }
@@ -149,7 +149,7 @@ void retention_check(struct store *store)
     struct stream_state state;
 
     retention->due = store->exclusive; /* memory's states are the writer's until the group is back */
-    if (retention->due || retention->stream != NULL || store->draining)
+    if (retention->due || retention->stream != NULL || store->draining || !store_is_writer(store))
         return;
     retention->transient_share_bytes = transient_share_bytes(store);
     for (size_t i = 0; i < catalog->count; i++) {

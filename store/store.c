@@ -15,8 +15,7 @@ static bool open_parts(struct store *store, struct error *error)
         (store->mirror = mirror_new(options->memory_bytes, options->clock, error)) == NULL ||
         (store->census = census_new(options->workers, &store->inspector, error)) == NULL)
         return false;
-    store->writer = writer_open(options->path, options->clock, store->mirror, store->census, options->workers,
-                                &store->catalog, &store->seq, error);
+    store->writer = writer_open(options, store->mirror, store->census, &store->catalog, &store->seq, error);
     store->durable_seq = store->seq;
     return store->writer != NULL && ((store->evaluator = evaluator_new(true)) != NULL || error_no_memory(error)) &&
            (store->readers = readers_new(options->path, options->clock, store->mirror, store->census, error)) != NULL &&
@@ -39,6 +38,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     reads_init(&store->reads);
     store_order_init(store);
     gate_init(store);
+    replica_init(store);
     if (open_parts(store, error))
         return store;
     error_context(error, "cannot serve %s", options->path);
@@ -155,6 +155,7 @@ void store_close(struct store *store)
     catalog_release(store->catalog);
     if (store->lock_fd >= 0)
         close(store->lock_fd);
+    pthread_mutex_destroy(&store->replica.describer_mutex);
     free((char *)store->options.path);
     free(store);
 }

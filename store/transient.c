@@ -27,13 +27,6 @@ static bool configure(struct db *heap, struct db *writer, struct error *error)
 
 bool transient_restore(struct db *writer, const struct heap_vfs *heap, struct error *error)
 {
-    static const char emptied[] =
-        "REPLACE INTO main.weir_stream_cuts SELECT name, max(coalesce(watermark, newest), coalesce(newest, watermark),"
-        " coalesce(dropped_until, '')) FROM main.weir_stream_states JOIN main.weir_stream_definitions USING (name)"
-        " LEFT JOIN main.weir_stream_cuts USING (name)"
-        " WHERE rows > 0 AND coalesce(watermark, newest) IS NOT NULL AND options ->> 'persist' = 'false';"
-        "UPDATE main.weir_stream_states SET rows = 0, bytes = 0 WHERE rows > 0 AND name IN"
-        " (SELECT name FROM main.weir_stream_definitions WHERE options ->> 'persist' = 'false')";
     char *uri = sqlite3_mprintf("file:" HEAP_DATABASE_NAME "?vfs=%s", heap_vfs_name(heap));
     struct db *db = uri ? db_open(uri, DB_WRITER, writer->clock, error) : NULL;
     sqlite3_stmt *saved =
@@ -45,7 +38,20 @@ bool transient_restore(struct db *writer, const struct heap_vfs *heap, struct er
     sqlite3_finalize(saved);
     db_close(db);
     sqlite3_free(uri);
-    return ok && db_exec(writer, error, "%s", emptied);
+    return ok;
+}
+
+bool transient_note_emptied(struct db *writer, struct error *error)
+{
+    static const char emptied[] =
+        "REPLACE INTO main.weir_stream_cuts SELECT name, max(coalesce(watermark, newest), coalesce(newest, watermark),"
+        " coalesce(dropped_until, '')) FROM main.weir_stream_states JOIN main.weir_stream_definitions USING (name)"
+        " LEFT JOIN main.weir_stream_cuts USING (name)"
+        " WHERE rows > 0 AND coalesce(watermark, newest) IS NOT NULL AND options ->> 'persist' = 'false';"
+        "UPDATE main.weir_stream_states SET rows = 0, bytes = 0 WHERE rows > 0 AND name IN"
+        " (SELECT name FROM main.weir_stream_definitions WHERE options ->> 'persist' = 'false')";
+
+    return db_exec(writer, error, "%s", emptied);
 }
 
 bool transient_attach(struct db *db, const struct heap_vfs *heap, struct error *error)

@@ -11,6 +11,8 @@
 
 /* Makes the empty tables that the file defines. Once, before anything attaches. */
 bool transient_restore(struct db *writer, const struct heap_vfs *heap, struct error *error);
+/* Makes their stored counts say that the rows are gone. */
+bool transient_note_emptied(struct db *writer, struct error *error);
 bool transient_attach(struct db *db, const struct heap_vfs *heap, struct error *error);
 
 /* These two are for the writer, just before it commits. The first is needed after a change of the schema. */

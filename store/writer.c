@@ -1,44 +1,11 @@
-#include "store/writer.h"
-
-#include "base/bounds.h"
-#include "store/appender.h"
 #include "store/file.h"
-#include "store/system_tables.h"
-#include "store/transient.h"
+#include "store/internal.h"
+#include "store/journal.h"
+#include "store/writer_state.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-/* A commit takes what is queued, but no more than this, so that acknowledgements keep coming. */
-#define MAX_COMMIT_BYTES (6 * MIB)
 #define OVERTAKEN_MESSAGE "another program has written the data file"
-#define CHECKPOINT_BYTES (32 * MIB)
-#define TRANSIENT_CHECKPOINT_BYTES MIB
-#define KEPT_LOG_BYTES (64 * MIB)
-
-struct writer {
-    struct session session;
-    struct db *before;
-    struct appender appender;
-    struct mirror *mirror;
-    struct workers *workers;
-    struct log {
-        const char *schema;
-        int64_t page_bytes, checkpoint_bytes;
-        _Atomic int64_t bytes;
-        bool grew; /* since the last checkpoint */
-    } logs[2];
-    int64_t data_version;  /* changes when another connection commits; 0 when it is not known */
-    atomic_bool overtaken; /* one has */
-    struct error divergence;
-
-    pthread_t thread;
-    bool started;
-    pthread_mutex_t mutex; /* guards the rest */
-    pthread_cond_t job_arrived;
-    struct list jobs;
-    bool stopping;
-};
 
 static struct job *job_of(struct list *link)
 {
@@ -59,18 +26,7 @@ void job_clear_appends(struct job *job)
     job->append_count = 0;
 }
 
-static int note_log_size(void *context, sqlite3 *sqlite, const char *schema, int pages)
-{
-    struct log *log = &((struct writer *)context)->logs[strcmp(schema, "main") != 0];
-
-    (void)sqlite;
-    log->bytes = pages * log->page_bytes;
-    log->grew = true;
-    return SQLITE_OK;
-}
-
-/* Takes the write lock unless it is held. */
-static bool begin(struct writer *writer, struct error *error)
+bool writer_begin(struct writer *writer, struct error *error)
 {
     struct db *db = writer->session.db;
     int64_t version = 0;
@@ -92,21 +48,23 @@ static bool begin(struct writer *writer, struct error *error)
     return true;
 }
 
-/* Fails while memory and the file differ. */
-static bool begin_in_step(struct writer *writer, struct error *error)
+bool writer_begin_in_step(struct writer *writer, struct error *error)
 {
-    if (writer->divergence.code == ERROR_NONE && !begin(writer, error))
+    if (writer->divergence.code == ERROR_NONE && !writer_begin(writer, error))
         return false;
     *error = writer->divergence;
     return error->code == ERROR_NONE;
 }
 
-static bool commit(struct writer *writer, uint64_t seq, struct error *error)
+bool writer_check_open(const struct writer *writer, struct error *error)
 {
     if (session_lost(&writer->session))
         return error_set(error, ERROR_UNAVAILABLE, "the transaction was rolled back");
-    if (writer->session.db->doomed)
-        return error_no_memory(error);
+    return !writer->session.db->doomed || error_no_memory(error);
+}
+
+bool writer_commit(struct writer *writer, uint64_t seq, struct error *error)
+{
     if (!file_write_seq(writer->session.db, seq, error))
         return false;
     bool ok = db_exec_cached(writer->session.db, "COMMIT", error);
@@ -115,11 +73,17 @@ static bool commit(struct writer *writer, uint64_t seq, struct error *error)
     return ok;
 }
 
+static bool commit(struct writer *writer, uint64_t seq, struct error *error)
+{
+    return writer_check_open(writer, error) &&
+           (writer->options->clustered ? replica_commit : writer_commit)(writer, seq, error);
+}
+
 static void finish(struct writer *writer, struct job *job, const struct error *error)
 {
     job->error = *error;
     job->diverged = writer->divergence.code != ERROR_NONE && error->code != ERROR_NONE;
-    workers_post(writer->workers, &job->task);
+    workers_post(writer->options->workers, &job->task);
 }
 
 /* The next job if it is an append, without waiting. */
@@ -141,7 +105,8 @@ static bool append(struct writer *writer, struct job *job, const struct append *
     for (size_t i = 0; i < job->append_count; i++) {
         const struct append *part = &job->appends[i];
         *bytes += batch_bytes(part->rows);
-        if (!appender_write(&writer->appender, db, part->table, part->rows, error))
+        if (writer->journal ? !journal_append(writer->journal, &writer->appender, part->table, part->rows, error)
+                            : !appender_write(&writer->appender, db, part->table, part->rows, error))
             return false;
         if (part->table->kind != TABLE_STREAM)
             continue;
@@ -165,7 +130,7 @@ static void run_appends(struct writer *writer, struct job *job)
     struct list taken;
     size_t bytes = 0;
     uint64_t seq = 0;
-    bool ok = begin_in_step(writer, &error);
+    bool ok = writer_begin_in_step(writer, &error);
 
     list_init(&taken);
     do {
@@ -177,7 +142,10 @@ static void run_appends(struct writer *writer, struct job *job)
          commit(writer, seq, &error);
     if (!ok) {
         db_roll_back(writer->session.db);
-        writer->divergence = error;
+        if (!writer->options->clustered || writer->divergence.code == ERROR_NONE)
+            writer->divergence = error;
+        if (writer->options->clustered)
+            replica_tell_unapplied(&error);
     }
     while ((job = job_of(list_shift(&taken))) != NULL)
         finish(writer, job, &error);
@@ -190,7 +158,7 @@ static void run_group(struct writer *writer, struct job *job)
     struct catalog *committed = catalog_retain(session->catalog);
     uint64_t first_seq = group->commit.seq;
     struct error error;
-    bool ok = begin_in_step(writer, &error) && group_run(group, session, writer->before, &error);
+    bool ok = writer_begin_in_step(writer, &error) && group_run(group, session, writer->before, &error);
 
     if (ok && group->commit.seq > first_seq && commit(writer, group->commit.seq, &error)) {
         mirror_update(writer->mirror, session->db, session->catalog, &group->commit);
@@ -206,6 +174,8 @@ static void run_group(struct writer *writer, struct job *job)
     LIST_EACH(link, &group->writes) {
         if (write_of(link)->error.code == ERROR_UNAVAILABLE)
             writer->data_version = 0;
+        if (writer->options->clustered)
+            replica_tell_unapplied(&write_of(link)->error);
     }
     if (write_of(group->writes.next)->alone &&
         !db_exec(session->db, &writer->divergence,
@@ -214,46 +184,28 @@ static void run_group(struct writer *writer, struct job *job)
     finish(writer, job, &error);
 }
 
-/* Makes the session's catalog and memory what the file holds. */
-static bool load(struct writer *writer, struct commit *loaded, struct error *error)
-{
-    struct session *session = &writer->session;
-    uint64_t stored_seq = 0;
-
-    db_roll_back(writer->session.db);
-    appender_clear(&writer->appender);
-    bool ok = db_exec(session->db, error, "PRAGMA foreign_keys = ON") &&
-              file_begin_read(session->db, &stored_seq, error) &&
-              db_query_integer(session->db, &writer->data_version, error, "PRAGMA data_version") &&
-              session_refresh(session, error);
-    capture_stop(&session->capture);
-    db_roll_back(writer->session.db);
-    for (size_t i = 0; ok && i < session->catalog->count; i++) {
-        const struct table *table = session->catalog->tables[i];
-        ok = table->kind != TABLE_STREAM || stream_state_reconcile(session->db, table, error);
-    }
-    if (!ok || !transient_mark(session->db, stored_seq, error))
-        return false;
-    *loaded = (struct commit){.seq = MAX(loaded->seq, stored_seq), .schema_changed = true, .rewound = true};
-    mirror_update(writer->mirror, session->db, session->catalog, loaded);
-    writer->divergence.code = ERROR_NONE;
-    atomic_store(&writer->overtaken, false);
-    return true;
-}
-
 static void run_recovery(struct writer *writer, struct job *job)
 {
     struct error error = {0};
 
-    if (load(writer, &job->group->commit, &error))
+    if (writer_load(writer, &job->group->commit, &error))
         job->catalog = catalog_retain(writer->session.catalog);
+    finish(writer, job, &error);
+}
+
+static void run_step(struct writer *writer, struct job *job)
+{
+    struct error error = {0};
+
+    if (job->step(writer, job->store, &error))
+        error.code = ERROR_NONE;
     finish(writer, job, &error);
 }
 
 /* Of each log that is due, or of all. */
 static void checkpoint(struct writer *writer, bool all)
 {
-    for (size_t i = 0; i < COUNT_OF(writer->logs); i++) {
+    for (size_t i = 0; writer->session.db != NULL && i < COUNT_OF(writer->logs); i++) {
         struct log *log = &writer->logs[i];
         int pages = 0;
         int moved = 0;
@@ -274,7 +226,8 @@ static void rest(struct writer *writer)
     struct error ignored;
 
     checkpoint(writer, false);
-    begin(writer, &ignored);
+    if (writer->session.db != NULL)
+        writer_begin(writer, &ignored);
 }
 
 static struct job *wait_for_job(struct writer *writer)
@@ -287,7 +240,7 @@ static struct job *wait_for_job(struct writer *writer)
     return job;
 }
 
-static void *work(void *context)
+void *writer_work(void *context)
 {
     struct writer *writer = context;
 
@@ -298,6 +251,8 @@ static void *work(void *context)
             run_group(writer, job);
         } else if (job->kind == JOB_RECOVER) {
             run_recovery(writer, job);
+        } else if (job->kind == JOB_REPLICA) {
+            run_step(writer, job);
         } else {
             checkpoint(writer, true);
             finish(writer, job, &(struct error){0});
@@ -322,82 +277,4 @@ void writer_submit(struct writer *writer, struct job *job)
     list_append(&writer->jobs, &job->task.link);
     pthread_cond_signal(&writer->job_arrived);
     pthread_mutex_unlock(&writer->mutex);
-}
-
-static bool connect_writer(struct writer *writer, const char *path, const struct clock *clock, struct census *census,
-                           struct error *error)
-{
-    struct db *db = file_open_writer(path, clock, error);
-    const struct heap_vfs *heap = mirror_heap(writer->mirror);
-
-    if (db == NULL || !session_init(&writer->session, db, error))
-        return false;
-    sqlite3_wal_hook(db->sqlite, note_log_size, writer); /* in place of SQLite's own checkpoints */
-    return transient_restore(db, heap, error) && transient_attach(db, heap, error) &&
-           db_exec(db, error, "PRAGMA main.journal_size_limit = %lld", (long long)KEPT_LOG_BYTES) &&
-           db_query_integer(db, &writer->logs[0].page_bytes, error, "PRAGMA main.page_size") &&
-           db_query_integer(db, &writer->logs[1].page_bytes, error, "PRAGMA " TRANSIENT_SCHEMA ".page_size") &&
-           system_tables_add(db, writer->mirror, census, error) &&
-           (writer->before = db_open(path, DB_READER, clock, error)) != NULL &&
-           transient_attach(writer->before, heap, error);
-}
-
-/* Loading leaves to the disk what it cannot read, but a file that is known to be damaged is not served at all. */
-static bool check_undamaged(const struct writer *writer, struct error *error)
-{
-    if (!writer->session.db->damaged)
-        return true;
-    error_set(error, ERROR_UNAVAILABLE, "the file is damaged");
-    return error_hint(error, DAMAGE_HINT);
-}
-
-struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct census *census,
-                           struct workers *workers, struct catalog **catalog, uint64_t *seq, struct error *error)
-{
-    struct writer *writer = calloc(1, sizeof *writer);
-    struct commit loaded = {0};
-
-    if (writer == NULL) {
-        error_no_memory(error);
-        return NULL;
-    }
-    writer->logs[0] = (struct log){"main", .checkpoint_bytes = CHECKPOINT_BYTES};
-    writer->logs[1] = (struct log){TRANSIENT_SCHEMA, .checkpoint_bytes = TRANSIENT_CHECKPOINT_BYTES};
-    writer->mirror = mirror;
-    writer->workers = workers;
-    list_init(&writer->jobs);
-    pthread_mutex_init(&writer->mutex, NULL);
-    pthread_cond_init(&writer->job_arrived, NULL);
-    if (connect_writer(writer, path, clock, census, error) && load(writer, &loaded, error) &&
-        check_undamaged(writer, error) && begin(writer, error)) {
-        *seq = loaded.seq;
-        *catalog = catalog_retain(writer->session.catalog);
-        writer->started = pthread_create(&writer->thread, NULL, work, writer) == 0;
-        if (writer->started)
-            return writer;
-        error_set(error, ERROR_UNAVAILABLE, "cannot start the writer's thread");
-    }
-    writer_close(writer);
-    return NULL;
-}
-
-void writer_close(struct writer *writer)
-{
-    if (writer == NULL)
-        return;
-    pthread_mutex_lock(&writer->mutex);
-    writer->stopping = true;
-    pthread_cond_signal(&writer->job_arrived);
-    pthread_mutex_unlock(&writer->mutex);
-    if (writer->started)
-        pthread_join(writer->thread, NULL);
-    appender_clear(&writer->appender);
-    catalog_release(writer->session.catalog);
-    db_close(writer->before);
-    if (writer->session.db != NULL)
-        db_roll_back(writer->session.db);
-    db_close(writer->session.db);
-    pthread_cond_destroy(&writer->job_arrived);
-    pthread_mutex_destroy(&writer->mutex);
-    free(writer);
 }

@@ -8,12 +8,17 @@
 #include "store/write.h"
 
 struct census;
+struct store_options;
+struct writer;
+
+typedef bool writer_step_fn(struct writer *writer, struct store *store, struct error *error);
 
 enum job_kind {
     JOB_APPEND,     /* streamed rows that memory has already; neighbours share a transaction */
     JOB_GROUP,      /* writes that go to disk first; the writer then applies them to memory */
     JOB_CHECKPOINT, /* moves the log into the file, as far as readers let it */
     JOB_RECOVER,    /* makes memory what the disk holds */
+    JOB_REPLICA,    /* one of the steps in replica_state.h */
 };
 
 /* Lives inside its owner, which keeps it until task.done is called. */
@@ -35,6 +40,9 @@ struct job {
 
     struct group *group; /* JOB_GROUP; JOB_RECOVER uses its commit */
 
+    writer_step_fn *step; /* JOB_REPLICA */
+    struct store *store;
+
     struct error error;
     /* Memory and the file differ. The writer refuses every job with this until a JOB_RECOVER succeeds. */
     bool diverged;
@@ -44,11 +52,9 @@ struct job {
 /* Frees the appends and the marks. */
 void job_clear_appends(struct job *job);
 
-struct writer;
-
-/* Opens the file, loads `mirror` from it, and gives its catalog and seq. Borrows the first four. NULL on failure. */
-struct writer *writer_open(const char *path, const struct clock *clock, struct mirror *mirror, struct census *census,
-                           struct workers *workers, struct catalog **catalog, uint64_t *seq, struct error *error);
+/* Opens the file, loads `mirror` from it, and gives its catalog and seq. Borrows the first three. NULL on failure. */
+struct writer *writer_open(const struct store_options *options, struct mirror *mirror, struct census *census,
+                           struct catalog **catalog, uint64_t *seq, struct error *error);
 /* Whether another program got a write in between two commits, so that a JOB_RECOVER is needed. Fills *error if so. */
 bool writer_is_overtaken(struct writer *writer, struct error *error);
 /* How much of the log is in use. 0 once all of it is in the file too. */

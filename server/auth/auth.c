@@ -228,6 +228,12 @@ bool auth_change_start(struct auth *auth, struct auth_change *change, struct err
     return account_change_start(auth->hub->store, &change->change, changed, change, error);
 }
 
+static void follow_cluster(void *context, struct accounts *accounts)
+{
+    adopt(context, accounts);
+    review(context);
+}
+
 struct auth *auth_new(struct hub *hub, struct error *error)
 {
     struct auth *auth = calloc(1, sizeof *auth);
@@ -238,8 +244,10 @@ struct auth *auth_new(struct hub *hub, struct error *error)
     }
     auth->hub = hub;
     if (secret_init(error) && adopt(auth, accounts_of_store(hub->store, error)) &&
-        (auth->passwords = passwords_new(auth, store_options(hub->store)->workers, error)) != NULL)
+        (auth->passwords = passwords_new(auth, store_options(hub->store)->workers, error)) != NULL) {
+        accounts_follow(hub->store, follow_cluster, auth);
         return auth;
+    }
     auth_free(auth);
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include "server/connect/listing.h"
 #include "server/connect/statements.h"
 #include "store/flows.h"
+#include "store/replica.h"
 
 #include <stdlib.h>
 
@@ -157,7 +158,8 @@ static void go_on(struct manager *manager, struct managed *managed)
     }
     if (wanted->generation != managed->definition->generation)
         adopt(managed, wanted);
-    if (role != NULL && !wanted->paused && !manager->stopping && managed->restart_at_ns <= clock_steady_ns())
+    if (role != NULL && !wanted->paused && !manager->stopping && store_is_writer(manager->site.hub->store) &&
+        managed->restart_at_ns <= clock_steady_ns())
         start(manager, managed, role);
 }
 

@@ -54,7 +54,7 @@ static void count_rows_behind(struct runner *runner)
 /* In seconds, and 0 only if nothing is left to do. */
 static double lag_of(const struct runner *runner)
 {
-    if (runner->behind_since_ns == 0 ||
+    if (runner->behind_since_ns == 0 || runner->runtime->stands_by ||
         (runner_is_stopped(runner) && runner->rows_behind == 0 && runner->facts.phase == PHASE_LIVE))
         return 0;
     int64_t ms = (clock_steady_ns() - runner->behind_since_ns) / NS_PER_MS + 1;

@@ -112,7 +112,8 @@ static void take_facts(struct runner *runner)
 static void committed(struct flow_commit *commit)
 {
     struct runner *runner = commit->context;
-    bool current = runner->flow != NULL && runner->flow->generation == commit->generation;
+    bool current =
+        runner->flow != NULL && !runner->runtime->stands_by && runner->flow->generation == commit->generation;
     bool saved = commit->error.code == ERROR_NONE && !commit->stale;
 
     runner->commit = NULL;
@@ -256,6 +257,8 @@ static bool may_start(const struct runner *runner)
 {
     const struct flow_runtime *runtime = runner->runtime;
 
+    if (runtime->stands_by)
+        return false;
     if (runtime->stop_ns != 0 && (clock_steady_ns() >= runtime->stop_ns || runner->facts.phase != PHASE_LIVE))
         return false;
     /* The second test is for a clock that was set back. */

@@ -10,6 +10,7 @@
 #include "server/flow/run/engine.h"
 #include "server/flow/run/graph.h"
 #include "server/flow/run/runtime.h"
+#include "store/replica.h"
 #include "store/request.h"
 
 #define MAX_RUNNING_FLOWS 8
@@ -84,6 +85,7 @@ struct flow_runtime {
     uint32_t *depths;
     bool *reached;    /* scratch */
     bool out_of_step; /* memory ran out for the store's catalog, so nothing runs until a tick mends that */
+    bool stands_by;   /* another node of the cluster runs the flows */
 
     struct list all;   /* with the runners of dropped flows that have something in flight */
     struct list ready; /* that may have something to do, in turn */
@@ -107,7 +109,7 @@ static inline size_t runtime_flow_count(const struct flow_runtime *runtime)
 
 static inline bool runner_is_stopped(const struct runner *runner)
 {
-    return runner->flow == NULL || runner->flow->paused || runner->failed;
+    return runner->flow == NULL || runner->flow->paused || runner->failed || runner->runtime->stands_by;
 }
 
 /* runtime.c: gives the runner a turn soon. */

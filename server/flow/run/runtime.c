@@ -67,7 +67,8 @@ static void adopt(struct runner *runner, const struct flow_definition *flow, con
 {
     const struct flow_runtime *runtime = runner->runtime;
 
-    if (runner->flow == flow ? find_runner(runtime, flow) != runner : runner->flow->generation != flow->generation) {
+    if (runtime->stands_by ||
+        (runner->flow == flow ? find_runner(runtime, flow) != runner : runner->flow->generation != flow->generation)) {
         runner->failed = flow->last_error != NULL && flow->last_error[0] != '\0';
         snprintf(runner->error, sizeof runner->error, "%s", runner->failed ? flow->last_error : "");
         runner->failure_unsaved = runner->known = runner->has_committed = false;
@@ -127,6 +128,7 @@ static void follow_catalog(void *context, bool rewound)
     struct flow_runtime next = {.catalog = catalog_retain(store_catalog(runtime->store))};
     bool resets = rewound || runtime->out_of_step;
 
+    runtime->stands_by = runtime->stands_by || !store_is_writer(runtime->store);
     if ((runtime->out_of_step = !prepare(runtime, &next))) {
         forget_catalog(&next);
         LIST_EACH(link, &runtime->all)
@@ -142,6 +144,7 @@ static void follow_catalog(void *context, bool rewound)
         }
     }
     forget_catalog(runtime);
+    runtime->stands_by = !store_is_writer(runtime->store);
     runtime->catalog = next.catalog;
     runtime->runners = next.runners;
     runtime->depths = next.depths;
@@ -194,7 +197,7 @@ void flow_runtime_tick(struct flow_runtime *runtime)
 {
     if (runtime->out_of_step)
         follow_catalog(runtime, true);
-    for (size_t i = 0; i < runtime_flow_count(runtime); i++) {
+    for (size_t i = 0; !runtime->stands_by && i < runtime_flow_count(runtime); i++) {
         struct runner *runner = runtime->runners[i];
         if (runner_is_stopped(runner) ? !runner->known || runner->failure_unsaved
                                       : runner->behind_since_ns != 0 || runner->untaken)
