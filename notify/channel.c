@@ -196,6 +196,19 @@ void channel_void(struct collection *collection)
     push_log_clear(&channel->notify->logs, &channel->log);
 }
 
+void channel_rewind(struct collection *collection, uint64_t from, uint64_t to)
+{
+    LIST_EACH(link, &channel_of(collection)->joining) {
+        struct subscription *subscription = subscription_of(link);
+        subscription->seq = MIN(subscription->seq, to);
+        subscription->joined_seq = MIN(subscription->joined_seq, to);
+        if (subscription->awaited_seq <= from)
+            subscription->awaited_seq = MIN(subscription->awaited_seq, to);
+        if (subscription->last_awaited_seq <= from)
+            subscription->last_awaited_seq = MIN(subscription->last_awaited_seq, to);
+    }
+}
+
 void channel_end(struct collection *collection, const struct error *error)
 {
     struct channel *channel = channel_of(collection);

@@ -26,5 +26,7 @@ void channel_refuse(struct collection *collection, const struct error *error);
 
 /* Nothing so far holds, and everyone needs a new snapshot. A request for one that is not answered yet still stands. */
 void channel_void(struct collection *collection);
+/* After channel_void, when the store's seq has gone back. */
+void channel_rewind(struct collection *collection, uint64_t from, uint64_t to);
 /* Everyone gets the error. Nothing may follow. */
 void channel_end(struct collection *collection, const struct error *error);

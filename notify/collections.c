@@ -1,5 +1,6 @@
 /* Shows each commit to the collections that it can change, and gives them their turns. */
 #include "base/bounds.h"
+#include "notify/channel.h"
 #include "notify/collection.h"
 
 #include <stdlib.h>
@@ -38,10 +39,25 @@ static void follow_schema(struct collections *collections, const struct commit *
     }
 }
 
+/* In a cluster the seq goes back with the commits, and nobody may wait for one of those. */
+static void follow_rewind(struct collections *collections, uint64_t seq)
+{
+    LIST_EACH(link, &collections->all) {
+        struct collection *collection = CONTAINER_OF(link, struct collection, all_link);
+        collection->synced_seq = MIN(collection->synced_seq, seq);
+        collection->stale_seq = MIN(collection->stale_seq, seq);
+        collection->needed_seq = MIN(collection->needed_seq, seq);
+        collection->awaited_seq = MIN(collection->awaited_seq, seq);
+        channel_rewind(collection, collections->followed_seq, seq);
+    }
+}
+
 void collections_take_commit(struct collections *collections, const struct commit *commit)
 {
     if (commit->schema_changed || commit->rewound)
         follow_schema(collections, commit);
+    if (commit->seq < collections->followed_seq)
+        follow_rewind(collections, commit->seq);
     for (size_t i = 0; i < commit->change_count; i++)
         router_send(&collections->router, &commit->changes[i], collection_take);
     LIST_EACH(link, &collections->opaque)

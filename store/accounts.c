@@ -24,11 +24,6 @@ bool accounts_create_tables(struct db *db, struct error *error)
     return db_exec(db, error, "%s", tables);
 }
 
-bool accounts_use_table(const char *name)
-{
-    return strcmp(name, "weir_users") == 0 || strcmp(name, "weir_credentials") == 0;
-}
-
 static bool is_named(const void *user, const void *name)
 {
     return text_is(text_of(name), ((const struct account *)user)->name);

@@ -52,7 +52,6 @@ struct accounts *accounts_of_store(struct store *store, struct error *error);
  * them, and before that is published. Loop thread. */
 typedef void accounts_fn(void *context, struct accounts *accounts);
 void accounts_follow(struct store *store, accounts_fn *take, void *context);
-bool accounts_use_table(const char *name);
 void accounts_free(struct accounts *accounts); /* Accepts NULL. */
 
 /* Each gives NULL when there is none. Names match in any letter case. */

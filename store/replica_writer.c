@@ -7,18 +7,15 @@
 
 #include <assert.h>
 
-#define NOT_APPLIED "was not applied"
-#define MAYBE_APPLIED "may have been applied"
-
 static bool tells_outcome(const struct error *error)
 {
-    return strstr(error->message, NOT_APPLIED) != NULL || strstr(error->message, MAYBE_APPLIED) != NULL;
+    return error->not_applied || text_starts_with(text_of(error->message), "the write may have been applied");
 }
 
 void replica_tell_unapplied(struct error *error)
 {
     if (error->code == ERROR_UNAVAILABLE && !tells_outcome(error))
-        error_fill_context(error, "the write " NOT_APPLIED);
+        error_fill_outcome(error, true);
 }
 
 static bool commit_at(struct writer *writer, const struct log_place *place, struct error *error)
@@ -62,24 +59,14 @@ bool replica_commit(struct writer *writer, uint64_t seq, struct error *error)
     place.seq = seq;
     if (appended && commit_at(writer, &place, error))
         return true;
-    error->code = ERROR_UNAVAILABLE;
     if (!tells_outcome(error))
-        error_fill_context(error, "the write " MAYBE_APPLIED);
+        error_fill_outcome(error, false);
     return stop_leading(writer);
 }
 
 static bool check_owned(const struct writer *writer, struct error *error)
 {
     return !writer->disowned || error_set(error, ERROR_CONFLICT, "another program has written the data file");
-}
-
-static bool changes_accounts(const struct commit *commit)
-{
-    for (size_t i = 0; i < commit->change_count; i++) {
-        if (accounts_use_table(commit->changes[i].table->name))
-            return true;
-    }
-    return false;
 }
 
 static bool replay(struct writer *writer, struct store *store, struct error *error)
@@ -94,7 +81,7 @@ static bool replay(struct writer *writer, struct store *store, struct error *err
     if (count > 0 &&
         !journal_replay(&writer->session, writer->before, &writer->appender, transcripts, count, &store->group, error))
         return false;
-    return !changes_accounts(&store->group.commit) ||
+    return !store->group.commit.accounts_changed ||
            (store->replica.accounts = accounts_load(writer->session.db, error)) != NULL;
 }
 

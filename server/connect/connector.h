@@ -23,6 +23,9 @@ struct connector {
     const struct connector_definition *definition; /* lasts until it has stopped */
     struct connector_facts facts;
     void *state; /* the role's */
+    /* This node has stopped being its cluster's writer since the start. What is not stored is for the next writer to
+     * fetch or send, so `stop` waits for nothing. */
+    bool deposed;
     /* For one that the manager does not run: takes the place of connector_report. */
     void (*report)(struct connector *connector, const struct error *trouble);
 };

@@ -51,6 +51,8 @@ void connector_report(struct connector *connector, const struct error *trouble)
     const struct connector_spec *spec = &managed->definition->spec;
     bool was_failing = status->tried && !connector->facts.connected;
 
+    if (connector->deposed)
+        return;
     connector->facts.connected = trouble == NULL;
     if (trouble != NULL) {
         const struct clock *clock = store_options(store)->clock;
@@ -90,7 +92,7 @@ static bool add(struct manager *manager, struct connector_definition *definition
         return false;
     }
     managed->definition = connector_definition_retain(definition);
-    managed->connector = (struct connector){&manager->site, definition, {.lag_rows = -1, .lag_ms = -1}, NULL, NULL};
+    managed->connector = (struct connector){&manager->site, definition, .facts = {.lag_rows = -1, .lag_ms = -1}};
     list_append(&manager->all, &managed->link);
     return true;
 }
@@ -117,7 +119,7 @@ static void start(struct manager *manager, struct managed *managed, const struct
     struct error error;
 
     managed->phase = PHASE_RUNNING;
-    managed->rewound = false;
+    managed->rewound = managed->connector.deposed = false;
     managed->restart_at_ns = 0;
     if (role->start(&managed->connector, &error)) {
         manager->unstopped_count++;
@@ -156,7 +158,7 @@ static void go_on(struct manager *manager, struct managed *managed)
         forget(manager, managed);
         return;
     }
-    if (wanted->generation != managed->definition->generation)
+    if (wanted->generation != managed->definition->generation || managed->connector.deposed)
         adopt(managed, wanted);
     if (role != NULL && !wanted->paused && !manager->stopping && store_is_writer(manager->site.hub->store) &&
         managed->restart_at_ns <= clock_steady_ns())
@@ -206,12 +208,16 @@ void manager_tick(struct manager *manager)
 static void defined(void *context, bool rewound)
 {
     struct manager *manager = ((struct site *)context)->manager;
+    bool follows = !store_is_writer(manager->site.hub->store);
 
     manager->due = true;
     if (!rewound)
         return;
-    LIST_EACH(link, &manager->all)
-        CONTAINER_OF(link, struct managed, link)->rewound = true;
+    LIST_EACH(link, &manager->all) {
+        struct managed *managed = CONTAINER_OF(link, struct managed, link);
+        managed->rewound = true;
+        managed->connector.deposed = managed->connector.deposed || follows;
+    }
 }
 
 static bool tried(void *context, const struct connector_definition *definition, struct error *trouble)

@@ -107,10 +107,11 @@ static bool server_stops(const struct source *source)
     return manager_is_stopping(source->connector->site->manager);
 }
 
-/* A failed commit stops the source too, so messages are given up only with the server, or when it was dropped. */
+/* A failed commit stops the source too, so messages are given up only with the server, or when it was dropped or
+ * deposed. */
 static void fail_round(struct source *source, const struct error *failure, bool intact)
 {
-    bool dropped = source->stopping && failure->code == ERROR_CONFLICT;
+    bool dropped = (source->stopping && failure->code == ERROR_CONFLICT) || source->connector->deposed;
 
     source_requeue_round(source);
     if (intact && !dropped && !server_stops(source)) {
@@ -184,7 +185,7 @@ static void go_on(struct source *source)
     if (source->stopping) {
         free_source(source);
         connector_stopped(connector);
-    } else if (source->may_open) {
+    } else if (source->may_open && !connector->deposed) {
         source->lost = false;
         if (source->position_known)
             source_open_receiver(source);
@@ -197,8 +198,10 @@ static void advance(struct task *task)
 {
     struct source *source = CONTAINER_OF(task, struct source, advancing);
     void *receiver = source->receiver;
+    bool deposed = source->connector->deposed;
 
-    if (receiver != NULL && (source->lost || (source->stopping && source->stored >= source->offered_at_stop))) {
+    if (receiver != NULL &&
+        (source->lost || deposed || (source->stopping && source->stored >= source->offered_at_stop))) {
         source->receiver = NULL;
         source->type->close(receiver);
     } else if (receiver != NULL && source->wants_room && !source_is_full(source)) {
@@ -207,6 +210,8 @@ static void advance(struct task *task)
     }
     if (!list_empty(&source->round) || source->loading != NULL)
         return;
+    if (deposed)
+        source_drop_entries(source, &source->queue);
     if (list_empty(&source->queue)) {
         if (source->receiver == NULL)
             go_on(source);

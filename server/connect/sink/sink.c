@@ -248,7 +248,7 @@ static void stop(struct connector *connector)
     struct sink *sink = connector->state;
 
     sink->stopping = true;
-    if (sink->activity == SINK_SHIPPING && dispatch_wind_down(sink->dispatch))
+    if (sink->activity == SINK_SHIPPING && !connector->deposed && dispatch_wind_down(sink->dispatch))
         set_timer(sink, STOPPING_S);
     else if (sink->activity != SINK_BUSY)
         finish(sink);
