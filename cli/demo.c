@@ -17,12 +17,14 @@
 #define TICKS_PER_SECOND 40
 #define HISTORY_POLL_MS 10
 #define TRIM_PERIOD_S 5
+#define RETRY_MS (3600 * INT64_C(1000)) /* a cluster may be left without a writer, to see what happens */
 #define PLAIN_FRAMES 3
 #define PLAIN_FRAME_MS 1000
 #define PLAIN_SIZE ((struct terminal_size){.columns = 80, .rows = 20})
 
 static const struct flag flags[] = {
     {"seed", "N", .help = "the same seed gives the same prices (1)"},
+    {"server", "HOST:PORT,...", .help = "feed these servers instead, and draw nothing"},
     {0},
 };
 
@@ -49,9 +51,8 @@ static bool draw(struct view *view, const struct screen *screen, struct buffer *
     return !out->failed || error_no_memory(error);
 }
 
-static bool check(struct view *view, struct error *error)
+static bool keep_feeding(struct demo *demo, struct error *error)
 {
-    struct demo *demo = CONTAINER_OF(view, struct demo, view);
     struct weir_error cause;
 
     if (clock_steady_ns() >= demo->next_trim_ns) {
@@ -59,8 +60,16 @@ static bool check(struct view *view, struct error *error)
         weir_request_free(
             weir_request_query(demo->connection.client, &(struct weir_query){.sql = DEMO_TRIM_SQL}, NULL));
     }
-    return (weir_collection_check(demo->ticker.collection, &cause) && sim_wait(demo->sim, 0, &cause) != SIM_FAILED) ||
-           connection_error(error, &cause);
+    return sim_wait(demo->sim, 0, &cause) != SIM_FAILED || connection_error(error, &cause);
+}
+
+static bool check(struct view *view, struct error *error)
+{
+    struct demo *demo = CONTAINER_OF(view, struct demo, view);
+    struct weir_error cause;
+
+    return weir_collection_check(demo->ticker.collection, &cause) ? keep_feeding(demo, error)
+                                                                  : connection_error(error, &cause);
 }
 
 static bool print_frames(struct demo *demo, struct error *error)
@@ -100,9 +109,12 @@ static bool start_ticks(struct demo *demo, uint64_t seed, struct error *error)
     const struct sim_options options = {
         .generator = "stocks",
         .servers = demo->connection.contact.servers,
+        .ca_file = demo->connection.contact.ca_file,
+        .token = demo->connection.contact.token,
         .symbols = DEMO_SYMBOLS,
         .rate = TICKS_PER_SECOND,
         .seed = seed,
+        .retry_ms = RETRY_MS,
         .history_start_ns = (clock_system.now(&clock_system).seconds - DEMO_HISTORY_S) * NS_PER_SECOND,
         .history_step_ns = NS_PER_SECOND / TICKS_PER_SECOND,
         .should_stop = connection_should_stop,
@@ -164,6 +176,25 @@ static bool serve_and_show(const char *file, uint64_t seed, struct error *error)
     return host_stop(&host, error) && (shown || demo.connection.interrupted || signals_stop_is_pending());
 }
 
+/* A server that has a stream of this name refuses the project, so the trimming never meets a user's rows. */
+static enum exit_status feed_servers(struct contact contact, uint64_t seed, struct error *error)
+{
+    struct demo demo = {0};
+    struct buffer out = {0};
+    enum exit_status status = connection_open(&demo.connection, contact, error);
+    bool going = status == EXIT_DONE && define_project(&demo, error) && start_ticks(&demo, seed, error);
+
+    if (going) {
+        buffer_append_string(&out, "The simulated history is stored. Live ticks follow until Ctrl-C.\n");
+        terminal_notify(STDOUT_FILENO, &out);
+    }
+    while (going && !signals_stop_is_pending())
+        going = connection_wait(&demo.connection, NULL, 0, PLAIN_FRAME_MS, error) && keep_feeding(&demo, error);
+    sim_close(demo.sim);
+    connection_close(&demo.connection);
+    return status != EXIT_DONE || demo.connection.interrupted || signals_stop_is_pending() ? status : EXIT_FAILED;
+}
+
 /* With the database, its log, and whatever else the server put beside them. */
 static void remove_folder(const char *path)
 {
@@ -185,6 +216,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 
     if (!arguments_integer(arguments, "seed", 0, INT64_MAX, &seed, error))
         return EXIT_USAGE;
+    if (arguments_text(arguments, "server", NULL) != NULL)
+        return feed_servers(connection_contact(arguments), (uint64_t)seed, error);
     /* From here on a signal must not end the process before it has removed its files. */
     signals_block(SIGNALS_STOP);
     temporary = temporary != NULL && temporary[0] != '\0' ? temporary : "/tmp";

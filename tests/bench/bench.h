@@ -9,9 +9,10 @@
 #define MAX_SILENCE_S 60 /* after which a server counts as stalled */
 
 struct bench_options {
-    const char *binary; /* weir */
-    const char *folder; /* for scratch files */
-    const char *file;   /* the server's, in that folder */
+    const char *binary;  /* weir */
+    const char *folder;  /* for scratch files */
+    const char *file;    /* the server's, in that folder */
+    const char *cluster; /* for --cluster, or NULL */
     size_t rounds;
     size_t rows, collections, connections; /* 0 for the benchmark's own number */
 };
@@ -23,7 +24,7 @@ struct benchmark {
 };
 
 extern const struct benchmark ingest_benchmark, history_benchmark, changes_benchmark, misses_benchmark,
-    fanout_benchmark, flows_benchmark, packets_benchmark, load_benchmark, connectors_benchmark;
+    fanout_benchmark, flows_benchmark, packets_benchmark, load_benchmark, connectors_benchmark, cluster_benchmark;
 
 struct summary {
     double median, lowest, highest;

@@ -1,8 +1,8 @@
 /* Ticks that are both acknowledged and delivered to a collection for each symbol, beside bare SQLite storing them. */
+#include "tests/bench/ingest.h"
+
 #include "base/clock.h"
 #include "sim/failure.h"
-#include "tests/bench/served.h"
-#include "tests/bench/ticks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@ struct subscriber {
 
 struct round {
     const struct ticks *ticks;
-    struct served served;
+    const struct served *served;
     struct weir_producer *producer;
     struct subscriber subscribers[SYMBOL_COUNT];
     size_t sent, delivered;
@@ -51,11 +51,11 @@ static bool connect_all(struct round *round, struct weir_error *error)
             .on_push = on_push, .context = subscriber, .discard_rows = true};
 
         subscriber->round = round;
-        subscriber->collection = weir_collection_open(round->served.client, &query, &options, error);
+        subscriber->collection = weir_collection_open(round->served->client, &query, &options, error);
         if (subscriber->collection == NULL)
             return false;
     }
-    return ticks_open_producer(round->served.client, &round->producer, error);
+    return ticks_open_producer(round->served->client, &round->producer, error);
 }
 
 static bool send_batch(struct round *round, struct weir_error *error)
@@ -80,8 +80,8 @@ static bool check_collections(const struct round *round, struct weir_error *erro
 static bool take_turn(struct round *round, struct weir_error *error)
 {
     if (round->sent < round->ticks->count && weir_producer_has_room(round->producer))
-        return send_batch(round, error) && weir_client_process(round->served.client, error);
-    return weir_producer_send(round->producer, error) && weir_client_wait(round->served.client, 1000, error);
+        return send_batch(round, error) && weir_client_process(round->served->client, error);
+    return weir_producer_send(round->producer, error) && weir_client_wait(round->served->client, 1000, error);
 }
 
 static bool stream_all(struct round *round, double *seconds, struct error *error)
@@ -114,7 +114,7 @@ static bool check_counts(struct round *round, struct error *error)
 {
     const struct ticks *ticks = round->ticks;
 
-    if (!served_check_count(&round->served, ticks->count, error))
+    if (!served_check_count(round->served, ticks->count, error))
         return false;
     for (const struct tick *tick = ticks->items; tick < ticks->items + ticks->count; tick++) {
         round->subscribers[tick->symbol].rows--;
@@ -128,8 +128,7 @@ static bool check_counts(struct round *round, struct error *error)
     return true;
 }
 
-static bool run_weir(const struct ticks *ticks, const struct bench_options *options, double *seconds,
-                     struct error *error)
+bool ingest_measure(const struct ticks *ticks, const struct served *served, double *seconds, struct error *error)
 {
     struct round *round = calloc(1, sizeof *round);
     struct weir_error cause;
@@ -137,16 +136,24 @@ static bool run_weir(const struct ticks *ticks, const struct bench_options *opti
     if (round == NULL)
         return error_no_memory(error);
     round->ticks = ticks;
-    bool succeeded = served_start(&round->served, options, NULL, error) &&
-                     served_sql(&round->served, CREATE_TICKS, NULL, error) &&
+    round->served = served;
+    bool succeeded = served_sql(served, CREATE_TICKS, NULL, error) &&
                      (connect_all(round, &cause) || failure_take(error, &cause)) && stream_all(round, seconds, error) &&
                      check_counts(round, error);
     weir_producer_close(round->producer);
     for (size_t i = 0; i < SYMBOL_COUNT; i++)
         weir_collection_close(round->subscribers[i].collection);
-    succeeded = served_stop(&round->served, succeeded ? error : NULL) && succeeded;
     free(round);
     return succeeded;
+}
+
+bool ingest_measure_alone(const struct ticks *ticks, const struct bench_options *options, double *seconds,
+                          struct error *error)
+{
+    struct served served;
+    bool succeeded = served_start(&served, options, NULL, error) && ingest_measure(ticks, &served, seconds, error);
+
+    return served_stop(&served, succeeded ? error : NULL) && succeeded;
 }
 
 /* Gives thousands of rows a second. The two take turns to go first, so that neither always meets a warmer machine. */
@@ -158,7 +165,7 @@ static bool run_round(const struct ticks *ticks, const struct bench_options *opt
         double seconds = 0;
 
         if (!bench_check_signals(error) || !(is_bare ? ticks_store_bare(ticks, options->folder, &seconds, error)
-                                                     : run_weir(ticks, options, &seconds, error)))
+                                                     : ingest_measure_alone(ticks, options, &seconds, error)))
             return false;
         *(is_bare ? bare : weir) = (double)ticks->count / seconds / 1000;
         bench_empty_folder(options->folder);

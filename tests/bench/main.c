@@ -12,9 +12,9 @@
 #define MAX_WATCHERS 1000000
 #define MAX_ROWS 1000000000
 
-static const struct benchmark *const benchmarks[] = {&ingest_benchmark,  &history_benchmark, &changes_benchmark,
-                                                     &misses_benchmark,  &fanout_benchmark,  &flows_benchmark,
-                                                     &packets_benchmark, &load_benchmark,    &connectors_benchmark};
+static const struct benchmark *const benchmarks[] = {
+    &ingest_benchmark, &history_benchmark, &changes_benchmark, &misses_benchmark,     &fanout_benchmark,
+    &flows_benchmark,  &packets_benchmark, &load_benchmark,    &connectors_benchmark, &cluster_benchmark};
 
 struct arguments {
     struct bench_options options;

@@ -28,7 +28,10 @@ static void become_server(const struct bench_options *options, const char *memor
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(output, STDOUT_FILENO);
     execl(options->binary, options->binary, "serve", file, "--port", "0", "--data-port", "0", "--http-port", "0",
-          memory ? "--memory" : NULL, memory, (char *)NULL);
+          options->cluster ? "--cluster"
+          : memory         ? "--memory"
+                           : NULL,
+          options->cluster ? options->cluster : memory, (char *)NULL);
     fprintf(stderr, "cannot run %s: %s\n", options->binary, strerror(errno));
     _exit(1);
 }
@@ -81,6 +84,12 @@ bool served_stop(struct served *served, struct error *error)
     if (status != 0 && error != NULL)
         error_fill(error, ERROR_UNAVAILABLE, "the server did not exit with 0");
     return status == 0;
+}
+
+void served_kill(struct served *served)
+{
+    kill(served->process, SIGKILL);
+    served_stop(served, NULL);
 }
 
 /* A number in the process's status file, where sizes are in KiB; 0 on failure. */

@@ -20,10 +20,12 @@ struct served_usage {
     double threads; /* now */
 };
 
-/* `memory` is for --memory; NULL leaves the default. It needs served_stop after a failure too. */
+/* `memory` is for a lone server's --memory; NULL leaves the default. It needs served_stop after a failure too. */
 bool served_start(struct served *served, const struct bench_options *options, const char *memory, struct error *error);
 /* Fails unless the server exits with 0. `error` may be NULL, to keep an earlier one. Stopping twice does no harm. */
 bool served_stop(struct served *served, struct error *error);
+/* As kill -9. */
+void served_kill(struct served *served);
 
 bool served_read_usage(const struct served *served, struct served_usage *usage, struct error *error);
 
