@@ -4,6 +4,7 @@
 #include "tests/bench/lag.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define DEFAULT_ROWS 2000000
