@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 bool arguments_is_flag(const char *word)
 {
@@ -103,6 +104,13 @@ const char *arguments_text(const struct arguments *arguments, const char *name, 
             return arguments->settings[i].value;
     }
     return fallback;
+}
+
+const char *arguments_variable(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+
+    return value != NULL && value[0] != '\0' ? value : fallback;
 }
 
 bool arguments_switch(const struct arguments *arguments, const char *name, bool *on, struct error *error)

@@ -36,6 +36,8 @@ bool arguments_parse(struct arguments *arguments, const struct flag *flags, cons
 void arguments_free(struct arguments *arguments);
 
 const char *arguments_text(const struct arguments *arguments, const char *name, const char *fallback);
+/* A variable of the environment, unless it is unset or empty. */
+const char *arguments_variable(const char *name, const char *fallback);
 
 /* These leave the result as it is when the flag is absent, and fail for a bad value. */
 bool arguments_switch(const struct arguments *arguments, const char *name, bool *on, struct error *error);

@@ -13,21 +13,15 @@
 #define RETRY_MS 25
 #define CANCEL_PATIENCE_MS 5000
 
-static const char *variable_or(const char *name, const char *fallback)
-{
-    const char *value = getenv(name);
-
-    return value != NULL && value[0] != '\0' ? value : fallback;
-}
-
 struct contact connection_contact(const struct arguments *arguments)
 {
-    const char *servers = arguments_text(arguments, "server", variable_or("WEIR_SERVER", ""));
+    const char *servers = arguments_text(arguments, "server", arguments_variable("WEIR_SERVER", ""));
     bool secure = strcasestr(servers, "tls://") != NULL;
 
     return (struct contact){.servers = servers,
-                            .token = arguments_text(arguments, "token", variable_or("WEIR_TOKEN", NULL)),
-                            .ca_file = arguments_text(arguments, "ca", secure ? variable_or("WEIR_CA", NULL) : NULL)};
+                            .token = arguments_text(arguments, "token", arguments_variable("WEIR_TOKEN", NULL)),
+                            .ca_file =
+                                arguments_text(arguments, "ca", secure ? arguments_variable("WEIR_CA", NULL) : NULL)};
 }
 
 bool connection_read_retry(const struct arguments *arguments, int64_t *retry_ms, struct error *error)

@@ -14,6 +14,8 @@
 
 #define MAX_COUNT 100000000
 #define MAX_TIMEOUT_MS (INT64_C(365) * 24 * 3600 * 1000)
+#define MAX_TAKEOVER_MS (600 * 1000)
+#define MAX_LOG_REPLICAS 5 /* JetStream's own limit */
 
 static const struct flag flags[] = {
     {"bind", "ADDRESS", .help = "where to listen (127.0.0.1); others need a user"},
@@ -34,6 +36,18 @@ static const struct flag flags[] = {
     {"handshake-bytes", "SIZE", .help = "of a hello or token (64KB)"},
     {"idle-timeout", "TIME|off", .help = "for a client that does nothing (10m)"},
     {"request-memory", "SIZE", .help = "for all requests in flight (512MB)"},
+    {"cluster", "ADDRESS", .help = "be a node: nats://HOST:PORT[,...]/NAME"},
+    {"node-name", "NAME", .help = "in weir_nodes (made from the host and FILE)"},
+    {"advertise", "HOST", .help = "where other nodes reach this one (as --bind)"},
+    {"cluster-secret", "FILE", .help = "the same on all nodes; needed off loopback"},
+    {"cluster-ca", "FILE", .help = "PEM authorities to trust for NATS and nodes"},
+    {"cluster-timeout", "TIME", .help = "how long a writer may be silent (3s)"},
+    {"cluster-replicas", "N", .help = "copies of a new log (3; 1 on a lone NATS)"},
+    {"cluster-log-size", "SIZE", .help = "what a new log keeps (1GB)"},
+    {"cluster-log-age", "TIME", .help = "how long a new log keeps it (24h)"},
+    {"nats-credentials", "FILE", .help = "a NATS user's JWT and seed"},
+    {"nats-cert", "FILE", .help = "a PEM client certificate for NATS"},
+    {"nats-key", "FILE", .help = "its PEM key"},
     {0},
 };
 
@@ -72,6 +86,49 @@ static bool read_limits(const struct arguments *arguments, struct client_limits 
            arguments_size(arguments, "request-memory", &limits->request_bytes, error);
 }
 
+static bool check_alone(const struct arguments *arguments, struct error *error)
+{
+    for (size_t i = 0; i < arguments->setting_count; i++) {
+        struct text name = text_of(arguments->settings[i].name);
+        if (text_starts_with(name, "cluster-") || text_starts_with(name, "nats-") ||
+            text_in(name, "node-name advertise")) {
+            error_fill(error, ERROR_INVALID, "--%s is for a node of a cluster", name.bytes);
+            return error_hint(error, "add --cluster nats://HOST:PORT/NAME, or leave it out");
+        }
+    }
+    return true;
+}
+
+static bool read_cluster(const struct arguments *arguments, const char *bind, struct cluster_options *cluster,
+                         struct error *error)
+{
+    const char *password = arguments_variable("WEIR_NATS_PASSWORD", NULL);
+
+    if (arguments_text(arguments, "cluster", NULL) == NULL)
+        return check_alone(arguments, error);
+    *cluster = (struct cluster_options){
+        .address = arguments_text(arguments, "cluster", NULL),
+        .node_name = arguments_text(arguments, "node-name", NULL),
+        .advertise = arguments_text(arguments, "advertise", NULL),
+        .secret_file = arguments_text(arguments, "cluster-secret", NULL),
+        .ca_file = arguments_text(arguments, "cluster-ca", NULL),
+        .nats_credentials_file = arguments_text(arguments, "nats-credentials", NULL),
+        .nats_certificate = arguments_text(arguments, "nats-cert", NULL),
+        .nats_key = arguments_text(arguments, "nats-key", NULL),
+        .nats_user = arguments_variable("WEIR_NATS_USER", NULL),
+        .nats_password = password ? password : arguments_variable("WEIR_NATS_TOKEN", NULL),
+    };
+    if ((cluster->nats_user == NULL) != (password == NULL)) {
+        error_fill(error, ERROR_INVALID, "WEIR_NATS_USER and WEIR_NATS_PASSWORD go together");
+        return error_hint(error, "set both, or put a token in WEIR_NATS_TOKEN");
+    }
+    return arguments_integer(arguments, "cluster-replicas", 1, MAX_LOG_REPLICAS, &cluster->replicas, error) &&
+           arguments_size(arguments, "cluster-log-size", &cluster->log_bytes, error) &&
+           arguments_duration(arguments, "cluster-log-age", MAX_TIMEOUT_MS, &cluster->log_age_ms, error) &&
+           arguments_duration(arguments, "cluster-timeout", MAX_TAKEOVER_MS, &cluster->takeover_ms, error) &&
+           cluster_options_check(cluster, bind, error);
+}
+
 static bool read_options(const struct arguments *arguments, struct server_options *options, struct error *error)
 {
     *options = (struct server_options){
@@ -90,6 +147,7 @@ static bool read_options(const struct arguments *arguments, struct server_option
     if ((options->tls_certificate == NULL) != (options->tls_key == NULL))
         return error_set(error, ERROR_INVALID, "--tls-cert and --tls-key go together");
     return read_limits(arguments, &options->limits, error) &&
+           read_cluster(arguments, options->bind, &options->cluster, error) &&
            read_port(arguments, "port", 7411, &options->client_port, error) &&
            read_port(arguments, "data-port", 7412, &options->data_port, error) &&
            read_port(arguments, "http-port", 7413, &options->http_port, error) &&
@@ -167,10 +225,16 @@ const struct command serve_command = {
     .summary = "run the server on a database file",
     .details = "Serves FILE (weir.db), a plain SQLite database that is created if it is missing.\n"
                "Once it listens, it prints a line that starts with \"weir ready\" and names its\n"
-               "addresses. On Ctrl-C or SIGTERM it writes every row to disk and ends.\n",
+               "addresses. On Ctrl-C or SIGTERM it writes every row to disk and ends.\n"
+               "\n"
+               "Servers with the same --cluster are nodes that hold the same data, and take over\n"
+               "from each other. Its address may start with tls://, and have USER:PASSWORD@ or\n"
+               "TOKEN@ before the first host. Other users of the machine can see arguments, so\n"
+               "prefer $WEIR_NATS_USER and $WEIR_NATS_PASSWORD, or $WEIR_NATS_TOKEN.\n",
     .examples = "  weir serve\n"
                 "  weir serve prices.db --memory 256MB\n"
-                "  weir serve test.db --port 0 --data-port 0 --http-port 0\n",
+                "  weir serve test.db --port 0 --data-port 0 --http-port 0\n"
+                "  weir serve a.db --cluster nats://nats1,nats2,nats3/prices\n",
     .flags = flags,
     .most_operands = 1,
     .run = run,

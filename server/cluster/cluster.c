@@ -40,9 +40,7 @@ static bool start(struct cluster *cluster, struct error *error)
     if ((cluster->link = nats_link_open(options, error)) == NULL || !check_name(cluster, error) ||
         (cluster->registry = registry_new(cluster->hub, cluster->link, error)) == NULL)
         return false;
-    cluster->stream.link = cluster->link;
-    cluster->stream.options = options;
-    cluster->stream.wait_ms = cluster->timing.request_ms;
+    log_stream_init(&cluster->stream, cluster->link, options);
     cluster->writer.stream = &cluster->stream;
     cluster->writer.timing = &cluster->timing;
     int fault = pthread_create(&cluster->thread, NULL, run_node, cluster);
@@ -119,7 +117,6 @@ void cluster_free(struct cluster *cluster)
     while (list_shift(&cluster->watches) != NULL) {
     }
     registry_free(cluster->registry);
-    log_stream_close(&cluster->stream);
     nats_link_close(cluster->link);
     buffer_free(&cluster->writer.bytes);
     pthread_cond_destroy(&cluster->changed);

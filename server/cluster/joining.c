@@ -9,7 +9,7 @@ static void report_unreachable(struct cluster *cluster, const struct error *erro
     findings->unreachable = findings->unreachable || findings->trouble.code == ERROR_NONE || findings->round == 0;
     findings->trouble = *error;
     node_publish(cluster);
-    if (nats_link_connection(cluster->link) != NULL)
+    if (nats_link_check(cluster->link, &(struct error){0}))
         node_pause(cluster, cluster->timing.heartbeat_ms / 2);
 }
 

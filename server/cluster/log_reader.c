@@ -15,7 +15,7 @@ static natsStatus ask_consumer(struct log_reader *reader, const char *verb, cons
     char subject[256];
 
     snprintf(subject, sizeof subject, "$JS.API.CONSUMER.%s.%s.%s", verb, reader->stream->name, reader->consumer);
-    return natsConnection_PublishRequestString(nats_link_connection(reader->stream->link), subject,
+    return natsConnection_PublishRequestString(reader->session->connection, subject,
                                                natsSubscription_GetSubject(reader->inbox), body);
 }
 
@@ -24,11 +24,8 @@ void log_reader_close(struct log_reader *reader)
     if (reader->inbox == NULL)
         return;
     ask_consumer(reader, "DELETE", "");
-    /* libnats 3.4 holds no reference to a subscription while it takes in a message, so wait until none can be coming.
-     */
-    natsSubscription_Unsubscribe(reader->inbox);
-    natsConnection_FlushTimeout(nats_link_connection(reader->stream->link), reader->stream->wait_ms);
-    natsSubscription_Destroy(reader->inbox);
+    nats_session_unsubscribe(reader->session, reader->inbox);
+    nats_session_release(reader->session);
     reader->inbox = NULL;
     reader->owed = 0;
 }
@@ -48,12 +45,14 @@ static void subscribe(struct log_reader *reader)
     config.InactiveThreshold = ABANDONED_CONSUMER_NS;
     config.Replicas = 1;
     config.MemoryStorage = true;
-    if (nats_link_check(stream->link, &ignored) &&
-        js_AddConsumer(&info, stream->context, stream->name, &config, NULL, NULL) == NATS_OK &&
+    if ((reader->session = nats_link_hold(stream->link, &ignored)) != NULL &&
+        js_AddConsumer(&info, reader->session->jetstream, stream->name, &config, NULL, NULL) == NATS_OK &&
         natsInbox_Create(&subject) == NATS_OK) {
         snprintf(reader->consumer, sizeof reader->consumer, "%s", info->Name);
-        natsConnection_SubscribeSync(&reader->inbox, nats_link_connection(stream->link), subject);
+        natsConnection_SubscribeSync(&reader->inbox, reader->session->connection, subject);
     }
+    if (reader->inbox == NULL)
+        nats_session_release(reader->session);
     natsInbox_Destroy(subject);
     jsConsumerInfo_Destroy(info);
     reader->subscribe_at_ms = timing_now_ms() + reader->probe_ms;

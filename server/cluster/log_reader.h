@@ -12,7 +12,8 @@ struct log_reader {
     uint64_t next;    /* the position to read */
     int64_t probe_ms; /* how long a silence may last before the leader is asked */
 
-    natsSubscription *inbox; /* NULL without a consumer */
+    natsSubscription *inbox;      /* NULL without a consumer */
+    struct nats_session *session; /* that of the inbox */
     char consumer[64];
     int owed;            /* the messages that the open pull may still bring */
     uint64_t known_last; /* as the leader last said */

@@ -42,7 +42,7 @@ static bool lacks_storage(jsErrCode code)
            code == JSAccountResourcesExceededErr || code == JSStreamMaxStreamBytesExceededErr;
 }
 
-static bool create(struct log_stream *stream, struct error *error)
+static bool create(struct log_stream *stream, jsCtx *jetstream, struct error *error)
 {
     const struct cluster_options *options = stream->options;
     const char *subjects[] = {stream->subject};
@@ -58,7 +58,7 @@ static bool create(struct log_stream *stream, struct error *error)
     config.MaxAge = (options->log_age_ms ? options->log_age_ms : DEFAULT_LOG_AGE_MS) * NS_PER_MS;
     for (;;) {
         jsErrCode code = 0;
-        natsStatus status = js_AddStream(NULL, stream->context, &config, NULL, &code);
+        natsStatus status = js_AddStream(NULL, jetstream, &config, NULL, &code);
 
         if (status == NATS_OK || code == JSStreamNameExistErr)
             return true;
@@ -113,11 +113,13 @@ static bool check_settings(struct log_stream *stream, const jsStreamConfig *conf
 static enum log_answer describe(struct log_stream *stream, jsStreamInfo **info, struct log_span *span,
                                 struct error *error)
 {
+    struct nats_session *session = nats_link_hold(stream->link, error);
     jsErrCode code = 0;
 
-    if (!nats_link_check(stream->link, error))
+    if (session == NULL)
         return LOG_UNHEARD;
-    natsStatus status = js_GetStreamInfo(info, stream->context, stream->name, NULL, &code);
+    natsStatus status = js_GetStreamInfo(info, session->jetstream, stream->name, NULL, &code);
+    nats_session_release(session);
     if (status != NATS_OK)
         return explain(status, code, error);
     const jsClusterInfo *group = (*info)->Cluster;
@@ -130,44 +132,34 @@ static enum log_answer describe(struct log_stream *stream, jsStreamInfo **info, 
     return LOG_YES;
 }
 
-static bool attach(struct log_stream *stream, struct error *error)
+void log_stream_init(struct log_stream *stream, struct nats_link *link, const struct cluster_options *options)
 {
-    jsOptions options;
-    jsCtx *context = NULL;
-
-    snprintf(stream->name, sizeof stream->name, "WEIR_%s", nats_link_name(stream->link));
-    snprintf(stream->subject, sizeof stream->subject, "weir.%s.log", nats_link_name(stream->link));
-    jsOptions_Init(&options);
-    options.Wait = stream->wait_ms;
-    natsStatus status = natsConnection_JetStream(&context, nats_link_connection(stream->link), &options);
-    stream->context = context;
-    return explain(status, 0, error) == LOG_YES;
+    *stream = (struct log_stream){.link = link, .options = options};
+    snprintf(stream->name, sizeof stream->name, "WEIR_%s", nats_link_name(link));
+    snprintf(stream->subject, sizeof stream->subject, "weir.%s.log", nats_link_name(link));
 }
 
 bool log_stream_open(struct log_stream *stream, struct log_span *span, struct error *error)
 {
     jsStreamInfo *info = NULL;
+    struct nats_session *session = nats_link_hold(stream->link, error);
 
-    if (!nats_link_check(stream->link, error) || (stream->context == NULL && !attach(stream, error)))
+    if (session == NULL)
         return false;
     enum log_answer answer = describe(stream, &info, span, error);
-    if (answer == LOG_GONE && create(stream, error) && (answer = describe(stream, &info, span, error)) == LOG_YES)
+    if (answer == LOG_GONE && create(stream, session->jetstream, error) &&
+        (answer = describe(stream, &info, span, error)) == LOG_YES)
         log_info("log_made", NULL, "the log is the new stream %s: replicas %d, at most %" PRId64 " bytes", stream->name,
                  (int)info->Config->Replicas, info->Config->MaxBytes);
+    nats_session_release(session);
     bool usable = answer == LOG_YES && check_settings(stream, info->Config, error);
     jsStreamInfo_Destroy(info);
     return usable;
 }
 
-void log_stream_close(struct log_stream *stream)
-{
-    jsCtx_Destroy(stream->context);
-    stream->context = NULL;
-}
-
 size_t log_stream_payload_bytes(struct log_stream *stream)
 {
-    size_t allowed = (size_t)natsConnection_GetMaxPayload(nats_link_connection(stream->link));
+    size_t allowed = nats_link_payload_bytes(stream->link);
 
     return MAX(MIN(allowed, stream->message_bytes), MIN_MESSAGE_BYTES) - NATS_HEADER_BYTES - ENTRY_HEADER_BYTES;
 }
@@ -183,11 +175,13 @@ enum log_answer log_stream_span(struct log_stream *stream, struct log_span *span
 
 enum log_answer log_stream_get(struct log_stream *stream, uint64_t position, natsMsg **message, struct error *error)
 {
+    struct nats_session *session = nats_link_hold(stream->link, error);
     jsErrCode code = 0;
 
-    if (!nats_link_check(stream->link, error))
+    if (session == NULL)
         return LOG_UNHEARD;
-    natsStatus status = js_GetMsg(message, stream->context, stream->name, position, NULL, &code);
+    natsStatus status = js_GetMsg(message, session->jetstream, stream->name, position, NULL, &code);
+    nats_session_release(session);
     return explain(status, code, error);
 }
 
@@ -212,8 +206,9 @@ enum log_answer log_stream_put(struct log_stream *stream, uint64_t position, str
     natsMsg *message = NULL;
     jsErrCode code = 0;
     char expected[24];
+    struct nats_session *session = nats_link_hold(stream->link, error);
 
-    if (!nats_link_check(stream->link, error))
+    if (session == NULL)
         return LOG_UNHEARD;
     /* A raw header, because the library's own option leaves out an expected 0. */
     snprintf(expected, sizeof expected, "%" PRIu64, position - 1);
@@ -222,7 +217,8 @@ enum log_answer log_stream_put(struct log_stream *stream, uint64_t position, str
         status = natsMsgHeader_Set(message, "Nats-Expected-Last-Sequence", expected);
     jsPubAck *ack = NULL;
     if (status == NATS_OK)
-        status = js_PublishMsg(&ack, stream->context, message, NULL, &code);
+        status = js_PublishMsg(&ack, session->jetstream, message, NULL, &code);
+    nats_session_release(session);
     if (status == NATS_OK && ack->Sequence != position)
         status = NATS_MISMATCH;
     jsPubAck_Destroy(ack);

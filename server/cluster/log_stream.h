@@ -7,12 +7,9 @@
 
 #include <stdatomic.h>
 
-/* The owner sets the first three fields, and zeroes the rest. */
 struct log_stream {
     struct nats_link *link;
     const struct cluster_options *options;
-    int64_t wait_ms; /* for each answer */
-    jsCtx *_Atomic context;
     char name[MAX_CLUSTER_NAME_BYTES + 8], subject[MAX_CLUSTER_NAME_BYTES + 16];
     size_t message_bytes; /* the most that the stream's own limits allow for */
 };
@@ -29,9 +26,10 @@ enum log_answer {
     LOG_UNKNOWN, /* it failed in another way. An append may be stored all the same, even later */
 };
 
+/* Borrows both. Any thread. */
+void log_stream_init(struct log_stream *stream, struct nats_link *link, const struct cluster_options *options);
 /* Makes the stream if there is none, and fails if its settings would break the log. One thread at a time. */
 bool log_stream_open(struct log_stream *stream, struct log_span *span, struct error *error);
-void log_stream_close(struct log_stream *stream);
 /* The most payload that an entry can have. */
 size_t log_stream_payload_bytes(struct log_stream *stream);
 

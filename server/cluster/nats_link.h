@@ -1,23 +1,42 @@
-/* A node's connection to NATS. It connects in the background, and again whenever that is lost or falls silent. */
+/* A node's connection to NATS. A thread of its own connects, and does so again whenever that is lost or falls silent,
+ * going round the servers of --cluster and no others.
+ *
+ * Each time it makes a new connection, because libnats's own reconnecting would send old publishes late, hold the
+ * connection's lock while it waits for a server, and give up for good after two refusals of the login. */
 #pragma once
 
 #include "base/error.h"
 #include "server/cluster/options.h"
 
 #include <nats/nats.h>
+#include <stdatomic.h>
 
 struct nats_link;
 
+/* One connection. Once it is lost, all calls on it and on its subscriptions fail. They may block, so they are not for
+ * the loop. */
+struct nats_session {
+    natsConnection *connection;
+    jsCtx *jetstream; /* waits `request_ms` of timing.h for each answer */
+    atomic_uint references;
+};
+
 /* Fails only for options that can never work, and does not wait for a server. NULL on failure. */
 struct nats_link *nats_link_open(const struct cluster_options *options, struct error *error);
-/* Once nothing uses the connection. Accepts NULL. */
+/* Once every session is released. Accepts NULL. */
 void nats_link_close(struct nats_link *link);
 
 /* The rest is for any thread. */
 
 /* The cluster's NAME, which can be a word of a subject and a part of a stream's name. */
 const char *nats_link_name(const struct nats_link *link);
-/* NULL until it has first connected, and then the same one until the link is closed. Subscriptions outlast a loss. */
-natsConnection *nats_link_connection(struct nats_link *link);
-/* Fails while there is no connection, with the reason and no secret. */
+/* Fails while there is no connection, with the reason and no secret. Never blocks. */
 bool nats_link_check(struct nats_link *link, struct error *error);
+/* The largest message that the latest server takes. Never blocks. */
+size_t nats_link_payload_bytes(const struct nats_link *link);
+
+/* A reference to the present connection; or NULL, when nats_link_check would fail. */
+struct nats_session *nats_link_hold(struct nats_link *link, struct error *error);
+void nats_session_release(struct nats_session *session); /* Accepts NULL. */
+/* Destroys the subscription, once no message for it is on its way in: libnats 3.4 crashes on one that is. */
+void nats_session_unsubscribe(struct nats_session *session, natsSubscription *subscription);

@@ -1,11 +1,12 @@
 /* Who is in the cluster. Each node announces itself on plain NATS, which works without JetStream or a writer, and keeps
- * what it hears. This is also weir_nodes. Loop thread only. */
+ * what it hears. Loop thread only. */
 #pragma once
 
 #include "server/cluster/cluster.h"
 
 struct nats_link;
 struct registry;
+struct roster;
 
 /* Borrows both; the hub has its addresses. NULL on failure. */
 struct registry *registry_new(struct hub *hub, struct nats_link *link, struct error *error);
@@ -25,3 +26,4 @@ const struct node_card *registry_own(const struct registry *registry);
 const struct node_card *registry_peer(const struct registry *registry, size_t index);
 /* Any node that is remembered, this one included; or NULL. */
 const struct node_card *registry_find(const struct registry *registry, uint64_t run);
+const struct roster *registry_roster(const struct registry *registry);

@@ -23,7 +23,7 @@ static bool check_bytes(const char *written, const struct url *url, struct error
     return true;
 }
 
-static bool split_server(struct text server, struct text *host, uint16_t *port, struct error *error)
+bool address_split_server(struct text server, struct text *host, uint16_t *port, struct error *error)
 {
     *host = server;
     if (server.size == 0 || memchr(server.bytes, ',', server.size) != NULL)
@@ -53,7 +53,7 @@ bool address_parse(const struct connector_spec *spec, uint32_t index, struct are
     struct text host;
 
     *address = (struct address){0};
-    if (!check_bytes(written, &url, error) || !split_server(url.server, &host, &address->port, error))
+    if (!check_bytes(written, &url, error) || !address_split_server(url.server, &host, &address->port, error))
         return false;
     char *scheme = arena_copy(arena, url.scheme);
     char *bare = arena_copy(arena, text_of(written));

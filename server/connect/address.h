@@ -17,3 +17,5 @@ struct address {
 
 bool address_parse(const struct connector_spec *spec, uint32_t index, struct arena *arena, struct address *address,
                    struct error *error);
+/* Takes HOST[:PORT] apart. It leaves *port alone, or makes it 0, when there is none. */
+bool address_split_server(struct text server, struct text *host, uint16_t *port, struct error *error);

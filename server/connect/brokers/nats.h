@@ -56,7 +56,15 @@ bool nats_attempt_allowed(struct nats_client *client, const struct nats_attempt 
 bool nats_find_stream(struct nats_client *client, const char *subject, enum nats_mode mode, jsStreamInfo **found,
                       struct error *error);
 
+/* A user or a password alone is a token. Those two and `ca_file` may be NULL. */
+struct nats_security {
+    const char *user, *password, *host, *ca_file;
+    bool tls;
+};
+
 /* Any thread. */
+natsStatus nats_first_failure(const natsStatus *outcomes, size_t count);
+natsStatus nats_set_security(natsOptions *options, const struct nats_security *security);
 bool nats_read_mode(const struct connector_spec *spec, enum nats_mode *mode, struct error *error);
 bool nats_check_subject(struct text subject, bool wildcards, struct error *error);
 /* Whether each subject that `narrow` matches is matched by `wide`. */

@@ -41,20 +41,28 @@ static void release_denials(natsConnection *connection, void *denials)
         free(denials);
 }
 
-static natsStatus set_security(const struct pool_client *client, natsOptions *options)
+natsStatus nats_first_failure(const natsStatus *outcomes, size_t count)
 {
-    const char *user = pool_setting(client, "user"), *password = pool_setting(client, "password");
-    const char *ca = pool_setting(client, "ca");
+    for (size_t i = 0; i < count; i++) {
+        if (outcomes[i] != NATS_OK)
+            return outcomes[i];
+    }
+    return NATS_OK;
+}
+
+natsStatus nats_set_security(natsOptions *options, const struct nats_security *security)
+{
+    const char *user = security->user, *password = security->password, *ca = security->ca_file;
     natsStatus status = NATS_OK;
 
     if (user != NULL && password != NULL)
         status = natsOptions_SetUserInfo(options, user, password);
     else if (user != NULL || password != NULL)
         status = natsOptions_SetToken(options, user != NULL ? user : password);
-    if (status == NATS_OK && pool_setting(client, "tls") != NULL)
+    if (status == NATS_OK && security->tls)
         status = natsOptions_SetSecure(options, true);
-    if (status == NATS_OK && pool_setting(client, "tls") != NULL)
-        status = natsOptions_SetExpectedHostname(options, pool_setting(client, "host"));
+    if (status == NATS_OK && (security->tls || ca != NULL))
+        status = natsOptions_SetExpectedHostname(options, security->host);
     return status == NATS_OK && ca != NULL ? natsOptions_LoadCATrustedCertificates(options, ca) : status;
 }
 
@@ -74,11 +82,14 @@ static natsStatus set_options(const struct nats_client *client, natsOptions *opt
         natsOptions_SetClosedCB(options, release_denials, client->denials),
     };
 
-    for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
-        if (outcomes[i] != NATS_OK)
-            return outcomes[i];
-    }
-    return set_security(&client->shared, options);
+    natsStatus status = nats_first_failure(outcomes, COUNT_OF(outcomes));
+    if (status != NATS_OK)
+        return status;
+    const struct pool_client *shared = &client->shared;
+    return nats_set_security(options,
+                             &(struct nats_security){pool_setting(shared, "user"), pool_setting(shared, "password"),
+                                                     pool_setting(shared, "host"), pool_setting(shared, "ca"),
+                                                     pool_setting(shared, "tls") != NULL});
 }
 
 static void disconnect(struct nats_client *client)
