@@ -4,7 +4,7 @@
 #include "server/cluster/announcement.h"
 #include "server/cluster/courier.h"
 #include "server/cluster/own_card.h"
-#include "server/cluster/roster.h"
+#include "server/cluster/muster.h"
 #include "server/cluster/timing.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 struct registry {
     struct courier *courier;
     struct node_card own;
-    struct roster roster;
+    struct muster muster;
     int64_t announcing_ms;
     int64_t started_ms, announced_ms, fresh_ms;
     int64_t greeted_ms;       /* when it last asked for everyone's card */
@@ -45,10 +45,10 @@ static bool hear_card(struct registry *registry, const struct announcement *anno
 
     if (!announcement_read_card(announcement, &card, &uptime_ms))
         return false;
-    bool is_new = roster_find(&registry->roster, card.run) == NULL;
-    roster_hear(&registry->roster, &card, uptime_ms, timing_now_ms());
+    bool is_new = muster_find(&registry->muster, card.run) == NULL;
+    muster_hear(&registry->muster, &card, uptime_ms, timing_now_ms());
     if (is_new)
-        roster_review(&registry->roster, timing_now_ms());
+        muster_review(&registry->muster, timing_now_ms());
     if (announcement->kind == ANNOUNCE_GREETING)
         announce(registry, ANNOUNCE_CARD);
     return true;
@@ -65,7 +65,7 @@ static bool hear(struct registry *registry, struct text message)
     if (announcement.kind == ANNOUNCE_CARD || announcement.kind == ANNOUNCE_GREETING)
         return hear_card(registry, &announcement);
     if (announcement.kind == ANNOUNCE_GOODBYE)
-        roster_remove(&registry->roster, announcement.run);
+        muster_remove(&registry->muster, announcement.run);
     return true;
 }
 
@@ -93,9 +93,9 @@ static bool start_registry(struct registry *registry, struct hub *hub, struct na
     own->status.stale = true;
     own->status.standing = replica_standing(hub->store, &own->status.place);
     registry->announcing_ms = MIN(timing.heartbeat_ms, MAX_ANNOUNCING_MS);
-    registry->roster.silence_ms = MAX(timing.takeover_ms, MIN_SILENCE_MS);
+    registry->muster.silence_ms = MAX(timing.takeover_ms, MIN_SILENCE_MS);
     registry->started_ms = registry->fresh_ms = timing_now_ms();
-    roster_hear(&registry->roster, own, 0, registry->started_ms);
+    muster_hear(&registry->muster, own, 0, registry->started_ms);
     registry->courier = courier_new(link, store_options(hub->store)->workers, receive, registry, error);
     return registry->courier != NULL;
 }
@@ -131,8 +131,8 @@ void registry_tick(struct registry *registry, const struct node_status *own)
         registry->fresh_ms = now_ms;
     /* A node that has lost the log cannot see what it lacks. */
     status->lag_ms = MAX(own->lag_ms, now_ms - registry->fresh_ms);
-    roster_hear(&registry->roster, &registry->own, now_ms - registry->started_ms, now_ms);
-    roster_review(&registry->roster, now_ms);
+    muster_hear(&registry->muster, &registry->own, now_ms - registry->started_ms, now_ms);
+    muster_review(&registry->muster, now_ms);
     if (since_ms != 0 && since_ms != registry->greeted_since_ms) {
         registry->greeted_since_ms = since_ms;
         registry->greeted_ms = now_ms;
@@ -156,8 +156,8 @@ const struct node_card *registry_own(const struct registry *registry)
 
 const struct node_card *registry_peer(const struct registry *registry, size_t index)
 {
-    for (size_t i = 1; i < registry->roster.count; i++) {
-        const struct sighting *node = &registry->roster.nodes[i];
+    for (size_t i = 1; i < registry->muster.count; i++) {
+        const struct sighting *node = &registry->muster.nodes[i];
         if (!node->lost && !node->replaced && index-- == 0)
             return &node->card;
     }
@@ -166,12 +166,12 @@ const struct node_card *registry_peer(const struct registry *registry, size_t in
 
 const struct node_card *registry_find(const struct registry *registry, uint64_t run)
 {
-    const struct sighting *node = roster_find(&registry->roster, run);
+    const struct sighting *node = muster_find(&registry->muster, run);
 
     return node ? &node->card : NULL;
 }
 
-const struct roster *registry_roster(const struct registry *registry)
+const struct muster *registry_muster(const struct registry *registry)
 {
-    return &registry->roster;
+    return &registry->muster;
 }

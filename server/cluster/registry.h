@@ -6,7 +6,7 @@
 
 struct nats_link;
 struct registry;
-struct roster;
+struct muster;
 
 /* Borrows both; the hub has its addresses. NULL on failure. */
 struct registry *registry_new(struct hub *hub, struct nats_link *link, struct error *error);
@@ -26,4 +26,4 @@ const struct node_card *registry_own(const struct registry *registry);
 const struct node_card *registry_peer(const struct registry *registry, size_t index);
 /* Any node that is remembered, this one included; or NULL. */
 const struct node_card *registry_find(const struct registry *registry, uint64_t run);
-const struct roster *registry_roster(const struct registry *registry);
+const struct muster *registry_muster(const struct registry *registry);

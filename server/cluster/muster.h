@@ -16,20 +16,20 @@ struct sighting {
 };
 
 /* Starts zeroed but for `silence_ms`. The first node that it is told of is its own, and is never lost. */
-struct roster {
+struct muster {
     int64_t silence_ms;
     size_t count;
     struct sighting nodes[MAX_NODES];
 };
 
 /* When it is full, the node that is lost for longest makes room; if none is, a new one is left out. */
-void roster_hear(struct roster *roster, const struct node_card *card, int64_t uptime_ms, int64_t now_ms);
-void roster_remove(struct roster *roster, uint64_t run);
+void muster_hear(struct muster *muster, const struct node_card *card, int64_t uptime_ms, int64_t now_ms);
+void muster_remove(struct muster *muster, uint64_t run);
 /* Marks the nodes that are lost or replaced, warns of namesakes, and forgets. */
-void roster_review(struct roster *roster, int64_t now_ms);
+void muster_review(struct muster *muster, int64_t now_ms);
 
-const struct sighting *roster_find(const struct roster *roster, uint64_t run);
+const struct sighting *muster_find(const struct muster *muster, uint64_t run);
 /* The writer of the latest epoch, or NULL. */
-const struct sighting *roster_writer(const struct roster *roster);
+const struct sighting *muster_writer(const struct muster *muster);
 /* The greatest seq that a node of this cluster has announced. */
-uint64_t roster_seq(const struct roster *roster);
+uint64_t muster_seq(const struct muster *muster);
