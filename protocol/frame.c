@@ -13,17 +13,24 @@ struct unpacking {
     size_t allowance;
 };
 
-static bool check_size(size_t size, struct error *error)
+static bool check_size(size_t size, size_t max_bytes, struct error *error)
 {
-    return size <= MAX_FRAME_BYTES || error_too_large(error, "a frame of %zu bytes is over the limit of 64 MiB", size);
+    bool in_mib = max_bytes >= MIB;
+
+    return size <= max_bytes || error_too_large(error, "a frame of %zu bytes is over the limit of %zu %s", size, max_bytes / (in_mib ? MIB : KIB), in_mib ? "MiB" : "KiB");
 }
 
 bool frame_append(struct buffer *out, const ProtobufCMessage *message, struct error *error)
 {
+    return frame_append_within(out, message, MAX_FRAME_BYTES, error);
+}
+
+bool frame_append_within(struct buffer *out, const ProtobufCMessage *message, size_t max_bytes, struct error *error)
+{
     size_t size = protobuf_c_message_get_packed_size(message);
     uint32_t header = htobe32((uint32_t)size);
 
-    if (!check_size(size, error))
+    if (!check_size(size, max_bytes, error))
         return false;
     char *room = buffer_reserve(out, FRAME_HEADER_BYTES + size);
     if (room == NULL)
@@ -35,6 +42,11 @@ bool frame_append(struct buffer *out, const ProtobufCMessage *message, struct er
 
 bool frame_measure(struct text input, size_t *size, struct error *error)
 {
+    return frame_measure_within(input, MAX_FRAME_BYTES, size, error);
+}
+
+bool frame_measure_within(struct text input, size_t max_bytes, size_t *size, struct error *error)
+{
     uint32_t header = 0;
 
     *size = 0;
@@ -44,7 +56,7 @@ bool frame_measure(struct text input, size_t *size, struct error *error)
     size_t length = be32toh(header);
     if (input.size - FRAME_HEADER_BYTES >= length)
         *size = FRAME_HEADER_BYTES + length;
-    return check_size(length, error);
+    return check_size(length, max_bytes, error);
 }
 
 static void *take(void *context, size_t size)
@@ -66,7 +78,13 @@ static void leave(void *context, void *memory)
 void *frame_unpack(struct text frame, const ProtobufCMessageDescriptor *descriptor, struct arena *arena,
                    struct error *error)
 {
-    struct unpacking unpacking = {arena, frame.size * MAX_UNPACKED_GROWTH + UNPACKED_SLACK_BYTES};
+    return frame_unpack_within(frame, descriptor, MAX_UNPACKED_GROWTH, arena, error);
+}
+
+void *frame_unpack_within(struct text frame, const ProtobufCMessageDescriptor *descriptor, size_t max_growth,
+                          struct arena *arena, struct error *error)
+{
+    struct unpacking unpacking = {arena, frame.size * max_growth + UNPACKED_SLACK_BYTES};
     ProtobufCAllocator allocator = {take, leave, &unpacking};
     void *message = protobuf_c_message_unpack(descriptor, &allocator, frame.size - FRAME_HEADER_BYTES,
                                               (const uint8_t *)frame.bytes + FRAME_HEADER_BYTES);

@@ -20,3 +20,9 @@ bool frame_measure(struct text input, size_t *size, struct error *error);
 /* Decodes a whole frame into `arena`, which owns the message. Returns NULL on failure. */
 void *frame_unpack(struct text frame, const ProtobufCMessageDescriptor *descriptor, struct arena *arena,
                    struct error *error);
+
+/* The same with other bounds: on the size of a message, and on how many times that it may take once unpacked. */
+bool frame_append_within(struct buffer *out, const ProtobufCMessage *message, size_t max_bytes, struct error *error);
+bool frame_measure_within(struct text input, size_t max_bytes, size_t *size, struct error *error);
+void *frame_unpack_within(struct text frame, const ProtobufCMessageDescriptor *descriptor, size_t max_growth,
+                          struct arena *arena, struct error *error);

@@ -51,6 +51,9 @@ typedef void account_change_fn(void *context, struct accounts *after, const stru
 /* Loop thread. Unless this fails, `done` is called exactly once, in the order of commits, and never from inside it. */
 bool account_change_start(struct store *store, const struct account_change *change, account_change_fn *done,
                           void *context, struct error *error);
+/* The same, but it is never forwarded. */
+bool account_change_start_here(struct store *store, const struct account_change *change, account_change_fn *done,
+                               void *context, struct error *error);
 
 /* For a file that is not served, which is made if it is missing. Whoever can write it needs no actor. A NULL `change`
  * only reads. Returns the accounts afterwards, or NULL on failure. */

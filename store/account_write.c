@@ -1,6 +1,7 @@
 /* The two ways by which an account_change reaches the file. */
 #include "store/account_change.h"
 #include "store/file.h"
+#include "store/forward.h"
 #include "store/internal.h"
 #include "store/replica_place.h"
 
@@ -14,6 +15,7 @@ struct account_write {
     struct accounts *after;
     account_change_fn *done;
     void *context;
+    struct forward forward;
 };
 
 static bool run(struct write *write, struct session *session, struct error *error)
@@ -37,17 +39,45 @@ static void finish(struct write *write)
     free(own);
 }
 
-bool account_change_start(struct store *store, const struct account_change *change, account_change_fn *done,
-                          void *context, struct error *error)
+static void forwarded(struct forward *forward)
+{
+    struct account_write *own = CONTAINER_OF(forward, struct account_write, forward);
+    struct error *error = forward->error;
+
+    if (error->code == ERROR_NONE && (own->after = accounts_of_store(own->store, error)) == NULL)
+        error_fill_outcome(error, false);
+    own->done(own->context, own->after, error);
+    free(own);
+}
+
+static bool start(struct store *store, const struct account_change *change, bool is_forwarded, account_change_fn *done,
+                  void *context, struct error *error)
 {
     struct account_write *own = malloc(sizeof *own);
 
     if (own == NULL)
         return error_no_memory(error);
-    *own = (struct account_write){{.run = run, .done = finish, .origin = own}, store, *change, NULL, done, context};
-    store->unfinished++;
-    store_queue_write(store, &own->write);
+    *own = (struct account_write){{.run = run, .done = finish, .origin = own}, store, *change, .done = done, .context = context};
+    if (is_forwarded) {
+        own->forward = (struct forward){.change = &own->change, .error = &own->write.error, .done = forwarded};
+        forward_start(store, &own->forward);
+    } else {
+        store->unfinished++;
+        store_queue_write(store, &own->write);
+    }
     return true;
+}
+
+bool account_change_start(struct store *store, const struct account_change *change, account_change_fn *done,
+                          void *context, struct error *error)
+{
+    return start(store, change, forward_is_needed(store, false), done, context, error);
+}
+
+bool account_change_start_here(struct store *store, const struct account_change *change, account_change_fn *done,
+                               void *context, struct error *error)
+{
+    return start(store, change, false, done, context, error);
 }
 
 static struct accounts *change_locked(const char *path, const struct account_change *change, struct error *error)

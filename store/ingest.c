@@ -1,6 +1,7 @@
 #include "store/ingest.h"
 
 #include "store/connector_file.h"
+#include "store/forward.h"
 #include "store/growth.h"
 #include "store/ingest_memory.h"
 #include "store/ingest_write.h"
@@ -16,6 +17,7 @@ struct ingestion {
     struct ingest_attempts attempts;
     struct job job;
     struct hold hold;
+    struct forward forward;
     size_t counted_bytes;
 };
 
@@ -217,23 +219,48 @@ void ingest_reserve(struct ingest *ingest, size_t bytes)
     ingestion->counted_bytes = bytes;
 }
 
+static size_t measure(const struct records *records)
+{
+    size_t bytes = sizeof(struct ingestion) + (records->rows ? batch_bytes(records->rows) : 0);
+
+    for (size_t i = 0; i < records->rejection_count; i++)
+        bytes += sizeof(struct error) + records->rejections[i].payload.size;
+    return bytes;
+}
+
+static void forwarded(struct forward *forward)
+{
+    ingest_reserve(forward->ingest, 0);
+    forward->ingest->done(forward->ingest);
+}
+
 void ingest_start(struct ingest *ingest)
 {
     struct ingestion *ingestion = CONTAINER_OF(ingest, struct ingestion, ingest);
+
+    /* Connectors run on the writer alone, so what one has left over goes nowhere else. */
+    if (ingest->update != NULL || !forward_is_needed(ingestion->store, true)) {
+        ingest_start_here(ingest);
+        return;
+    }
+    ingestion->forward = (struct forward){.ingest = ingest, .error = &ingest->error, .done = forwarded};
+    ingest_reserve(ingest, measure(&ingest->records));
+    forward_start(ingestion->store, &ingestion->forward);
+}
+
+void ingest_start_here(struct ingest *ingest)
+{
+    struct ingestion *ingestion = CONTAINER_OF(ingest, struct ingestion, ingest);
     struct store *store = ingestion->store;
-    const struct records *records = &ingest->records;
 
     version_rows_adapt(ingest, store->catalog);
-    size_t bytes = sizeof *ingestion + (records->rows ? batch_bytes(records->rows) : 0);
-    for (size_t i = 0; i < records->rejection_count; i++)
-        bytes += sizeof(struct error) + records->rejections[i].payload.size;
     ingestion->hold = (struct hold){.release = released, .origin = ingest->origin};
     ingestion->write = (struct write){.run = run_write,
                                       .done = write_done,
                                       .try_append = try_append,
                                       .hold = &ingestion->hold,
                                       .origin = ingest->origin};
-    ingest_reserve(ingest, bytes);
+    ingest_reserve(ingest, measure(&ingest->records));
     store->unfinished++;
     store_queue_ingest(store, &ingestion->write);
 }

@@ -21,6 +21,7 @@ struct ingest {
     bool reject_refused;   /* when the target can take none of the rows, reject them all instead of failing */
     bool unfinished;       /* more of this file follows, so the watermark waits */
     bool complete;         /* nothing older is to come. Not for an unfinished one */
+    bool unacknowledged;   /* its producer cannot send it again, so in a cluster it waits for a writer however long */
     struct instant newest; /* the latest event time of the file so far; the store raises it */
     const void *origin;    /* ingests with one origin commit in the order given */
     const char *producer;  /* or NULL; must last as long as the ingest */
@@ -56,6 +57,8 @@ struct ingest *ingest_new(struct store *store);
 void ingest_reserve(struct ingest *ingest, size_t bytes);
 /* `done` is called exactly once, and never from inside this call. */
 void ingest_start(struct ingest *ingest);
+/* The same, but it is never forwarded. */
+void ingest_start_here(struct ingest *ingest);
 /* Starts it with the run's records, which it takes over. Rows that the target refuses become rejections, and `context`
  * is their origin. */
 void ingest_start_run(struct ingest *ingest, struct line_run *run, void (*done)(struct ingest *ingest), void *context);

@@ -56,6 +56,7 @@ struct store {
 
     struct replica replica;
     struct ledger ledger;
+    struct forwarder *forwarder; /* or NULL; see forward.h */
     struct reads reads;
     int64_t memory_reads_resume_ns; /* long reads may take just a share of the loop */
 };

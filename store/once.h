@@ -10,13 +10,16 @@
 #define MAX_KEY_BYTES 255
 
 struct db;
+struct once;
+
+/* On the writer. `outcome` is the struct result of a request, or the struct ingest. */
+typedef void once_render_fn(const struct once *once, const void *outcome, struct buffer *reply);
 
 struct once {
     char key[MAX_KEY_BYTES + 1];        /* empty for an ordinary write */
     char user[MAX_USER_NAME_BYTES + 1]; /* each has keys of their own; empty on a server without users */
     uint64_t fingerprint;               /* of the request, to notice a key that is used for another */
-    /* On the writer. `outcome` is the struct result of a request, or the struct ingest. */
-    void (*render)(const struct once *once, const void *outcome, struct buffer *reply);
+    once_render_fn *render;
     bool quote_integers; /* for `render` */
 };
 

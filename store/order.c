@@ -5,6 +5,7 @@
  * before the next group. */
 #include "base/bounds.h"
 #include "base/log.h"
+#include "store/forward.h"
 #include "store/internal.h"
 #include "store/table_watch.h"
 
@@ -15,7 +16,8 @@
 
 bool store_is_full(const struct store *store)
 {
-    return store->queued_bytes >= (store->retention.behind ? MAX_QUEUED_BYTES_BEHIND : MAX_QUEUED_BYTES);
+    return store->queued_bytes >= (store->retention.behind ? MAX_QUEUED_BYTES_BEHIND : MAX_QUEUED_BYTES) ||
+           (store->forwarder != NULL && forwarder_is_draining(store->forwarder));
 }
 
 void store_publish(struct store *store, const struct commit *commit)
@@ -24,6 +26,8 @@ void store_publish(struct store *store, const struct commit *commit)
     if (store->listener.committed != NULL)
         store->listener.committed(store->listener.context, commit);
     table_watch_tell(store, commit);
+    if (store->forwarder != NULL)
+        forwarder_note_commit(store->forwarder);
 }
 
 void store_diverge(struct store *store, const struct error *reason)

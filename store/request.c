@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "store/backup.h"
+#include "store/forward.h"
 #include "store/guard.h"
 #include "store/internal.h"
 #include "store/script_write.h"
@@ -33,6 +34,8 @@ struct request {
 
     struct write write;
     struct hold hold;
+    struct forward forward;
+    int64_t waited_ms;
 
     struct read read;
     struct once once;
@@ -50,12 +53,17 @@ static void request_free(struct request *request)
     free(request);
 }
 
-static void finish(struct request *request)
+static void conclude(struct request *request)
 {
-    request->store->unfinished--;
     if (request->done != NULL)
         request->done(request->context, &request->result, request->error.code != ERROR_NONE ? &request->error : NULL);
     request_free(request);
+}
+
+static void finish(struct request *request)
+{
+    request->store->unfinished--;
+    conclude(request);
 }
 
 static struct execution execution_of(struct request *request, struct db *db, const struct catalog *catalog)
@@ -188,15 +196,47 @@ static bool explain_watch(struct request *request)
     return true;
 }
 
+static void begin(struct request *request, request_done_fn *done, void *context)
+{
+    request->started = true;
+    request->deadline.started_ns = clock_steady_ns() - request->waited_ms * NS_PER_MS;
+    request->done = done;
+    request->context = context;
+}
+
+static void forwarded(struct forward *forward)
+{
+    conclude(CONTAINER_OF(forward, struct request, forward));
+}
+
 void request_start(struct request *request, request_done_fn *done, void *context)
+{
+    if (!request->script.writes || !forward_is_needed(request->store, false)) {
+        request_start_here(request, done, context);
+        return;
+    }
+    begin(request, done, context);
+    request->forward = (struct forward){
+        .result = &request->result,
+        .query = {.sql = request->script.text,
+                  .parameters = request->parameters,
+                  .timeout_ms = request->timed_from_start ? request->deadline.timeout_ms : 0,
+                  .once = &request->once,
+                  .user = request->user,
+                  .restricted = request->script.restricted},
+        .deadline = &request->deadline,
+        .error = &request->error,
+        .done = forwarded,
+    };
+    forward_start(request->store, &request->forward);
+}
+
+void request_start_here(struct request *request, request_done_fn *done, void *context)
 {
     struct store *store = request->store;
     const struct script *script = &request->script;
 
-    request->started = true;
-    request->deadline.started_ns = clock_steady_ns();
-    request->done = done;
-    request->context = context;
+    begin(request, done, context);
     store->unfinished++;
     if (script->writes) {
         request->hold = (struct hold){.release = write_released, .origin = request};
@@ -284,6 +324,7 @@ struct request *request_new(struct store *store, const struct query *query, stru
     if (query->once != NULL)
         request->once = *query->once;
     request->script.restricted = query->restricted;
+    request->waited_ms = query->waited_ms;
     if (query->user != NULL)
         snprintf(request->user, sizeof request->user, "%s", query->user);
     request->last_column_is_id = query->last_column_is_id;
@@ -312,6 +353,14 @@ void request_cancel(struct request *request)
 {
     atomic_store(&request->deadline.cancellation, CANCEL_NOW);
     reads_cancel(&request->read);
+    forward_cancel(request->store, &request->forward);
+}
+
+void request_hurry(struct request *request)
+{
+    if (atomic_load(&request->deadline.cancellation) == CANCEL_NONE)
+        atomic_store(&request->deadline.cancellation, CANCEL_SOON);
+    forward_cancel(request->store, &request->forward);
 }
 
 void request_abandon(struct request *request)
@@ -321,6 +370,6 @@ void request_abandon(struct request *request)
         request_free(request);
     else if (!request->script.writes)
         request_cancel(request);
-    else if (atomic_load(&request->deadline.cancellation) == CANCEL_NONE)
-        atomic_store(&request->deadline.cancellation, CANCEL_SOON);
+    else
+        request_hurry(request);
 }

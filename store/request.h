@@ -22,6 +22,7 @@ struct query {
     const struct once *once; /* or NULL. A read ignores it */
     const char *user;        /* whose it is; NULL on a server without users */
     bool restricted;         /* they are no admin, so stored secrets and the server's files are not theirs to use */
+    int64_t waited_ms;       /* how much of `timeout_ms` has gone already, on another node */
 };
 
 struct request;
@@ -48,6 +49,10 @@ enum role request_role(const struct request *request);
 
 /* `done` is called exactly once, and never from inside this call. */
 void request_start(struct request *request, request_done_fn *done, void *context);
+/* The same, but a write is never forwarded. */
+void request_start_here(struct request *request, request_done_fn *done, void *context);
+/* Makes a write fail unless it is quick. */
+void request_hurry(struct request *request);
 /* Makes a started request fail soon, unless it is too late for that. */
 void request_cancel(struct request *request);
 /* Gives the request up, started or not: `done` is not called. A started write still commits if it is quick. */

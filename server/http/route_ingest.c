@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "server/http/exchange.h"
 #include "server/http/json_rows.h"
+#include "server/http/routes.h"
 #include "server/query/upload.h"
 
 #include <inttypes.h>
@@ -14,7 +15,7 @@ struct ingest_call {
     bool running;
 };
 
-static void render(const struct once *once, const void *outcome, struct buffer *out)
+void route_ingest_render(const struct once *once, const void *outcome, struct buffer *out)
 {
     const struct ingest *ingest = outcome;
     const struct records *records = &ingest->records;
@@ -48,7 +49,7 @@ static void upload_done(void *context, const struct ingest *ingest)
     if (ingest->reply.size > 0 && ingest->late == 0)
         buffer_append(&exchange->text, ingest->reply.bytes, ingest->reply.size);
     else
-        render(NULL, ingest, &exchange->text);
+        route_ingest_render(NULL, ingest, &exchange->text);
     exchange_reply(exchange, HTTP_STATUS_OK, "");
 }
 
@@ -66,7 +67,7 @@ static bool start(struct exchange *exchange, struct error *error)
     }
     if (!json_rows_read_key(request, exchange->connection->identity.user, &call->once, error))
         return false;
-    call->once.render = render;
+    call->once.render = route_ingest_render;
     call->upload = upload_new(exchange->connection->hub->store, exchange->name, request->parameters,
                               request->parameter_count, error);
     if (call->upload == NULL)

@@ -1,7 +1,7 @@
 /* POST /v1/sql */
 #include "server/auth/auth.h"
-#include "server/http/exchange.h"
 #include "server/http/json_rows.h"
+#include "server/http/routes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static void append_rows(struct buffer *out, const struct result *result, const s
                       result->stale ? JSON_STALE : "");
 }
 
-static void render_whole(const struct once *once, const void *outcome, struct buffer *reply)
+void route_sql_render(const struct once *once, const void *outcome, struct buffer *reply)
 {
     const struct result *result = outcome;
     struct result_piece all = {result->rows, 0, result->rows ? result->rows->row_count : 0, false};
@@ -77,7 +77,7 @@ static bool start(struct exchange *exchange, struct error *error)
     if ((!is_json || sql_json_read_request(body, &given, error)) &&
         json_rows_read_query(&exchange->request, &given, &query, error) &&
         json_rows_read_key(&exchange->request, exchange->connection->identity.user, &once, error)) {
-        once.render = render_whole;
+        once.render = route_sql_render;
         once.quote_integers = given.quote_integers;
         query.once = &once;
         call->request = auth_new_request(exchange->connection, &query, error);

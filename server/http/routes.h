@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/http/exchange.h"
+#include "store/once.h"
 
 extern const struct route route_sql, route_ingest, route_watch, route_socket, route_script, route_home, route_metrics,
     route_console, route_session, route_health, route_sources, route_source, route_source_types, route_source_type,
@@ -11,6 +12,9 @@ extern const struct route route_sql, route_ingest, route_watch, route_socket, ro
     route_user, route_tokens, route_token, route_invitations, route_invitation, route_openapi;
 
 extern const struct route *const http_routes[]; /* ends with NULL */
+
+/* The replies that are stored for an Idempotency-Key. */
+once_render_fn route_sql_render, route_ingest_render;
 
 /* NULL if the path has none. */
 const struct route *route_find(const char *path);

@@ -181,7 +181,13 @@ static void *open_client(struct connection *connection)
 
 static void serve(struct connection *connection)
 {
-    calls_serve(&((struct client *)connection->state)->calls);
+    struct client *client = connection->state;
+
+    if (!client->peer.greeted && connection->hub->node_port != NULL &&
+        text_starts_with(connection_input(connection), NODE_PREAMBLE))
+        connection_switch(connection, connection->hub->node_port);
+    else
+        calls_serve(&client->calls);
 }
 
 static void closed(struct connection *connection)

@@ -126,6 +126,7 @@ static void start(struct line_producer *producer, struct line_run *run)
     for (size_t i = 0; i < run->records.rejection_count; i++)
         secret_mask((char *)run->records.rejections[i].payload.bytes, run->records.rejections[i].payload.size);
     producer->running++;
+    ingest->unacknowledged = true;
     ingest_start_run(ingest, run, ingest_done, producer);
 }
 

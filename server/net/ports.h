@@ -7,6 +7,9 @@
  * looks just like one whose client has vanished, and that one's query should not run on. */
 #define ENDED_GRACE_MS 2000
 
+/* How another node begins on the client port. As the length of a frame it is far over the limit. */
+#define NODE_PREAMBLE "NODE"
+
 extern const struct protocol client_port;
 extern const struct protocol data_port;
 extern const struct protocol http_port;

@@ -96,6 +96,12 @@ void warden_leave(struct connection *connection)
     list_remove(&visit->large_link);
 }
 
+void warden_exempt(struct connection *connection)
+{
+    warden_leave(connection);
+    connection->visit = (struct visit){.port = PORT_NONE};
+}
+
 void warden_greeted(struct connection *connection)
 {
     connection->visit.greeting_due_ns = 0;

@@ -43,6 +43,8 @@ struct warden {
 
 /* The peer has sent its hello, its token or a request's head. */
 void warden_greeted(struct connection *connection);
+/* The peer has proved to be a node of the cluster, so no limit on clients holds for it any more. */
+void warden_exempt(struct connection *connection);
 /* Starts the deadline for one of those, unless it is running. */
 void warden_await_greeting(struct connection *connection);
 /* Whether the peer's address may make a request now. If not, `serve` is called again when it may. */
