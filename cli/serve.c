@@ -187,6 +187,26 @@ static bool reloads(struct server *server, const struct server_options *options,
     return true;
 }
 
+static void await_end(struct host *host, const struct server_options *options, int signal_fd)
+{
+    enum { SIGNAL, ENDED, READY };
+    struct pollfd events[] = {[SIGNAL] = {.fd = signal_fd, .events = POLLIN},
+                              [ENDED] = {.fd = host->ended_fd, .events = POLLIN},
+                              [READY] = {.fd = server_ready_descriptor(host->server), .events = POLLIN}};
+
+    for (;;) {
+        if (poll(events, COUNT_OF(events), -1) < 0) {
+            if (errno != EINTR)
+                return;
+        } else if (events[READY].revents != 0) {
+            announce(server_addresses(host->server));
+            events[READY].fd = -1;
+        } else if (events[ENDED].revents != 0 || !reloads(host->server, options, signal_fd)) {
+            return;
+        }
+    }
+}
+
 static bool serve_until_signal(const struct server_options *options, int signal_fd, struct error *error)
 {
     struct host host;
@@ -194,10 +214,7 @@ static bool serve_until_signal(const struct server_options *options, int signal_
     if (!host_start(&host, options, error))
         return false;
     log_info("started", NULL, "Weir " WEIR_VERSION " serves %s", options->file);
-    announce(server_addresses(host.server));
-    struct pollfd ends[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = host.ended_fd, .events = POLLIN}};
-    while (poll(ends, COUNT_OF(ends), -1) < 0 ? errno == EINTR : reloads(host.server, options, signal_fd)) {
-    }
+    await_end(&host, options, signal_fd);
     log_info("stopping", NULL, "writing the last rows to disk");
     return host_stop(&host, error);
 }

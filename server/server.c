@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "server/auth/auth.h"
+#include "server/cluster/peers.h"
 #include "server/connect/manager.h"
 #include "server/flow/run/runtime.h"
 #include "server/net/listener.h"
@@ -29,7 +30,9 @@ struct server {
     struct manager *manager;
     struct listener *listeners[PORT_END];
     struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
-    int stop_fd;
+    int stop_fd, ready_fd;
+    bool ready;
+    struct error refusal; /* why the cluster will not have this file, if it has a code */
     atomic_bool stopping;
     struct tls_context *_Atomic reloaded; /* on its way to the hub */
     int64_t tick_due_ns;
@@ -65,6 +68,28 @@ static void take_reloaded(struct server *server)
              server->options.tls_certificate);
 }
 
+static void tick_cluster(struct server *server)
+{
+    if (server->hub.peers != NULL)
+        peers_tick(server->hub.peers);
+    if (server->hub.cluster != NULL && !cluster_tick(server->hub.cluster, &server->refusal))
+        atomic_store(&server->stopping, true);
+}
+
+static void note_ready(struct server *server)
+{
+    if (server->ready || (server->hub.cluster != NULL && !cluster_has_started(server->hub.cluster)))
+        return;
+    server->ready = true;
+    eventfd_write(server->ready_fd, 1);
+}
+
+static void free_peers(struct server *server)
+{
+    peers_free(server->hub.peers);
+    server->hub.peers = NULL;
+}
+
 /* All the input that is there becomes commits before anything is pushed, so pushes merge as the load grows. */
 static void turn(struct server *server)
 {
@@ -78,6 +103,7 @@ static void turn(struct server *server)
         store_tick(server->hub.store);
         flow_runtime_tick(server->hub.flows);
         manager_tick(server->manager);
+        tick_cluster(server);
     }
     workers_poll(server->workers);
     manager_follow(server->manager);
@@ -101,6 +127,9 @@ static bool drain(struct server *server, struct error *error)
          !manager_has_stopped(server->manager) && clock_steady_ns() < end_ns;)
         turn(server);
     flow_runtime_stop(server->hub.flows);
+    if (server->hub.cluster != NULL)
+        cluster_retire(server->hub.cluster);
+    free_peers(server);
     bool stored = true;
     do { /* a file that is being decoded becomes an ingest, and a source that is late has its next one to decode */
         while (workers_busy(server->workers))
@@ -113,8 +142,10 @@ static bool drain(struct server *server, struct error *error)
 
 bool server_run(struct server *server, struct error *error)
 {
-    while (!atomic_load(&server->stopping))
+    while (!atomic_load(&server->stopping)) {
+        note_ready(server);
         turn(server);
+    }
     event_base_loop(server->hub.base, EVLOOP_ONCE | EVLOOP_NONBLOCK); /* accepts those who have connected already */
     stop_listening(server);
     int64_t started_ns = clock_steady_ns();
@@ -126,7 +157,12 @@ bool server_run(struct server *server, struct error *error)
         turn(server);
         lines_left = false;
     }
-    return drain(server, error) &&
+    bool drained = drain(server, error);
+    if (server->refusal.code != ERROR_NONE) {
+        *error = server->refusal;
+        return false;
+    }
+    return drained &&
            (!lines_left || error_set(error, ERROR_UNAVAILABLE,
                                      "a producer of lines was still sending, and the rest of its lines are lost"));
 }
@@ -183,7 +219,8 @@ static bool open_loop(struct server *server, struct error *error)
         event_config_free(config);
     }
     struct event_base *base = server->hub.base;
-    if (base == NULL || (server->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0)
+    if (base == NULL || (server->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0 ||
+        (server->ready_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return error_set(error, ERROR_UNAVAILABLE, "cannot make an event loop");
     if ((server->workers = workers_new(MAX_WORKERS, error)) == NULL)
         return false;
@@ -231,6 +268,14 @@ static bool open_ports(struct server *server, struct error *error)
                 listener_open(hub, PORT_HTTP, &http_port, &at->http_port, "--http-port", error)) != NULL;
 }
 
+static bool open_cluster(struct server *server, struct error *error)
+{
+    struct hub *hub = &server->hub;
+
+    return server->options.cluster.address == NULL ||
+           ((hub->cluster = cluster_new(hub, error)) != NULL && (hub->peers = peers_new(hub, error)) != NULL);
+}
+
 struct server *server_open(const struct server_options *options, struct error *error)
 {
     struct server *server = calloc(1, sizeof *server);
@@ -243,10 +288,11 @@ struct server *server_open(const struct server_options *options, struct error *e
     signal(SIGXFSZ, SIG_IGN); /* a write past the file size limit then fails as on a full disk */
     server->options = *options;
     server->hub.options = &server->options;
-    server->stop_fd = -1;
+    server->stop_fd = server->ready_fd = -1;
     hub_init(&server->hub);
     if (open_warden(server, error) && open_loop(server, error) && open_store(server, error) &&
-        listener_check_bind(&server->hub, options->bind, error) && open_ports(server, error))
+        listener_check_bind(&server->hub, options->bind, error) && open_ports(server, error) &&
+        open_cluster(server, error))
         return server;
     server_close(server);
     return NULL;
@@ -257,11 +303,19 @@ const struct server_addresses *server_addresses(const struct server *server)
     return &server->hub.addresses;
 }
 
+int server_ready_descriptor(const struct server *server)
+{
+    return server->ready_fd;
+}
+
 void server_close(struct server *server)
 {
     if (server == NULL)
         return;
     stop_listening(server);
+    free_peers(server);
+    cluster_free(server->hub.cluster);
+    server->hub.cluster = NULL;
     manager_free(server->manager);
     flow_runtime_free(server->hub.flows);
     notify_free(server->hub.notify);
@@ -276,6 +330,8 @@ void server_close(struct server *server)
         event_base_free(server->hub.base);
     if (server->stop_fd >= 0)
         close(server->stop_fd);
+    if (server->ready_fd >= 0)
+        close(server->ready_fd);
     quota_free(&server->hub.quota);
     tls_context_free(server->hub.tls);
     tls_context_free(server->reloaded);

@@ -47,9 +47,11 @@ struct server;
 /* Opens the file, loads it and listens. Ignores SIGPIPE and SIGXFSZ, and handles no other signal. NULL on failure. */
 struct server *server_open(const struct server_options *options, struct error *error);
 const struct server_addresses *server_addresses(const struct server *server);
+/* Readable once server_run has begun and, in a cluster, the first attempt to join is over. */
+int server_ready_descriptor(const struct server *server);
 
 /* Serves on the calling thread until server_stop, then writes to disk every row that it has taken. Fails if it could
- * not. */
+ * not, or if its cluster refuses the file, which ends it too. */
 bool server_run(struct server *server, struct error *error);
 /* Safe from any thread and from a signal handler, also before server_run. */
 void server_stop(struct server *server);
