@@ -45,7 +45,8 @@ struct account_change {
     char revoked[CREDENTIAL_ID_BYTES]; /* the id of a token or invitation */
 };
 
-/* Gets the accounts as they are once the change is synced, to free; or NULL and an error. */
+/* Gets the accounts as they are once the change is synced, to free; or NULL and an error. For one that was forwarded
+ * it gets NULL and an error without a code: the accounts have come by accounts_follow. */
 typedef void account_change_fn(void *context, struct accounts *after, const struct error *error);
 
 /* Loop thread. Unless this fails, `done` is called exactly once, in the order of commits, and never from inside it. */

@@ -44,9 +44,11 @@ static void forwarded(struct forward *forward)
     struct account_write *own = CONTAINER_OF(forward, struct account_write, forward);
     struct error *error = forward->error;
 
-    if (error->code == ERROR_NONE && (own->after = accounts_of_store(own->store, error)) == NULL)
+    if (error->code == ERROR_NONE && forward->settled_seq > own->store->seq) {
+        error_fill(error, ERROR_UNAVAILABLE, "this node lost touch with its cluster before it saw the change");
         error_fill_outcome(error, false);
-    own->done(own->context, own->after, error);
+    }
+    own->done(own->context, NULL, error);
     free(own);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "store/forward_codec.h"
+#include "store/internal.h"
 
 #include <stdlib.h>
 
@@ -124,9 +125,15 @@ static void request_done(void *context, struct result *result, const struct erro
     answer(write, error);
 }
 
-static void change_done(void *write, struct accounts *after, const struct error *error)
+static void change_done(void *context, struct accounts *after, const struct error *error)
 {
-    accounts_free(after);
+    struct guest_write *write = context;
+    const struct replica *replica = &write->host->store->replica;
+
+    if (after != NULL && replica->take_accounts != NULL)
+        replica->take_accounts(replica->accounts_context, after);
+    else
+        accounts_free(after);
     answer(write, error);
 }
 

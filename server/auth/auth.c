@@ -181,7 +181,7 @@ static bool adopt(struct auth *auth, struct accounts *accounts)
     return accounts != NULL;
 }
 
-static void log_change(const struct auth *auth, const struct account_change *change)
+static void log_change(const struct auth_change *change)
 {
     static const char *const events[] = {
         [ACCOUNT_ADD] = "user_added",
@@ -196,15 +196,9 @@ static void log_change(const struct auth *auth, const struct account_change *cha
         [ACCOUNT_SET_OWN_PASSWORD] = "password_changed",
         [ACCOUNT_REGISTER] = "user_registered",
     };
-    const struct credential *actor = accounts_find_id(auth->accounts, change->actor);
-    const struct credential *subject = accounts_find_id(auth->accounts, change->revoked);
-    const char *by = actor ? actor->user->name : "a client of the open server";
+    const char *by = change->actor[0] != '\0' ? change->actor : "a client of the open server";
 
-    log_info(events[change->action],
-             change->name[0] != '\0' ? change->name
-             : subject               ? subject->user->name
-                                     : by,
-             "on the authority of %s", by);
+    log_info(events[change->change.action], change->subject[0] != '\0' ? change->subject : by, "on the authority of %s", by);
 }
 
 static void changed(void *context, struct accounts *after, const struct error *error)
@@ -212,19 +206,25 @@ static void changed(void *context, struct accounts *after, const struct error *e
     struct auth_change *change = context;
     struct auth *auth = change->auth;
 
-    if (after == NULL) {
+    if (error->code != ERROR_NONE) {
         change->done(change, error);
         return;
     }
-    log_change(auth, &change->change);
-    adopt(auth, after);
+    log_change(change);
+    if (after != NULL)
+        adopt(auth, after);
     change->done(change, NULL);
     review(auth);
 }
 
 bool auth_change_start(struct auth *auth, struct auth_change *change, struct error *error)
 {
+    const struct credential *actor = accounts_find_id(auth->accounts, change->change.actor);
+    const struct credential *revoked = accounts_find_id(auth->accounts, change->change.revoked);
+
     change->auth = auth;
+    snprintf(change->actor, sizeof change->actor, "%s", actor ? actor->user->name : "");
+    snprintf(change->subject, sizeof change->subject, "%s", revoked ? revoked->user->name : change->change.name);
     return account_change_start(auth->hub->store, &change->change, changed, change, error);
 }
 

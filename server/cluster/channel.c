@@ -51,7 +51,7 @@ void channel_send(struct channel *channel, const Weir__Nodes__Message *message)
     channel_wake(channel);
 }
 
-void channel_refuse(struct channel *channel, const struct error *reason)
+void channel_turn_away(struct channel *channel, const struct error *reason)
 {
     Weir__Nodes__Message message = WEIR__NODES__MESSAGE__INIT;
     Weir__Wire__Error refusal = forward_encode_error(reason);
@@ -118,7 +118,7 @@ void channel_serve(struct connection *connection)
     if (connection_input(connection).size != channel->seen_bytes)
         channel->heard_ms = timing_now_ms();
     if (!take_messages(channel, &error)) {
-        (channel->dialled ? channel_fail : channel_refuse)(channel, &error);
+        (channel->dialled ? channel_fail : channel_turn_away)(channel, &error);
         return;
     }
     channel->seen_bytes = connection_input(connection).size;

@@ -69,7 +69,7 @@ void channel_wake(struct channel *channel);
 void channel_send(struct channel *channel, const Weir__Nodes__Message *message);
 /* These end it soon. The second tells the other node why. */
 void channel_fail(struct channel *channel, const struct error *reason);
-void channel_refuse(struct channel *channel, const struct error *reason);
+void channel_turn_away(struct channel *channel, const struct error *reason);
 
 /* Call about ten times a second. */
 void switchboard_tick(struct switchboard *board);

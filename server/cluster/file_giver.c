@@ -44,7 +44,7 @@ static void chunk_read(struct task *task)
     if (giver->channel == NULL)
         free_giver(giver);
     else if (giver->error.code != ERROR_NONE)
-        channel_refuse(giver->channel, &giver->error);
+        channel_turn_away(giver->channel, &giver->error);
     else
         channel_wake(giver->channel);
 }
@@ -84,7 +84,7 @@ static void backup_made(void *context, struct result *result, const struct error
 
     giver->request = NULL;
     if (error != NULL) {
-        channel_refuse(giver->channel, error);
+        channel_turn_away(giver->channel, error);
         return;
     }
     giver->backup = *result;
