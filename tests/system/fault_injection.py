@@ -48,6 +48,8 @@ class Faults:
                                           for write in writes[start:]), "a write to work", RECOVERY_S)
 
     def recover(self, wholly):
+        for member in [*self.nodes, *self.nodes.nats]:
+            assert member.running, f"{member.name} has ended by itself:\n{member.log.read_text()[-3000:]}"
         self.await_write()
         if wholly:
             self.nodes.wait_until_agreed(RECOVERY_S)
