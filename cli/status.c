@@ -26,6 +26,8 @@ struct section {
                                                               "FROM weir_streams ORDER BY name GLOB 'weir_*', name"
 
 static const struct section sections[] = {
+    {"Nodes", "SELECT name, role, state, address, lag, substr(last_heartbeat, 12) AS heartbeat FROM weir_nodes"
+              " ORDER BY name, address"},
     {"Streams", STREAMS_SQL},
     {"Flows", "SELECT name, state, substr(watermark, 1, 19) AS watermark, lag, late_rows AS late, " SIZE_SQL(
                   "state_bytes") " AS memory, last_error AS error FROM weir_flows"},
@@ -92,12 +94,12 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command status_command = {
     .name = "status",
     .operands = "",
-    .summary = "show a server's addresses, streams, flows, connectors and tables",
-    .details = "Prints the server's version, addresses, streams, flows, sources, sinks, models\n"
-               "and tables. For each stream it gives the rows on disk, the rows not yet on disk\n"
-               "(unsaved), the recent rate, the size in memory and on disk, and the time range.\n"
-               "The tables weir_streams, weir_flows and weir_connectors have these figures and\n"
-               "more, for SQL.\n",
+    .summary = "show a server's addresses, nodes, streams, flows and tables",
+    .details = "Prints the server's version, addresses, nodes, streams, flows, sources, sinks,\n"
+               "models and tables. For each stream it gives the rows on disk, the rows not yet\n"
+               "on disk (unsaved), the recent rate, the size in memory and on disk, and the time\n"
+               "range. The tables weir_nodes, weir_streams, weir_flows and weir_connectors have\n"
+               "these figures and more, for SQL.\n",
     .examples = "  weir status\n"
                 "  weir status --server 127.0.0.1:7500\n",
     .flags = flags,

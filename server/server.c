@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "server/auth/auth.h"
+#include "server/cluster/node_table.h"
 #include "server/cluster/peers.h"
 #include "server/connect/manager.h"
 #include "server/flow/run/runtime.h"
@@ -28,6 +29,7 @@ struct server {
     struct hub hub;
     struct workers *workers;
     struct manager *manager;
+    struct node_table node_table;
     struct listener *listeners[PORT_END];
     struct event *events[EVENT_COUNT]; /* they only end the wait; each turn looks at everything */
     int stop_fd, ready_fd;
@@ -260,12 +262,14 @@ static bool open_ports(struct server *server, struct error *error)
 
     *at = (struct server_addresses){"", server->options.client_port, server->options.data_port,
                                     server->options.http_port};
-    return (server->listeners[PORT_CLIENT] =
-                listener_open(hub, PORT_CLIENT, &client_port, &at->client_port, "--port", error)) != NULL &&
-           (server->listeners[PORT_DATA] =
-                listener_open(hub, PORT_DATA, &data_port, &at->data_port, "--data-port", error)) != NULL &&
-           (server->listeners[PORT_HTTP] =
-                listener_open(hub, PORT_HTTP, &http_port, &at->http_port, "--http-port", error)) != NULL;
+    bool listening = (server->listeners[PORT_CLIENT] =
+                          listener_open(hub, PORT_CLIENT, &client_port, &at->client_port, "--port", error)) != NULL &&
+                     (server->listeners[PORT_DATA] =
+                          listener_open(hub, PORT_DATA, &data_port, &at->data_port, "--data-port", error)) != NULL &&
+                     (server->listeners[PORT_HTTP] =
+                          listener_open(hub, PORT_HTTP, &http_port, &at->http_port, "--http-port", error)) != NULL;
+    node_table_attach(&server->node_table, hub);
+    return listening;
 }
 
 static bool open_cluster(struct server *server, struct error *error)

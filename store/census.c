@@ -10,6 +10,7 @@
 #define COLUMN_COUNT 10
 #define FLOW_COLUMN_COUNT 15
 #define CONNECTOR_COLUMN_COUNT 17
+#define NODE_COLUMN_COUNT 16
 /* What one turn of the loop lists. */
 #define SLICE_ROWS 1000
 #define SLICE_BYTES MIB
@@ -18,8 +19,10 @@
 /* The rounds of one subject. */
 struct roll {
     struct workers *workers;
-    const struct store_inspector *inspector; /* NULL for flows and connectors, which are listed in one turn */
+    const struct store_inspector *inspector; /* NULL for the subjects that are listed in one turn */
     struct flow_inspector lister;
+    struct census_amender amender;
+    enum census_subject subject;
     uint32_t column_count;
     struct task task;
     struct batch *listed; /* loop thread only; NULL between rounds */
@@ -61,14 +64,23 @@ static void add_row(struct batch *rows, const struct collection_facts *facts)
     batch_end_row(rows, (int64_t)facts->id, 1);
 }
 
+static struct batch *list_at_once(const struct roll *roll)
+{
+    struct batch *rows = batch_new(roll->column_count);
+
+    if (rows != NULL && roll->lister.list != NULL)
+        roll->lister.list(roll->lister.context, rows);
+    return rows;
+}
+
 static void start_round(struct roll *roll)
 {
     pthread_mutex_lock(&roll->mutex);
     roll->started_round++;
     pthread_mutex_unlock(&roll->mutex);
-    roll->listed = batch_new(roll->column_count);
-    if (roll->listed != NULL && roll->lister.list != NULL)
-        roll->lister.list(roll->lister.context, roll->listed);
+    roll->listed = list_at_once(roll);
+    if (roll->listed != NULL && roll->amender.amend != NULL)
+        roll->listed = roll->amender.amend(roll->amender.context, roll->subject, roll->listed);
     if (roll->inspector != NULL && roll->inspector->start_listing != NULL)
         roll->inspector->start_listing(roll->inspector->context);
 }
@@ -163,7 +175,8 @@ struct census *census_new(struct workers *workers, const struct store_inspector 
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
     for (struct roll *roll = census->rolls; roll < census->rolls + CENSUS_SUBJECTS; roll++) {
-        *roll = (struct roll){.workers = workers, .task.done = take_turn};
+        *roll = (struct roll){
+            .workers = workers, .subject = (enum census_subject)(roll - census->rolls), .task.done = take_turn};
         pthread_mutex_init(&roll->mutex, NULL);
         pthread_cond_init(&roll->round_ended, &steady);
     }
@@ -172,12 +185,24 @@ struct census *census_new(struct workers *workers, const struct store_inspector 
     census->rolls[CENSUS_COLLECTIONS].column_count = COLUMN_COUNT;
     census->rolls[CENSUS_FLOWS].column_count = FLOW_COLUMN_COUNT;
     census->rolls[CENSUS_CONNECTORS].column_count = CONNECTOR_COLUMN_COUNT;
+    census->rolls[CENSUS_NODES].column_count = NODE_COLUMN_COUNT;
     return census;
 }
 
 void census_inspect(struct census *census, enum census_subject subject, struct flow_inspector inspector)
 {
     census->rolls[subject].lister = inspector;
+}
+
+struct batch *census_list(struct census *census, enum census_subject subject)
+{
+    return list_at_once(&census->rolls[subject]);
+}
+
+void census_amend(struct census *census, struct census_amender amender)
+{
+    for (size_t i = 0; i < CENSUS_SUBJECTS; i++)
+        census->rolls[i].amender = amender;
 }
 
 void census_free(struct census *census)

@@ -1,4 +1,5 @@
-/* Brings the rows of weir_collections, weir_flows and weir_connectors from the loop to the threads that run SQL.
+/* Brings the rows of weir_collections, weir_flows, weir_connectors and weir_nodes from the loop to the threads that run
+ * SQL.
  *
  * A thread asks, and waits for a round that starts after that; threads that ask together share one. The loop lists a
  * slice of the collections in each turn. It never waits for a thread that runs SQL without polling the workers, so this
@@ -24,12 +25,20 @@
     " lag_rows LONG, last_error TEXT, last_error_at TIMESTAMP TEXT, description TEXT, meta JSON TEXT, sql TEXT,"    \
     " definition JSON TEXT"
 
+#define NODE_CENSUS_COLUMNS                                                                                     \
+    "name TEXT, role TEXT, state TEXT, address TEXT, host TEXT, client_port INT, data_port INT, http_port INT," \
+    " tls BOOL, epoch LONG, seq LONG, lag DOUBLE, lag_commits LONG, last_heartbeat TIMESTAMP TEXT, self BOOL, " \
+    "warning TEXT"
+
 struct census;
 
 /* Borrows both. The inspector may change at any time on the loop. NULL on failure. */
 struct census *census_new(struct workers *workers, const struct store_inspector *inspector, struct error *error);
 /* Loop thread. For a subject that is listed in one turn. */
 void census_inspect(struct census *census, enum census_subject subject, struct flow_inspector inspector);
+/* Loop thread. These are store_list_rows and store_amend_rows. */
+struct batch *census_list(struct census *census, enum census_subject subject);
+void census_amend(struct census *census, struct census_amender amender);
 /* Any thread but the loop's. Gives a reference to the rows, or NULL on failure. `deadline` may be NULL. */
 struct batch *census_take(struct census *census, enum census_subject subject, struct deadline *deadline,
                           struct error *error);

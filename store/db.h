@@ -4,6 +4,7 @@
 #include "base/batch.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "store/subject.h"
 
 #include <sqlite3.h>
 
@@ -12,9 +13,6 @@ enum db_role {
     DB_READER,
     DB_MEMORY, /* on the event loop, where nothing may take long */
 };
-
-/* The tables whose rows come from the loop: see census.h. */
-enum census_subject { CENSUS_COLLECTIONS, CENSUS_FLOWS, CENSUS_CONNECTORS, CENSUS_SUBJECTS };
 
 enum cancellation { CANCEL_NONE, CANCEL_SOON, CANCEL_NOW };
 

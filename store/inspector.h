@@ -3,6 +3,7 @@
 
 #include "store/result.h"
 #include "store/sql/script.h"
+#include "store/subject.h"
 
 struct store;
 
@@ -40,3 +41,16 @@ struct flow_inspector {
     void *context;
 };
 void store_inspect_flows(struct store *store, struct flow_inspector inspector);
+/* Likewise for weir_nodes, which has NODE_CENSUS_COLUMNS. */
+void store_inspect_nodes(struct store *store, struct flow_inspector inspector);
+
+/* The rows of weir_flows or weir_connectors as this server knows them, before any amending. NULL if memory runs out. */
+struct batch *store_list_rows(struct store *store, enum census_subject subject);
+
+/* Has the last word on the rows that SQL reads. It takes over the reference, and gives one, or NULL. Zeroed, there is
+ * none. */
+struct census_amender {
+    struct batch *(*amend)(void *context, enum census_subject subject, struct batch *rows);
+    void *context;
+};
+void store_amend_rows(struct store *store, struct census_amender amender);

@@ -84,6 +84,21 @@ void store_inspect_flows(struct store *store, struct flow_inspector inspector)
     census_inspect(store->census, CENSUS_FLOWS, inspector);
 }
 
+void store_inspect_nodes(struct store *store, struct flow_inspector inspector)
+{
+    census_inspect(store->census, CENSUS_NODES, inspector);
+}
+
+struct batch *store_list_rows(struct store *store, enum census_subject subject)
+{
+    return census_list(store->census, subject);
+}
+
+void store_amend_rows(struct store *store, struct census_amender amender)
+{
+    census_amend(store->census, amender);
+}
+
 uint64_t store_seq(const struct store *store)
 {
     return store->seq;

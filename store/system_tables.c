@@ -106,15 +106,24 @@ static bool scan_connectors(struct db *db, void *census, const struct scan_reque
     return scan_census(db, census, CENSUS_CONNECTORS, scan, error);
 }
 
+static bool scan_nodes(struct db *db, void *census, const struct scan_request *request, struct scan *scan,
+                       struct error *error)
+{
+    (void)request;
+    return scan_census(db, census, CENSUS_NODES, scan, error);
+}
+
 bool system_tables_add(struct db *db, struct mirror *mirror, struct census *census, struct error *error)
 {
     const struct batch_source streams = {stream_columns, -1, scan_streams, mirror, NULL};
     const struct batch_source collections = {CENSUS_COLUMNS, -1, scan_collections, census, NULL};
     const struct batch_source flows = {FLOW_CENSUS_COLUMNS, -1, scan_flows, census, NULL};
     const struct batch_source connectors = {CONNECTOR_CENSUS_COLUMNS, -1, scan_connectors, census, NULL};
+    const struct batch_source nodes = {NODE_CENSUS_COLUMNS, -1, scan_nodes, census, NULL};
 
     return batch_table_add(db, "weir_streams", &streams, error) &&
            batch_table_add(db, "weir_collections", &collections, error) &&
            batch_table_add(db, "weir_flows", &flows, error) &&
-           batch_table_add(db, "weir_connectors", &connectors, error);
+           batch_table_add(db, "weir_connectors", &connectors, error) &&
+           batch_table_add(db, "weir_nodes", &nodes, error);
 }

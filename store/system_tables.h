@@ -4,6 +4,6 @@
 #include "store/census.h"
 #include "store/mirror.h"
 
-/* Gives a connection to the file the tables weir_streams, weir_collections, weir_flows and weir_connectors. Borrows
- * `mirror` and `census`. */
+/* Gives a connection to the file the tables weir_streams, weir_collections, weir_flows, weir_connectors and weir_nodes.
+ * Borrows `mirror` and `census`. */
 bool system_tables_add(struct db *db, struct mirror *mirror, struct census *census, struct error *error);

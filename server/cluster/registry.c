@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "server/cluster/announcement.h"
 #include "server/cluster/courier.h"
+#include "server/cluster/figures.h"
 #include "server/cluster/own_card.h"
 #include "server/cluster/muster.h"
 #include "server/cluster/timing.h"
@@ -15,11 +16,13 @@
 #define MIN_SILENCE_MS 1500
 
 struct registry {
+    struct store *store;
     struct courier *courier;
+    struct figures figures;
     struct node_card own;
     struct muster muster;
     int64_t announcing_ms;
-    int64_t started_ms, announced_ms, fresh_ms;
+    int64_t started_ms, announced_ms, relayed_ms, fresh_ms;
     int64_t greeted_ms;       /* when it last asked for everyone's card */
     int64_t greeted_since_ms; /* the courier's time then */
     bool has_warned;          /* of an announcement that it cannot read */
@@ -51,6 +54,8 @@ static bool hear_card(struct registry *registry, const struct announcement *anno
         muster_review(&registry->muster, timing_now_ms());
     if (announcement->kind == ANNOUNCE_GREETING)
         announce(registry, ANNOUNCE_CARD);
+    if (is_new)
+        registry->relayed_ms = 0;
     return true;
 }
 
@@ -64,6 +69,11 @@ static bool hear(struct registry *registry, struct text message)
         return true;
     if (announcement.kind == ANNOUNCE_CARD || announcement.kind == ANNOUNCE_GREETING)
         return hear_card(registry, &announcement);
+    if (announcement.kind == ANNOUNCE_FIGURES) {
+        const struct sighting *writer = muster_writer(&registry->muster);
+        return writer == NULL || writer->card.run != announcement.run ||
+               figures_hear(&registry->figures, announcement.body, timing_now_ms());
+    }
     if (announcement.kind == ANNOUNCE_GOODBYE)
         muster_remove(&registry->muster, announcement.run);
     return true;
@@ -78,6 +88,22 @@ static void receive(void *context, struct text message)
     registry->has_warned = true;
     log_warning("announcement_ignored", NULL,
                 "a message among the nodes' announcements is damaged, or from a newer Weir; no more will be reported");
+}
+
+static struct batch *amend(void *context, enum census_subject subject, struct batch *rows)
+{
+    const struct registry *registry = context;
+
+    return figures_apply(&registry->figures, subject, rows, timing_now_ms());
+}
+
+static void relay_figures(struct registry *registry, int64_t now_ms)
+{
+    figures_free(&registry->figures); /* an earlier writer's */
+    if (now_ms - registry->relayed_ms < FIGURES_PERIOD_MS || registry_peer(registry, 0) == NULL)
+        return;
+    registry->relayed_ms = now_ms;
+    figures_send(registry->store, registry->courier, registry->own.run);
 }
 
 static bool start_registry(struct registry *registry, struct hub *hub, struct nats_link *link, struct error *error)
@@ -97,7 +123,11 @@ static bool start_registry(struct registry *registry, struct hub *hub, struct na
     registry->started_ms = registry->fresh_ms = timing_now_ms();
     muster_hear(&registry->muster, own, 0, registry->started_ms);
     registry->courier = courier_new(link, store_options(hub->store)->workers, receive, registry, error);
-    return registry->courier != NULL;
+    if (registry->courier == NULL)
+        return false;
+    registry->store = hub->store;
+    store_amend_rows(hub->store, (struct census_amender){amend, registry});
+    return true;
 }
 
 struct registry *registry_new(struct hub *hub, struct nats_link *link, struct error *error)
@@ -116,6 +146,8 @@ void registry_free(struct registry *registry)
         return;
     announce(registry, ANNOUNCE_GOODBYE);
     courier_free(registry->courier);
+    store_amend_rows(registry->store, (struct census_amender){0});
+    figures_free(&registry->figures);
     free(registry);
 }
 
@@ -140,6 +172,8 @@ void registry_tick(struct registry *registry, const struct node_status *own)
     } else if (changed || now_ms - registry->announced_ms >= registry->announcing_ms) {
         announce(registry, ANNOUNCE_CARD);
     }
+    if (own->role == NODE_WRITER)
+        relay_figures(registry, now_ms);
 }
 
 int64_t registry_listened_ms(const struct registry *registry)

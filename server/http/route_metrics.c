@@ -13,6 +13,8 @@ static const char tables[] =
     "WITH streams AS MATERIALIZED (SELECT NULL AS kind, * FROM weir_streams),"
     " flows AS (SELECT NULL AS kind, * FROM weir_flows),"
     " connectors AS (SELECT * FROM weir_connectors WHERE state IS NOT NULL),"
+    " nodes AS MATERIALIZED (SELECT NULL AS kind, NULL AS name, role, state, epoch, lag, lag_commits,"
+    "  (SELECT count(*) FROM weir_nodes WHERE state = 'live') AS live FROM weir_nodes WHERE self),"
     " collections AS MATERIALIZED (SELECT NULL AS kind, NULL AS name, count(*) AS open, count(fallback) AS reruns,"
     "  coalesce(sum(subscribers), 0) AS subscribers, coalesce(sum(memory_bytes), 0) AS bytes FROM weir_collections)";
 
@@ -48,6 +50,12 @@ static const struct metric {
     {"collection", "s_rerun", "reruns", "Those that are kept current by running them again."},
     {"collection", "_subscribers", "subscribers", "Subscriptions to them."},
     {"collection", "_memory_bytes", "bytes", "Memory that they hold."},
+    {"node", "_writer", "role = 'writer'", "1 on the writer, and 0 on a follower."},
+    {"node", "_epoch", "epoch", "Counts the cluster's writers; 0 on a server alone."},
+    {"node", "_stale", "state <> 'live'", "1 while this node is stale or joining."},
+    {"node", "_lag_seconds", "lag", "How far this node is behind the log."},
+    {"node", "_lag_commits", "lag_commits", "Commits that other nodes have and this one lacks."},
+    {"node", "s_live", "live", "Nodes that this one hears and that are not stale, itself included."},
 };
 
 static void append_head(struct buffer *out, const char *subject, const char *suffix, const char *help)
