@@ -2,12 +2,22 @@ add_subdirectory(flow)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c auth/*.c catalog/*.c cluster/*.c connect/*.c connect/*/*.c http/*.c net/*.c query/*.c)
 list(FILTER sources EXCLUDE REGEX "/brokers/(mqtt|nats|kafka)[a-z_]*[.]c$")
+set(nats_cluster_parts "backlog|barrier|cluster|copying|courier|election|follower|joining|leader|log_[a-z]+|nats_dial"
+                       "nats_link|node|standing|survey")
+list(JOIN nats_cluster_parts "|" nats_cluster_parts)
+set(nats_cluster_sources ${sources})
+list(FILTER nats_cluster_sources INCLUDE REGEX "/cluster/(${nats_cluster_parts})[.]c$")
+list(REMOVE_ITEM sources ${nats_cluster_sources})
 weir_layer(server STATIC ${sources})
 target_link_libraries(server PUBLIC flow notify
                       PRIVATE PkgConfig::LIBEVENT PkgConfig::LIBCRYPTO ${HTTP_PARSER_LIBRARY} ${WSLAY_LIBRARY})
 target_link_libraries(server PRIVATE PkgConfig::LIBSSL PkgConfig::LIBCURL PkgConfig::LIBSODIUM)
 target_link_libraries(server PRIVATE sim PkgConfig::ZLIB)
 add_subdirectory(connect/brokers)
+if(WEIR_NATS)
+  target_sources(server PRIVATE ${nats_cluster_sources})
+  set_property(SOURCE cluster/without_nats.c APPEND PROPERTY COMPILE_DEFINITIONS WEIR_NATS)
+endif()
 
 file(GLOB script_parts CONFIGURE_DEPENDS console/weir/*.js)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_module.cmake)

@@ -4,7 +4,7 @@ import { link } from "../lib/page.js";
 import { pageHead, tabs } from "../lib/ui.js";
 import { showCatalog } from "./catalog.js";
 import { showLetters } from "./letters.js";
-import { showCollections, showConnectors, showFlows, showStreams } from "./parts.js";
+import { showCollections, showConnectors, showFlows, showNodes, showStreams } from "./parts.js";
 
 /** @type {[string, string, (signal: AbortSignal) => HTMLElement][]} */
 const SECTIONS = [
@@ -12,6 +12,7 @@ const SECTIONS = [
     ["flows", "Flows", showFlows],
     ["connectors", "Connectors", showConnectors],
     ["collections", "Live queries", showCollections],
+    ["nodes", "Nodes", showNodes],
     ["letters", "Dead letters", showLetters],
     ["catalog", "Catalog", showCatalog],
 ];

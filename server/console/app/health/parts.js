@@ -1,4 +1,4 @@
-// Streams, flows, connectors and collections, from the tables in which the server describes itself.
+// Streams, flows, connectors, collections and nodes, from the tables in which the server describes itself.
 import { quoteName, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatBytes, formatCount, formatSeconds } from "../lib/format.js";
@@ -100,4 +100,20 @@ export function showCollections(signal) {
         figure("Memory", "memory_bytes", formatBytes), figure("Time spent", "cost", formatSeconds),
     ], emptyState("query", "Nobody is watching a query", "Each open dashboard, query page and program shows here.",
         linkButton("Write a query", link(["query"]), { kind: "primary" })), signal);
+}
+
+/** @param {AbortSignal} signal */
+export function showNodes(signal) {
+    const sql = "SELECT name || ' ' || address AS key, * FROM weir_nodes ORDER BY name, address";
+    return listing(watch(sql), [{
+        title: "Node",
+        cell: ({ name, self, warning }) => h("div", { class: "row" }, h("span", { class: "name" }, name),
+            Boolean(self) && badge("This one"),
+            warning && h("span", { title: warning }, badge("Shares its name", "warn"))),
+    }, { title: "Role", cell: ({ role }) => role }, STATE,
+    { title: "Client port", cell: ({ address }) => h("code", {}, address) },
+    figure("Data port", "data_port", String), figure("HTTP port", "http_port", String), figure("Commit", "seq"),
+    figure("Lag", "lag", formatSeconds), figure("Commits behind", "lag_commits"),
+    { title: "Last heartbeat (UTC)", number: true, cell: (item) => item.last_heartbeat.slice(11) }],
+    emptyState("search", "No nodes", "This server has yet to describe itself."), signal);
 }

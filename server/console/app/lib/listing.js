@@ -14,9 +14,12 @@ import { badge, problem } from "./ui.js";
 const RATE_MS = 2000;
 
 /** @type {Record<string, "good" | "warn" | "bad">} */
-const TONES = { live: "good", running: "good", retrying: "warn", waiting: "warn", behind: "warn", failed: "bad" };
+const TONES = {
+    live: "good", running: "good", retrying: "warn", waiting: "warn", behind: "warn", stale: "warn", joining: "warn",
+    failed: "bad", lost: "bad",
+};
 
-/** @param {string} state Of a flow or a connector. */
+/** @param {string} state Of a flow, a connector or a node. */
 export const stateBadge = (state) => badge(state.replace(/^./, (first) => first.toUpperCase()), TONES[state]);
 
 /**
