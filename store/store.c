@@ -7,6 +7,14 @@
 
 #define MAX_KNOWN_PRODUCERS 1000
 
+static bool check_encoding(const struct store *store, struct error *error)
+{
+    if (!store->options.clustered || !store->describer->utf16)
+        return true;
+    error_fill(error, ERROR_INVALID, "a cluster needs a data file whose text is UTF-8");
+    return error_hint(error, "convert it: sqlite3 OLD .dump | sqlite3 NEW");
+}
+
 static bool open_parts(struct store *store, struct error *error)
 {
     const struct store_options *options = &store->options;
@@ -20,7 +28,8 @@ static bool open_parts(struct store *store, struct error *error)
     return store->writer != NULL && ((store->evaluator = evaluator_new(true)) != NULL || error_no_memory(error)) &&
            (store->readers = readers_new(options->path, options->clock, store->mirror, store->census, error)) != NULL &&
            (store->describer = readers_take(store->readers, error)) != NULL &&
-           flow_file_last_ordinal(store->describer, &store->ordinal, error);
+           flow_file_last_ordinal(store->describer, &store->ordinal, error) &&
+           check_encoding(store, error);
 }
 
 struct store *store_open(const struct store_options *options, struct error *error)

@@ -114,7 +114,9 @@ static bool apply_epoch(struct cluster *cluster, const struct log_place *place)
     backlog_add(cluster, NULL, place, timing_now_ms());
     while (alive && !backlog_await(cluster, RETRY_MS))
         alive = log_writer_beat(&cluster->writer, &error);
-    return backlog_finish(cluster, &error) && alive;
+    bool applied = backlog_finish(cluster, &error);
+    cluster->must_copy = !applied && error.code != ERROR_UNAVAILABLE;
+    return applied && alive;
 }
 
 void leader_run(struct cluster *cluster, const struct chain *chain, uint64_t epoch)
