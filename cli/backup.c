@@ -51,13 +51,32 @@ static bool fetch(struct download *download, uint32_t timeout_ms, struct error *
 
     progress_show(&download->progress, &download->figures);
     struct weir_result *result = weir_client_backup(download->connection.client, &backup, &cause);
-    bool saved = result != NULL ? staged_file_commit(&download->file, error) : connection_error(error, &cause);
+    bool saved =
+        result != NULL ? staged_file_commit(&download->file, &download->failure) : connection_error(error, &cause);
     progress_erase(&download->progress);
     if (download->failure.code != ERROR_NONE)
         *error = download->failure;
-    if (saved)
+    if (saved) {
+        *error = (struct error){0};
         print_summary(download->file.path, download->figures.bytes, weir_result_seq(result));
+    }
+    connection_warn_if_stale(result);
     weir_result_free(result);
+    return saved;
+}
+
+/* Each node's copy has bytes of its own, so another try starts with an empty file. */
+static bool save(struct download *download, const char *path, bool force, uint32_t timeout_ms, struct error *error)
+{
+    bool opened = false, saved = false;
+
+    do {
+        download->figures.bytes = 0;
+        opened = staged_file_open(&download->file, path, force, error);
+        saved = opened && fetch(download, timeout_ms, error);
+        staged_file_close(&download->file);
+    } while (opened && !saved && download->failure.code == ERROR_NONE &&
+             connection_move_on(&download->connection, error));
     return saved;
 }
 
@@ -73,12 +92,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     /* A limit on file sizes then fails a write, and the partial file is removed. */
     signal(SIGXFSZ, SIG_IGN);
     enum exit_status status = connection_open(&download.connection, connection_contact(arguments), error);
-    if (status == EXIT_DONE) {
-        if (!staged_file_open(&download.file, arguments->operands[0], force, error) ||
-            !fetch(&download, (uint32_t)timeout_ms, error))
-            status = EXIT_FAILED;
-        staged_file_close(&download.file);
-    }
+    if (status == EXIT_DONE && !save(&download, arguments->operands[0], force, (uint32_t)timeout_ms, error))
+        status = EXIT_FAILED;
     connection_close(&download.connection);
     return status;
 }

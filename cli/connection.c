@@ -1,7 +1,9 @@
 #include "cli/connection.h"
 
 #include "base/clock.h"
+#include "cli/display.h"
 #include "cli/signals.h"
+#include "cli/terminal.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -12,6 +14,8 @@
 #define START_PATIENCE_MS 2000
 #define RETRY_MS 25
 #define CANCEL_PATIENCE_MS 5000
+#define MOVING_PATIENCE_MS 30000
+#define MOVING_PAUSE_MS 250
 
 struct contact connection_contact(const struct arguments *arguments)
 {
@@ -44,6 +48,7 @@ bool connection_error(struct error *error, const struct weir_error *cause)
 
     error_fill(error, shared_code ? (enum error_code)cause->code : ERROR_UNAVAILABLE, "%s", cause->message);
     error->position = cause->position;
+    error->not_applied = cause->not_applied;
     return error_hint(error, "%s", cause->hint);
 }
 
@@ -101,6 +106,47 @@ bool connection_renew(struct connection *connection, struct error *error)
         return true;
     weir_client_close(connection->client);
     return dial(connection, error) == EXIT_DONE;
+}
+
+static void warn(const char *what, const char *why)
+{
+    struct buffer out = {0};
+
+    buffer_printf(&out, "%s: ", what);
+    display_append(&out, text_of(why));
+    buffer_append_byte(&out, '\n');
+    terminal_notify(STDERR_FILENO, &out);
+}
+
+bool connection_move_on(struct connection *connection, const struct error *failure)
+{
+    struct error ignored;
+
+    if (failure->code != ERROR_UNAVAILABLE || !weir_client_server(connection->client)->clustered ||
+        signals_stop_is_pending())
+        return false;
+    if (connection->moving_until_ns == 0) {
+        connection->moving_until_ns = clock_steady_ns() + MOVING_PATIENCE_MS * NS_PER_MS;
+        warn("trying again", failure->message);
+    }
+    while (clock_steady_ns() < connection->moving_until_ns &&
+           poll(&(struct pollfd){.fd = connection->stop_fd, .events = POLLIN}, 1, MOVING_PAUSE_MS) <= 0) {
+        weir_client_close(connection->client);
+        if (dial(connection, &ignored) == EXIT_DONE)
+            return weir_client_server(connection->client)->clustered;
+    }
+    return false;
+}
+
+void connection_note_progress(struct connection *connection)
+{
+    connection->moving_until_ns = 0;
+}
+
+void connection_warn_if_stale(const struct weir_result *result)
+{
+    if (result != NULL && weir_result_is_stale(result))
+        warn("stale", "the node has lost touch with its cluster, so this may be out of date");
 }
 
 void connection_close(struct connection *connection)

@@ -25,8 +25,9 @@ struct connection {
     struct contact contact;
     int64_t retry_ms;
     struct weir_client *client;
-    int stop_fd;      /* of SIGNALS_STOP */
-    bool interrupted; /* the last query took a stop signal */
+    int64_t moving_until_ns; /* for connection_move_on; 0 while all is well */
+    int stop_fd;             /* of SIGNALS_STOP */
+    bool interrupted;        /* the last query took a stop signal */
 };
 
 /* From the flags of SERVER_FLAG, or their variables. */
@@ -42,6 +43,13 @@ enum exit_status connection_open_retrying(struct connection *connection, struct 
                                           struct error *error);
 /* Connects again if the connection has been lost. */
 bool connection_renew(struct connection *connection, struct error *error);
+/* Whether work that failed for this reason may succeed if it is begun again, on this node of a cluster or another. If
+ * so, this says so on standard error and connects anew, for up to 30 s after the first of such failures in a row. */
+bool connection_move_on(struct connection *connection, const struct error *failure);
+/* Says that the work has come further than before. */
+void connection_note_progress(struct connection *connection);
+/* Warns on standard error if a stale node gave the result. */
+void connection_warn_if_stale(const struct weir_result *result);
 void connection_close(struct connection *connection);
 
 /* Waits for the server, a stop signal, one of `others` or the time limit (-1 for none), then runs the library's

@@ -91,8 +91,8 @@ static void on_progress(struct weir_collection *collection, uint64_t seq, void *
 {
     struct events *events = context;
 
-    (void)collection;
-    buffer_printf(&events->line, "{\"event\":\"progress\",\"seq\":%" PRIu64 "}", seq);
+    buffer_printf(&events->line, "{\"event\":\"progress\",\"seq\":%" PRIu64 "%s}", seq,
+                  weir_collection_is_stale(collection) ? ",\"stale\":true" : "");
     send_line(events);
 }
 
@@ -104,7 +104,7 @@ static void on_stale(struct weir_collection *collection, const struct weir_error
     (void)collection, (void)context;
     buffer_append_string(&out, "stale: ");
     display_append(&out, text_of(reason->message));
-    buffer_append_string(&out, "; connecting again\n");
+    buffer_append_string(&out, reason->code == WEIR_ERROR_DISCONNECTED ? "; connecting again\n" : "\n");
     terminal_notify(STDERR_FILENO, &out);
 }
 

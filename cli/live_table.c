@@ -19,6 +19,7 @@ struct live_table {
     struct table table;
     struct viewport viewport;
     time_t changed_at, stale_at;
+    bool node_is_stale; /* rather than lost */
 };
 
 /* Turns to the end at which rows are arriving, if that is not the one in sight. */
@@ -56,8 +57,11 @@ static void on_push(struct weir_collection *collection, const struct weir_push *
 
 static void on_stale(struct weir_collection *collection, const struct weir_error *reason, void *context)
 {
-    (void)collection, (void)reason;
-    ((struct live_table *)context)->stale_at = time(NULL);
+    struct live_table *live = context;
+
+    (void)collection;
+    live->stale_at = time(NULL);
+    live->node_is_stale = reason->code == WEIR_ERROR_UNAVAILABLE;
 }
 
 static void on_current(struct weir_collection *collection, void *context)
@@ -84,7 +88,8 @@ static void append_staleness(const struct live_table *live, const struct screen 
     if (weir_client_is_retrying(live->client, &reason))
         buffer_printf(&line, ", reconnecting: %s", reason.message);
     else
-        buffer_append_string(&line, ", catching up");
+        buffer_append_string(&line,
+                             live->node_is_stale ? ", the node has lost touch with its cluster" : ", catching up");
     display_ink(out, screen->style, INK_RED);
     display_append_clipped(out, buffer_text(&line), screen->size.columns, screen->style);
     display_ink(out, screen->style, INK_PLAIN);

@@ -9,11 +9,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define PIECE_BYTES (256 * KIB)
+#define ID_BYTES 16
 #define MAX_SHOWN_REJECTIONS 10
 
 static const struct flag flags[] = {
@@ -26,7 +28,10 @@ static const struct flag flags[] = {
 struct transfer {
     const char *path;
     int fd;
+    off_t start; /* -1 unless it is a regular file */
+    struct timespec modified;
     char *piece;
+    uint64_t most_accepted; /* by any try */
     struct weir_load *load;
     struct weir_error failure; /* of the load, once it has one */
     struct progress_figures figures;
@@ -42,6 +47,8 @@ static bool open_file(struct transfer *transfer, struct error *error)
     if (S_ISDIR(status.st_mode))
         return error_set(error, ERROR_INVALID, "\"%.200s\" is a folder, not a file", transfer->path);
     transfer->figures.total_bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    transfer->start = S_ISREG(status.st_mode) ? lseek(transfer->fd, 0, SEEK_CUR) : -1;
+    transfer->modified = status.st_mtim;
     transfer->piece = malloc(PIECE_BYTES);
     return transfer->piece != NULL || error_no_memory(error);
 }
@@ -87,7 +94,9 @@ static bool step(struct transfer *transfer, struct connection *connection, struc
         error_fill(error, ERROR_UNAVAILABLE, "the load was interrupted");
         return error_hint(error, "what the server had stored by then stays");
     }
-    return connected && (file.revents == 0 || send_piece(transfer, error));
+    /* The load has a connection of its own. */
+    return (connected || weir_client_server(connection->client)->clustered) &&
+           (file.revents == 0 || send_piece(transfer, error));
 }
 
 static void append_faults(struct buffer *out, const struct weir_receipt *receipt)
@@ -140,29 +149,68 @@ static void print_summary(const char *into, const struct weir_receipt *receipt, 
     terminal_notify(STDERR_FILENO, &out);
 }
 
-static bool send_file(struct transfer *transfer, struct connection *connection, const struct weir_load_options *options,
-                      struct error *error)
+static bool try_sending(struct transfer *transfer, struct connection *connection,
+                        const struct weir_load_options *options, struct error *error)
 {
     struct progress progress = progress_start();
     struct weir_error cause;
     bool going = true;
 
-    transfer->load = weir_load_open(connection->client, options, &cause);
-    if (transfer->load == NULL)
+    weir_load_close(transfer->load);
+    transfer->failure = (struct weir_error){0};
+    transfer->figures = (struct progress_figures){.total_bytes = transfer->figures.total_bytes};
+    if ((transfer->load = weir_load_open(connection->client, options, &cause)) == NULL)
         return connection_error(error, &cause);
     while (going && !weir_load_is_done(transfer->load)) {
         progress_show(&progress, &transfer->figures);
         going = step(transfer, connection, error);
     }
     progress_erase(&progress);
+    if (transfer->figures.accepted > transfer->most_accepted) {
+        transfer->most_accepted = transfer->figures.accepted;
+        connection_note_progress(connection);
+    }
+    return going;
+}
+
+/* A pipe cannot be read again. */
+static bool rewind_file(const struct transfer *transfer)
+{
+    struct stat status;
+
+    return transfer->figures.bytes == 0 || (transfer->start >= 0 && fstat(transfer->fd, &status) == 0 &&
+                                            memcmp(&status.st_mtim, &transfer->modified, sizeof status.st_mtim) == 0 &&
+                                            lseek(transfer->fd, transfer->start, SEEK_SET) >= 0);
+}
+
+static bool send_file(struct transfer *transfer, struct connection *connection, struct weir_load_options options,
+                      struct error *error)
+{
+    unsigned char bits[ID_BYTES];
+    char id[2 * ID_BYTES + 1];
+    bool going = false;
+
+    if (weir_client_server(connection->client)->clustered) {
+        if (getentropy(bits, sizeof bits) != 0)
+            return error_set(error, ERROR_UNAVAILABLE, "cannot make a random id: %s", strerror(errno));
+        options.id = sodium_bin2hex(id, sizeof id, bits, sizeof bits);
+    }
+    do
+        going = try_sending(transfer, connection, &options, error);
+    while (!going && rewind_file(transfer) && connection_move_on(connection, error));
+    if (transfer->load == NULL)
+        return false;
     if (going)
         *error = (struct error){0};
+    else if (options.id != NULL && error->code == ERROR_UNAVAILABLE)
+        error_fill_hint(error, "the first rows may be stored, each once. Only a load from a file that stays as it is "
+                               "goes on after a fail-over");
 
     const struct weir_receipt *receipt = weir_load_receipt(transfer->load);
     /* A refusal has the server's own count, which the receipts may lag behind. */
     bool refused = transfer->failure.code == WEIR_ERROR_INVALID || transfer->failure.code == WEIR_ERROR_LIMIT;
     if (going || receipt->accepted + receipt->rejected > 0)
-        print_summary(options->into, receipt, !refused);
+        print_summary(options.into, receipt, !refused);
     going = going && receipt->rejected == 0;
     weir_load_close(transfer->load);
     return going;
@@ -181,7 +229,7 @@ static enum exit_status load(const struct arguments *arguments, const struct inp
 
     if (open_file(&transfer, error)) {
         status = connection_open(&connection, connection_contact(arguments), error);
-        if (status == EXIT_DONE && !send_file(&transfer, &connection, &options, error))
+        if (status == EXIT_DONE && !send_file(&transfer, &connection, options, error))
             status = EXIT_FAILED;
         connection_close(&connection);
     }

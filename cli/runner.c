@@ -50,9 +50,10 @@ bool runner_run(struct runner *runner, const char *sql)
     query.context = &printing;
     struct weir_result *result = connection_query(&runner->connection, &query, &error);
     bool done = result != NULL;
-    weir_result_free(result);
     output_free_writer(&printing.writer);
     start_answer(&printing);
+    connection_warn_if_stale(result);
+    weir_result_free(result);
     if (printing.failed)
         error = printing.error;
     if (error.code != ERROR_NONE)

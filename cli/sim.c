@@ -165,7 +165,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
          */
         status = connection_open(&connection, connection_contact(arguments), error);
         if (status == EXIT_DONE) {
-            options.servers = weir_client_server(connection.client)->address;
+            const struct weir_server_info *server = weir_client_server(connection.client);
+            options.servers = server->clustered ? connection.contact.servers : server->address;
             options.token = connection.contact.token;
             options.ca_file = connection.contact.ca_file;
             status = simulate(&options, connection.stop_fd, error) ? EXIT_DONE : EXIT_FAILED;

@@ -30,6 +30,7 @@ void client_leave(struct weir_client *client)
     if (!client->closed || !list_empty(&client->members))
         return;
     link_free(&client->link);
+    roaming_free(&client->roaming);
     hash_free(&client->awaiting);
     push_free(client->spare_push);
     tls_context_free(client->settings.tls);
@@ -127,6 +128,7 @@ void weir_client_close(struct weir_client *client)
     LIST_EACH(link, &client->members)
         member_end(CONTAINER_OF(link, struct member, link), &closed);
     reconnect_stop(client, &closed);
+    roaming_stop(client);
     poller_close(&client->poller);
     client_leave(client);
 }
@@ -160,12 +162,14 @@ bool member_send(struct member *member, Weir__Wire__Request *request, struct err
 
 bool member_ask(struct member *member, Weir__Wire__Request *request, struct error *error)
 {
-    if (reconnect_is_ready(member->client))
+    bool is_ready = reconnect_is_ready(member->client);
+
+    if (is_ready && !roaming_applies(member->client))
         return member_send(member, request, error);
     if (!await_next_id(member, error))
         return false;
     request->id = ++member->client->link.last_id;
-    if (reconnect_hold(member, request, error))
+    if ((is_ready ? reconnect_send_kept : reconnect_hold)(member, request, error))
         return true;
     member_stop_awaiting(member);
     return false;
@@ -184,7 +188,7 @@ static void on_reply(struct link *link, const Weir__Wire__Reply *reply)
     struct member *member = hash_find(&client->awaiting, hash_integer(reply->id), NULL, NULL);
     struct error error;
 
-    if (member == NULL)
+    if (roaming_take_reply(client, reply) || member == NULL)
         return;
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR) {
         report_from_wire(&error, reply->error);
@@ -210,8 +214,10 @@ static void on_welcome(struct link *link, const Weir__Wire__Welcome *welcome)
         .data_port = (uint16_t)welcome->data_port,
         .http_port = (uint16_t)welcome->http_port,
         .seq = welcome->seq,
+        .clustered = welcome->cluster[0] != '\0',
     };
     client->endpoint = link->endpoint;
+    roaming_welcomed(client, welcome);
     reconnect_welcomed(client);
 }
 
@@ -325,6 +331,7 @@ static void configure(struct weir_client *client, const struct weir_client_optio
     link_init(&client->link, settings, &handler);
     snprintf(client->settings.token, sizeof client->settings.token, "%s", options->token ? options->token : "");
     reconnect_init(client, options->retry_ms, options->silence_ms);
+    roaming_init(client);
 }
 
 static bool load_trust(struct weir_client *client, const char *ca_file, struct error *error)
@@ -355,7 +362,7 @@ struct weir_client *weir_client_start(const char *servers, const struct weir_cli
         weir_client_close(client);
         return report_null(error, &failure);
     }
-    link_dial(&client->link, client->endpoints.items, client->endpoints.count);
+    link_dial_round(&client->link, &client->endpoints, client->endpoints.items, LINK_PREFER_FRESH);
     return client;
 }
 

@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "client/reconnect.h"
 #include "client/report.h"
+#include "client/roaming.h"
 
 struct member;
 
@@ -36,6 +37,7 @@ struct member {
     struct list queue;     /* while its `connected` is due; once it has ended, while its `failed` is */
     struct parcel *parcel; /* while it is in the outbox */
     uint64_t id;           /* under which it awaits replies on the client's link, or 0 */
+    bool cancelled;        /* so its request is not sent again */
     struct error error;    /* why it ended; ERROR_NONE until then */
 };
 
@@ -45,6 +47,7 @@ struct weir_client {
     struct link_settings settings;
     struct link link;
     struct reconnect reconnect;
+    struct roaming roaming;
     bool (*should_stop)(void *context);
     void *context;
 

@@ -60,12 +60,36 @@ static bool has_ended(const struct weir_collection *collection)
     return collection->member.error.code != ERROR_NONE;
 }
 
+static void turn_stale(struct weir_collection *collection, const struct error *reason)
+{
+    bool is_news = !collection->told_stale;
+    struct weir_error shown;
+
+    collection->current = false;
+    collection->told_stale = true;
+    if (is_news && collection->options.on_stale != NULL) {
+        report_copy(&shown, reason);
+        collection->options.on_stale(collection, &shown, collection->options.context);
+    }
+}
+
+static void note_node(struct weir_collection *collection)
+{
+    struct error reason;
+
+    if (!collection->node_stale || collection->told_stale)
+        return;
+    error_fill(&reason, ERROR_UNAVAILABLE, "the node at %s has lost touch with its cluster",
+               collection->member.client->server.address);
+    turn_stale(collection, &reason);
+}
+
 /* Tells the user of the copy's new seq, which came with `push` or else as progress. Missed pushes come before the
  * first progress, so only that or a reset makes a stale copy current. Any callback may close the collection. */
 static void announce(struct weir_collection *collection, const struct weir_push *push)
 {
     const struct weir_collection_options *options = &collection->options;
-    bool is_first_news = !collection->current && (push == NULL || push->reset);
+    bool is_first_news = !collection->current && !collection->node_stale && (push == NULL || push->reset);
     bool was_stale = is_first_news && collection->told_stale;
 
     if (is_first_news) {
@@ -73,6 +97,9 @@ static void announce(struct weir_collection *collection, const struct weir_push 
         collection->told_stale = false;
         awaiter_ask_all(collection);
     }
+    note_node(collection);
+    if (has_ended(collection))
+        return;
     if (push != NULL && options->on_push != NULL)
         options->on_push(collection, push, options->context);
     if (push == NULL && options->on_progress != NULL)
@@ -82,8 +109,43 @@ static void announce(struct weir_collection *collection, const struct weir_push 
     awaiter_complete_due(collection);
 }
 
+static void drop_unfinished_push(struct weir_collection *collection)
+{
+    push_free(collection->push);
+    collection->push = NULL;
+}
+
+static void send_close(struct member *member)
+{
+    Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
+    Weir__Wire__Close close = WEIR__WIRE__CLOSE__INIT;
+    struct error ignored;
+
+    close.collection = member->id;
+    message.body_case = WEIR__WIRE__REQUEST__BODY_CLOSE;
+    message.close = &close;
+    /* If this cannot be sent, any further pushes find no member and are dropped. */
+    if (member->id != 0)
+        link_send(&member->client->link, &message, &ignored);
+}
+
+/* A stale node that is behind the copy would take it back in time. */
+static void decline_snapshot(struct weir_collection *collection)
+{
+    drop_unfinished_push(collection);
+    send_close(&collection->member);
+    member_stop_awaiting(&collection->member);
+    reconnect_postpone(&collection->member);
+    note_node(collection);
+}
+
 static bool take_piece(struct weir_collection *collection, const Weir__Wire__Push *piece, struct error *error)
 {
+    collection->node_stale = piece->reset ? piece->stale : collection->node_stale;
+    if (piece->reset && piece->stale && piece->seq < collection->seq) {
+        decline_snapshot(collection);
+        return true;
+    }
     if (collection->push == NULL && !begin_push(collection, error))
         return false;
     bool taken = push_add_piece(collection->push, piece, collection->columns, collection->ordered, error);
@@ -107,6 +169,7 @@ static bool take_reply(struct member *member, const Weir__Wire__Reply *reply, st
     if (reply->body_case != WEIR__WIRE__REPLY__BODY_PROGRESS || collection->columns == NULL || collection->push != NULL)
         return true;
     collection->seq = reply->progress->seq;
+    collection->node_stale = reply->progress->stale;
     announce(collection, NULL);
     return true;
 }
@@ -119,28 +182,15 @@ static bool send_open(struct member *member, struct error *error)
     return bookmark_send(&collection_of(member)->bookmark, member, error);
 }
 
-static void drop_unfinished_push(struct weir_collection *collection)
-{
-    push_free(collection->push);
-    collection->push = NULL;
-}
-
 static bool outlast_loss(struct member *member, const struct error *reason)
 {
     struct weir_collection *collection = collection_of(member);
-    bool is_news = !collection->told_stale;
-    struct weir_error shown;
 
     if (collection->opening)
         return false;
     drop_unfinished_push(collection);
-    collection->current = false;
-    collection->told_stale = true;
     reconnect_resume(member);
-    if (is_news && collection->options.on_stale != NULL) {
-        report_copy(&shown, reason);
-        collection->options.on_stale(collection, &shown, collection->options.context);
-    }
+    turn_stale(collection, reason);
     return true;
 }
 
@@ -154,28 +204,14 @@ static bool outlast_refusal(struct member *member, const struct error *reason)
     return true;
 }
 
-static void send_close(struct member *member)
-{
-    Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
-    Weir__Wire__Close close = WEIR__WIRE__CLOSE__INIT;
-    struct error ignored;
-
-    close.collection = member->id;
-    message.body_case = WEIR__WIRE__REQUEST__BODY_CLOSE;
-    message.close = &close;
-    /* If this cannot be sent, any further pushes find no member and are dropped. */
-    if (member->id != 0)
-        link_send(&member->client->link, &message, &ignored);
-}
-
 /* ---- Lifetime */
 
 static void stop(struct member *member)
 {
     send_close(member);
     awaiter_fail_all(collection_of(member), &member->error);
-    if (--member->client->collection_count == 0)
-        heartbeat_stop(&member->client->reconnect.heartbeat);
+    member->client->collection_count--;
+    reconnect_relax(member->client);
 }
 
 static void tell_failure(struct member *member)

@@ -10,6 +10,7 @@ struct weir_collection {
     bool opening;    /* weir_collection_open is waiting, and reports a failure itself */
     bool current;    /* it has caught up on this connection */
     bool told_stale; /* on_stale has had its turn, and on_current has not */
+    bool node_stale; /* as its last reset or progress said */
     struct bookmark bookmark;
     struct sequence awaiters; /* by the seq that they wait for */
 

@@ -53,6 +53,11 @@ static bool parse_name(struct text entry, struct server_name *name, struct error
     return true;
 }
 
+const struct endpoint *endpoint_after(const struct endpoint_list *list, const struct endpoint *endpoint)
+{
+    return endpoint + 1 < list->items + list->count ? endpoint + 1 : list->items;
+}
+
 void endpoint_set_port(struct endpoint *endpoint, uint16_t port)
 {
     char *colon = strrchr(endpoint->label, ':');

@@ -28,4 +28,6 @@ struct endpoint_list {
 
 /* Adds every address of every host, in order. Fails for wrong syntax, and when no host at all can be found. */
 bool endpoint_resolve(const char *servers, struct endpoint_list *list, struct error *error);
+/* The next of the list, and after its last the first. */
+const struct endpoint *endpoint_after(const struct endpoint_list *list, const struct endpoint *endpoint);
 void endpoint_set_port(struct endpoint *endpoint, uint16_t port);

@@ -12,17 +12,34 @@ static bool retries(const struct feed *feed)
     return feed->redial.backoff.patience_ms > 0;
 }
 
+static void aim(struct feed *feed)
+{
+    const struct weir_client *client = feed->member.client;
+
+    feed->redial.server = client->endpoint;
+    feed->redial.nodes = client->server.clustered && client->endpoints.count > 1 ? &client->endpoints : NULL;
+}
+
+static void mind_silence(struct feed *feed)
+{
+    if (feed->redial.nodes != NULL && feed->link.state != LINK_ENDED && !feed_is_answered(feed))
+        vigil_start(&feed->vigil, feed->redial.server, feed->member.client->reconnect.heartbeat.silence_ms);
+    else
+        vigil_stop(&feed->vigil);
+}
+
 static void dial(struct feed *feed, uint16_t data_port)
 {
     feed->endpoint = *feed->redial.server;
     endpoint_set_port(&feed->endpoint, data_port);
-    link_dial(&feed->link, &feed->endpoint, 1);
+    link_dial(&feed->link, &feed->endpoint);
+    mind_silence(feed);
 }
 
 bool feed_connect(struct member *member, struct error *error)
 {
     (void)error;
-    feed_of(member)->redial.server = member->client->endpoint;
+    aim(feed_of(member));
     dial(feed_of(member), member->client->server.data_port);
     return true;
 }
@@ -31,6 +48,7 @@ void feed_stop(struct member *member)
 {
     member->client->retrying_feed_count -= retries(feed_of(member));
     link_close(&feed_of(member)->link, &member->error);
+    vigil_stop(&feed_of(member)->vigil);
     redial_stop(&feed_of(member)->redial, &member->error);
 }
 
@@ -48,6 +66,7 @@ void feed_free(struct feed *feed)
 {
     link_free(&feed->link);
     redial_free(&feed->redial);
+    vigil_free(&feed->vigil);
     receipt_free(&feed->sum);
     buffer_free(&feed->opening.frame);
     for (size_t i = 0; i < feed->piece_count; i++)
@@ -57,14 +76,22 @@ void feed_free(struct feed *feed)
 
 /* ---- Failures */
 
+/* What a node says of one try does not hold for the others. */
+static void fail(struct feed *feed, struct error reason)
+{
+    reason.not_applied = false;
+    member_fail(&feed->member, &reason);
+}
+
 /* With nothing to send again it waits for the next piece, so an idle feed outlasts an outage of any length. */
 static void take_failure(struct feed *feed, const struct error *failure)
 {
     if (!redial_can_mend(&feed->redial, failure)) {
-        member_fail(&feed->member, failure);
+        fail(feed, *failure);
         return;
     }
     link_close(&feed->link, failure);
+    vigil_stop(&feed->vigil);
     feed->refused_id = 0;
     if (!feed_is_answered(feed))
         backoff_start(&feed->redial.backoff, failure);
@@ -88,7 +115,7 @@ static void on_found(struct redial *redial, uint16_t data_port)
 
 static void on_gave_up(struct redial *redial, const struct error *reason)
 {
-    member_fail(&CONTAINER_OF(redial, struct feed, redial)->member, reason);
+    fail(CONTAINER_OF(redial, struct feed, redial), *reason);
 }
 
 static void on_end(struct link *link)
@@ -184,6 +211,8 @@ static void on_reply(struct link *link, const Weir__Wire__Reply *reply)
         member_fail(&feed->member, &error);
     else if (feed->member.error.code == ERROR_NONE && is_refusal_due(feed))
         take_failure(feed, &feed->refusal);
+    else
+        mind_silence(feed);
 }
 
 /* ---- Sending */
@@ -196,6 +225,7 @@ void feed_init(struct feed *feed, const struct member_type *type, struct weir_cl
     member_init(&feed->member, type, client);
     link_init(&feed->link, &client->settings, &handler);
     redial_init(&feed->redial, &client->settings, &redialing);
+    vigil_init(&feed->vigil, &feed->link);
     feed->redial.backoff.patience_ms = retry_ms;
     client->retrying_feed_count += retries(feed);
 }
@@ -228,7 +258,7 @@ bool feed_open(struct feed *feed, Weir__Wire__Request *opening, struct error *er
         return feed_connect(&feed->member, error);
     if (!can_return)
         return reconnect_hold(&feed->member, NULL, error);
-    feed->redial.server = client->endpoint;
+    aim(feed);
     take_failure(feed, &client->reconnect.trouble);
     return true;
 }
@@ -245,6 +275,7 @@ bool feed_send(struct feed *feed, Weir__Wire__Request *request, uint64_t rows, s
     }
     feed->pieces[feed->piece_count++] = piece;
     feed->sent_rows += rows;
+    mind_silence(feed);
     if (was_asleep)
         backoff_start(&feed->redial.backoff, &feed->link.error);
     return true;

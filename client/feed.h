@@ -8,6 +8,7 @@
 #include "client/client.h"
 #include "client/receipt.h"
 #include "client/redial.h"
+#include "client/vigil.h"
 
 struct feed_piece {
     uint64_t id;
@@ -20,6 +21,7 @@ struct feed {
     struct endpoint endpoint;
     struct link link;
     struct redial redial;
+    struct vigil vigil;
     struct feed_piece opening;
     bool opened; /* the opening's Done is in */
 

@@ -137,16 +137,51 @@ static void give_up_endpoint(struct link *link, const struct error *reason)
     poller_schedule(link->settings->poller, &link->watch, 0);
 }
 
-void link_dial(struct link *link, const struct endpoint *endpoints, size_t count)
+void link_dial(struct link *link, const struct endpoint *endpoint)
 {
     struct error error;
 
-    link->endpoint = endpoints;
-    link->endpoints_left = count - 1;
+    link->endpoint = endpoint;
     link->state = LINK_DIALING;
     restart_deadline(link);
     if (!start_connecting(link, &error))
         give_up_endpoint(link, &error);
+}
+
+void link_dial_round(struct link *link, const struct endpoint_list *list, const struct endpoint *first,
+                     enum link_taste taste)
+{
+    link->round = list;
+    link->endpoints_left = list->count - 1;
+    link->taste = taste;
+    link_dial(link, first);
+}
+
+/* False when none is left. */
+static bool dial_next(struct link *link)
+{
+    if (link->endpoints_left > 0) {
+        link->endpoints_left--;
+        link_dial(link, endpoint_after(link->round, link->endpoint));
+        return true;
+    }
+    if (link->taste != LINK_PREFER_FRESH || link->fallback == NULL)
+        return false;
+    link->taste = LINK_ANY;
+    link_dial(link, link->fallback);
+    return true;
+}
+
+static bool check_taste(struct link *link, const Weir__Wire__Welcome *welcome, struct error *error)
+{
+    if (!welcome->stale || link->taste == LINK_ANY)
+        return true;
+    if (link->fallback == NULL || welcome->seq > link->fallback_seq) {
+        link->fallback = link->endpoint;
+        link->fallback_seq = welcome->seq;
+    }
+    return (link->taste == LINK_PREFER_FRESH && link->endpoints_left == 0 && link->fallback == link->endpoint) ||
+           error_set(error, ERROR_UNAVAILABLE, "this node is stale");
 }
 
 /* The Hello goes by itself, so that queued requests reach no server but the one that is kept. */
@@ -201,7 +236,7 @@ static bool approach(struct link *link, uint32_t events, struct error *error)
     if (!has_overslept(link, events))
         return link->settings->tls != NULL ? shake_hands(link, error) : greet(link, error);
     close_socket(link);
-    link_dial(link, link->endpoint, link->endpoints_left + 1);
+    link_dial(link, link->endpoint);
     return true;
 }
 
@@ -294,6 +329,8 @@ static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct
     if (reply->body_case != WEIR__WIRE__REPLY__BODY_WELCOME ||
         (reply->welcome->client_port == 0 && reply->welcome->data_port == 0))
         return not_weir(error);
+    if (!check_taste(link, reply->welcome, error))
+        return false;
     link->state = LINK_OPEN;
     poller_unschedule(&link->watch);
     write_output(link);
@@ -372,8 +409,10 @@ static bool advance(struct link *link, uint32_t events, struct error *error)
         return error_set(error, ERROR_DISCONNECTED, "no answer in %u ms", link->settings->connect_timeout_ms);
     if (link->state == LINK_DIALING || link->state == LINK_SECURING)
         return approach(link, events, error);
-    if (events & EPOLLOUT)
+    if (events & EPOLLOUT) {
+        link->heard = true;
         write_output(link);
+    }
     return events == EPOLLOUT || read_input(link, error);
 }
 
@@ -388,6 +427,7 @@ void link_drop(struct link *link, const struct error *cause)
     struct error error = *cause;
 
     error.code = ERROR_DISCONNECTED;
+    error.not_applied = false;
     error_fill_context(&error, "lost the connection to %s", link->endpoint->label);
     end(link, &error);
 }
@@ -398,9 +438,7 @@ static void on_ready(struct watch *watch, uint32_t events)
     struct error error;
 
     if (link->state == LINK_IDLE) {
-        if (link->endpoints_left > 0)
-            link_dial(link, link->endpoint + 1, link->endpoints_left);
-        else
+        if (!dial_next(link))
             end(link, &link->error);
         return;
     }

@@ -27,14 +27,21 @@ struct link_settings {
 
 enum link_state { LINK_IDLE, LINK_DIALING, LINK_SECURING, LINK_GREETING, LINK_OPEN, LINK_ENDED };
 
+/* Of a cluster's nodes. If it only prefers a fresh one and finds none, it takes the one that has the latest commit. */
+enum link_taste { LINK_ANY, LINK_PREFER_FRESH, LINK_FRESH_ONLY };
+
 struct link {
     const struct link_settings *settings;
     const struct link_handler *handler;
     enum link_state state;
     struct error error; /* why it ended; before it is open, why the addresses so far failed */
 
-    const struct endpoint *endpoint; /* the one being tried, or that answered */
-    size_t endpoints_left;           /* after that one */
+    const struct endpoint *endpoint;   /* the one being tried, or that answered */
+    size_t endpoints_left;             /* after that one */
+    const struct endpoint_list *round; /* NULL with one address */
+    enum link_taste taste;
+    const struct endpoint *fallback; /* the best stale node so far, or NULL */
+    uint64_t fallback_seq;
     int socket;
     struct tls tls;
     int64_t stepped_ns; /* the last step towards the Hello */
@@ -44,14 +51,16 @@ struct link {
     struct buffer input, output;
     size_t written; /* of the output */
     struct arena frame;
-    bool heard;     /* set whenever bytes come */
-    bool dismissed; /* the server ended the open link at a limit, such as that on idle time */
+    bool heard;     /* set whenever bytes come, or the server takes more after a wait */
+    bool dismissed; /* the server ended the open link at a limit, such as that on idle time; or the client left it */
 };
 
 /* Borrows both. The link must not move. */
 void link_init(struct link *link, const struct link_settings *settings, const struct link_handler *handler);
-/* Tries the borrowed endpoints in order. */
-void link_dial(struct link *link, const struct endpoint *endpoints, size_t count);
+/* Both borrow the addresses. The second tries each of a list in order, going round from `first`. */
+void link_dial(struct link *link, const struct endpoint *endpoint);
+void link_dial_round(struct link *link, const struct endpoint_list *list, const struct endpoint *first,
+                     enum link_taste taste);
 
 /* Gives the request its id and sends it, or queues it until the link is open and has room. */
 bool link_send(struct link *link, Weir__Wire__Request *request, struct error *error);

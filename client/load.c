@@ -116,6 +116,7 @@ static bool announce(struct weir_load *load, const struct weir_load_options *opt
         list[i].value = (char *)option->value;
         opening.options[opening.n_options++] = &list[i];
     }
+    opening.producer = (char *)(options->id ? options->id : "");
     opening.into = (char *)options->into;
     message.body_case = WEIR__WIRE__REQUEST__BODY_LOAD;
     message.load = &opening;

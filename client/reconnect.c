@@ -5,6 +5,7 @@
 #include "client/client.h"
 
 #define DEFAULT_SILENCE_MS 30000
+#define CLUSTER_SILENCE_MS 6000
 #define ENDLESS_RETRY_MS (INT64_C(100) * 365 * 24 * 3600 * 1000)
 #define STEADY_NS NS_PER_SECOND /* a connection that lasts less does not shorten the pauses again */
 #define POSTPONE_NS NS_PER_SECOND
@@ -56,13 +57,46 @@ static void on_postponement(struct watch *watch, uint32_t events)
     schedule_resuming(client, 0);
 }
 
+static bool has_other_nodes(const struct weir_client *client)
+{
+    return roaming_applies(client) && client->endpoints.count > 1;
+}
+
+static void mind_silence(struct weir_client *client)
+{
+    if (has_other_nodes(client) && client->link.state == LINK_OPEN && !list_empty(&client->reconnect.outbox.sent))
+        heartbeat_start(&client->reconnect.heartbeat);
+}
+
+void reconnect_relax(struct weir_client *client)
+{
+    if (client->collection_count == 0 && (!has_other_nodes(client) || list_empty(&client->reconnect.outbox.sent)))
+        heartbeat_stop(&client->reconnect.heartbeat);
+}
+
+bool reconnect_send_kept(struct member *member, const Weir__Wire__Request *request, struct error *error)
+{
+    bool sent = outbox_send_kept(&member->client->reconnect.outbox, &member->client->link, request, error);
+
+    mind_silence(member->client);
+    return sent;
+}
+
+void reconnect_send_waiting(struct weir_client *client)
+{
+    outbox_send(&client->reconnect.outbox, &client->link, roaming_applies(client));
+    mind_silence(client);
+}
+
 void reconnect_welcomed(struct weir_client *client)
 {
     struct reconnect *reconnect = &client->reconnect;
+    uint32_t usual_ms = has_other_nodes(client) ? CLUSTER_SILENCE_MS : DEFAULT_SILENCE_MS;
 
+    reconnect->heartbeat.silence_ms = reconnect->silence_ms ? reconnect->silence_ms : usual_ms;
     reconnect->state = RECONNECT_OPEN;
     reconnect->opened_ns = clock_steady_ns();
-    outbox_send(&reconnect->outbox, &client->link);
+    reconnect_send_waiting(client);
     schedule_resuming(client, 0);
 }
 
@@ -135,7 +169,7 @@ static void on_paused(struct watch *watch, uint32_t events)
         return;
     }
     link_reset(&client->link);
-    link_dial(&client->link, client->endpoints.items, client->endpoints.count);
+    link_dial_round(&client->link, &client->endpoints, reconnect->first, LINK_PREFER_FRESH);
 }
 
 static void take_loss(struct weir_client *client)
@@ -144,6 +178,8 @@ static void take_loss(struct weir_client *client)
 
     heartbeat_stop(&reconnect->heartbeat);
     poller_unschedule(&reconnect->resume_turn);
+    reconnect->first = roaming_depart(client);
+    outbox_forget_sent(&reconnect->outbox);
     if (clock_steady_ns() - reconnect->opened_ns >= STEADY_NS)
         backoff_settle(&reconnect->backoff);
     backoff_extend(&reconnect->backoff);
@@ -178,7 +214,7 @@ bool reconnect_is_ready(const struct weir_client *client)
 
     /* A program that only makes blocking calls has not seen the server leave between two of them. */
     return reconnect->state == RECONNECT_OPEN && list_empty(&reconnect->outbox.parcels) &&
-           (reconnect->backoff.patience_ms == 0 || !link_is_hung_up(&client->link));
+           !roaming_is_leaving(client) && (reconnect->backoff.patience_ms == 0 || !link_is_hung_up(&client->link));
 }
 
 bool reconnect_hold(struct member *member, const Weir__Wire__Request *request, struct error *error)
@@ -221,13 +257,15 @@ void reconnect_init(struct weir_client *client, int64_t retry_ms, uint32_t silen
 {
     struct reconnect *reconnect = &client->reconnect;
 
-    *reconnect = (struct reconnect){.resume_turn.ready = on_resume_turn, .postponement.ready = on_postponement};
+    *reconnect = (struct reconnect){
+        .silence_ms = silence_ms, .resume_turn.ready = on_resume_turn, .postponement.ready = on_postponement};
     list_init(&reconnect->outbox.parcels);
+    list_init(&reconnect->outbox.sent);
     list_init(&reconnect->resuming);
     list_init(&reconnect->postponed);
     backoff_init(&reconnect->backoff, &client->poller, on_paused);
     reconnect->backoff.patience_ms = retry_ms == 0 ? ENDLESS_RETRY_MS : MIN(MAX(retry_ms, 0), ENDLESS_RETRY_MS);
-    heartbeat_init(&reconnect->heartbeat, &client->link, silence_ms ? silence_ms : DEFAULT_SILENCE_MS);
+    heartbeat_init(&reconnect->heartbeat, &client->link, DEFAULT_SILENCE_MS);
 }
 
 void reconnect_stop(struct weir_client *client, const struct error *reason)

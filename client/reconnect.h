@@ -24,6 +24,8 @@ struct reconnect {
     enum reconnect_state state;
     struct error trouble; /* why it is not open; ERROR_NONE before the first failure */
     int64_t opened_ns;
+    const struct endpoint *first; /* to dial, once it has had a connection */
+    uint32_t silence_ms;          /* 0 for the default */
     struct backoff backoff;
     struct heartbeat heartbeat;
     struct outbox outbox;
@@ -45,6 +47,12 @@ void reconnect_stop(struct weir_client *client, const struct error *reason);
 bool reconnect_is_ready(const struct weir_client *client);
 /* As outbox_add, and sees to it that a connection is made. Fails once the client has ended. */
 bool reconnect_hold(struct member *member, const Weir__Wire__Request *request, struct error *error);
+/* On a cluster, for a client that is ready. The request has its id. */
+bool reconnect_send_kept(struct member *member, const Weir__Wire__Request *request, struct error *error);
+/* Sends the outbox on an open link, which may run callbacks. */
+void reconnect_send_waiting(struct weir_client *client);
+/* Stops the heartbeat, unless a collection or a kept request needs it. */
+void reconnect_relax(struct weir_client *client);
 /* Runs the member's `connected` on the next connection. */
 void reconnect_resume(struct member *member);
 /* Runs it after a pause. */

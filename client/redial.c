@@ -19,7 +19,13 @@ static void on_paused(struct watch *watch, uint32_t events)
         return;
     }
     link_reset(&redial->scout);
-    link_dial(&redial->scout, redial->server, 1);
+    if (redial->nodes == NULL) {
+        link_dial(&redial->scout, redial->server);
+        return;
+    }
+    bool is_lost = redial->backoff.trouble.code == ERROR_DISCONNECTED;
+    link_dial_round(&redial->scout, redial->nodes,
+                    is_lost ? endpoint_after(redial->nodes, redial->server) : redial->server, LINK_PREFER_FRESH);
 }
 
 static void on_welcome(struct link *scout, const Weir__Wire__Welcome *welcome)
@@ -28,6 +34,7 @@ static void on_welcome(struct link *scout, const Weir__Wire__Welcome *welcome)
     struct redial *redial = CONTAINER_OF(scout, struct redial, scout);
 
     link_close(scout, &finished);
+    redial->server = scout->endpoint;
     redial->handler->found(redial, (uint16_t)welcome->data_port);
 }
 

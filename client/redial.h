@@ -1,4 +1,5 @@
-/* Finds a server's data port again after a failure: after each pause of a backoff, a Hello to the client port. */
+/* Finds a server's data port again after a failure: after each pause of a backoff, a Hello to the client port.
+ * In a cluster it goes to each node, until one is fresh. */
 #pragma once
 
 #include "client/backoff.h"
@@ -14,8 +15,9 @@ struct redial_handler {
 
 struct redial {
     const struct redial_handler *handler;
-    const struct endpoint *server; /* its client port. Borrowed, and set before the first failure */
-    struct backoff backoff;        /* backoff_start looks for the server after a pause */
+    const struct endpoint *server;     /* its client port. Borrowed, and set before the first failure */
+    const struct endpoint_list *nodes; /* of its cluster, if there are others; likewise */
+    struct backoff backoff;            /* backoff_start looks for the server after a pause */
     struct link scout;
 };
 

@@ -20,6 +20,7 @@ void report_copy(struct weir_error *out, const struct error *error)
         return;
     out->code = (enum weir_code)error->code;
     out->position = error->position;
+    out->not_applied = error->not_applied;
     snprintf(out->message, sizeof out->message, "%s", error->message);
     snprintf(out->hint, sizeof out->hint, "%s", error->hint);
 }
@@ -32,6 +33,7 @@ void report_from_wire(struct error *error, const Weir__Wire__Error *wire)
     error_fill(error, known ? (enum error_code)wire->code : ERROR_UNAVAILABLE, "%s", wire->message);
     error_fill_hint(error, "%s", wire->hint);
     error->position = wire->position;
+    error->not_applied = wire->not_applied;
 }
 
 bool report_check_reserved(const uint64_t *reserved, size_t count, struct error *error)

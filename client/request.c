@@ -60,6 +60,7 @@ static bool take_chunk(struct weir_request *request, const Weir__Wire__Chunk *wi
         return error_set(error, ERROR_INVALID, "the server sent %" PRIu64 " bytes of a copy of %" PRIu64,
                          request->chunk_bytes, chunk.total_size);
     summary.seq = wire->seq;
+    summary.stale = wire->stale;
     return result_add_piece(request->result, &summary, error) &&
            take_verdict(request, request->on_chunk(&chunk, request->piece_context), error);
 }
@@ -215,6 +216,7 @@ bool weir_request_cancel(struct weir_request *request, struct weir_error *error)
 
     if (weir_request_is_done(request))
         return true;
+    member->cancelled = true;
     if (member->parcel == NULL && !request->local)
         return link_send_cancel(&member->client->link, member->id, &failure) || report_failure(error, &failure);
     outbox_leave(&member->client->reconnect.outbox, member, true);

@@ -8,6 +8,7 @@ struct weir_result {
     struct weir_row **rows;
     size_t row_count, row_capacity;
     uint64_t changes, seq;
+    bool stale;
 };
 
 struct weir_result *result_new(void)
@@ -34,6 +35,7 @@ bool result_add_piece(struct weir_result *result, const Weir__Wire__Result *piec
     }
     result->changes = MAX(result->changes, piece->changes);
     result->seq = MAX(result->seq, piece->seq);
+    result->stale = piece->stale;
     return true;
 }
 
@@ -66,6 +68,11 @@ uint64_t weir_result_changes(const struct weir_result *result)
 uint64_t weir_result_seq(const struct weir_result *result)
 {
     return result->seq;
+}
+
+bool weir_result_is_stale(const struct weir_result *result)
+{
+    return result->stale;
 }
 
 void weir_result_free(struct weir_result *result)

@@ -64,6 +64,9 @@ struct weir_error {
     uint32_t position; /* the byte of the SQL text that is at fault, from 1; 0 when there is none */
     char message[400];
     char hint[200]; /* what to try; may be empty */
+    /* With WEIR_ERROR_UNAVAILABLE or _DISCONNECTED: the request certainly changed nothing. Without it, a write that
+     * failed with either code on a cluster may have been stored. */
+    bool not_applied;
 };
 
 /* "syntax", "not_found" and so on. */
@@ -185,7 +188,11 @@ const char *weir_row_text(const struct weir_row *row, const char *name);
  *
  * A request that was under way at the loss fails with WEIR_ERROR_DISCONNECTED, and is never sent again. One that is
  * made without a connection waits for the next. If `connect_timeout_ms` passes and no address answers, it fails unsent,
- * with the same code; so do a load and weir_collection_open. */
+ * with the same code; so do a load and weir_collection_open.
+ *
+ * With the addresses of a cluster's nodes, it leaves one that is lost, silent or stale for a fresh one, and uses a
+ * stale one only while there is no other. A request that a node refuses as `not_applied` is sent again within its
+ * timeout. */
 
 #define WEIR_NO_RETRY (-1)
 
@@ -199,7 +206,8 @@ struct weir_client_options {
     /* How long it tries to mend a lost connection before its collections end: no limit by default. With WEIR_NO_RETRY,
      * the first loss ends the client. */
     int64_t retry_ms;
-    /* While a collection is open, a server that sends nothing for this long, though asked, is lost. Default 30 s */
+    /* While a collection is open, a server that sends nothing for this long, though asked, is lost. Default 30 s. With
+     * several addresses of a cluster it is 6 s, and holds while a request is under way too. */
     uint32_t silence_ms;
     /* For tls://, a PEM file of the authorities to trust in place of the system's. Refused without tls://. */
     const char *ca_file;
@@ -213,7 +221,8 @@ struct weir_server_info {
     const char *version;
     uint32_t protocol_version;
     uint16_t client_port, data_port, http_port;
-    uint64_t seq; /* the latest commit when the connection was made */
+    uint64_t seq;   /* the latest commit when the connection was made */
+    bool clustered; /* it is a node of a cluster */
 };
 
 /* Connects to the first of "HOST:PORT[,...]" that answers. An IPv6 address goes in brackets, the port defaults to 7411,
@@ -368,6 +377,8 @@ const struct weir_row *weir_result_row(const struct weir_result *result, size_t 
 uint64_t weir_result_changes(const struct weir_result *result);
 /* The commit that the write made, or that the read saw. */
 uint64_t weir_result_seq(const struct weir_result *result);
+/* Whether a stale node of a cluster did the read, so that it may have missed acknowledged writes. */
+bool weir_result_is_stale(const struct weir_result *result);
 void weir_result_free(struct weir_result *result);
 
 /* ---- Backups */
@@ -425,7 +436,8 @@ struct weir_collection_options {
     void (*on_progress)(struct weir_collection *collection, uint64_t seq, void *context);
     void *context;
     bool discard_rows; /* keep no copy, so that an endless stream takes no memory: rows are seen in on_push alone */
-    /* Runs when the connection is lost, so that the copy may fall behind. *reason lasts until it returns. */
+    /* Runs when the connection is lost or its node is stale, so that the copy may fall behind. *reason lasts until it
+     * returns. */
     void (*on_stale)(struct weir_collection *collection, const struct weir_error *reason, void *context);
     /* Runs once after each on_stale, when on_push has had the pushes that were missed or else a reset. */
     void (*on_current)(struct weir_collection *collection, void *context);
@@ -475,8 +487,9 @@ struct weir_request *weir_request_await(struct weir_collection *collection, uint
 /* ---- Producers and loads. Each has a connection of its own to the data port. A load stops at its first error.
  *
  * A producer stores each row exactly once. It keeps each batch until its receipt. After a lost connection, a restart of
- * the server at the same address, or WEIR_ERROR_UNAVAILABLE or _CONFLICT from the server, it connects again and sends
- * those batches again, and the server skips the ones that it has. Any other error stops it. */
+ * the server at the same address, or WEIR_ERROR_UNAVAILABLE or _CONFLICT from the server, it connects again (in a
+ * cluster, to any node) and sends those batches again, and the server skips the ones that it has. Any other error stops
+ * it. */
 
 struct weir_rejection {
     uint64_t line; /* from 1: which of the producer's rows, or the line of the file */
@@ -560,7 +573,10 @@ struct weir_load_options {
     size_t input_option_count;
     weir_receipt_fn *on_receipt;
     void *context;
-    uint64_t reserved[8];
+    /* Up to 200 bytes, or NULL. After a failure, a load with the same id, options and file stores only what is missing,
+     * and its receipts count the rest too. Never use an id again for another file. */
+    const char *id;
+    uint64_t reserved[7];
 };
 
 /* Starts sending a file for the server to decode. Does not wait, so a refusal shows in a later call. */

@@ -90,7 +90,8 @@ struct subscription {
     bool awaiting : 1;       /* it owes word of each commit from `awaited_seq` to `last_awaited_seq` */
     bool holds_progress : 1; /* at wait.due, until the disk has that */
     bool waits_for_disk : 1;
-    bool told_stale : 1; /* by its last progress */
+    bool told_stale : 1;  /* by its last progress */
+    bool stale_reset : 1; /* has been sent since */
 
     uint64_t joined_seq; /* the latest commit when it resumed, or asked for its snapshot */
     uint64_t awaited_seq, last_awaited_seq;

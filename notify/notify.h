@@ -17,7 +17,7 @@ struct piece {
     enum piece_kind kind;
     uint64_t tag; /* of the collection */
     uint64_t seq;
-    bool stale; /* of a progress: see notify_set_stale */
+    bool stale; /* of a progress or a reset: see notify_set_stale */
 
     bool reset;                  /* the client first empties its copy, even if the last piece had `more` */
     const struct field *columns; /* with a reset, and in the first changes after a resume */

@@ -55,7 +55,7 @@ static bool give(struct subscription *subscription, uint64_t seq, struct piece *
     piece->kind = PIECE_PROGRESS;
     piece->seq = seq;
     piece->stale = subscription->told_stale = subscription->subscriber->notify->stale;
-    subscription->resuming = false;
+    subscription->resuming = subscription->stale_reset = false;
     progress_note(subscription, seq);
     return true;
 }
@@ -92,13 +92,13 @@ static bool pick(struct subscription *subscription, uint64_t *seq)
 
 bool progress_owes_news(const struct subscription *subscription)
 {
-    return subscription->told_stale != subscription->subscriber->notify->stale;
+    return subscription->stale_reset || subscription->told_stale != subscription->subscriber->notify->stale;
 }
 
 bool progress_next(struct subscription *subscription, struct piece *piece)
 {
     if (progress_owes_news(subscription) && !subscription->resuming) {
-        if (!subscription->told_stale)
+        if (subscription->subscriber->notify->stale)
             return give(subscription, subscription->seq, piece);
         subscription->resuming = true; /* as after a resume, it hears once it has what it missed */
         subscription->joined_seq = store_seq(subscription->subscriber->notify->store);

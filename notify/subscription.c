@@ -182,6 +182,8 @@ static void next_of_push(struct subscription *subscription, struct piece *piece)
     if (subscription->owes_columns)
         piece->columns = collection_columns(&subscription->channel->collection);
     subscription->owes_columns = false;
+    if (piece->reset && subscription->subscriber->notify->stale)
+        piece->stale = subscription->stale_reset = true;
     if (piece->more)
         return;
     write_token(push, piece->token);

@@ -7,6 +7,7 @@
 #include "server/connect/manager.h"
 #include "server/flow/run/runtime.h"
 #include "server/net/listener.h"
+#include "server/net/passage.h"
 #include "server/net/ports.h"
 
 #include <signal.h>
@@ -76,6 +77,8 @@ static void tick_cluster(struct server *server)
         peers_tick(server->hub.peers);
     if (server->hub.cluster != NULL && !cluster_tick(server->hub.cluster, &server->refusal))
         atomic_store(&server->stopping, true);
+    if (server->hub.cluster != NULL)
+        passage_tick(&server->hub);
 }
 
 static void note_ready(struct server *server)

@@ -15,7 +15,8 @@ enum node_role {
 
 struct node_status {
     enum node_role role;
-    bool stale; /* it has lost the log, or is far behind it. A joining node is stale too */
+    bool stale;       /* it has lost the log, or is far behind it. A joining node is stale too */
+    bool unreachable; /* JetStream does not answer it */
     enum file_standing standing;
     struct log_place place; /* of its file */
     uint64_t epoch;         /* the latest that it knows of */

@@ -134,6 +134,7 @@ void standing_refresh(struct cluster *cluster)
     if (!cluster->leading && status->writer_run == registry_own(cluster->registry)->run)
         status->writer_run = 0;
     status->lag_ms = progress.lag_ms;
+    status->unreachable = progress.findings.unreachable;
     cluster->started = cluster->started || is_first_attempt_over(cluster, &progress);
     if (progress.findings.refusal.code == ERROR_NONE)
         log_changes(cluster, &before, &reason);

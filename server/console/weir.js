@@ -22,22 +22,22 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const MIN_HEARTBEAT_MS = 100;
 
 /**
- * A connection that comes back by itself. Its event "status" says that `connected` has changed, and "error" that the
- * server has refused or revoked its token, which closes it.
+ * A connection that comes back by itself. Its event "status" says that `connected` or `stale` has changed, and "error"
+ * that the server has refused or revoked its token, which closes it.
  */
 class Client extends EventTarget {
     #session;
     #waitMs;
 
     /**
-     * @param {string} url
+     * @param {string[]} urls
      * @param {number} heartbeatMs
      * @param {number} waitMs
      * @param {string | undefined} token
      */
-    constructor(url, heartbeatMs, waitMs, token) {
+    constructor(urls, heartbeatMs, waitMs, token) {
         super();
-        this.#session = new Session(url, heartbeatMs, token, () => this.dispatchEvent(new Event("status")),
+        this.#session = new Session(urls, heartbeatMs, token, () => this.dispatchEvent(new Event("status")),
             () => this.dispatchEvent(new Event("error")));
         this.#waitMs = waitMs;
     }
@@ -50,8 +50,13 @@ class Client extends EventTarget {
         return this.#session.connected;
     }
 
+    /** Whether it is connected to a node that has lost touch with its cluster. */
+    get stale() {
+        return this.#session.stale;
+    }
+
     /**
-     * Runs SQL as one transaction, after all that this client was given before. It is sent once at most.
+     * Runs SQL as one transaction, after all that this client was given before. It takes effect once at most.
      *
      * @param {string} sql
      * @param {Params} params
@@ -93,14 +98,23 @@ function refuseOptions(unknown) {
     }
 }
 
+/** @param {string} server */
+function socketUrl(server) {
+    if (!/^(http|ws)s?:\/\//.test(server)) {
+        throw invalid(`the server "${server}" is not a URL such as "http://127.0.0.1:7413"`);
+    }
+    return new URL("v1/ws", server).href.replace(/^http/, "ws");
+}
+
 /**
  * Returns at once, and connects in the background.
  *
  * @param {object} [options]
- * @param {string | URL} [options.server] Such as "http://127.0.0.1:7413". By default, where this module came from.
+ * @param {string | URL | (string | URL)[]} [options.server] Such as "http://127.0.0.1:7413", or a list of a cluster's
+ *     nodes. By default, where this module came from.
  * @param {string} [options.token] For a server that has users. Its own pages may use the cookie of a sign-in instead.
  * @param {number} [options.heartbeatMs] A connection that is silent for three of these is taken for dead.
- * @param {number} [options.waitMs] How long SQL waits for a connection.
+ * @param {number} [options.waitMs] How long SQL waits for a connection, and for a node that takes it.
  */
 export function connect(options = {}) {
     if (!isPlainObject(options)) {
@@ -108,15 +122,12 @@ export function connect(options = {}) {
     }
     const { server = import.meta.url, token, heartbeatMs = 5000, waitMs = 30_000, ...unknown } = options;
     refuseOptions(unknown);
-    if (!/^(http|ws)s?:\/\//.test(String(server))) {
-        throw invalid(`the server "${server}" is not a URL such as "http://127.0.0.1:7413"`);
-    }
+    const urls = [...new Set(String(server).split(/,\s*/).map(socketUrl))];
     if (!(heartbeatMs >= MIN_HEARTBEAT_MS && heartbeatMs <= MAX_TIMER_MS && waitMs >= 0)) {
         throw invalid(`heartbeatMs must be a number from ${MIN_HEARTBEAT_MS}, and waitMs one from 0`);
     }
     if (token !== undefined && typeof token !== "string") {
         throw invalid("the token must be a string");
     }
-    const url = new URL("v1/ws", server).href.replace(/^http/, "ws");
-    return new Client(url, heartbeatMs, Math.min(waitMs, MAX_TIMER_MS), token);
+    return new Client(urls, heartbeatMs, Math.min(waitMs, MAX_TIMER_MS), token);
 }

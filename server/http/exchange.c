@@ -13,6 +13,8 @@ static void append_head(struct exchange *exchange, int status, const char *conte
         status, http_status_str((enum http_status)status), exchange->request.keep_alive ? "keep-alive" : "close");
     if (status != HTTP_STATUS_NO_CONTENT) /* a client would parse the missing body as its type says */
         buffer_printf(output, "Content-Type: %s\r\n", content_type);
+    if (exchange->stale)
+        buffer_append_string(output, "Weir-Stale: true\r\nAccess-Control-Expose-Headers: Weir-Stale\r\n");
     if (exchange->origin != NULL)
         buffer_printf(output, "Access-Control-Allow-Origin: %s\r\nVary: Origin\r\n", exchange->origin);
 }
@@ -91,7 +93,7 @@ void exchange_fail(struct exchange *exchange, const struct error *error)
     if (error->retry_after_s > 0)
         exchange_fail_with(exchange, HTTP_STATUS_TOO_MANY_REQUESTS, retry, error);
     else if (error->not_applied)
-        exchange_fail_with(exchange, HTTP_STATUS_SERVICE_UNAVAILABLE, "Retry-After: 1\r\n", error);
+        exchange_fail_with(exchange, HTTP_STATUS_SERVICE_UNAVAILABLE, RETRY_SOON, error);
     else if (error->code == ERROR_DENIED && exchange->connection->visit.port == PORT_HTTP &&
              exchange->connection->identity.role == ROLE_NONE)
         exchange_fail_with(exchange, HTTP_STATUS_UNAUTHORIZED, "WWW-Authenticate: Bearer realm=\"Weir\"\r\n", error);

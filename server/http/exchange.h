@@ -4,6 +4,8 @@
 #include "server/http/request.h"
 #include "server/net/connection.h"
 
+#define RETRY_SOON "Retry-After: 1\r\n"
+
 struct exchange;
 
 struct route {
@@ -39,6 +41,8 @@ struct exchange {
     const struct protocol *successor; /* what the connection speaks after the reply, or NULL for HTTP */
     enum role role;                   /* that the request needs */
     struct password_job *checking;    /* while its password is being checked */
+    bool held;                        /* while passage.h makes it wait */
+    bool stale;                       /* its node may lack acknowledged writes */
     bool started, begun, answered, in_grace, cancelled;
 };
 

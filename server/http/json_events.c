@@ -103,7 +103,7 @@ void json_events_append(const struct json_events *events, enum json_event event,
     case JSON_EVENT_RESET:
         buffer_append_string(out, "\"columns\":");
         json_rows_append_names(out, piece->columns, piece->column_count);
-        buffer_printf(out, ",\"ordered\":%s", piece->ordered ? "true" : "false");
+        buffer_printf(out, ",\"ordered\":%s%s", piece->ordered ? "true" : "false", piece->stale ? JSON_STALE : "");
         break;
     case JSON_EVENT_CHANGE:
         append_changes(events, piece, out);

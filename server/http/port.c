@@ -3,6 +3,7 @@
 #include "server/http/access.h"
 #include "server/http/admission.h"
 #include "server/http/routes.h"
+#include "server/net/passage.h"
 #include "server/net/ports.h"
 
 #include <stdio.h>
@@ -38,6 +39,26 @@ static enum role role_for(const struct route *route, const char *method)
     return ROLE_READ;
 }
 
+/* False if the request has to wait for its node, or is refused by it. */
+static bool pass(struct exchange *exchange, const struct route *route, struct error *error)
+{
+    struct connection *connection = exchange->connection;
+
+    if (route_never_waits(route))
+        return route->reads == ROLE_ANYONE || passage_check_known(connection, error);
+    if (strcmp(exchange->request.method, "OPTIONS") == 0)
+        return true;
+    enum passage_verdict verdict = passage_enter(connection, 0, error);
+    exchange->held = verdict == PASSAGE_WAIT;
+    exchange->stale = verdict == PASSAGE_OPEN && passage_is_stale(connection);
+    return verdict == PASSAGE_OPEN;
+}
+
+static bool waits(const struct exchange *exchange)
+{
+    return exchange->held || exchange->checking != NULL;
+}
+
 /* Runs once the head is read, so that a refusal need not wait for the body. It answers if it refuses. */
 static void admit(struct exchange *exchange)
 {
@@ -46,11 +67,17 @@ static void admit(struct exchange *exchange)
     const struct route *route = route_find(request->path);
     const char *encoding = http_request_header(request, "Content-Encoding");
     const char *expectation = http_request_header(request, "Expect");
-    struct error error;
+    const struct hub *hub = exchange->connection->hub;
+    struct error error, denial;
+    bool passed = pass(exchange, route, &error);
     char allow[48];
 
-    if (!access_check(exchange, hub_has_users(exchange->connection->hub), &error)) {
-        exchange_fail_with(exchange, HTTP_STATUS_FORBIDDEN, "", &error); /* whoever it is */
+    if (exchange->held)
+        return; /* and this is called again */
+    if (!access_check(exchange, hub_has_users(hub) || passage_is_joining(hub), &denial)) {
+        exchange_fail_with(exchange, HTTP_STATUS_FORBIDDEN, "", &denial); /* whoever it is */
+    } else if (!passed) {
+        exchange_fail(exchange, &error);
     } else if (exchange->role == ROLE_NONE && !admission_check(exchange, role_for(route, request->method), &error)) {
         exchange_fail(exchange, &error);
     } else if (exchange->checking != NULL) {
@@ -87,12 +114,13 @@ static void begin(struct exchange *exchange)
     admit(exchange);
 }
 
-/* Goes on with a request whose password has just been found right, if there is one. */
+/* Goes on with a request that is held, or whose password has just been found right, if there is one. */
 static void resume(struct exchange *exchange)
 {
     bool keep_alive = exchange->request.keep_alive;
 
-    if (exchange->role == ROLE_NONE || exchange->route != NULL || exchange->checking != NULL || exchange->answered)
+    if ((exchange->role == ROLE_NONE && !exchange->held) || exchange->route != NULL || exchange->checking != NULL ||
+        exchange->answered)
         return;
     exchange->request.keep_alive = false; /* a refusal here leaves the body unread */
     admit(exchange);
@@ -111,7 +139,7 @@ static void read_request(struct exchange *exchange)
     struct http_request *request = &exchange->request;
     struct error error;
 
-    while (!exchange->answered && exchange->checking == NULL && request->stage != HTTP_COMPLETE &&
+    while (!exchange->answered && !waits(exchange) && request->stage != HTTP_COMPLETE &&
            connection_input(connection).size > 0) {
         size_t consumed = 0;
         connection_set_alarm(connection, SILENCE_MS);
@@ -145,7 +173,7 @@ static void release(struct exchange *exchange)
     exchange->route = NULL;
     exchange->state = NULL;
     exchange->origin = NULL;
-    exchange->started = exchange->begun = exchange->answered = false;
+    exchange->started = exchange->begun = exchange->answered = exchange->held = exchange->stale = false;
 }
 
 static void answer(struct exchange *exchange)
@@ -163,7 +191,7 @@ static void answer(struct exchange *exchange)
         exchange->route->advance(exchange);
 }
 
-/* False while the request waits for its password to be checked. */
+/* False while the request waits for its node, or for its password to be checked. */
 static bool take_input(struct exchange *exchange)
 {
     struct connection *connection = exchange->connection;
@@ -171,9 +199,9 @@ static bool take_input(struct exchange *exchange)
     resume(exchange);
     if (!exchange->started && connection_has_room(connection))
         read_request(exchange);
-    if (exchange->checking != NULL && (connection->gone || connection->alarmed))
+    if (waits(exchange) && (connection->gone || connection->alarmed))
         connection_abort(connection);
-    return exchange->checking == NULL;
+    return !waits(exchange);
 }
 
 static void serve(struct connection *connection)
@@ -237,7 +265,7 @@ static struct burden burden(const struct connection *connection)
 
     return (struct burden){.held_bytes = bytes,
                            .unfinished_bytes = request->stage == HTTP_COMPLETE ? 0 : bytes,
-                           .is_busy = exchange->started || exchange->checking != NULL,
+                           .is_busy = exchange->started || waits(exchange),
                            .bounds_greeting = true};
 }
 
@@ -274,7 +302,7 @@ static void refuse(struct connection *connection, enum refusal refusal, const st
         exchange_fail_with(exchange, can_never_fit ? HTTP_STATUS_PAYLOAD_TOO_LARGE : HTTP_STATUS_REQUEST_TIMEOUT, "",
                            error);
     else
-        exchange_fail_with(exchange, HTTP_STATUS_TOO_MANY_REQUESTS, "Retry-After: 1\r\n", error);
+        exchange_fail_with(exchange, HTTP_STATUS_TOO_MANY_REQUESTS, RETRY_SOON, error);
     http_request_reset(&exchange->request);
     exchange->origin = NULL;
 }

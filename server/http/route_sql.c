@@ -56,6 +56,7 @@ static void request_done(void *context, struct result *result, const struct erro
         return;
     }
     call->result = *result;
+    call->result.stale = exchange->stale;
     *result = (struct result){0};
     append_opening(&exchange->text, &call->result);
 }

@@ -58,6 +58,8 @@ static void fail(struct exchange *exchange, const struct error *error, int64_t l
 
 static void answer(struct write_call *call)
 {
+    if (call->error.not_applied && call->accepted > 0)
+        error_fill_context(&call->error, "%" PRIu64 " points were stored, but for the others", call->accepted);
     if (call->error.code != ERROR_NONE) {
         fail(call->exchange, &call->error, 0);
     } else if (call->rejected > 0) {

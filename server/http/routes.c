@@ -55,6 +55,12 @@ const struct route *route_find(const char *path)
     return NULL;
 }
 
+bool route_never_waits(const struct route *route)
+{
+    return route == &route_health || route == &route_metrics || route == &route_home || route == &route_console ||
+           route == &route_script;
+}
+
 bool route_takes(const struct route *route, const char *method)
 {
     struct text wanted = text_of(strcmp(method, "HEAD") == 0 && !route->endless ? "GET" : method);

@@ -18,4 +18,6 @@ once_render_fn route_sql_render, route_ingest_render;
 
 /* NULL if the path has none. */
 const struct route *route_find(const char *path);
+/* Whether it answers without waiting for its node to join or to catch up. Accepts NULL. */
+bool route_never_waits(const struct route *route);
 bool route_takes(const struct route *route, const char *method);

@@ -4,6 +4,7 @@
 #include "server/http/socket_replies.h"
 #include "server/http/socket_request.h"
 #include "server/net/calls.h"
+#include "server/net/passage.h"
 #include "server/net/ports.h"
 #include "server/net/timer.h"
 
@@ -94,7 +95,7 @@ static void on_heartbeat(evutil_socket_t fd, short events, void *state)
 
     (void)fd, (void)events;
     if (socket->connection->output.size == 0) {
-        socket_send_bare(socket, 0, "heartbeat");
+        socket_send_heartbeat(socket, !passage_check_fresh(socket->connection->hub, &(struct error){0}));
         connection_wake(socket->connection);
     }
 }
@@ -176,8 +177,10 @@ static bool take(void *state)
     struct browser *browser = state;
     struct text message;
     struct error error;
-    enum websocket_input found = websocket_read(&browser->socket, &message, &error);
 
+    if (websocket_has_input(&browser->socket) && !passage_admits(browser->socket.connection, 1))
+        return false;
+    enum websocket_input found = websocket_read(&browser->socket, &message, &error);
     if (found == WEBSOCKET_MESSAGE) {
         (browser->admitted ? take_message : take_first)(browser, message);
     } else if (found == WEBSOCKET_BROKEN) {

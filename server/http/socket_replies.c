@@ -39,6 +39,14 @@ void socket_send_bare(struct websocket *socket, uint64_t id, const char *event)
     end(socket, &message);
 }
 
+void socket_send_heartbeat(struct websocket *socket, bool stale)
+{
+    struct buffer message = begin(0, "heartbeat");
+
+    buffer_append_string(&message, stale ? JSON_STALE : "");
+    end(socket, &message);
+}
+
 void socket_send_awaited(struct websocket *socket, uint64_t id, uint64_t seq)
 {
     struct buffer message = begin(id, "done");

@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "server/auth/auth.h"
+#include "server/net/passage.h"
 #include "server/net/ports.h"
 
 #include <inttypes.h>
@@ -63,6 +64,7 @@ static void request_done(void *context, struct result *result, const struct erro
         return;
     }
     call->result = *result;
+    call->result.stale = call->stale;
     *result = (struct result){0};
     list_append(&calls->answering, &call->queue_link);
     call->answering = true;
@@ -130,6 +132,7 @@ void calls_add_request(struct calls *calls, uint64_t id, int form, struct reques
     call->form = form;
     call->request = request;
     call->writes = request_writes(request);
+    call->stale = !call->writes && passage_is_stale(calls->connection);
 }
 
 void calls_add_message(struct calls *calls, uint64_t id, struct text message)

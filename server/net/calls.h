@@ -20,7 +20,7 @@ struct call {
     size_t bytes;
     struct request *request; /* until it is done; NULL for a kept message */
     struct buffer message;
-    bool writes, started, answering;
+    bool writes, stale, started, answering;
 };
 
 /* Each function gets the connection's state. */

@@ -53,6 +53,7 @@ bool client_send_chunk(struct peer *peer, uint64_t id, struct result *backup)
     body.more = spool_has_more(spool);
     body.total_size = (uint64_t)spool->size;
     body.seq = backup->seq;
+    body.stale = backup->stale;
     reply.body_case = WEIR__WIRE__REPLY__BODY_CHUNK;
     reply.chunk = &body;
     peer_send(peer, id, &reply);
@@ -67,6 +68,7 @@ static void encode_changes(struct peer *peer, const struct piece *piece)
 
     if (piece->reset) {
         body.reset = true;
+        body.stale = piece->stale;
         body.ordered = piece->ordered;
         body.n_columns = piece->column_count;
         body.columns = peer_columns(peer, piece->columns, piece->column_count);
@@ -133,7 +135,9 @@ static void send_progress(struct peer *peer, const struct piece *piece)
 
 void client_send_piece(struct peer *peer, const struct piece *piece)
 {
-    if (piece->kind == PIECE_CHANGES)
+    if (piece->kind == PIECE_CHANGES && piece->stale) /* which need not hold for the others who get it */
+        encode_changes(peer, piece);
+    else if (piece->kind == PIECE_CHANGES)
         send_changes(peer, piece);
     else if (piece->kind == PIECE_PROGRESS)
         send_progress(peer, piece);

@@ -1,6 +1,7 @@
 #include "server/net/connection.h"
 
 #include "base/bounds.h"
+#include "server/net/passage.h"
 #include "server/net/timer.h"
 
 #include <errno.h>
@@ -167,6 +168,7 @@ static bool read_some(struct connection *connection, size_t bound)
     ssize_t size = tls->ssl ? tls_read(tls, room, room_size) : recv(connection->fd, room, room_size, 0);
     if (size > 0) {
         input->size += (size_t)size;
+        connection->arrived += (size_t)size;
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         connection->ended = true;
         note_failure(connection, size == 0 ? 0 : errno);
@@ -341,6 +343,7 @@ static void destroy(struct connection *connection)
             event_free(events[i]);
     }
     warden_leave(connection);
+    passage_leave(connection);
     tls_free(&connection->tls);
     close(connection->fd);
     list_remove(&connection->link);
@@ -468,6 +471,7 @@ void hub_init(struct hub *hub)
     list_init(&hub->connections);
     list_init(&hub->woken);
     list_init(&hub->blocked);
+    list_init(&hub->joining);
     warden_init(&hub->warden);
 }
 

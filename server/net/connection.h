@@ -32,6 +32,7 @@ struct hub {
     struct list connections;
     struct list woken;
     struct list blocked;     /* until the store has room */
+    struct list joining;     /* passages that wait for the node to join its cluster */
     size_t output_bytes;     /* the capacity of all output buffers */
     struct tls_context *tls; /* of the three ports, or NULL */
     struct auth *auth;
@@ -66,6 +67,8 @@ struct connection {
     bool alarmed;         /* the alarm has gone off; for the protocol to clear */
     struct visit visit;
     struct identity identity;
+    struct passage *passage; /* passage.h's, or NULL */
+    uint64_t arrived;        /* bytes of input, in all */
 
     /* The rest is this module's. */
     const struct protocol *protocol;

@@ -90,12 +90,18 @@ static void send_receipt(struct peer *peer, uint64_t id, const struct ingest *in
     peer_send(peer, id, &reply);
 }
 
+static bool check_id(const char *producer, struct error *error)
+{
+    return strlen(producer) <= MAX_PRODUCER_BYTES ||
+           error_set(error, ERROR_LIMIT, "a producer's id is limited to %d bytes", MAX_PRODUCER_BYTES);
+}
+
 static bool check_fields(const Weir__Wire__Define *define, struct error *error)
 {
     if (define->into[0] == '\0')
         return error_set(error, ERROR_INVALID, "a definition needs a target and at least one field");
-    if (strlen(define->producer) > MAX_PRODUCER_BYTES)
-        return error_set(error, ERROR_LIMIT, "a producer's id is limited to %d bytes", MAX_PRODUCER_BYTES);
+    if (!check_id(define->producer, error))
+        return false;
     if (define->n_fields > MAX_COLUMNS)
         return error_set(error, ERROR_LIMIT, "%zu fields are over the limit of %d columns", define->n_fields,
                          MAX_COLUMNS);
@@ -240,12 +246,17 @@ static bool start_load(struct producer *producer, uint64_t id, const Weir__Wire_
 
     if (producer->load != NULL)
         return error_set(error, ERROR_CONFLICT, "this connection is loading another file");
+    if (!check_id(load->producer, error))
+        return false;
     if (options == NULL)
         return error_no_memory(error);
     for (size_t i = 0; i < load->n_options; i++)
         options[i] = (struct input_option){load->options[i]->name, load->options[i]->value};
     producer->load = bulk_new(producer->peer.connection->hub->store, load->into, options, load->n_options, answer_load,
                               producer, error);
+    if (producer->load != NULL && load->producer[0] != '\0' &&
+        !bulk_number_parts(producer->load, load->producer, error))
+        end_load(producer);
     if (producer->load != NULL)
         peer_send_done(&producer->peer, id);
     return producer->load != NULL;

@@ -8,6 +8,7 @@
 #include "protocol/formats/routes.h"
 #include "server/auth/auth.h"
 #include "server/auth/secret.h"
+#include "server/net/passage.h"
 #include "server/net/ports.h"
 #include "store/ingest.h"
 
@@ -216,7 +217,8 @@ static bool take_input(struct line_producer *producer)
     const char *first_end = memchr(input.bytes + producer->searched, '\n', input.size - producer->searched);
     size_t size = first_end ? (size_t)(first_end - input.bytes) + 1 : input.size;
 
-    if (input.size == 0 || !connection_may_ingest(connection))
+    if (input.size == 0 || (!producer->admitted && !passage_admits(connection, 1)) ||
+        !connection_may_ingest(connection))
         return false;
     if (!producer->admitted && (first_end != NULL || connection->ended || size > MAX_LINE_BYTES)) {
         admit(producer, (struct text){input.bytes, size});

@@ -55,7 +55,8 @@ bool listener_check_bind(const struct hub *hub, const char *host, struct error *
         error_set(error, ERROR_INVALID, "cannot bind to %s: it is not a numeric address", host);
         return error_hint(error, "use 127.0.0.1 or ::1 for loopback only, or 0.0.0.0 or :: for every network");
     }
-    if (listener_is_loopback(text_of(host)) || hub_has_users(hub))
+    /* A node may get its users from the cluster, and until then passage.h keeps others out. */
+    if (listener_is_loopback(text_of(host)) || hub_has_users(hub) || hub->options->cluster.address != NULL)
         return true;
     error_set(error, ERROR_INVALID, "cannot bind to %s: a server without users binds to loopback only", host);
     return error_hint(error, "add one first, with \"weir user add NAME --role admin --file FILE\"");

@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "protocol/frame.h"
 #include "server/auth/auth.h"
+#include "server/net/passage.h"
 
 void peer_send(struct peer *peer, uint64_t id, Weir__Wire__Reply *reply)
 {
@@ -87,6 +88,8 @@ static bool greet(struct peer *peer, const Weir__Wire__Request *request, struct 
     welcome.data_port = hub->addresses.data_port;
     welcome.http_port = hub->addresses.http_port;
     welcome.seq = store_seq(hub->store);
+    welcome.cluster = (char *)passage_cluster_id(hub);
+    welcome.stale = passage_is_stale(peer->connection);
     reply.body_case = WEIR__WIRE__REPLY__BODY_WELCOME;
     reply.welcome = &welcome;
     peer_send(peer, request->id, &reply);
@@ -95,7 +98,18 @@ static bool greet(struct peer *peer, const Weir__Wire__Request *request, struct 
     return true;
 }
 
-/* Leaves *request NULL while the frame is incomplete. */
+/* Rows go by what their Define or Load saw. */
+static bool looks_at_store(const struct peer *peer, const Weir__Wire__Request *request)
+{
+    Weir__Wire__Request__BodyCase kind = request->body_case;
+
+    if (!peer->greeted)
+        return kind == WEIR__WIRE__REQUEST__BODY_HELLO;
+    return kind != WEIR__WIRE__REQUEST__BODY_APPEND && kind != WEIR__WIRE__REQUEST__BODY_LOAD_DATA &&
+           kind != WEIR__WIRE__REQUEST__BODY_CANCEL;
+}
+
+/* Leaves *request NULL while the frame is incomplete, or has to wait. */
 static bool read_frame(struct peer *peer, const Weir__Wire__Request **request, struct error *error)
 {
     struct connection *connection = peer->connection;
@@ -112,9 +126,13 @@ static bool read_frame(struct peer *peer, const Weir__Wire__Request **request, s
                error_set(error, ERROR_INVALID, "the connection ended inside a frame");
     }
     peer->frame = (struct text){input.bytes, size};
-    connection_consume(connection, size);
-    *request = frame_unpack(peer->frame, &weir__wire__request__descriptor, &peer->requests, error);
-    return *request != NULL;
+    if ((*request = frame_unpack(peer->frame, &weir__wire__request__descriptor, &peer->requests, error)) == NULL)
+        return false;
+    if (looks_at_store(peer, *request) && !passage_admits(connection, 1))
+        *request = NULL;
+    else
+        connection_consume(connection, size);
+    return true;
 }
 
 const Weir__Wire__Request *peer_next_request(struct peer *peer)

@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/log.h"
 #include "server/net/connection.h"
+#include "server/net/passage.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -68,7 +69,7 @@ bool warden_enter(struct connection *connection, enum port port, const struct so
     struct hub *hub = connection->hub;
     struct visit *visit = &connection->visit;
 
-    *visit = (struct visit){.port = port, .quiet_since_ns = clock_steady_ns()};
+    *visit = (struct visit){.port = port, .is_local = quota_is_loopback(peer), .quiet_since_ns = clock_steady_ns()};
     getnameinfo(peer, peer->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in),
                 visit->address, sizeof visit->address, NULL, 0, NI_NUMERICHOST);
     visit->verdict = quota_enter(&hub->quota, port, peer, &visit->visitor);
@@ -233,7 +234,7 @@ static void check_deadlines(struct connection *connection, int64_t now_ns)
     struct visit *visit = &connection->visit;
     int64_t idle_ms = connection->hub->quota.limits.idle_ms;
 
-    if (list_linked(&visit->slowed_link) || list_linked(&connection->blocked_link))
+    if (list_linked(&visit->slowed_link) || list_linked(&connection->blocked_link) || passage_is_waiting(connection))
         return; /* the wait is ours */
     if (visit->stirred || burden_of(connection).is_busy)
         visit->quiet_since_ns = now_ns;

@@ -24,6 +24,7 @@ struct visit {
     /* The rest is this module's. */
     struct visitor *visitor; /* NULL if it was turned away */
     enum refusal verdict;    /* to be told once its first bytes show what it speaks */
+    bool is_local;           /* it comes from loopback */
     bool peeked, has_spoken;
     int64_t greeting_due_ns; /* 0 once greeted */
     int64_t quiet_since_ns, large_since_ns;

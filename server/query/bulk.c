@@ -16,6 +16,11 @@ struct bulk {
     bulk_advanced_fn *advanced; /* NULL once the load is to be freed */
     void *context;
 
+    char *producer; /* or NULL */
+    uint64_t part_count;
+    uint64_t seen_rows;           /* good and bad, in those parts */
+    struct producer_mark counted; /* in the outcomes so far */
+
     struct buffer gathered;
     bool ended; /* no more bytes come */
 
@@ -68,6 +73,25 @@ static void add_outcome(struct ingest *sum, const struct ingest *part)
         if (at == sum->ignored_count)
             sum->ignored[sum->ignored_count++] = arena_copy(&records->arena, text_of(part->ignored[i]));
     }
+}
+
+/* A part that was stored before has only the totals of all that were. At the last of those they are counted, and must
+ * be this file's too, or it has been cut differently and rows would be skipped or stored twice. */
+static void count_duplicate(struct bulk *bulk, const struct ingest *part)
+{
+    bulk->outcome.seq = part->seq;
+    if (part->number < part->mark.number && part->unfinished)
+        return;
+    if (part->number < part->mark.number || part->mark.accepted + part->mark.rejected != bulk->seen_rows) {
+        error_fill(&bulk->failure, ERROR_INVALID,
+                   "an earlier load with this id stored %" PRIu64 " rows, in other parts", part->mark.accepted);
+        error_fill_hint(&bulk->failure, "they stay, and this load has added none; give another file another id");
+        return;
+    }
+    bulk->outcome.accepted += part->mark.accepted - bulk->counted.accepted;
+    bulk->outcome.records.unkept_count += part->mark.rejected - bulk->counted.rejected;
+    bulk->stored_rows = part->mark.accepted;
+    bulk->counted = part->mark;
 }
 
 static void decode(struct task *task)
@@ -124,7 +148,10 @@ static void stored(struct ingest *ingest)
     bulk->storing_count--;
     bulk->reshaping = bulk->reshaping && bulk->storing_count > 0;
     bulk->newest = instant_later(bulk->newest, ingest->newest);
-    if (ingest->error.code == ERROR_NONE) {
+    if (ingest->error.code == ERROR_NONE && ingest->duplicate) {
+        count_duplicate(bulk, ingest);
+    } else if (ingest->error.code == ERROR_NONE) {
+        bulk->counted = ingest->mark;
         bulk->stored_rows += ingest->accepted;
         add_outcome(&bulk->outcome, ingest);
     } else if (bulk->failure.code == ERROR_NONE) {
@@ -139,11 +166,16 @@ static void stored(struct ingest *ingest)
 static void start_storing(struct bulk *bulk)
 {
     struct ingest *ingest = bulk->waiting;
+    const struct records *records = &ingest->records;
 
     bulk->storing_count++;
     bulk->waiting = NULL;
-    bulk->reshaping = ingest_reshapes(find_target(bulk), &ingest->records);
+    bulk->reshaping = ingest_reshapes(find_target(bulk), records);
     ingest->into = bulk->into;
+    ingest->producer = bulk->producer;
+    ingest->number = bulk->producer ? ++bulk->part_count : 0;
+    bulk->seen_rows +=
+        (records->rows ? records->rows->row_count : 0) + records->rejection_count + records->unkept_count;
     ingest->newest = bulk->newest;
     ingest->origin = ingest->context = bulk;
     ingest->done = stored;
@@ -166,9 +198,12 @@ static bool start_decoding(struct bulk *bulk, struct error *error)
     if (!decoder_has_more(bulk->decoder)) {
         if (bulk->bytes.size > MAX_FRAME_BYTES)
             return error_too_large(error, "a record or document is over the limit of %zu MiB", MAX_FRAME_BYTES / MIB);
-        buffer_append(&bulk->bytes, bulk->gathered.bytes, bulk->gathered.size);
-        bulk->gathered.size = 0;
-        bulk->has_last_bytes = bulk->ended;
+        /* Numbered parts must not depend on how the bytes came. */
+        bool cuts = bulk->producer != NULL && bulk->gathered.size >= DECODER_PART_BYTES;
+        size_t size = cuts ? DECODER_PART_BYTES : bulk->gathered.size;
+        buffer_append(&bulk->bytes, bulk->gathered.bytes, size);
+        buffer_consume(&bulk->gathered, size);
+        bulk->has_last_bytes = bulk->ended && !cuts;
     }
     if (bulk->bytes.failed || (bulk->decoding = ingest_new(bulk->store)) == NULL)
         return error_no_memory(error);
@@ -190,6 +225,7 @@ static void advance(struct bulk *bulk)
     if (bulk->failure.code == ERROR_NONE || bulk->storing_count > 0)
         return;
     bulk->outcome.error = bulk->failure;
+    bulk->outcome.error.not_applied = bulk->failure.not_applied && bulk->stored_rows == 0;
     if (bulk->stored_rows > 0)
         error_fill_context(&bulk->outcome.error, "after %" PRIu64 " rows were stored", bulk->stored_rows);
 }
@@ -212,6 +248,11 @@ struct bulk *bulk_new(struct store *store, const char *into, const struct input_
     }
     bulk_free(bulk);
     return NULL;
+}
+
+bool bulk_number_parts(struct bulk *bulk, const char *producer, struct error *error)
+{
+    return (bulk->producer = strdup(producer)) != NULL || error_no_memory(error);
 }
 
 void bulk_write(struct bulk *bulk, struct text bytes, bool last)
@@ -254,5 +295,6 @@ void bulk_free(struct bulk *bulk)
     buffer_free(&bulk->gathered);
     buffer_free(&bulk->bytes);
     free(bulk->into);
+    free(bulk->producer);
     free(bulk);
 }

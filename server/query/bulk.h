@@ -12,6 +12,9 @@ typedef void bulk_advanced_fn(void *context);
 /* Copies the name and the options. NULL on failure. */
 struct bulk *bulk_new(struct store *store, const char *into, const struct input_option *options, size_t option_count,
                       bulk_advanced_fn *advanced, void *context, struct error *error);
+/* Before the first write. Numbers the parts as this producer's batches, so that those which an earlier load of the same
+ * file stored are only counted. Copies the id. */
+bool bulk_number_parts(struct bulk *bulk, const char *producer, struct error *error);
 /* Copies the file's next bytes. */
 void bulk_write(struct bulk *bulk, struct text bytes, bool last);
 /* Whether the writer should hold back: a part is gathered and must wait, or the file has ended and is not yet stored.

@@ -82,6 +82,7 @@ static bool replied(void *context, const Weir__Wire__Reply *reply, struct error 
 
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_WELCOME) {
         remote->seq = reply->welcome->seq;
+        remote->cluster = reply->welcome->cluster[0] != '\0' ? hash_text(text_of(reply->welcome->cluster)) : 0;
         return (remote->key_count > 0 || remote_tail_open(remote, &receiver->tail, error)) &&
                (receiver->tail != NULL || remote_mirror_open(remote, &receiver->mirror, error));
     }

@@ -17,6 +17,7 @@ struct remote {
     const char **key; /* of the target, as columns of the query */
     uint32_t key_count;
     uint64_t subject; /* a hash of the address */
+    uint64_t cluster; /* a hash of the id of the cluster that it leads to, or 0 */
     uint64_t seq;     /* the other server's, when it answered */
 };
 

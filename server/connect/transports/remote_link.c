@@ -49,6 +49,13 @@ static bool refuse_peer(struct error *error)
     return error_hint(error, "give the other server's client port, which is 7411 by default");
 }
 
+static bool is_stale(const Weir__Wire__Reply *reply)
+{
+    return (reply->body_case == WEIR__WIRE__REPLY__BODY_WELCOME && reply->welcome->stale) ||
+           (reply->body_case == WEIR__WIRE__REPLY__BODY_PUSH && reply->push->stale) ||
+           (reply->body_case == WEIR__WIRE__REPLY__BODY_PROGRESS && reply->progress->stale);
+}
+
 static bool take_reply(struct remote_link *link, struct text frame, struct error *error)
 {
     const Weir__Wire__Reply *reply = frame_unpack(frame, &weir__wire__reply__descriptor, &link->arena, error);
@@ -59,6 +66,8 @@ static bool take_reply(struct remote_link *link, struct text frame, struct error
     }
     if (reply == NULL || link->welcomed == (reply->body_case == WEIR__WIRE__REPLY__BODY_WELCOME))
         return refuse_peer(error);
+    if (is_stale(reply))
+        return error_set(error, ERROR_UNAVAILABLE, "the other server is a node that has lost touch with its cluster");
     if (!link->welcomed)
         connection_set_alarm(link->connection, SILENCE_MS);
     link->welcomed = true;

@@ -94,13 +94,22 @@ bool remote_tail_open(struct remote *remote, struct remote_tail **opened, struct
     return remote_ask(remote, REMOTE_PROBE_ID, &tail->sql, error);
 }
 
+static struct text recall_under(struct remote_tail *tail, uint64_t subject)
+{
+    (void)snprintf(tail->key, sizeof tail->key, "tail:%016" PRIx64, subject ^ table_hash_name(tail->name));
+    return source_recall(tail->remote->source, text_of(tail->key));
+}
+
+/* The nodes of a cluster share one position, which starts from that of the server that became the first. */
 static void recall(struct remote_tail *tail)
 {
     char text[3 * INSTANT_TEXT_BYTES] = "", *at = text;
 
-    (void)snprintf(tail->key, sizeof tail->key, "tail:%016" PRIx64,
-                   tail->remote->subject ^ table_hash_name(tail->name));
-    struct text stored = source_recall(tail->remote->source, text_of(tail->key));
+    struct text stored = recall_under(tail, tail->remote->subject);
+    if (tail->remote->cluster != 0) {
+        struct text shared = recall_under(tail, tail->remote->cluster);
+        stored = shared.bytes ? shared : stored;
+    }
     if (stored.bytes == NULL || stored.size >= sizeof text)
         return;
     memcpy(text, stored.bytes, stored.size);

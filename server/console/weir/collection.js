@@ -35,6 +35,7 @@ export class Collection extends EventTarget {
     #error = null;
     #ended = false;
     #stale = true;
+    #nodeIsStale = false; // as its last reset or progress said
     #seq = 0;
     #token = "";
     #id = 0;
@@ -77,7 +78,7 @@ export class Collection extends EventTarget {
         return this.#seq;
     }
 
-    /** True until the first result is whole, from a lost connection until the copy has caught up, and once ended. */
+    /** True until the first result is whole, from a lost connection until it has caught up, on a stale node, and once ended. */
     get stale() {
         return this.#stale;
     }
@@ -143,12 +144,18 @@ export class Collection extends EventTarget {
 
     /** @param {Reply} reply */
     #receive(reply) {
+        if (reply.event === "reset" || reply.event === "progress") {
+            this.#nodeIsStale = reply.stale ?? false;
+        }
         if (reply.event === "reset") {
             // It may come in the middle of a push, which is then dropped.
             this.#arriving = { fresh: new Copy(reply.columns, reply.ordered), parts: [] };
         } else if (reply.event === "change") {
             this.#arriving.parts.push(reply.changes);
-            if (!reply.more) {
+            if (this.#arriving.fresh !== null && this.#nodeIsStale && reply.seq < this.#seq) {
+                this.#session.tell({ op: "close", collection: this.#id });
+                this.#fail(unavailable("the node is behind the copy, which it would take back in time"));
+            } else if (!reply.more) {
                 this.#advance(reply.seq, reply.token, this.#applyPush());
             }
         } else if (reply.event === "progress") {
@@ -175,18 +182,18 @@ export class Collection extends EventTarget {
      * @param {Push | null} push Null for a progress.
      */
     #advance(seq, token, push) {
-        const caughtUp = this.#stale && (push === null || push.reset); // after a resume, a progress ends the backlog
+        const wasStale = this.#stale;
         this.#seq = seq;
         this.#token = token ?? this.#token;
-        if (caughtUp) {
-            this.#stale = false;
+        if (push === null || push.reset) { // after a resume, a progress ends the backlog
+            this.#stale = this.#nodeIsStale;
             this.#failures = 0;
         }
         this.#waiters.forEach((waiter) => this.#check(waiter));
         if (push !== null) {
             this.dispatchEvent(new CustomEvent("change", { detail: push }));
         }
-        if (caughtUp && !this.#ended) {
+        if (this.#stale !== wasStale && !this.#ended) {
             this.dispatchEvent(new Event("status"));
         }
     }

@@ -11,13 +11,13 @@ import { WeirError, invalid } from "./error.js";
  */
 
 /**
- * @typedef {{event: "result", columns?: string[], rows: Row[], changes: number, seq: number, more: boolean}
- *     | {event: "reset", columns: string[], ordered: boolean}
+ * @typedef {{event: "result", columns?: string[], rows: Row[], changes: number, seq: number, more: boolean, stale?: true}
+ *     | {event: "reset", columns: string[], ordered: boolean, stale?: true}
  *     | {event: "change", changes: Change[], seq: number, more: boolean, token?: string}
- *     | {event: "progress", seq: number}
+ *     | {event: "progress", seq: number, stale?: true}
  *     | {event: "done", seq?: number}
  *     | {event: "error", error: Failure}
- *     | {event: "heartbeat"}} Reply
+ *     | {event: "heartbeat", stale?: true}} Reply
  */
 
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024 - 1024; // the server's limit, less room for an id and a token

@@ -1,6 +1,8 @@
 // The connection, which comes back by itself.
 import { WeirError, unavailable } from "./error.js";
 import { decodeReply, encodeDuration, membersOf } from "./json.js";
+import { findFresh } from "./nodes.js";
+/** @typedef {import("./error.js").Failure} Failure */
 /** @typedef {import("./json.js").Reply} Reply */
 
 /**
@@ -11,12 +13,14 @@ import { decodeReply, encodeDuration, membersOf } from "./json.js";
  * @property {(reply: Reply) => void} receive
  * @property {() => void} lost It was sent, and the connection is gone. It goes out again unless it removes itself.
  * @property {() => void} closed The session has ended.
+ * @property {(failure: Failure) => boolean} [refused] SQL has this. It was not applied: is it to be sent again?
  */
 
 const MAX_REQUESTS = 100_000;
 const MAX_SILENT_BEATS = 3;
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 5000;
+const MAX_SEARCH_DOUBLINGS = 3;
 
 /** @param {number} failures In a row. The spread keeps many pages from coming back at once. */
 export function backoffMs(failures) {
@@ -25,7 +29,7 @@ export function backoffMs(failures) {
 
 /** Requests on one WebSocket after another. Each new one is sent those that are left, in the order they were added. */
 export class Session {
-    /** @type {Map<number, {request: Request, sent: boolean}>} */
+    /** @type {Map<number, {request: Request, sent: boolean, refusal?: Failure}>} */
     #entries = new Map();
     /** @type {WebSocket | null} */
     #socket = null;
@@ -33,6 +37,13 @@ export class Session {
     #lastId = 0;
     #failures = 0;
     #silentBeats = 0;
+    #urls;
+    #searchTimer = 0; // not 0 while it looks for a fresh node
+    #searches = 0; // in a row
+    /** @type {string | null} Where a search has ended. What is held goes there once all SQL is answered. */
+    #goal = null;
+    #holding = false; // new requests wait behind a refused one, or for a move
+    #answeredId = 0; // the latest SQL that may have taken effect
     #heartbeatMs;
     #token;
     #onStatus;
@@ -41,17 +52,19 @@ export class Session {
     /** @type {WeirError | null} Why the server has ended the session. */
     refusal = null;
     connected = false;
+    stale = false;
     closed = false;
 
     /**
-     * @param {string} url
+     * @param {string[]} urls
      * @param {number} heartbeatMs
      * @param {string | undefined} token
-     * @param {() => void} onStatus Called when `connected` has changed.
+     * @param {() => void} onStatus Called when `connected` or `stale` has changed.
      * @param {() => void} onRefusal
      */
-    constructor(url, heartbeatMs, token, onStatus, onRefusal) {
-        this.url = url;
+    constructor(urls, heartbeatMs, token, onStatus, onRefusal) {
+        this.#urls = urls;
+        this.url = urls[0];
         this.#heartbeatMs = heartbeatMs;
         this.#token = token;
         this.#onStatus = onStatus;
@@ -72,7 +85,7 @@ export class Session {
     /** @param {Request} request */
     add(request) {
         const id = ++this.#lastId;
-        this.#entries.set(id, { request, sent: this.#send(id, request.members) });
+        this.#entries.set(id, { request, sent: !this.#holding && this.#send(id, request.members) });
         return id;
     }
 
@@ -130,8 +143,15 @@ export class Session {
             this.#socket?.send(JSON.stringify({ token: this.#token }));
         }
         this.tell({ op: "heartbeat", every: encodeDuration(this.#heartbeatMs) });
-        this.#entries.forEach((entry, id) => (entry.sent = this.#send(id, entry.request.members)));
+        this.#sendWaiting();
         this.#onStatus();
+    }
+
+    #sendWaiting() {
+        for (const [id, entry] of this.#entries) {
+            entry.sent ||= this.#send(id, entry.request.members);
+            entry.refusal = entry.sent ? undefined : entry.refusal;
+        }
     }
 
     /** @param {Reply & {id?: number}} reply */
@@ -145,10 +165,100 @@ export class Session {
             return;
         }
         this.#heard = true;
-        this.#entries.get(reply.id ?? 0)?.request.receive(reply);
+        if (!this.#keepsBack(reply)) {
+            this.#entries.get(reply.id ?? 0)?.request.receive(reply);
+        }
+        this.#noteStaleness(reply);
+        this.#reachGoal();
     }
 
-    /** @param {import("./error.js").Failure} failure Of the token or the cookie, so trying again would be of no use. */
+    /**
+     * @param {Reply & {id?: number}} reply
+     * @returns {boolean} Whether it refuses SQL that is to be sent again.
+     */
+    #keepsBack(reply) {
+        const id = reply.id ?? 0;
+        const entry = this.#entries.get(id);
+        if (entry?.request.refused === undefined) {
+            return false;
+        }
+        if (reply.event !== "error" || !reply.error.not_applied) {
+            this.#overtake(id);
+            return false;
+        }
+        if (id < this.#answeredId || !entry.request.refused(reply.error)) {
+            return false;
+        }
+        entry.sent = false;
+        entry.refusal = reply.error;
+        this.#holding = true;
+        this.#search();
+        return true;
+    }
+
+    /** @param {number} id Of SQL that may have taken effect, so that none before it may be sent again. */
+    #overtake(id) {
+        this.#answeredId = Math.max(this.#answeredId, id);
+        for (const [earlier, { request, refusal }] of this.#holding ? this.#entries : []) {
+            if (refusal !== undefined && earlier < id) {
+                request.receive({ event: "error", error: refusal });
+            }
+        }
+    }
+
+    /** @param {Reply} reply */
+    #noteStaleness(reply) {
+        if (!this.connected || reply.event === "change" || reply.event === "done" || reply.event === "error") {
+            return;
+        }
+        const wasStale = this.stale;
+        this.stale = reply.stale ?? false;
+        if (this.stale && this.#urls.length > 1) {
+            this.#search();
+        } else if (!this.#holding) {
+            this.#searches = 0;
+        }
+        if (this.stale !== wasStale) {
+            this.#onStatus();
+        }
+    }
+
+    #search() {
+        if (this.#searchTimer !== 0 || this.#goal !== null) {
+            return;
+        }
+        const timer = setTimeout(async () => {
+            const fresh = this.#urls.length > 1 ? await findFresh(this.url, this.#urls, this.#heartbeatMs) : null;
+            if (this.#searchTimer === timer) {
+                this.#searchTimer = 0;
+                this.#goal = fresh ?? this.url;
+                this.#holding ||= this.#goal !== this.url;
+                this.#reachGoal();
+            }
+        }, backoffMs(Math.min(this.#searches++, MAX_SEARCH_DOUBLINGS)));
+        this.#searchTimer = timer;
+    }
+
+    // To move with SQL under way would leave that in doubt, and to send more would let it pass.
+    #reachGoal() {
+        const goal = this.#goal;
+        if (goal === null || (this.#holding && [...this.#entries.values()].some((entry) => entry.sent && entry.request.refused))) {
+            return;
+        }
+        if (goal !== this.url) {
+            this.#failures = 0;
+            this.#lose(goal);
+            return;
+        }
+        this.#goal = null;
+        this.#holding = false;
+        this.#sendWaiting();
+        if (this.stale && this.#urls.length > 1) {
+            this.#search();
+        }
+    }
+
+    /** @param {Failure} failure Of the token or the cookie, so trying again would be of no use. */
     #refuse(failure) {
         this.refusal = new WeirError(failure);
         this.closed = true;
@@ -163,18 +273,25 @@ export class Session {
     #hangUp() {
         const wasConnected = this.connected;
         clearTimeout(this.#timer);
+        clearTimeout(this.#searchTimer);
+        this.#searchTimer = 0;
+        this.#goal = null;
         if (this.#socket !== null) {
             this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
             this.#socket.close();
         }
         this.#socket = null;
-        this.connected = false;
+        this.connected = this.stale = this.#holding = false;
         return wasConnected;
     }
 
-    #lose() {
+    /** @param {string} next The address to try. */
+    #lose(next = this.#urls[(this.#urls.indexOf(this.url) + 1) % this.#urls.length]) {
+        const inDoubt = [...this.#entries].findLast(([, { request, sent }]) => sent && request.refused);
+        this.#overtake(inDoubt?.[0] ?? 0);
         const wasConnected = this.#hangUp();
-        this.#timer = setTimeout(() => this.#dial(), backoffMs(this.#failures++));
+        this.url = next;
+        this.#timer = setTimeout(() => this.#dial(), backoffMs(Math.floor(this.#failures++ / this.#urls.length)));
         for (const entry of this.#entries.values()) {
             if (entry.sent) {
                 entry.request.lost();

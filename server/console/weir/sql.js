@@ -1,14 +1,14 @@
-// One request of SQL, which is sent once at most.
+// One request of SQL, which takes effect once at most.
 import { WeirError } from "./error.js";
 /** @typedef {import("./json.js").Row} Row */
 /** @typedef {import("./session.js").Session} Session */
 
-/** @typedef {{columns: string[], rows: Row[], changes: number, seq: number}} Result */
+/** @typedef {{columns: string[], rows: Row[], changes: number, seq: number, stale?: true}} Result */
 
 /**
  * @param {Session} session
  * @param {string} members
- * @param {number} waitMs For a connection.
+ * @param {number} waitMs For a connection, and for a node that takes it.
  * @param {AbortSignal | undefined} signal
  * @returns {Promise<Result>}
  */
@@ -19,6 +19,7 @@ export function runSql(session, members, waitMs, signal) {
         /** @type {string[]} */
         let columns = [];
         let timer = 0;
+        const deadline = performance.now() + waitMs;
 
         const end = () => {
             clearTimeout(timer);
@@ -36,6 +37,17 @@ export function runSql(session, members, waitMs, signal) {
             session.wasSent(id) ? session.tell({ op: "cancel", request: id }) : giveUp("the request was cancelled");
 
         const id = session.add({
+            refused(failure) {
+                const leftMs = deadline - performance.now();
+                if (leftMs <= 0 || signal?.aborted) {
+                    return false;
+                }
+                timer = setTimeout(() => {
+                    end();
+                    reject(new WeirError(failure));
+                }, leftMs);
+                return true;
+            },
             members() {
                 clearTimeout(timer);
                 return members;
@@ -49,7 +61,7 @@ export function runSql(session, members, waitMs, signal) {
                     reply.rows.forEach((row) => rows.push(row));
                     if (!reply.more) {
                         end();
-                        resolve({ columns, rows, changes: reply.changes, seq: reply.seq });
+                        resolve({ columns, rows, changes: reply.changes, seq: reply.seq, ...(reply.stale && { stale: true }) });
                     }
                 }
             },

@@ -1,0 +1,174 @@
+#include "server/net/passage.h"
+
+#include "server/cluster/cluster.h"
+
+#include <stdlib.h>
+
+#define JOINING_PATIENCE_NS (3 * NS_PER_SECOND)
+
+/* Its places count a connection's input from the first byte. */
+struct passage {
+    struct connection *connection;
+    struct read_barrier barrier;
+    bool awaits_writes;
+    uint64_t asked;   /* what had arrived when the barrier began */
+    uint64_t cleared; /* likewise, of the last that was passed */
+    bool stale;       /* that one was passed only because the node could not tell */
+    struct list joining_link;
+    int64_t joining_since_ns;
+};
+
+const char *passage_cluster_id(const struct hub *hub)
+{
+    return hub->cluster ? cluster_status(hub->cluster)->place.cluster : "";
+}
+
+bool passage_is_joining(const struct hub *hub)
+{
+    return hub->cluster != NULL && cluster_status(hub->cluster)->role == NODE_JOINING;
+}
+
+bool passage_check_fresh(struct hub *hub, struct error *error)
+{
+    if (hub->cluster == NULL)
+        return true;
+    return cluster_check_fresh(hub->cluster, error) &&
+           (!cluster_status(hub->cluster)->stale ||
+            error_set(error, ERROR_UNAVAILABLE, "this node is stale: it has only just caught up"));
+}
+
+static bool is_stale(struct hub *hub)
+{
+    struct error ignored;
+
+    return !passage_check_fresh(hub, &ignored);
+}
+
+static void clear(struct passage *passage, bool stale)
+{
+    passage->awaits_writes = false;
+    passage->cleared = passage->asked;
+    passage->stale = stale;
+    if (stale) /* before the next tick, for a collection that is about to open */
+        notify_set_stale(passage->connection->hub->notify, true);
+}
+
+static void passed(struct read_barrier *barrier)
+{
+    struct passage *passage = CONTAINER_OF(barrier, struct passage, barrier);
+
+    clear(passage, is_stale(passage->connection->hub));
+    connection_wake(passage->connection);
+}
+
+static void begin_barrier(struct passage *passage)
+{
+    struct hub *hub = passage->connection->hub;
+
+    passage->asked = passage->connection->arrived;
+    passage->awaits_writes = true;
+    if (cluster_await_writes(hub->cluster, &passage->barrier))
+        clear(passage, cluster_status(hub->cluster)->role != NODE_WRITER || is_stale(hub));
+}
+
+static bool refuse_joining(struct hub *hub, struct error *error)
+{
+    passage_check_fresh(hub, error);
+    error->not_applied = true;
+    return error->hint[0] != '\0' ? false : error_hint(error, "try another node, or this one again in a moment");
+}
+
+static enum passage_verdict await_joining(struct passage *passage, struct error *error)
+{
+    struct hub *hub = passage->connection->hub;
+    int64_t now_ns = clock_steady_ns();
+
+    if (!list_linked(&passage->joining_link)) {
+        list_append(&hub->joining, &passage->joining_link);
+        passage->joining_since_ns = now_ns;
+    }
+    if (!cluster_status(hub->cluster)->unreachable && now_ns - passage->joining_since_ns < JOINING_PATIENCE_NS)
+        return PASSAGE_WAIT;
+    list_remove(&passage->joining_link);
+    refuse_joining(hub, error);
+    return PASSAGE_REFUSED;
+}
+
+bool passage_check_known(const struct connection *connection, struct error *error)
+{
+    if (connection->hub->cluster == NULL || hub_has_users(connection->hub))
+        return true;
+    if (passage_is_joining(connection->hub))
+        return refuse_joining(connection->hub, error);
+    if (connection->visit.is_local)
+        return true;
+    error_set(error, ERROR_DENIED, "a cluster without users serves clients on loopback only");
+    return error_hint(error, "add one from the machine of any node, with \"weir user add NAME --role admin\"");
+}
+
+static struct passage *passage_of(struct connection *connection)
+{
+    if (connection->passage == NULL && (connection->passage = malloc(sizeof *connection->passage)) != NULL)
+        *connection->passage = (struct passage){connection, .barrier.passed = passed};
+    return connection->passage;
+}
+
+enum passage_verdict passage_enter(struct connection *connection, size_t ahead, struct error *error)
+{
+    if (connection->hub->cluster == NULL)
+        return PASSAGE_OPEN;
+    struct passage *passage = passage_of(connection);
+    size_t unconsumed = connection_input(connection).size;
+    uint64_t place = connection->arrived - unconsumed + MIN(ahead, unconsumed);
+
+    if (passage == NULL) {
+        error_no_memory(error);
+        return PASSAGE_REFUSED;
+    }
+    if (passage_is_joining(connection->hub))
+        return await_joining(passage, error);
+    list_remove(&passage->joining_link);
+    if (place > passage->cleared && !passage->awaits_writes)
+        begin_barrier(passage);
+    if (place > passage->cleared)
+        return PASSAGE_WAIT;
+    return passage_check_known(connection, error) ? PASSAGE_OPEN : PASSAGE_REFUSED;
+}
+
+bool passage_admits(struct connection *connection, size_t ahead)
+{
+    struct error error;
+    enum passage_verdict verdict = passage_enter(connection, ahead, &error);
+
+    if (verdict == PASSAGE_REFUSED)
+        connection->protocol->refuse(connection, REFUSAL_NONE, &error);
+    return verdict == PASSAGE_OPEN;
+}
+
+bool passage_is_stale(const struct connection *connection)
+{
+    return connection->passage != NULL && connection->passage->stale;
+}
+
+bool passage_is_waiting(const struct connection *connection)
+{
+    const struct passage *passage = connection->passage;
+
+    return passage != NULL && (passage->awaits_writes || list_linked(&passage->joining_link));
+}
+
+void passage_leave(struct connection *connection)
+{
+    if (connection->passage == NULL)
+        return;
+    list_remove(&connection->passage->barrier.link);
+    list_remove(&connection->passage->joining_link);
+    free(connection->passage);
+}
+
+void passage_tick(struct hub *hub)
+{
+    notify_set_stale(hub->notify, is_stale(hub));
+    LIST_EACH(link, &hub->joining)
+        connection_wake(CONTAINER_OF(link, struct passage, joining_link)->connection);
+}
