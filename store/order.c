@@ -23,6 +23,7 @@ bool store_is_full(const struct store *store)
 void store_publish(struct store *store, const struct commit *commit)
 {
     store->seq = commit->seq;
+    store->replica.unwritten = false;
     if (store->listener.committed != NULL)
         store->listener.committed(store->listener.context, commit);
     table_watch_tell(store, commit);

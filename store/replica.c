@@ -21,6 +21,11 @@ bool store_is_writer(const struct store *store)
     return store->replica.phase == REPLICA_ALONE || store->replica.phase == REPLICA_LEADING;
 }
 
+bool store_is_unwritten_member(const struct store *store)
+{
+    return store->replica.unwritten;
+}
+
 enum file_standing replica_standing(const struct store *store, struct log_place *place)
 {
     struct writer *writer = store->writer;
@@ -155,6 +160,7 @@ static void took_over(struct task *task)
     if (store->replica.phase == REPLICA_TAKING_OVER) {
         store->replica.phase = REPLICA_LEADING;
         store->degraded = false;
+        replica_level_streams(store);
         store_tell_defined(store, true);
     }
     store_schedule(store);

@@ -32,6 +32,8 @@ enum store_mode store_mode(const struct store *store);
 /* Whether flows, connectors and retention are this store's to run: it is alone, or leads and has made ready. Flows and
  * connectors are told `rewound` whenever this changes. */
 bool store_is_writer(const struct store *store);
+/* Whether it is alone on a member's file, which its first commit will make FILE_ALONE. */
+bool store_is_unwritten_member(const struct store *store);
 /* Gives the place of the latest commit on disk, which is zeroed but for its seq unless the file is a member. */
 enum file_standing replica_standing(const struct store *store, struct log_place *place);
 

@@ -4,6 +4,11 @@
 
 #include <stdio.h>
 
+/* A server on its own moves the file's seq and not the place's. */
+#define FROM_PLACE                                                                                                    \
+    " FROM main.weir_meta WHERE key = 'cluster' AND value ->> 'seq' = (SELECT value FROM main.weir_meta WHERE key = " \
+    "'seq')"
+
 static bool is_untouched(struct db *db, bool *untouched, struct error *error)
 {
     static const char sql[] =
@@ -27,12 +32,9 @@ bool place_read(struct db *db, enum file_standing *standing, struct log_place *p
         return false;
     if (untouched && place->seq == 0)
         *standing = FILE_EMPTY;
-    /* A server on its own moves the file's seq and not the place's. */
     sqlite3_stmt *select = db_prepare(db, error,
                                       "SELECT value ->> 'id', value ->> 'name', value ->> 'epoch',"
-                                      " value ->> 'position', value ->> 'hash' FROM main.weir_meta"
-                                      " WHERE key = 'cluster' AND value ->> 'seq' = %lld",
-                                      (long long)place->seq);
+                                      " value ->> 'position', value ->> 'hash'" FROM_PLACE);
     bool ok = true;
     while (db_next(db, select, &ok, error)) {
         *standing = FILE_MEMBER;
@@ -44,6 +46,15 @@ bool place_read(struct db *db, enum file_standing *standing, struct log_place *p
         ok = db_columns_read(db, error);
     }
     sqlite3_finalize(select);
+    return ok;
+}
+
+bool place_holds(struct db *db, bool *holds, struct error *error)
+{
+    int64_t count = 0;
+    bool ok = db_query_integer(db, &count, error, "SELECT count(*)" FROM_PLACE);
+
+    *holds = count > 0;
     return ok;
 }
 

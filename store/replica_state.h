@@ -18,7 +18,9 @@ enum replica_phase {
 /* The writer has the second part while one of the jobs below is with it. */
 struct replica {
     enum replica_phase phase;
+    bool unwritten;      /* alone, on a member's file that has had no commit yet */
     struct error reason; /* for resigning */
+    struct write leveling;
     struct list waiting; /* logged commits */
     struct replacement {
         char *path, *old_path;
@@ -41,6 +43,9 @@ struct replica {
 void replica_init(struct store *store);
 /* Starts whatever is due. False if the store takes writes, so that they are next. */
 bool replica_take_turn(struct store *store);
+
+/* replica_transient.c: after a take-over, makes every node hold the rows of streams in memory that this one holds. */
+void replica_level_streams(struct store *store);
 
 /* Any thread: makes an ERROR_UNAVAILABLE say that its write was not applied, unless it tells the outcome already. */
 void replica_tell_unapplied(struct error *error);

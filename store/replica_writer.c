@@ -57,8 +57,10 @@ bool replica_commit(struct writer *writer, uint64_t seq, struct error *error)
     }
     bool appended = writer->log.append(writer->log.context, transcript, seq, &place, error);
     place.seq = seq;
-    if (appended && commit_at(writer, &place, error))
+    if (appended && commit_at(writer, &place, error)) {
+        error->code = ERROR_NONE;
         return true;
+    }
     if (!tells_outcome(error))
         error_fill_outcome(error, false);
     return stop_leading(writer);
@@ -157,6 +159,5 @@ bool replica_run_recovery(struct writer *writer, struct store *store, struct err
         return ok;
     }
     writer->divergence.code = ERROR_NONE;
-    writer->data_version = 0;
     return true;
 }

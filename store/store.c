@@ -1,6 +1,7 @@
 #include "store/file.h"
 #include "store/flow_file.h"
 #include "store/internal.h"
+#include "store/replica_place.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,8 +29,8 @@ static bool open_parts(struct store *store, struct error *error)
     return store->writer != NULL && ((store->evaluator = evaluator_new(true)) != NULL || error_no_memory(error)) &&
            (store->readers = readers_new(options->path, options->clock, store->mirror, store->census, error)) != NULL &&
            (store->describer = readers_take(store->readers, error)) != NULL &&
-           flow_file_last_ordinal(store->describer, &store->ordinal, error) &&
-           check_encoding(store, error);
+           flow_file_last_ordinal(store->describer, &store->ordinal, error) && check_encoding(store, error) &&
+           (options->clustered || place_holds(store->describer, &store->replica.unwritten, error));
 }
 
 struct store *store_open(const struct store_options *options, struct error *error)

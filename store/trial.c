@@ -44,7 +44,7 @@ bool trial_conclude(struct store *store, struct result *result, int64_t since_ns
     struct error trouble = {0};
     char message[sizeof trouble.message + sizeof trouble.hint + 2];
 
-    if (definition == NULL || definition->paused || hooks->tried == NULL || store->draining)
+    if (definition == NULL || definition->paused || hooks->tried == NULL || store->draining || !store_is_writer(store))
         return true;
     if (!hooks->tried(hooks->context, definition, &trouble)) {
         if (clock_steady_ns() - since_ns < MAX_TRIAL_MS * NS_PER_MS)

@@ -102,6 +102,11 @@ static void acknowledge(struct source *source)
         source->type->stored(source->receiver, source->stored);
 }
 
+bool source_check_term(const struct source *source, struct error *error)
+{
+    return !source->connector->deposed || error_set(error, ERROR_UNAVAILABLE, "another node has been the writer");
+}
+
 static bool server_stops(const struct source *source)
 {
     return manager_is_stopping(source->connector->site->manager);

@@ -85,6 +85,8 @@ struct source {
 
 /* Has the source look at what it can do next, in this turn of the loop. */
 void source_wake(struct source *source);
+/* Fails once it is deposed: the next writer may have stored the same messages, even if this node leads again by now. */
+bool source_check_term(const struct source *source, struct error *error);
 /* On the address in use. A failure counts as lost. */
 void source_open_receiver(struct source *source);
 /* Frees what one without a receiver or entries holds. */

@@ -171,6 +171,8 @@ static bool gather(struct source *source, struct text suffix)
 
 bool source_attach_position(struct source *source, struct ingest *ingest, struct text suffix, struct error *error)
 {
+    if (!source_check_term(source, error))
+        return false;
     batch_release(source->state);
     if ((source->state = batch_new(2)) == NULL || !gather(source, suffix))
         return error_no_memory(error);

@@ -113,6 +113,8 @@ static void start_run(struct source_round *round)
 
 static void commit_runs(struct source_round *round)
 {
+    if (round->started < round->run_count)
+        source_check_term(round->source, &round->error);
     while (round->error.code == ERROR_NONE && round->started < round->run_count &&
            (round->started + 1 < round->run_count || round->running == 0))
         start_run(round);

@@ -12,6 +12,7 @@ set(faults_links store PkgConfig::SQLITE)
 set(flow_links PkgConfig::SQLITE)
 set(flow_borrows store/support.c)
 set(notify_borrows store/support.c)
+set(server_borrows store/support.c notify/support.c notify/support_copy.c)
 set(faults_borrows store/support.c)
 
 # The tests that also run under ThreadSanitizer.

@@ -45,9 +45,11 @@ static bool is_due(const struct runner *runner, bool awaited, struct instant now
     bool moved = instant_compare(watermark, progress_watermark(progress)) > 0;
     if (instant_compare(now, instant_add_ms(runner->idle_run_at, FRUITLESS_PAUSE_MS)) < 0)
         return false;
+    bool trails = instant_compare(now, instant_add_ms(progress->clock, MAX_TRAILING_MS)) >= 0 &&
+                  !store_is_unwritten_member(runner->runtime->store);
     /* A timer behind a step that holds its watermark back looks due until that moves, which takes a watermark. */
     return pipeline_is_due(runner->engine->pipeline, moved ? watermark : INSTANT_NEVER, now) ||
-           (moved && (awaited || instant_compare(now, instant_add_ms(progress->clock, MAX_TRAILING_MS)) >= 0));
+           (moved && (awaited || trails));
 }
 
 void idle_check(struct flow_runtime *runtime)

@@ -38,17 +38,9 @@ static const char *last_error_of(const struct runner *runner, struct error *room
 
 static void count_rows_behind(struct runner *runner)
 {
-    struct arena arena = {0};
-    struct stream_position *positions = ARENA_NEW(&arena, struct stream_position, runner->flow->input_count);
+    int64_t rows = runner->behind_since_ns == 0 || !runner->known ? 0 : runner_count_unread(runner);
 
-    if (runner->behind_since_ns == 0 || !runner->known) {
-        runner->rows_behind = 0;
-    } else if (positions != NULL && runner_stream_positions(runner, positions)) {
-        runner->rows_behind = -runner->facts.rowid_sum;
-        for (uint32_t i = 0; i < runner->flow->input_count; i++)
-            runner->rows_behind += positions[i].next_rowid;
-    }
-    arena_free(&arena);
+    runner->rows_behind = rows >= 0 ? rows : runner->rows_behind;
 }
 
 /* In seconds, and 0 only if nothing is left to do. */
@@ -111,7 +103,7 @@ static void add_flow(struct runner *runner, struct batch *rows)
         instant_is_valid(runner->facts.watermark) ? value_text(instant_format(runner->facts.watermark, watermark))
                                                   : value_null(),
         value_real(lag_of(runner)),
-        value_integer(MAX(runner->rows_behind, 0)),
+        value_integer(runner->rows_behind),
         value_integer((int64_t)runner->facts.late_rows),
         value_integer((int64_t)state_bytes),
         optional_text(last_error_of(runner, &wait)),
@@ -148,6 +140,10 @@ bool flow_runtime_append_samples(const struct flow_runtime *runtime, struct text
 
     if (flow == NULL)
         return error_set(error, ERROR_NOT_FOUND, "no such flow: %.*s", TEXT_SHOWN(name));
+    if (runtime->stands_by) {
+        error_set(error, ERROR_CONFLICT, "this node is not its cluster's writer, which alone runs flows");
+        return error_hint(error, "weir_nodes has the writer's address");
+    }
     const struct runner *runner = runtime->runners[flow - runtime->catalog->flows];
     bool loading = runner->running && runner->run.loads; /* a worker is building the pipeline */
     if (runner->engine != NULL && !runner->outdated && !loading && runner->engine->pipeline != NULL)

@@ -239,6 +239,26 @@ void runner_ran(struct runner *runner, const struct error *error)
         flows_release(runner->runtime->store);
 }
 
+int64_t runner_count_unread(const struct runner *runner)
+{
+    struct arena arena = {0};
+    struct stream_position *positions = ARENA_NEW(&arena, struct stream_position, runner->flow->input_count);
+    bool known = positions != NULL && runner_stream_positions(runner, positions);
+    int64_t rows = -runner->facts.rowid_sum;
+
+    for (uint32_t i = 0; known && i < runner->flow->input_count; i++)
+        rows += positions[i].next_rowid;
+    arena_free(&arena);
+    return known ? MAX(rows, 0) : -1;
+}
+
+/* Merely serving a node's file alone must not take it out of its cluster, so the first run waits for a reason. */
+static bool spares_file(const struct runner *runner)
+{
+    return store_is_unwritten_member(runner->runtime->store) && runner->engine->progress.phase == PHASE_LIVE &&
+           !runner->wants_idle_run && !engine_has_retries(runner->engine) && runner_count_unread(runner) == 0;
+}
+
 static bool has_work(struct runner *runner)
 {
     const struct progress *progress = &runner->engine->progress;
@@ -247,6 +267,10 @@ static bool has_work(struct runner *runner)
         return !runner_awaits_model(runner);
     if (progress->phase == PHASE_WAITING)
         return !runtime_must_wait(runner);
+    if (spares_file(runner)) {
+        runner->behind_since_ns = 0;
+        return false;
+    }
     if (runner->commit != NULL && engine_output_is_full(runner->engine))
         return false;
     return progress->phase != PHASE_LIVE || progress->ordinal < runner->queue.last || runner->wants_idle_run ||

@@ -128,6 +128,8 @@ void runner_take_turn(struct runner *runner);
 void runner_ran(struct runner *runner, const struct error *error);
 /* Fills one for each of its inputs. False while they are not known. */
 bool runner_stream_positions(const struct runner *runner, struct stream_position *positions);
+/* The rows of its inputs that it has yet to commit, or -1 while that is not known. */
+int64_t runner_count_unread(const struct runner *runner);
 
 /* run.c: false when memory runs out, or its streams' positions are needed and not known. */
 bool run_start(struct runner *runner);

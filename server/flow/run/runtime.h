@@ -16,7 +16,8 @@ void flow_runtime_tick(struct flow_runtime *runtime);
 /* Lets flows call a model, until list_remove on the port's link. The model then gives back each call that it has. */
 void flow_runtime_add_model(struct flow_runtime *runtime, struct model_port *port);
 
-/* Appends what pipeline_append_samples does, or [] while the flow is not loaded. Fails if there is no such flow. */
+/* Appends what pipeline_append_samples does, or [] while the flow is not loaded. Fails if there is no such flow, or
+ * another node runs it. */
 bool flow_runtime_append_samples(const struct flow_runtime *runtime, struct text name, struct buffer *json,
                                  struct error *error);
 

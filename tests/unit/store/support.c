@@ -16,7 +16,7 @@ static struct instant read_clock(const struct clock *clock)
 void fixture_reopen(struct fixture *fixture)
 {
     struct store_options options = {fixture->path,   fixture->memory_bytes, fixture->result_bytes,
-                                    &fixture->clock, fixture->workers,      false};
+                                    &fixture->clock, fixture->workers,      fixture->clustered};
     struct error error = {0};
 
     store_close(fixture->store);

@@ -11,6 +11,7 @@ struct fixture {
     char folder[64];
     char path[80];
     size_t memory_bytes, result_bytes;
+    bool clustered; /* at the next fixture_reopen */
     struct workers *workers;
     struct store *store;
     struct buffer text;

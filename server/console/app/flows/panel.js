@@ -44,7 +44,11 @@ function showSamples(table, columns, rows) {
 async function followSamples(element, flow, step, signal) {
     const table = new RowTable();
     while (!signal.aborted) {
-        const samples = await rest("GET", `v1/flow-samples/${encodeURIComponent(flow)}`, { signal }).catch(() => []);
+        let reason = "No row has left this step since the flow last started.";
+        const samples = await rest("GET", `v1/flow-samples/${encodeURIComponent(flow)}`, { signal }).catch((error) => {
+            reason = error.code === "conflict" ? "Samples are on the cluster's writer, which runs the flow." : reason;
+            return [];
+        });
         const { columns, rows } = samples[step] ?? { columns: [], rows: [] };
         if (rows.length > 0 && !signal.aborted) {
             if (element.firstChild !== table.element) {
@@ -52,7 +56,7 @@ async function followSamples(element, flow, step, signal) {
             }
             showSamples(table, columns, rows.reverse());
         } else if (element.firstChild !== table.element && !signal.aborted) {
-            show(element, note("No row has left this step since the flow last started."));
+            show(element, note(reason));
         }
         await new Promise((resolve) => setTimeout(resolve, SAMPLE_MS));
     }
