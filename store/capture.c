@@ -57,7 +57,21 @@ struct touched *capture_touch(struct capture *capture, const char *name)
     return capture->tables[capture->count++] = touched;
 }
 
-/* In a WITHOUT ROWID table, SQLite 3.40 shifts columns past a generated one and may turn an integer into a double. */
+/* In a WITHOUT ROWID table, SQLite 3.40 may turn an integer into a double. */
+bool capture_put_key_part(sqlite3 *sqlite, int column, bool old, struct batch *keys)
+{
+    sqlite3_value *from = NULL;
+
+    if ((old ? sqlite3_preupdate_old : sqlite3_preupdate_new)(sqlite, column, &from) != SQLITE_OK)
+        return false;
+    struct value value = db_value(from);
+    if (value_is_missing(value) || (value.kind == VALUE_REAL && fabs(value.real) >= 0x1p53))
+        return false;
+    batch_put(keys, value);
+    return true;
+}
+
+/* It also shifts the columns past a generated one. */
 static bool put_key(sqlite3 *sqlite, const struct table *table, struct batch *keys, bool old)
 {
     for (uint32_t i = 0; i < table->column_count && keys->column_count > 0; i++) {
@@ -65,21 +79,15 @@ static bool put_key(sqlite3 *sqlite, const struct table *table, struct batch *ke
             return false;
     }
     for (uint32_t i = 0; i < keys->column_count; i++) {
-        sqlite3_value *from = NULL;
-        if ((old ? sqlite3_preupdate_old : sqlite3_preupdate_new)(sqlite, (int)table->key[i].column, &from) !=
-            SQLITE_OK)
+        if (!capture_put_key_part(sqlite, (int)table->key[i].column, old, keys))
             return false;
-        struct value value = db_value(from);
-        if (value_is_missing(value) || (value.kind == VALUE_REAL && fabs(value.real) >= 0x1p53))
-            return false;
-        batch_put(keys, value);
     }
     return true;
 }
 
 static void record(struct capture *capture, struct touched *touched, int64_t rowid, bool old, int event)
 {
-    bool to_check = touched->table->kind == TABLE_STREAM && event != KEY_DELETED;
+    bool to_check = touched->table->kind == TABLE_STREAM && event != KEY_DELETED && !capture->replays;
     struct batch *keys = touched->keys;
 
     touched->overflowed = touched->overflowed || ++capture->key_count > MAX_CAPTURED_KEYS;
@@ -114,7 +122,7 @@ static void note_update(void *context, sqlite3 *sqlite, int operation, const cha
     struct touched *touched = capture_touch(capture, name);
     if (touched == NULL)
         error_no_memory(&capture->fault);
-    if (touched == NULL || touched->table == NULL)
+    if (touched == NULL || touched->table == NULL || (capture->replays && touched->reshaped_by != 0))
         return;
     touched->removes = touched->removes || operation != SQLITE_INSERT;
     if (operation == SQLITE_UPDATE && touched->table->rowid != NULL && old_rowid == new_rowid) {
@@ -129,17 +137,22 @@ static void note_update(void *context, sqlite3 *sqlite, int operation, const cha
         record(capture, touched, new_rowid, false, KEY_INSERTED);
 }
 
+void capture_listen(struct capture *capture, bool listens)
+{
+    sqlite3_preupdate_hook(capture->db->sqlite, listens ? note_update : NULL, capture);
+}
+
 void capture_start(struct capture *capture, const struct catalog *catalog)
 {
     capture->catalog = catalog;
     for (size_t i = 0; i < capture->count; i++)
         resolve(capture, capture->tables[i]);
-    sqlite3_preupdate_hook(capture->db->sqlite, note_update, capture);
+    capture_listen(capture, true);
 }
 
 void capture_stop(struct capture *capture)
 {
-    sqlite3_preupdate_hook(capture->db->sqlite, capture->journal ? note_update : NULL, capture);
+    capture_listen(capture, capture->journal != NULL);
     for (size_t i = 0; i < capture->count; i++)
         free_touched(capture->tables[i]);
     free(capture->tables);

@@ -5,9 +5,13 @@
  * connection, which still sees the last commit, for the old one. */
 #pragma once
 
+#include "base/bounds.h"
 #include "store/catalog.h"
 #include "store/commit.h"
 #include "store/db.h"
+
+/* Past this, a table's changed rows are not given. */
+#define MAX_CHANGE_BYTES (256 * MIB)
 
 /* A key's weight says what happened to it. */
 enum { KEY_DELETED = -1, KEY_UPDATED = 0, KEY_INSERTED = 1 };
@@ -31,6 +35,7 @@ struct capture {
     size_t count;
     size_t capacity;
     size_t key_count;
+    bool replays;       /* the rows were checked where they were first written */
     struct error fault; /* the hook cannot fail a statement, so look here after each */
 };
 
@@ -38,6 +43,11 @@ struct capture {
 void capture_start(struct capture *capture, const struct catalog *catalog);
 /* Stops recording and forgets everything. */
 void capture_stop(struct capture *capture);
+
+/* Takes the hook away, or puts it back. No DELETE may be prepared without it: it would never call it. */
+void capture_listen(struct capture *capture, bool listens);
+/* In the hook, puts a column of the row's key into `keys`. Fails for a value that may be wrong. */
+bool capture_put_key_part(sqlite3 *sqlite, int column, bool old, struct batch *keys);
 
 /* Makes sure that a table is among the changes, even if no row is. NULL when memory runs out. */
 struct touched *capture_touch(struct capture *capture, const char *name);

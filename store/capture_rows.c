@@ -1,12 +1,9 @@
 /* From the keys that were touched to the rows that changed; capture.h has the contract. */
 #include "store/capture.h"
 
-#include "base/bounds.h"
 #include "store/file.h"
 
 #include <stdlib.h>
-
-#define MAX_CHANGE_BYTES (256 * MIB)
 
 struct lookup {
     const struct touched *touched;

@@ -32,3 +32,6 @@ bool file_write_seq(struct db *db, uint64_t seq, struct error *error);
 bool file_add_stream(struct db *db, const char *schema, const char *name, const char *time_column,
                      const char *options_json, struct error *error);
 bool file_drop_stream(struct db *db, const char *schema, const char *name, struct error *error);
+
+/* Runs a statement that changes sqlite_schema itself, and has every connection read the schema again. */
+bool file_edit_schema(struct db *db, const char *schema, struct error *error, const char *format, ...);

@@ -159,19 +159,12 @@ static void append_retyped(struct buffer *out, struct text sql, const struct col
 static bool retype(struct db *db, const struct table *table, uint32_t index, enum type type, struct error *error)
 {
     struct buffer sql = {0};
-    int64_t version = 0;
 
     append_retyped(&sql, text_of(table->sql), &table->columns[index], index, type);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     bool ok = (buffer_string(&sql) != NULL || error_no_memory(error)) &&
-              db_query_integer(db, &version, error, "PRAGMA %s.schema_version", table->schema) &&
-              db_exec(db, error,
-                      "UPDATE %s.sqlite_schema SET sql = %Q WHERE type = 'table' AND name = %Q;"
-                      "PRAGMA %s.schema_version = %lld; PRAGMA writable_schema = RESET",
-                      table->schema, sql.bytes, table->name, table->schema, (long long)version + 1);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, NULL);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+              file_edit_schema(db, table->schema, error,
+                               "UPDATE %s.sqlite_schema SET sql = %Q WHERE type = 'table' AND name = %Q", table->schema,
+                               sql.bytes, table->name);
     buffer_free(&sql);
     return ok;
 }
@@ -191,7 +184,7 @@ static bool widen(struct session *session, const struct table *table, uint32_t i
                           : column->type == TYPE_LONG ? "NOT BETWEEN -9007199254740992 AND 9007199254740992"
                                                       : "AND 0"))
         return false;
-    return obstacles > 0 || (session_reshape(session, table->name, error) &&
+    return obstacles > 0 || (session_redefine(session, table->name, error) &&
                              retype(session->db, table, index, type, error) && session_refresh(session, error));
 }
 
@@ -217,7 +210,7 @@ bool growth_apply(struct session *session, struct table *table, const struct rec
     for (uint32_t i = 0; ok && i < records->field_count; i++) {
         const struct field *field = &records->fields[i];
         ok = table_find_column(table, text_of(field->name)) >= 0 ||
-             (session_reshape(session, table->name, error) &&
+             (session_redefine(session, table->name, error) &&
               db_exec(session->db, error, "ALTER TABLE %s ADD COLUMN \"%w\" %s", table->qualified, field->name,
                       type_declaration(field->type)));
     }

@@ -2,152 +2,133 @@
 
 #include "base/bounds.h"
 
-#include <stdlib.h>
+#define CREATE_VIRTUAL "CREATE VIRTUAL TABLE "
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "batches are packed as they lie in memory");
 
 void journal_pack(struct buffer *out, const struct batch *rows)
 {
+    const uint32_t counts[] = {rows->column_count, rows->row_count};
     size_t cells = (size_t)rows->row_count * rows->column_count;
 
-    buffer_append(out, (uint32_t[]){rows->column_count, rows->row_count}, 2 * sizeof(uint32_t));
+    buffer_append(out, counts, sizeof counts);
     buffer_append(out, rows->kinds, cells);
     buffer_append(out, rows->slots, cells * sizeof *rows->slots);
     buffer_append(out, rows->ids, rows->row_count * sizeof *rows->ids);
     buffer_append(out, rows->heap.bytes, rows->heap.size);
+    out->failed = out->failed || rows->failed;
 }
 
-static struct batch *refuse(struct batch *rows, struct error *error)
+static void take(struct text *bytes, void *out, size_t size)
 {
-    batch_release(rows);
-    error_set(error, ERROR_INVALID, "a commit in the cluster's log has damaged rows");
-    return NULL;
+    if (size > 0)
+        memcpy(out, bytes->bytes, size);
+    *bytes = (struct text){bytes->bytes + size, bytes->size - size};
+}
+
+static bool cells_are_sound(const struct batch *rows)
+{
+    for (size_t cell = 0; cell < (size_t)rows->row_count * rows->column_count; cell++) {
+        uint64_t slot = rows->slots[cell];
+        if (rows->kinds[cell] > VALUE_BLOB ||
+            (rows->kinds[cell] >= VALUE_TEXT && (slot >> 32) + (uint32_t)slot > rows->heap.size))
+            return false;
+    }
+    return true;
+}
+
+static bool fill(struct batch *rows, uint32_t count, struct text bytes, struct error *error)
+{
+    size_t cells = (size_t)count * rows->column_count;
+    size_t fixed_bytes = cells * (1 + sizeof *rows->slots) + count * sizeof *rows->ids;
+
+    if (fixed_bytes > bytes.size)
+        return journal_damaged(error);
+    if (!batch_reserve(rows, MAX(count, 1), bytes.size - fixed_bytes + 1))
+        return error_no_memory(error);
+    take(&bytes, rows->kinds, cells);
+    take(&bytes, rows->slots, cells * sizeof *rows->slots);
+    take(&bytes, rows->ids, count * sizeof *rows->ids);
+    memset(rows->weights, 1, count);
+    buffer_append(&rows->heap, bytes.bytes, bytes.size);
+    rows->row_count = count;
+    rows->finished_heap_size = rows->heap.size;
+    return cells_are_sound(rows) || journal_damaged(error);
 }
 
 struct batch *journal_unpack(struct text bytes, struct error *error)
 {
-    uint32_t counts[2];
+    uint32_t counts[] = {UINT32_MAX, 0};
 
-    if (bytes.size < sizeof counts)
-        return refuse(NULL, error);
-    memcpy(counts, bytes.bytes, sizeof counts);
-    size_t cells = (size_t)counts[0] * counts[1];
-    size_t ids_at = sizeof counts + cells * (1 + sizeof(uint64_t));
-    size_t heap_at = ids_at + counts[1] * sizeof(int64_t);
-    if (counts[0] > MAX_COLUMNS || heap_at > bytes.size)
-        return refuse(NULL, error);
-    struct batch *rows = batch_new(counts[0]);
-    for (size_t row = 0, cell = 0; rows != NULL && row < counts[1]; row++) {
-        int64_t id;
-        for (uint32_t i = 0; i < counts[0]; i++, cell++) {
-            struct value value = {.kind = (uint8_t)bytes.bytes[sizeof counts + cell]};
-            memcpy(&value.integer, bytes.bytes + sizeof counts + cells + cell * sizeof(uint64_t), sizeof(uint64_t));
-            uint64_t slot = (uint64_t)value.integer;
-            if (value.kind > VALUE_BLOB ||
-                (value_has_bytes(value) && (slot >> 32) + (uint32_t)slot > bytes.size - heap_at))
-                return refuse(rows, error);
-            if (value_has_bytes(value)) {
-                value.size = (uint32_t)(slot >> 32);
-                value.bytes = bytes.bytes + heap_at + (uint32_t)slot;
-            }
-            batch_put(rows, value);
-        }
-        memcpy(&id, bytes.bytes + ids_at + row * sizeof id, sizeof id);
-        batch_end_row(rows, id, 1);
+    if (bytes.size >= sizeof counts)
+        take(&bytes, counts, sizeof counts);
+    if (counts[0] > MAX_COLUMNS) {
+        journal_damaged(error);
+        return NULL;
     }
-    if (rows != NULL && !rows->failed)
+    struct batch *rows = batch_new(counts[0]);
+    if (rows != NULL ? fill(rows, counts[1], bytes, error) : error_no_memory(error))
         return rows;
     batch_release(rows);
-    error_no_memory(error);
     return NULL;
 }
 
-static bool name_rowid(struct journal_shape *shape, unsigned hidden, const char *table, struct error *error)
+/* The counters' table comes with the first table that needs it, and can never be dropped. SQLite may trim a statement's
+ * end when it runs it again. */
+struct batch *journal_list_objects(struct db *db, const char *schema, struct error *error)
 {
-    const char *name = !(hidden & 1) ? "rowid" : !(hidden & 2) ? "_rowid_" : "oid";
+    sqlite3_stmt *select =
+        db_prepare(db, error,
+                   "SELECT type || ' ' || name, type, name, tbl_name, rtrim(sql, char(9, 10, 13, 32))"
+                   " FROM \"%w\".sqlite_schema WHERE sql NOT NULL AND name <> %Q ORDER BY 1",
+                   schema, JOURNAL_COUNTERS);
+    struct batch *objects = batch_new(OBJECT_FIELDS);
+    bool ok = objects != NULL || error_no_memory(error);
 
-    buffer_printf(&shape->columns, ",%s", name);
-    buffer_printf(&shape->identity, "%s = ?", name);
-    return hidden != 7 || error_set(error, ERROR_INVALID,
-                                    "in a cluster, \"%s\" cannot have columns named rowid, _rowid_ and oid", table);
-}
-
-bool journal_shape_load(struct journal_shape *shape, struct db *db, const char *schema, const char *name,
-                        struct error *error)
-{
-    sqlite3_stmt *select = db_prepare(db, error, "PRAGMA \"%w\".table_list(%Q)", schema, name);
-    size_t capacity = 0;
-    unsigned hidden = 0;
-    bool ok = true;
-
-    *shape = (struct journal_shape){0};
-    while (db_next(db, select, &ok, error)) {
-        shape->exists = text_in(text_of(db_column_string(select, 2)), "table shadow");
-        shape->has_rowid = sqlite3_column_int(select, 4) == 0;
-    }
-    sqlite3_finalize(select);
-    if (!ok || !shape->exists)
-        return ok && db_columns_read(db, error);
-    select = db_prepare(db, error, "PRAGMA \"%w\".table_xinfo(%Q)", schema, name);
-    while (db_next(db, select, &ok, error)) {
-        const char *column = db_column_string(select, 1);
-        hidden |= (sqlite3_stricmp(column, "rowid") ? 0U : 1U) | (sqlite3_stricmp(column, "_rowid_") ? 0U : 2U) |
-                  (sqlite3_stricmp(column, "oid") ? 0U : 4U);
-        if (sqlite3_column_int(select, 6) != 0) {
-            shape->has_generated = true;
-            continue;
+    while (ok && db_next(db, select, &ok, error)) {
+        for (int i = 0; i < OBJECT_FIELDS; i++) {
+            const char *field = db_column_string(select, i);
+            batch_put(objects, value_text((struct text){field, strlen(field) + 1}));
         }
-        buffer_append_string(&shape->columns, shape->column_count++ ? "," : "");
-        buffer_append_name(&shape->columns, column);
-        if (shape->has_rowid || sqlite3_column_int(select, 5) == 0)
-            continue;
-        buffer_append_string(&shape->identity, shape->key_count ? " AND " : "");
-        buffer_append_name(&shape->identity, column);
-        buffer_append_string(&shape->identity, " = ?");
-        ok = ARRAY_RESERVE(shape->key, capacity, shape->key_count + 1U) || error_no_memory(error);
-        if (ok)
-            shape->key[shape->key_count++] = sqlite3_column_int(select, 0);
+        batch_end_row(objects, 0, 1);
     }
     sqlite3_finalize(select);
-    return ok && (!shape->has_rowid || name_rowid(shape, hidden, name, error)) &&
-           ((buffer_string(&shape->columns) && buffer_string(&shape->identity)) || error_no_memory(error));
+    if (ok && (!objects->failed || error_no_memory(error)))
+        return objects;
+    batch_release(objects);
+    return NULL;
 }
 
-void journal_shape_free(struct journal_shape *shape)
+const char *journal_object(const struct batch *objects, uint32_t row, uint32_t field)
 {
-    buffer_free(&shape->columns);
-    buffer_free(&shape->identity);
-    free(shape->key);
-    *shape = (struct journal_shape){0};
+    return batch_get(objects, row, field).bytes;
 }
 
-bool journal_bind(struct db *db, sqlite3_stmt *statement, const struct batch *rows, uint32_t row, struct error *error)
+/* FNV-1a, which unlike the hash of base/ is the same in every process and version. */
+uint64_t journal_hash_objects(const struct batch *objects)
 {
-    if (sqlite3_bind_parameter_count(statement) > (int)rows->column_count)
-        sqlite3_bind_int64(statement, (int)rows->column_count + 1, rows->ids[row]);
-    return db_bind_row(db, statement, rows, row, error);
-}
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
-bool journal_list_objects(struct db *db, const char *schema, struct buffer *list, struct error *error)
-{
-    sqlite3_stmt *select = db_prepare(db, error, JOURNAL_OBJECTS, schema);
-    bool ok = true;
-
-    while (db_next(db, select, &ok, error)) {
-        for (int i = 0; i < 3; i++) {
-            buffer_append_string(list, db_column_string(select, i));
-            buffer_append_byte(list, '\0');
-        }
+    for (uint32_t row = 0; row < objects->row_count; row++) {
+        for (const char *at = journal_object(objects, row, OBJECT_SQL); *at != '\0'; at++)
+            hash = (hash ^ (uint8_t)*at) * UINT64_C(0x100000001b3);
     }
-    sqlite3_finalize(select);
-    return ok && (!list->failed || error_no_memory(error));
+    return hash;
 }
 
-bool journal_lists(struct text list, const char *sql)
+size_t journal_opening_size(const char *sql)
 {
-    for (size_t at = 0, i = 0; at < list.size; at += strlen(list.bytes + at) + 1, i++) {
-        if (i % 3 == 2 && strcmp(list.bytes + at, sql) == 0)
-            return true;
+    static const char *const openings[] = {"CREATE TABLE ",        CREATE_VIRTUAL, "CREATE INDEX ",
+                                           "CREATE UNIQUE INDEX ", "CREATE VIEW ", "CREATE TRIGGER "};
+
+    for (size_t i = 0; i < COUNT_OF(openings); i++) {
+        if (strncmp(sql, openings[i], strlen(openings[i])) == 0)
+            return strlen(openings[i]);
     }
-    return false;
+    return 0;
+}
+
+bool journal_is_virtual(const char *sql)
+{
+    return text_starts_with(text_of(sql), CREATE_VIRTUAL);
 }

@@ -1,54 +1,46 @@
 /* A transcript is a run of records: a byte for the kind, a 32-bit size, and that many bytes. Numbers are little-endian.
- * Each begins with a schema's name and a NUL. A kind never changes its meaning, and an unknown one fails the replay.
+ * Those bytes are a schema's name, an object's name, each with a NUL after it, and then what the kind adds.
+ * A kind never changes its meaning: a new format takes new kinds, and an unknown one fails the replay.
  *
- *   SCHEMA   the type, name and SQL of each of its objects, with a NUL after each; makes all but indexes
- *   INDEXES  the same once the rows are in place, for the indexes
- *   HEADER   user_version and application_id, 64 bits each
- *   CLEAR    a table's name and a NUL
- *   DELETE   the same, then packed keys
- *   INSERT   the same, then packed rows without generated columns
- *   APPEND   the same, then packed rows of a stream
- *
- * Packed rows are 32-bit counts of columns and rows, then a batch's kinds, slots, ids and heap: see base/batch.h. */
+ * Packed rows are 32-bit counts of columns and of rows, then a batch's kinds, slots, ids and heap: see base/batch.h. */
 #pragma once
 
 #include "store/db.h"
-#include "store/table.h"
 
-enum journal_record {
-    JOURNAL_SCHEMA = 1,
-    JOURNAL_INDEXES,
-    JOURNAL_HEADER,
-    JOURNAL_CLEAR,
-    JOURNAL_DELETE,
-    JOURNAL_INSERT,
-    JOURNAL_APPEND
+enum journal_kind {
+    /* These three add the object's type and its CREATE statement, each with a NUL after it. */
+    JOURNAL_DROP = 1,
+    JOURNAL_EDIT = 2, /* the statement's text changes, and what is stored stays */
+    JOURNAL_CREATE = 3,
+    JOURNAL_CHECK = 4,   /* adds the 64-bit journal_hash_objects that the schema must now have */
+    JOURNAL_REFRESH = 5, /* the catalog has changed */
+    JOURNAL_SET = 6,     /* the object is user_version or application_id; adds its 64-bit value */
+    JOURNAL_CLEAR = 7,   /* all of a table's rows go */
+    JOURNAL_DELETE = 8,  /* adds packed keys: the first and last of a run of rowids, or else primary keys */
+    JOURNAL_INSERT = 9,  /* adds packed rows, without generated columns */
+    JOURNAL_APPEND = 10, /* adds packed rows of a stream */
 };
 
-#define JOURNAL_OBJECTS                                                                                 \
-    "SELECT type, name, sql FROM \"%w\".sqlite_schema WHERE sql NOT NULL AND name <> 'sqlite_sequence'" \
-    " ORDER BY type <> 'table', type = 'trigger', rootpage > 0, rowid"
+#define JOURNAL_HEAD_BYTES (1 + sizeof(uint32_t))
+#define JOURNAL_SETTINGS                 \
+    {                                    \
+        "user_version", "application_id" \
+    }
+#define JOURNAL_COUNTERS "sqlite_sequence"
+
+#define journal_damaged(error) \
+    error_set(error, ERROR_INVALID, "a commit in the cluster's log is damaged, or does not fit this file")
 
 void journal_pack(struct buffer *out, const struct batch *rows);
 /* Every row has the weight 1. NULL on failure. */
 struct batch *journal_unpack(struct text bytes, struct error *error);
 
-/* How any stored table's rows are named, be it in the catalog or not. The buffers hold SQL. */
-struct journal_shape {
-    bool exists, has_rowid, has_generated;
-    struct buffer columns;  /* the stored ones, then the rowid */
-    struct buffer identity; /* a condition on the rowid or primary key */
-    uint32_t column_count;  /* without the rowid */
-    uint32_t key_count;     /* 0 with a rowid */
-    int *key;
-};
+/* A schema's objects, in order of their keys. NULL on failure. */
+enum { OBJECT_KEY, OBJECT_TYPE, OBJECT_NAME, OBJECT_TABLE, OBJECT_SQL, OBJECT_FIELDS };
+struct batch *journal_list_objects(struct db *db, const char *schema, struct error *error);
+const char *journal_object(const struct batch *objects, uint32_t row, uint32_t field);
+uint64_t journal_hash_objects(const struct batch *objects);
 
-/* Free the shape after a failure too. */
-bool journal_shape_load(struct journal_shape *shape, struct db *db, const char *schema, const char *name,
-                        struct error *error);
-void journal_shape_free(struct journal_shape *shape);
-/* Binds the row's values, then its id if the statement has a parameter left. */
-bool journal_bind(struct db *db, sqlite3_stmt *statement, const struct batch *rows, uint32_t row, struct error *error);
-/* Appends what a SCHEMA record lists. */
-bool journal_list_objects(struct db *db, const char *schema, struct buffer *list, struct error *error);
-bool journal_lists(struct text list, const char *sql);
+/* The size of the words before the name in a stored CREATE statement; 0 if SQLite would not have written them. */
+size_t journal_opening_size(const char *sql);
+bool journal_is_virtual(const char *sql);

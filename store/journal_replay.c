@@ -1,13 +1,15 @@
 /* Makes the changes that transcripts tell of; journal.h has the contract. */
+#include "store/file.h"
 #include "store/journal.h"
+#include "store/journal_changes.h"
 #include "store/journal_format.h"
+#include "store/journal_shape.h"
 
-#include <stdlib.h>
-
-static bool damaged(struct error *error)
-{
-    return error_set(error, ERROR_INVALID, "a commit in the cluster's log is damaged, or does not fit this file");
-}
+struct record {
+    enum journal_kind kind;
+    const char *schema, *name;
+    struct text rest;
+};
 
 /* NULL if there is no NUL. */
 static const char *take_string(struct text *bytes)
@@ -21,153 +23,202 @@ static const char *take_string(struct text *bytes)
     return string;
 }
 
-static bool create(struct db *db, const char *schema, const char *name, const char *sql, struct error *error)
+/* A virtual table is only its row of the schema. Its own tables come and go as any others do. */
+static bool replay_virtual(struct db *db, const struct record *record, const char *sql, struct error *error)
 {
-    static const char *const nouns[] = {"CREATE TABLE ",        "CREATE VIRTUAL TABLE ", "CREATE INDEX ",
-                                        "CREATE UNIQUE INDEX ", "CREATE VIEW ",          "CREATE TRIGGER "};
-
-    if (text_starts_with(text_of(name), "sqlite_stat"))
-        return db_exec(db, error, "ANALYZE \"%w\".sqlite_schema", schema);
-    for (size_t i = 0; i < COUNT_OF(nouns); i++) {
-        if (text_starts_with(text_of(sql), nouns[i]))
-            return db_exec(db, error, "%s\"%w\".%s", nouns[i], schema, sql + strlen(nouns[i]));
-    }
-    return damaged(error);
+    if (record->kind == JOURNAL_DROP)
+        return file_edit_schema(db, record->schema, error,
+                                "DELETE FROM %s.sqlite_schema WHERE type = 'table' AND name = %Q", record->schema,
+                                record->name);
+    return file_edit_schema(db, record->schema, error, "INSERT INTO %s.sqlite_schema VALUES ('table', %Q, %Q, 0, %Q)",
+                            record->schema, record->name, record->name, sql);
 }
 
-enum pass { PASS_DROP, PASS_CREATE_UNINDEXED, PASS_CREATE };
-
-/* Drops, or creates, each object of `list` that `other` lacks. Stops after a virtual table, which has its own. */
-static bool change_objects(struct db *db, const char *schema, struct text list, struct text other, enum pass pass,
-                           bool *again, struct error *error)
-{
-    bool drops = pass == PASS_DROP;
-
-    while (list.size > 0 && !*again) {
-        const char *type = take_string(&list);
-        const char *name = take_string(&list);
-        const char *sql = take_string(&list);
-        if (sql == NULL || !text_in(text_of(type), "table index view trigger"))
-            return damaged(error);
-        if (journal_lists(other, sql) || (pass == PASS_CREATE_UNINDEXED && strcmp(type, "index") == 0))
-            continue;
-        if (!(drops ? db_exec(db, error, "DROP %s IF EXISTS \"%w\".\"%w\"", type, schema, name)
-                    : create(db, schema, name, sql, error)))
-            return false;
-        *again = text_starts_with(text_of(sql), "CREATE VIRTUAL") || (drops && strcmp(type, "table") == 0) ||
-                 (drops && strcmp(type, "view") == 0) || text_starts_with(text_of(name), "sqlite_stat");
-    }
-    return true;
-}
-
-static bool replay_schema(struct session *session, const char *schema, struct text wanted, enum pass pass,
-                          struct error *error)
+static bool replay_definition(struct session *session, struct record *record, struct error *error)
 {
     struct db *db = session->db;
-    struct buffer held = {0};
-    bool ok = wanted.size == 0 || wanted.bytes[wanted.size - 1] == '\0' || damaged(error);
-    bool again = true;
-    size_t rounds = 0;
+    const char *type = take_string(&record->rest);
+    const char *sql = take_string(&record->rest);
 
-    for (size_t round = 0; ok && again; round++) {
-        again = false;
-        buffer_clear(&held);
-        ok = journal_list_objects(db, schema, &held, error);
-        rounds = rounds ? rounds : 1 + (held.size + wanted.size) / 16; /* more than there are objects */
-        ok = ok && (round <= rounds || damaged(error)) &&
-             change_objects(db, schema, buffer_text(&held), wanted, PASS_DROP, &again, error) &&
-             change_objects(db, schema, wanted, buffer_text(&held), pass, &again, error);
-    }
-    buffer_free(&held);
-    return ok && (pass != PASS_CREATE || strcmp(schema, "main") == 0 || session_refresh(session, error));
+    if (sql == NULL || !text_in(text_of(type), "table index view trigger"))
+        return journal_damaged(error);
+    if (text_is(text_of(type), "table") && !session_reshape(session, record->name, error))
+        return false;
+    if (record->kind == JOURNAL_EDIT)
+        return file_edit_schema(db, record->schema, error,
+                                "UPDATE %s.sqlite_schema SET sql = %Q WHERE type = %Q AND name = %Q", record->schema,
+                                sql, type, record->name);
+    if (journal_is_virtual(sql))
+        return replay_virtual(db, record, sql, error);
+    if (record->kind == JOURNAL_DROP)
+        return db_exec(db, error, "DROP %s %s.\"%w\"", type, record->schema, record->name);
+    if (text_starts_with(text_of(record->name), "sqlite_stat"))
+        return db_exec(db, error, "ANALYZE %s.sqlite_schema", record->schema);
+    size_t size = journal_opening_size(sql);
+    return db_exec(db, error, "%.*s%s.%s", (int)size, sql, record->schema, sql + size);
 }
 
-static bool replay_rows(struct db *db, bool inserts, const char *schema, const char *name, const struct batch *rows,
-                        struct error *error)
+static bool replay_number(struct db *db, const struct record *record, struct error *error)
 {
-    struct journal_shape shape;
-    struct buffer marks = {0};
-    sqlite3_stmt *statement = NULL;
-    bool ok =
-        journal_shape_load(&shape, db, schema, name, error) &&
-        ((shape.exists && rows->column_count == (inserts ? shape.column_count : shape.key_count)) || damaged(error));
+    static const char *const settings[] = JOURNAL_SETTINGS;
+    int64_t number = 0;
 
-    for (uint32_t i = 1; i < shape.column_count + shape.has_rowid; i++)
-        buffer_append_string(&marks, ",?");
-    ok = ok && (buffer_string(&marks) != NULL || error_no_memory(error));
-    if (ok && inserts)
-        statement = db_prepare(db, error, "REPLACE INTO \"%w\".\"%w\" (%s) VALUES (?%s)", schema, name,
-                               shape.columns.bytes, buffer_string(&marks));
-    else if (ok)
-        statement = db_prepare(db, error, "DELETE FROM \"%w\".\"%w\" WHERE %s", schema, name, shape.identity.bytes);
-    ok = statement != NULL;
-    for (uint32_t row = 0; ok && row < rows->row_count; row++)
-        ok = journal_bind(db, statement, rows, row, error) && db_finish(db, statement, error);
+    if (record->rest.size != sizeof number)
+        return journal_damaged(error);
+    memcpy(&number, record->rest.bytes, sizeof number);
+    for (size_t i = 0; record->kind == JOURNAL_SET && i < COUNT_OF(settings); i++) {
+        if (strcmp(record->name, settings[i]) == 0)
+            return db_exec(db, error, "PRAGMA main.%s = %lld", settings[i], (long long)number);
+    }
+    struct batch *objects = journal_list_objects(db, record->schema, error);
+    bool ok = objects != NULL && (journal_hash_objects(objects) == (uint64_t)number ||
+                                  error_set(error, ERROR_INVALID, "this file's schema differs from the writer's"));
+    batch_release(objects);
+    return ok;
+}
+
+/* The counters' table cannot be made by name, and the table that brought it about may be gone again. */
+static bool replay_clear(struct session *session, const struct record *record, struct error *error)
+{
+    struct db *db = session->db;
+
+    if (strcmp(record->name, JOURNAL_COUNTERS) == 0 &&
+        sqlite3_table_column_metadata(db->sqlite, record->schema, record->name, NULL, NULL, NULL, NULL, NULL, NULL) !=
+            SQLITE_OK &&
+        !db_exec(db, error,
+                 "CREATE TABLE %s.weir_counted (id INTEGER PRIMARY KEY AUTOINCREMENT); DROP TABLE weir_counted",
+                 record->schema))
+        return false;
+    return session_reshape(session, record->name, error) &&
+           db_exec(db, error, "DELETE FROM %s.\"%w\"", record->schema, record->name);
+}
+
+/* Keys that a collation takes for one each bring their row, so without a rowid a row may come twice. */
+static sqlite3_stmt *prepare_insert(struct db *db, const struct record *record, const struct journal_shape *shape,
+                                    struct error *error)
+{
+    struct buffer sql = {0};
+
+    buffer_printf(&sql, "INSERT OR %s INTO %s.", shape->key ? "REPLACE" : "FAIL", record->schema);
+    buffer_append_name(&sql, record->name);
+    buffer_printf(&sql, " (%s) VALUES (?", shape->columns.bytes);
+    for (uint32_t i = 1; i < shape->column_count + (shape->key == NULL); i++)
+        buffer_append_string(&sql, ",?");
+    buffer_append_byte(&sql, ')');
+    return db_prepare_built(db, &sql, error);
+}
+
+static bool run_for_each(struct db *db, const struct record *record, const struct batch *rows, struct error *error)
+{
+    bool inserts = record->kind == JOURNAL_INSERT;
+    struct journal_shape shape = {0};
+    sqlite3_stmt *statement = NULL;
+
+    if (journal_shape_load(&shape, db, record->schema, record->name, error) &&
+        (rows->column_count == (inserts ? shape.column_count : shape.key_count) || journal_damaged(error)))
+        statement = inserts ? prepare_insert(db, record, &shape, error)
+                            : db_prepare(db, error, "DELETE FROM %s.\"%w\" WHERE %s", record->schema, record->name,
+                                         shape.identity.bytes);
+    bool ok = statement != NULL;
+    for (uint32_t row = 0; ok && row < rows->row_count; row++) {
+        if (inserts && shape.key == NULL)
+            sqlite3_bind_int64(statement, (int)rows->column_count + 1, rows->ids[row]);
+        ok = db_bind_row(db, statement, rows, row, error) && db_finish(db, statement, error);
+    }
     sqlite3_finalize(statement);
-    buffer_free(&marks);
     journal_shape_free(&shape);
     return ok;
 }
 
-static bool replay_record(struct session *session, struct appender *appender, int kind, struct text body,
-                          struct error *error)
+/* Memory takes over a stream's state only if the stream is among the changes. */
+static bool touch_streams(struct session *session, const struct batch *states, struct error *error)
 {
-    struct db *db = session->db;
-    const char *schema = take_string(&body);
-    int64_t fields[2];
-
-    if (schema == NULL || kind < JOURNAL_SCHEMA || kind > JOURNAL_APPEND)
-        return damaged(error);
-    if (kind <= JOURNAL_INDEXES)
-        return replay_schema(session, schema, body, kind == JOURNAL_SCHEMA ? PASS_CREATE_UNINDEXED : PASS_CREATE,
-                             error);
-    if (kind == JOURNAL_HEADER && body.size == sizeof fields) {
-        memcpy(fields, body.bytes, sizeof fields);
-        return db_exec(db, error, "PRAGMA main.user_version = %lld; PRAGMA main.application_id = %lld",
-                       (long long)fields[0], (long long)fields[1]);
+    for (uint32_t row = 0; row < states->row_count; row++) {
+        struct value name = batch_get(states, row, 0);
+        const struct table *stream = name.kind == VALUE_TEXT ? catalog_find(session->catalog, value_bytes(name)) : NULL;
+        if (stream != NULL && capture_touch(&session->capture, stream->name) == NULL)
+            return error_no_memory(error);
     }
-    const char *name = take_string(&body);
-    if (name == NULL || kind == JOURNAL_HEADER)
-        return damaged(error);
-    if (kind == JOURNAL_CLEAR && strcmp(name, "sqlite_sequence") == 0) /* only such a table brings it about */
-        return (sqlite3_table_column_metadata(db->sqlite, "main", name, 0, 0, 0, 0, 0, 0) == SQLITE_OK ||
-                db_exec(db, error,
-                        "CREATE TABLE weir_counted (id INTEGER PRIMARY KEY AUTOINCREMENT);"
-                        "DROP TABLE weir_counted")) &&
-               db_exec(db, error, "DELETE FROM main.sqlite_sequence");
-    if (kind == JOURNAL_CLEAR)
-        return session_reshape(session, name, error) && db_exec(db, error, "DELETE FROM \"%w\".\"%w\"", schema, name);
-    struct table *table = catalog_find(session->catalog, text_of(name));
-    struct batch *rows = journal_unpack(body, error);
+    return true;
+}
+
+static bool append(struct journal_changes *changes, struct appender *appender, const char *name, struct batch *rows,
+                   struct error *error)
+{
+    struct session *session = changes->session;
+    struct table *stream = catalog_find(session->catalog, text_of(name));
+
+    if (stream == NULL || stream->kind != TABLE_STREAM || stream->column_count != rows->column_count)
+        return journal_damaged(error);
+    capture_listen(&session->capture, false);
+    bool ok = appender_write(appender, session->db, stream, rows, error);
+    capture_listen(&session->capture, true);
+    return ok && journal_changes_append(changes, stream, rows, error);
+}
+
+static bool replay_rows(struct journal_changes *changes, struct appender *appender, const struct record *record,
+                        struct error *error)
+{
+    struct batch *rows = journal_unpack(record->rest, error);
     bool ok = rows != NULL;
-    if (ok && kind == JOURNAL_APPEND)
-        ok = ((table != NULL && table->kind == TABLE_STREAM && table->column_count == rows->column_count) ||
-              damaged(error)) &&
-             appender_write(appender, db, table, rows, error);
+
+    if (ok && record->kind == JOURNAL_APPEND)
+        ok = append(changes, appender, record->name, rows, error);
     else if (ok)
-        ok = replay_rows(db, kind == JOURNAL_INSERT, schema, name, rows, error);
+        ok = run_for_each(changes->session->db, record, rows, error) &&
+             (strcmp(record->name, "weir_stream_states") != 0 || touch_streams(changes->session, rows, error));
     batch_release(rows);
     return ok;
 }
 
-static bool replay(struct session *session, struct appender *appender, struct transcript *transcript,
+static bool replay_record(struct journal_changes *changes, struct appender *appender, struct record *record,
+                          struct error *error)
+{
+    record->schema = take_string(&record->rest);
+    record->name = take_string(&record->rest);
+    if (record->name == NULL || !text_in(text_of(record->schema), "main " TRANSIENT_SCHEMA))
+        return journal_damaged(error);
+    switch (record->kind) {
+    case JOURNAL_DROP:
+    case JOURNAL_EDIT:
+    case JOURNAL_CREATE:
+        return replay_definition(changes->session, record, error);
+    case JOURNAL_CHECK:
+    case JOURNAL_SET:
+        return replay_number(changes->session->db, record, error);
+    case JOURNAL_REFRESH:
+        return session_refresh(changes->session, error);
+    case JOURNAL_CLEAR:
+        return replay_clear(changes->session, record, error);
+    case JOURNAL_DELETE:
+    case JOURNAL_INSERT:
+    case JOURNAL_APPEND:
+        return replay_rows(changes, appender, record, error);
+    default:
+        error_set(error, ERROR_INVALID, "a commit in the cluster's log is of a kind that this version does not know");
+        return error_hint(error, "run the same version of Weir on every node");
+    }
+}
+
+static bool replay(struct journal_changes *changes, struct appender *appender, struct transcript *transcript,
                    struct error *error)
 {
-    struct text bytes;
+    struct text head;
     uint32_t size = 0;
 
-    for (uint64_t at = 0; at < transcript_size(transcript); at += 1 + sizeof size + size) {
-        if (!transcript_read(transcript, at, 1 + sizeof size, &bytes, error))
+    for (uint64_t at = 0; at < transcript_size(transcript); at += JOURNAL_HEAD_BYTES + size) {
+        if (!transcript_read(transcript, at, JOURNAL_HEAD_BYTES, &head, error))
             return false;
-        int kind = (uint8_t)bytes.bytes[0];
-        memcpy(&size, bytes.bytes + 1, sizeof size);
-        if (!transcript_read(transcript, at + 1 + sizeof size, size, &bytes, error) ||
-            !replay_record(session, appender, kind, bytes, error))
+        struct record record = {.kind = (uint8_t)head.bytes[0]};
+        memcpy(&size, head.bytes + 1, sizeof size);
+        if (!transcript_read(transcript, at + JOURNAL_HEAD_BYTES, size, &record.rest, error) ||
+            !replay_record(changes, appender, &record, error))
             return false;
     }
     return true;
 }
 
+/* Unlike their pragmas, these switches work inside a transaction. */
 static bool enforce_rules(struct db *db, int on, struct error *error)
 {
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, on, NULL);
@@ -176,39 +227,18 @@ static bool enforce_rules(struct db *db, int on, struct error *error)
     return db_exec(db, error, "PRAGMA ignore_check_constraints = %d", !on);
 }
 
-static bool collect(struct session *session, struct db *before, struct group *group, struct error *error)
-{
-    const struct capture *capture = &session->capture;
-
-    group->commit.schema_changed = session->schema_touched;
-    group->commit.changes = group->changes = calloc(capture->count + 1, sizeof *group->changes);
-    if (group->changes == NULL)
-        return error_no_memory(error);
-    for (size_t i = 0; i < capture->count; i++) {
-        const struct touched *touched = capture->tables[i];
-        group->commit.accounts_changed |= text_starts_with(text_of(touched->name), "weir_user") ||
-                                          text_starts_with(text_of(touched->name), "weir_cred");
-        if (touched->table != NULL)
-            group->changes[group->commit.change_count++] = (struct change){
-                table_retain(touched->table), touched->reshaped_by ? NULL : capture_rows(capture, touched, before)};
-    }
-    return !session_lost(session) || error_set(error, ERROR_UNAVAILABLE, "the changed rows could not be read back");
-}
-
 bool journal_replay(struct session *session, struct db *before, struct appender *appender,
                     struct transcript *const *transcripts, size_t count, struct group *group, struct error *error)
 {
-    session->schema_touched = false;
-    session->write_number++;
-    capture_start(&session->capture, session->catalog);
+    struct journal_changes changes = {.session = session};
+    struct error ignored;
+
+    journal_changes_start(&changes);
     bool ok = enforce_rules(session->db, 0, error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = replay(session, appender, transcripts[i], error);
-    if (ok && session->capture.fault.code != ERROR_NONE) {
-        *error = session->capture.fault;
-        ok = false;
-    }
-    ok = enforce_rules(session->db, 1, ok ? error : &(struct error){0}) && ok && collect(session, before, group, error);
-    capture_stop(&session->capture);
+        ok = replay(&changes, appender, transcripts[i], error);
+    ok = enforce_rules(session->db, 1, ok ? error : &ignored) && ok &&
+         journal_changes_collect(&changes, before, group, error);
+    journal_changes_stop(&changes);
     return ok;
 }

@@ -63,6 +63,16 @@ static bool follow_transient(const struct session *session, struct rewrite *rewr
     return true;
 }
 
+/* Adding or renaming a column leaves the stored rows alone. */
+static bool reshape(struct session *session, struct span statement, const struct table *object, struct error *error)
+{
+    const struct token *action = statement_object(statement) + 1;
+    bool keeps_rows = token_is(statement.first, "ALTER") &&
+                      (token_is(action, "ADD") || (token_is(action, "RENAME") && !token_is(action + 1, "TO")));
+
+    return (keeps_rows ? session_redefine : session_reshape)(session, object->name, error);
+}
+
 static bool run_schema_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                               struct error *error)
 {
@@ -82,7 +92,7 @@ static bool run_schema_change(struct session *session, const struct execution *e
         return false;
     session->schema_touched = true;
     return follow_transient(session, rewrite, error) && execution_run(execution, rewrite, error) &&
-           (object == NULL || session_reshape(session, object->name, error)) && session_refresh(session, error);
+           (object == NULL || reshape(session, rewrite->span, object, error)) && session_refresh(session, error);
 }
 
 static bool run_setting(struct session *session, const struct execution *execution, struct rewrite *rewrite,

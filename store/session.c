@@ -68,17 +68,22 @@ struct table *session_find_stream(struct session *session, const char *name, str
     return NULL;
 }
 
-bool session_reshape(struct session *session, const char *name, struct error *error)
+bool session_redefine(struct session *session, const char *name, struct error *error)
 {
     struct touched *touched = capture_touch(&session->capture, name);
 
     if (touched == NULL)
         return error_no_memory(error);
-    if (session->capture.journal != NULL)
-        journal_note_reshape(session->capture.journal, name);
     if (touched->reshaped_by == 0)
         touched->reshaped_by = session->write_number;
     return true;
+}
+
+bool session_reshape(struct session *session, const char *name, struct error *error)
+{
+    if (session->capture.journal != NULL)
+        journal_note_remade(session->capture.journal, name);
+    return session_redefine(session, name, error);
 }
 
 bool session_save_state(struct session *session, const struct table *stream, const struct stream_state *state,

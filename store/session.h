@@ -40,6 +40,8 @@ bool session_refresh_connectors(struct session *session, struct error *error);
 struct table *session_find_stream(struct session *session, const char *name, struct error *error);
 /* Says that the table was altered or dropped, so what memory holds of it is void. */
 bool session_reshape(struct session *session, const char *name, struct error *error);
+/* The same where only the text of its definition changed, and its rows are stored as they were. */
+bool session_redefine(struct session *session, const char *name, struct error *error);
 /* Saves a stream's state, so that memory takes it over at the commit. */
 bool session_save_state(struct session *session, const struct table *stream, const struct stream_state *state,
                         struct error *error);

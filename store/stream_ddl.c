@@ -134,7 +134,7 @@ bool stream_add_column(struct session *session, const struct execution *executio
 
     return (name != NULL || error_no_memory(error)) &&
            stream_syntax_column(execution->script, rewrite, definition, &type, error) &&
-           execution_run(execution, rewrite, error) && session_reshape(session, name, error) &&
+           execution_run(execution, rewrite, error) && session_redefine(session, name, error) &&
            session_refresh(session, error) && session_find_stream(session, name, error) != NULL;
 }
 

@@ -8,17 +8,18 @@
 /* Foreign keys can be switched, and the file vacuumed, only outside a transaction. */
 static bool prepare_alone(const struct write *write, struct session *session, struct error *error)
 {
+    struct journal *journal = session->capture.journal;
+
     if (!write->without_foreign_keys && !write->vacuums)
         return true;
-    if (write->vacuums && session->capture.journal != NULL) {
-        error_set(error, ERROR_INVALID, "VACUUM cannot run in a cluster, since it renumbers rows");
-        return error_hint(error, "free pages are used again without it");
-    }
+    if (write->vacuums && journal != NULL && !journal_check_vacuum(journal, error))
+        return false;
     if (!db_exec(session->db, error, "ROLLBACK; %s; BEGIN IMMEDIATE",
                  write->vacuums ? "VACUUM" : "PRAGMA foreign_keys = OFF"))
         return false;
+    session->schema_touched = session->schema_touched || (write->vacuums && journal != NULL);
     /* Vacuuming may renumber the rows of a table that has neither an index nor an INTEGER PRIMARY KEY. */
-    for (size_t i = 0; write->vacuums && i < session->catalog->count; i++) {
+    for (size_t i = 0; write->vacuums && journal == NULL && i < session->catalog->count; i++) {
         const struct table *table = session->catalog->tables[i];
         if (table->kind == TABLE_PLAIN && table->key_count == 0 && !session_reshape(session, table->name, error))
             return false;
@@ -34,7 +35,7 @@ static void run_write(struct write *write, struct session *session)
     write->retry = false;
     write->start_ordinal = session->ordinal;
     bool ok = prepare_alone(write, session, &error) &&
-              (session->capture.journal == NULL || journal_note_group(session->capture.journal, &error)) &&
+              (session->capture.journal == NULL || journal_note_write(session->capture.journal, &error)) &&
               session_begin(session, SAVEPOINT_WRITE, &error);
     if (ok) {
         ok = write->run(write, session, &error) && session_check_deferred(session, &error);

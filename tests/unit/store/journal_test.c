@@ -1,127 +1,350 @@
 /* Records on one file, replays on another, and compares the two. */
-#include "store/file.h"
-#include "store/journal.h"
-#include "store/transient.h"
-#include "tests/unit/unit.h"
+#include "base/bounds.h"
+#include "base/random.h"
+#include "store/journal_format.h"
+#include "tests/unit/store/support_journal.h"
 
-#include <stdlib.h>
-#include <unistd.h>
+#include <stdio.h>
 
+#define COUNT_TO(n) "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < " #n ") "
+#define STREAM(name) "CREATE STREAM " name " (ts TIMESTAMP, a TEXT, b DOUBLE)"
+
+/* Each step is a transaction. One that starts with '!' has a request that fails. */
 static const struct {
-    const char *sql, *reshaped;
-} steps[] = {
-    {"CREATE TABLE t (a, b REAL, c AS (b * 2)); INSERT INTO t VALUES (1, 3), (1, 4), (x'00ff', random())", NULL},
-    {"DELETE FROM t WHERE b = 4; CREATE UNIQUE INDEX u ON t (a)", NULL},
-    {"CREATE TABLE k (a, b, PRIMARY KEY (b, a)) WITHOUT ROWID;"
-     "CREATE TRIGGER g AFTER INSERT ON t BEGIN INSERT INTO k VALUES (random(), 'x'); END",
-     NULL},
-    {"INSERT INTO t VALUES (7, 7), (8, 8); UPDATE k SET b = 'y'", NULL},
-    {"SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; RELEASE s; DELETE FROM k", NULL},
-    {"ALTER TABLE t ADD COLUMN d DEFAULT 5", "t"},
-    {"CREATE TABLE c AS SELECT random() r FROM t; CREATE VIEW v AS SELECT * FROM c", NULL},
-    {"CREATE TABLE n (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO n VALUES (9); DELETE FROM n", NULL},
-    {"CREATE VIRTUAL TABLE f USING fts5(x); INSERT INTO f VALUES ('one two')", NULL},
-    {"INSERT INTO f VALUES ('three'); DELETE FROM f WHERE rowid = 1", NULL},
-    {"ALTER TABLE f RENAME TO h", "f"},
-    {"ANALYZE main; PRAGMA user_version = 4", NULL},
-    {"DROP TABLE h", "h"},
+    const char *name;
+    const char *steps[8];
+} cases[] = {
+    {"values",
+     {"CREATE TABLE t (a, b REAL, c AS (b * 2), d AS (b + 1) STORED, e TEXT)",
+      "INSERT INTO t VALUES (3.0, 3, CAST(x'ff00fe' AS TEXT)), (x'', -0.0, ''), (NULL, 9e999, random())",
+      "INSERT INTO t (oid) VALUES (-9223372036854775808), (9223372036854775807), (9223372036854775806)",
+      "UPDATE t SET oid = 77 WHERE oid = 1; UPDATE t SET a = 3 WHERE a = 3", "DELETE FROM t"}},
+    {"unique values swap",
+     {"CREATE TABLE t (id INTEGER PRIMARY KEY, u UNIQUE); INSERT INTO t VALUES (1, 1), (5, 2)",
+      "UPDATE t SET u = -u; UPDATE t SET u = 3 + u", "REPLACE INTO t VALUES (9, 1)"}},
+    {"a unique index after its duplicates go",
+     {"CREATE TABLE t (a); INSERT INTO t VALUES (1), (1)",
+      "DELETE FROM t WHERE oid = 1; CREATE UNIQUE INDEX u ON t (a)", "DROP INDEX u; INSERT INTO t VALUES (1)"}},
+    {"without rowid",
+     {"CREATE TABLE k (r REAL, a COLLATE NOCASE, b, PRIMARY KEY (b DESC, a)) WITHOUT ROWID",
+      "INSERT INTO k VALUES (1, 'a', 1), (2, 'b', 9007199254740993), (3, x'00', 2.5)",
+      "UPDATE k SET a = upper(a) WHERE r = 1", "UPDATE k SET b = b + 2", "DELETE FROM k WHERE r = 2"}},
+    {"a key with its own collation",
+     {"CREATE TABLE k (a COLLATE NOCASE, v, PRIMARY KEY (a COLLATE BINARY)) WITHOUT ROWID",
+      "INSERT INTO k VALUES ('a', 1), ('A', 2)", "DELETE FROM k WHERE v = 1"}},
+    {"a key after a generated column",
+     {"CREATE TABLE k (g AS (a + 1), a PRIMARY KEY, v) WITHOUT ROWID", "INSERT INTO k VALUES (1, 2), (3, 4)",
+      "UPDATE k SET a = 7 WHERE a = 1"}},
+    {"columns that hide the rowid",
+     {"CREATE TABLE t (rowid, x)", "INSERT INTO t VALUES (7, 1), (7, 2)",
+      "ALTER TABLE t ADD _rowid_; DELETE FROM t WHERE x = 1"}},
+    {"triggers fire once",
+     {"CREATE TABLE t (a CHECK (a > 0)); CREATE TABLE log (r); CREATE VIEW v (a) AS SELECT * FROM t;"
+      "CREATE TRIGGER g AFTER INSERT ON t BEGIN INSERT INTO log VALUES (random()); END;"
+      "CREATE TRIGGER i INSTEAD OF INSERT ON v BEGIN INSERT INTO t VALUES (new.a); END",
+      "INSERT INTO v VALUES (1), (2)", "ALTER TABLE t RENAME a TO b", "DROP VIEW v; CREATE VIEW v AS SELECT 1"}},
+    {"foreign keys",
+     {"CREATE TABLE p (id INTEGER PRIMARY KEY, v); CREATE TABLE c (p REFERENCES p ON DELETE CASCADE);"
+      "INSERT INTO p VALUES (1, 0), (2, 0); INSERT INTO c VALUES (1), (2)",
+      "UPDATE p SET v = 1", "DELETE FROM p WHERE id = 1", "ALTER TABLE p RENAME TO q", "DROP TABLE q"}},
+    {"a migration without foreign keys",
+     {"CREATE TABLE p (id INTEGER PRIMARY KEY); CREATE TABLE c (p REFERENCES p ON DELETE CASCADE);"
+      "INSERT INTO p VALUES (1); INSERT INTO c VALUES (1)",
+      "PRAGMA foreign_keys = OFF; CREATE TABLE n (id INTEGER PRIMARY KEY, x); INSERT INTO n SELECT id, 5 FROM p;"
+      "DROP TABLE p; ALTER TABLE n RENAME TO p",
+      "PRAGMA legacy_alter_table = ON; CREATE VIEW v AS SELECT * FROM c; ALTER TABLE c RENAME TO d"}},
+    {"tables swap names",
+     {"CREATE TABLE \"a\" (x); CREATE TABLE \"b\" (x); INSERT INTO a VALUES (1); INSERT INTO b VALUES (2)",
+      "ALTER TABLE a RENAME TO t; ALTER TABLE b RENAME TO a; ALTER TABLE t RENAME TO b",
+      "DROP TABLE a; CREATE TABLE \"a\" (x)"}},
+    {"columns come and go",
+     {"CREATE TABLE t (a, b, c); CREATE INDEX i ON t (c); INSERT INTO t VALUES (1, 2, 3)",
+      "INSERT INTO t VALUES (4, 5, 6); ALTER TABLE t ADD d DEFAULT 7; INSERT INTO t VALUES (0, 0, 0, 0)",
+      "ALTER TABLE t DROP b; ALTER TABLE t ADD b", "ALTER TABLE t RENAME COLUMN c TO z",
+      "ALTER TABLE t RENAME a TO x; ALTER TABLE t RENAME d TO a; ALTER TABLE t RENAME x TO d"}},
+    {"create table as", {"CREATE TABLE t AS " COUNT_TO(50) "SELECT random() AS r, i FROM n"}},
+    {"undone work",
+     {"CREATE TABLE t (a UNIQUE); INSERT INTO t VALUES (1), (2)",
+      "SAVEPOINT s; DELETE FROM t; DROP TABLE t; CREATE TABLE t (k PRIMARY KEY) WITHOUT ROWID; INSERT INTO t VALUES "
+      "(1);"
+      "ROLLBACK TO s; RELEASE s; INSERT INTO t VALUES (3)",
+      "!INSERT INTO t VALUES (4) | CREATE TABLE u (a); INSERT INTO u VALUES (1); INSERT OR FAIL INTO t VALUES (5), (1)",
+      "!INSERT INTO t VALUES (6) | INSERT OR ROLLBACK INTO t VALUES (7), (1)",
+      "BEGIN; ALTER TABLE t ADD b; UPDATE t SET b = 1; ROLLBACK; DELETE FROM t WHERE a = 1"}},
+    {"counters",
+     {"CREATE TABLE n (id INTEGER PRIMARY KEY AUTOINCREMENT); DROP TABLE n",
+      "CREATE TABLE n (id INTEGER PRIMARY KEY AUTOINCREMENT)", "INSERT INTO n VALUES (9); DELETE FROM n",
+      "INSERT INTO n VALUES (NULL); UPDATE sqlite_sequence SET seq = 2", "ALTER TABLE n RENAME TO m"}},
+    {"statistics and settings",
+     {"CREATE TABLE t (a); CREATE INDEX i ON t (a); INSERT INTO t VALUES (1), (2)", "ANALYZE", "REINDEX",
+      "INSERT INTO t VALUES (2); ANALYZE t", "PRAGMA user_version = -4; PRAGMA application_id = 9", "DROP INDEX i"}},
+    {"temporary objects",
+     {"CREATE TABLE t (a)",
+      "CREATE TEMP TABLE t (b, c); INSERT INTO t VALUES (1, 2); INSERT INTO main.t SELECT c FROM t"}},
+    {"full-text search",
+     {"CREATE VIRTUAL TABLE f USING fts5(x); INSERT INTO f VALUES ('one two')",
+      "INSERT INTO f VALUES ('three'); DELETE FROM f WHERE rowid = 1", "ALTER TABLE f RENAME TO h",
+      "DROP TABLE h; CREATE VIRTUAL TABLE h USING fts5(x)", "DROP TABLE h; CREATE VIRTUAL TABLE h USING fts4(x)",
+      "INSERT INTO h VALUES ('four')", "DROP TABLE h"}},
+    {"r-tree",
+     {"CREATE VIRTUAL TABLE r USING rtree(id, a, b)", COUNT_TO(300) "INSERT INTO r SELECT i, i, i + 1 FROM n",
+      "DELETE FROM r WHERE id % 2"}},
+    {"streams",
+     {STREAM("s"), "INSERT INTO s (a) VALUES ('x'), ('y')", "ALTER STREAM s ADD COLUMN c INT", "UPDATE s SET c = 1",
+      "ALTER STREAM s SET (keep = '1h')", "DROP STREAM s; " STREAM("s") " WITH (persist = false)",
+      "INSERT INTO s (a) VALUES ('z'); CREATE INDEX i ON s (a); ALTER STREAM s ADD COLUMN d INT",
+      "DROP STREAM s; " STREAM("s")}},
+    {"vacuum",
+     {"CREATE TABLE t (a); INSERT INTO t VALUES (1), (2), (3); CREATE VIRTUAL TABLE f USING fts5(x); ANALYZE", "VACUUM",
+      "DELETE FROM t WHERE a = 2", "!VACUUM", "CREATE INDEX i ON t (a)", "VACUUM", "ALTER TABLE f RENAME TO g"}},
 };
 
-static void dump_rows(struct db *db, sqlite3_stmt *select, struct buffer *out)
+static void run_cases(bool one_by_one)
 {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct pair pair;
+        bool ok = true;
+        pair_open(&pair);
+        for (size_t k = 0; ok && k < COUNT_OF(cases[i].steps) && cases[i].steps[k] != NULL; k++) {
+            const char *step = cases[i].steps[k];
+            bool succeeded = pair_write(&pair, step + (*step == '!'));
+            ok = EXPECT(succeeded == (*step != '!'), "%s: %s: %s", cases[i].name, step, pair.error.message) &&
+                 (!one_by_one || pair_agrees(&pair, step));
+        }
+        CU_ASSERT(ok && pair_agrees(&pair, cases[i].name));
+        pair_close(&pair);
+    }
+}
+
+static void each_commit_replays_alone(void)
+{
+    run_cases(true);
+}
+
+static void commits_replay_together(void)
+{
+    run_cases(false);
+}
+
+static void write_and_replay(struct pair *pair, const char *sql)
+{
+    bool ok = pair_write(pair, sql);
+
+    REQUIRE(EXPECT(ok, "%s: %s", sql, pair->error.message) && pair_agrees(pair, sql));
+}
+
+static void a_small_change_to_a_large_table_is_small(void)
+{
+    static const char *const changes[] = {"ALTER TABLE t ADD b DEFAULT 1", "ALTER TABLE t RENAME a TO c",
+                                          "CREATE INDEX i ON t (c)",       "ALTER STREAM s ADD COLUMN c INT",
+                                          "DELETE FROM t WHERE oid > 10",  "DROP STREAM s"};
+    struct pair pair;
+
+    pair_open(&pair);
+    write_and_replay(&pair, STREAM("s") "; CREATE TABLE t (a); " COUNT_TO(5000) "INSERT INTO t SELECT i FROM n");
+    pair_append(&pair, "s", 5000);
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        CU_ASSERT(pair_write(&pair, changes[i]));
+        EXPECT(transcript_size(pair.pending[pair.pending_count - 1]) < KIB, "%s", changes[i]);
+    }
+    CU_ASSERT(pair_agrees(&pair, "small changes"));
+    pair_close(&pair);
+}
+
+static void a_commit_larger_than_memory_holds_replays(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    CU_ASSERT(pair_write(&pair, "CREATE TABLE t AS " COUNT_TO(18) "SELECT zeroblob(1000000 + i) AS b FROM n"));
+    CU_ASSERT(transcript_size(pair.pending[0]) > 16 * MIB && pair_replay(&pair));
+    CU_ASSERT_EQUAL(side_integer(&pair.follower, "SELECT sum(length(b)) FROM t"), 18000171);
+    pair_close(&pair);
+}
+
+static void a_replay_tells_what_memory_must_take_over(void)
+{
+    struct pair pair;
+    const struct commit *commit = &pair.replayed.commit;
+
+    pair_open(&pair);
+    write_and_replay(&pair, STREAM("s"));
+    CU_ASSERT(commit->schema_changed);
+    pair_append(&pair, "s", 250);
+    pair_append(&pair, "s", 3);
+    CU_ASSERT(pair_agrees(&pair, "appends") && !commit->schema_changed && !commit->accounts_changed);
+    CU_ASSERT(commit->change_count == 1 && commit->changes[0].rows->row_count == 253);
+    write_and_replay(&pair, "ADVANCE STREAM s TO '2030-01-01'");
+    CU_ASSERT(commit->change_count == 1 && commit->changes[0].rows->row_count == 0);
+    write_and_replay(&pair, "ALTER STREAM s SET (keep = '1h')");
+    CU_ASSERT(commit->schema_changed);
+    CU_ASSERT_EQUAL(catalog_find(pair.follower.session.catalog, text_of("s"))->options.keep_ms, 3600000);
+    pair_close(&pair);
+}
+
+static void a_restarted_follower_counts_the_rows_that_it_has(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    write_and_replay(&pair, STREAM("s") " WITH (persist = false)");
+    pair_append(&pair, "s", 10);
+    CU_ASSERT(pair_agrees(&pair, "rows in memory"));
+    pair_restart_follower(&pair);
+    pair_append(&pair, "s", 5);
+    CU_ASSERT(pair_write(&pair, "DELETE FROM s WHERE rowid IN (1, 2, 11)") && pair_replay(&pair));
+    CU_ASSERT_EQUAL(side_integer(&pair.follower, "SELECT count(*) FROM s"), 4);
+    int64_t counted = side_integer(&pair.follower, "SELECT rows FROM weir_stream_states WHERE name = 's'");
+    EXPECT(counted == 4, "it counts %lld", (long long)counted);
+    pair_close(&pair);
+}
+
+static void a_former_writer_forgets_what_its_virtual_tables_knew(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    write_and_replay(&pair, "CREATE VIRTUAL TABLE f USING fts5(x)");
+    for (int i = 0; i < 4; i++) {
+        write_and_replay(&pair, "INSERT INTO f VALUES ('word')");
+        CU_ASSERT_EQUAL(side_integer(&pair.writer, "SELECT count(*) FROM f('word')"), i + 1);
+        pair_swap(&pair);
+    }
+    pair_close(&pair);
+}
+
+static void another_schema_is_noticed(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    side_integer(&pair.follower, "CREATE TABLE stray (a)");
+    CU_ASSERT(pair_write(&pair, "CREATE TABLE t (a)") && !pair_replay(&pair));
+    CU_ASSERT_STRING_EQUAL(pair.error.message, "this file's schema differs from the writer's");
+    pair_close(&pair);
+}
+
+static void packed_rows_that_are_cut_short_are_refused(void)
+{
+    struct batch *rows = batch_new(2);
+    struct buffer packed = {0};
     struct error error;
+
+    batch_put(rows, value_integer(1));
+    batch_put(rows, value_text(text_of("text")));
+    batch_end_row(rows, 7, 1);
+    journal_pack(&packed, rows);
+    for (size_t size = 0; size < packed.size; size++)
+        CU_ASSERT_PTR_NULL(journal_unpack((struct text){packed.bytes, size}, &error));
+    struct batch *again = journal_unpack(buffer_text(&packed), &error);
+    CU_ASSERT(again != NULL && again->ids[0] == 7 && batch_rows_identical(rows, 0, again, 0, 2));
+    batch_release(again);
+    batch_release(rows);
+    buffer_free(&packed);
+}
+
+/* '@' stands for a table, '$' for a stream, '^' for a column and '#' for a digit. */
+static const char *const templates[] = {
+    "CREATE TABLE IF NOT EXISTS @ (a, b REAL, c UNIQUE)",
+    "CREATE TABLE IF NOT EXISTS @ (a INTEGER PRIMARY KEY AUTOINCREMENT, b, c)",
+    "CREATE TABLE IF NOT EXISTS @ (b, a PRIMARY KEY, c REAL) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS @ (a, b REFERENCES @ (c) ON DELETE CASCADE ON UPDATE SET NULL, c UNIQUE)",
+    "CREATE VIRTUAL TABLE IF NOT EXISTS @ USING fts5(a, b, c)",
+    "CREATE TABLE @ AS SELECT *, random() FROM @",
+    "DROP TABLE @",
+    "ALTER TABLE @ RENAME TO @",
+    "ALTER TABLE @ ADD ^ DEFAULT #",
+    "ALTER TABLE @ DROP ^",
+    "ALTER TABLE @ RENAME ^ TO ^",
+    "CREATE UNIQUE INDEX i# ON @ (^)",
+    "DROP INDEX IF EXISTS i#",
+    "CREATE TRIGGER g# AFTER UPDATE ON @ BEGIN DELETE FROM @ WHERE a = #; END",
+    "DROP TRIGGER IF EXISTS g#",
+    "INSERT INTO @ (a, b, c) VALUES (#, NULL, random()), (##, #, #)",
+    "REPLACE INTO @ (a, b, c) VALUES (#, NULL, #), (#, NULL, #.5), (##, NULL, 'x#')",
+    "INSERT OR IGNORE INTO @ (a, c) SELECT abs(random() % 50), randomblob(2) FROM @ LIMIT 9",
+    "INSERT OR ROLLBACK INTO @ (a, c) VALUES (#, #)",
+    "UPDATE OR REPLACE @ SET ^ = # WHERE a > #",
+    "UPDATE OR FAIL @ SET a = a + 1",
+    "DELETE FROM @ WHERE a % 3 = # % 3",
+    "DELETE FROM @",
+    "ANALYZE",
+    "CREATE STREAM IF NOT EXISTS $ (ts TIMESTAMP, a TEXT, b DOUBLE)",
+    "CREATE STREAM IF NOT EXISTS $ (ts TIMESTAMP, a TEXT, b DOUBLE) WITH (persist = false)",
+    "DROP STREAM $",
+    "ALTER STREAM $ ADD COLUMN x# INT",
+    "INSERT INTO $ (a, b) VALUES ('#', #)",
+    "UPDATE $ SET b = # WHERE rowid % 7 = #",
+    "DELETE FROM $ WHERE rowid % 4 = # % 4",
+};
+
+static void append_statement(struct buffer *sql, struct random *random)
+{
+    for (const char *at = templates[random_below(random, COUNT_OF(templates))]; *at != '\0'; at++) {
+        if (*at == '@' || *at == '$')
+            buffer_printf(sql, "%c%d", *at == '@' ? 't' : 's', (int)random_below(random, *at == '@' ? 3 : 2));
+        else if (*at == '^' || *at == '#')
+            buffer_append_byte(sql,
+                               (char)(*at == '^' ? 'a' + random_below(random, 4) : '0' + random_below(random, 10)));
+        else
+            buffer_append_byte(sql, *at);
+    }
+}
+
+static void append_requests(struct buffer *sql, struct random *random)
+{
+    for (uint64_t left = 1 + random_below(random, 4); left > 0; left--) {
+        bool undoes = random_below(random, 6) == 0;
+        buffer_append_string(sql, undoes ? "SAVEPOINT p; " : "");
+        append_statement(sql, random);
+        if (undoes || random_below(random, 4) == 0) {
+            buffer_append_string(sql, undoes ? "; ROLLBACK TO p; RELEASE p; " : "; ");
+            append_statement(sql, random);
+        }
+        buffer_append_string(sql, left > 1 ? " | " : "");
+    }
+}
+
+static bool run_seed(uint64_t seed)
+{
+    struct random random = {seed};
+    struct buffer sql = {0};
+    struct pair pair;
     bool ok = true;
 
-    while (db_next(db, select, &ok, &error)) {
-        for (int i = 0; i < sqlite3_column_count(select); i++) {
-            buffer_printf(out, "|%d:", sqlite3_column_type(select, i));
-            const void *bytes = sqlite3_column_blob(select, i);
-            buffer_append(out, bytes, (size_t)sqlite3_column_bytes(select, i));
+    pair_open(&pair);
+    for (int round = 0; ok && round < 40; round++) {
+        buffer_clear(&sql);
+        for (uint64_t left = 1 + random_below(&random, 3); left > 0; left--) {
+            buffer_append_byte(&sql, '\n');
+            size_t start = sql.size;
+            append_requests(&sql, &random);
+            pair_write(&pair, buffer_string(&sql) + start);
+            if (random_below(&random, 3) == 0)
+                pair_append(&pair, random_below(&random, 2) ? "s0" : "s1", 1 + (uint32_t)random_below(&random, 120));
         }
+        ok = pair_agrees(&pair, buffer_string(&sql));
+        if (random_below(&random, 10) == 0)
+            pair_swap(&pair);
     }
-    CU_ASSERT(ok);
-    sqlite3_finalize(select);
+    EXPECT(ok && pair.seq > 40, "seed %llu, with %llu commits", (unsigned long long)seed, (unsigned long long)pair.seq);
+    pair_close(&pair);
+    buffer_free(&sql);
+    return ok;
 }
 
-static struct buffer dump(struct db *db)
+static void random_work_replays(void)
 {
-    struct buffer out = {0};
-    struct error error;
-    sqlite3_stmt *tables = db_prepare(db, &error,
-                                      "SELECT name, wr FROM pragma_table_list WHERE schema = 'main'"
-                                      " AND type IN ('table', 'shadow') AND name <> 'sqlite_schema' ORDER BY 1");
-    bool ok = true;
+    const char *asked = getenv("WEIR_TRIALS");
+    uint64_t seed = unit_seed();
 
-    dump_rows(db, db_prepare(db, &error, "SELECT name, sql FROM sqlite_schema ORDER BY 1"), &out);
-    dump_rows(db, db_prepare(db, &error, "PRAGMA user_version"), &out);
-    while (db_next(db, tables, &ok, &error))
-        dump_rows(db,
-                  db_prepare(db, &error, "SELECT %s, * FROM \"%w\"", sqlite3_column_int(tables, 1) ? "0" : "rowid",
-                             db_column_string(tables, 0)),
-                  &out);
-    CU_ASSERT(ok);
-    sqlite3_finalize(tables);
-    return out;
+    for (uint64_t left = asked ? strtoull(asked, NULL, 10) : 3; left > 0 && run_seed(seed++); left--)
+        continue;
 }
 
-static void open_session(struct session *session, char *path)
-{
-    struct error error;
-
-    close(mkstemp(path));
-    struct db *db = file_open_writer(path, &clock_system, &error);
-    CU_ASSERT_FATAL(db != NULL && session_init(session, db, &error) &&
-                    db_exec(db, &error, "ATTACH ':memory:' AS " TRANSIENT_SCHEMA) && session_refresh(session, &error));
-    capture_stop(&session->capture);
-}
-
-static void close_session(struct session *session, const char *path)
-{
-    catalog_release(session->catalog);
-    db_close(session->db);
-    unlink(path);
-}
-
-static void a_replay_gives_the_same_file(void)
-{
-    char paths[2][32] = {"/tmp/weir-journal-XXXXXX", "/tmp/weir-journal-XXXXXX"};
-    struct session writer, follower;
-    struct appender appender = {0};
-    struct error error = {0};
-
-    open_session(&writer, paths[0]);
-    open_session(&follower, paths[1]);
-    struct db *before = db_open(paths[1], DB_READER, &clock_system, &error);
-    struct journal *journal = journal_open(&writer, paths[0], &error);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        struct group group = {0};
-        capture_stop(&writer.capture);
-        capture_start(&writer.capture, writer.catalog);
-        struct transcript *transcript = NULL;
-        writer.schema_touched =
-            strstr(steps[i].sql, "TABLE") || strstr(steps[i].sql, "INDEX") || strstr(steps[i].sql, "ANALYZE");
-        bool ok = db_exec(writer.db, &error, "BEGIN") && journal_note_group(journal, &error) &&
-                  db_exec(writer.db, &error, "%s", steps[i].sql) &&
-                  (steps[i].reshaped == NULL || session_reshape(&writer, steps[i].reshaped, &error)) &&
-                  (transcript = journal_finish(journal, &error)) != NULL && db_exec(follower.db, &error, "BEGIN") &&
-                  journal_replay(&follower, before, &appender, &transcript, 1, &group, &error) &&
-                  db_exec(follower.db, &error, "COMMIT") && db_exec(writer.db, &error, "COMMIT");
-        if (!ok)
-            fprintf(stderr, "%s: %s\n", steps[i].sql, error.message);
-        CU_ASSERT_FATAL(ok);
-        struct buffer wanted = dump(writer.db), got = dump(follower.db);
-        if (wanted.size != got.size || memcmp(wanted.bytes, got.bytes, got.size) != 0) {
-            fprintf(stderr, "the files differ after %s\n", steps[i].sql);
-            CU_FAIL("the files differ");
-        }
-        buffer_free(&wanted);
-        buffer_free(&got);
-        group_clear(&group);
-    }
-    journal_close(journal);
-    db_close(before);
-    close_session(&writer, paths[0]);
-    close_session(&follower, paths[1]);
-}
-
-UNIT_MAIN(UNIT_TEST(a_replay_gives_the_same_file))
+UNIT_MAIN(UNIT_TEST(each_commit_replays_alone), UNIT_TEST(commits_replay_together),
+          UNIT_TEST(a_small_change_to_a_large_table_is_small), UNIT_TEST(a_commit_larger_than_memory_holds_replays),
+          UNIT_TEST(a_replay_tells_what_memory_must_take_over),
+          UNIT_TEST(a_restarted_follower_counts_the_rows_that_it_has),
+          UNIT_TEST(a_former_writer_forgets_what_its_virtual_tables_knew), UNIT_TEST(another_schema_is_noticed),
+          UNIT_TEST(packed_rows_that_are_cut_short_are_refused), UNIT_TEST(random_work_replays))

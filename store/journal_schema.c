@@ -1,0 +1,202 @@
+/* Writes how a schema differs from what it was before the transaction. */
+#include "store/journal_internal.h"
+
+static bool read_version(struct journal *journal, const struct journal_schema *schema, int64_t *version,
+                         struct error *error)
+{
+    return db_query_integer(journal->session->db, version, error, "PRAGMA %s.schema_version", schema->name);
+}
+
+bool journal_schema_recall(struct journal *journal, struct journal_schema *schema, struct error *error)
+{
+    int64_t version = 0;
+
+    if (!read_version(journal, schema, &version, error))
+        return false;
+    if (schema->objects != NULL && version == schema->version)
+        return true;
+    batch_release(schema->objects);
+    schema->objects = journal_list_objects(journal->session->db, schema->name, error);
+    schema->version = version;
+    return schema->objects != NULL;
+}
+
+static bool has_type(const struct batch *objects, uint32_t row, const char *type)
+{
+    return strcmp(journal_object(objects, row, OBJECT_TYPE), type) == 0;
+}
+
+/* The statement of the same object among `others`, or NULL. */
+static const char *find_sql(const struct batch *others, const struct batch *objects, uint32_t row)
+{
+    const char *key = journal_object(objects, row, OBJECT_KEY);
+
+    for (uint32_t low = 0, high = others->row_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        int order = strcmp(key, journal_object(others, middle, OBJECT_KEY));
+        if (order == 0)
+            return journal_object(others, middle, OBJECT_SQL);
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return NULL;
+}
+
+static bool is_remade(const struct journal *journal, const struct journal_schema *schema, const char *table)
+{
+    const struct noted *noted = journal_find(journal, schema, table);
+
+    return noted != NULL && noted->remade;
+}
+
+enum fate { FATE_KEPT, FATE_EDITED, FATE_REPLACED };
+
+/* Of an object on either side. Indexes and triggers go with their table. */
+static enum fate fate_of(const struct journal *journal, const struct journal_schema *schema,
+                         const struct batch *objects, uint32_t row)
+{
+    const char *other = find_sql(objects == schema->changed ? schema->objects : schema->changed, objects, row);
+
+    if (other == NULL || is_remade(journal, schema, journal_object(objects, row, OBJECT_TABLE)))
+        return FATE_REPLACED;
+    if (strcmp(other, journal_object(objects, row, OBJECT_SQL)) == 0)
+        return FATE_KEPT;
+    return has_type(objects, row, "table") || has_type(objects, row, "view") ? FATE_EDITED : FATE_REPLACED;
+}
+
+/* A virtual table's own tables are named after it, and are dropped or renamed with it. */
+static void remake_shadows(struct journal *journal, const struct journal_schema *schema, const char *owner)
+{
+    size_t size = strlen(owner);
+
+    for (uint32_t row = 0; row < schema->objects->row_count; row++) {
+        const char *name = journal_object(schema->objects, row, OBJECT_NAME);
+        if (has_type(schema->objects, row, "table") && sqlite3_strnicmp(name, owner, (int)size) == 0 &&
+            name[size] == '_')
+            journal_note_whole(journal, schema, name, true);
+    }
+}
+
+static void note_whole_tables(struct journal *journal, const struct journal_schema *schema)
+{
+    for (uint32_t row = 0; row < schema->objects->row_count; row++) {
+        const char *name = journal_object(schema->objects, row, OBJECT_NAME);
+        if (journal_is_virtual(journal_object(schema->objects, row, OBJECT_SQL)) && is_remade(journal, schema, name))
+            remake_shadows(journal, schema, name);
+    }
+    for (uint32_t row = 0; row < schema->changed->row_count; row++) {
+        if (has_type(schema->changed, row, "table") && find_sql(schema->objects, schema->changed, row) == NULL)
+            journal_note_whole(journal, schema, journal_object(schema->changed, row, OBJECT_NAME), false);
+    }
+}
+
+static bool write_object(struct journal *journal, const struct journal_schema *schema, enum journal_kind kind,
+                         const struct batch *objects, uint32_t row, struct error *error)
+{
+    const char *name = journal_object(objects, row, OBJECT_NAME);
+    struct value type = batch_get(objects, row, OBJECT_TYPE);
+    struct value sql = batch_get(objects, row, OBJECT_SQL);
+
+    if (kind == JOURNAL_CREATE && journal_opening_size(sql.bytes) == 0)
+        return error_set(error, ERROR_INVALID, "a cluster cannot copy \"%s\", whose definition was edited by hand",
+                         name);
+    struct buffer *record = journal_begin_record(journal, kind, schema->name, name);
+    buffer_append(record, type.bytes, type.size);
+    buffer_append(record, sql.bytes, sql.size);
+    return journal_end_record(journal, error);
+}
+
+/* A record of this kind for each object of the type that needs one. */
+static bool write_objects(struct journal *journal, const struct journal_schema *schema, enum journal_kind kind,
+                          const char *type, struct error *error)
+{
+    const struct batch *objects = kind == JOURNAL_DROP ? schema->objects : schema->changed;
+    enum fate fate = kind == JOURNAL_EDIT ? FATE_EDITED : FATE_REPLACED;
+    bool ok = true;
+
+    for (uint32_t row = 0; ok && row < objects->row_count; row++) {
+        if (has_type(objects, row, type) && fate_of(journal, schema, objects, row) == fate)
+            ok = write_object(journal, schema, kind, objects, row, error);
+    }
+    return ok;
+}
+
+static bool write_check(struct journal *journal, const char *schema, const struct batch *objects, struct error *error)
+{
+    uint64_t hash = journal_hash_objects(objects);
+
+    return journal_write(journal, JOURNAL_CHECK, schema, "", &hash, sizeof hash, error);
+}
+
+bool journal_schema_write(struct journal *journal, struct journal_schema *schema, struct error *error)
+{
+    static const struct {
+        enum journal_kind kind;
+        const char *type;
+    } steps[] = {
+        {JOURNAL_DROP, "trigger"}, {JOURNAL_DROP, "index"},  {JOURNAL_DROP, "view"},
+        {JOURNAL_DROP, "table"},   {JOURNAL_EDIT, "table"},  {JOURNAL_EDIT, "view"},
+        {JOURNAL_CREATE, "table"}, {JOURNAL_CREATE, "view"}, {JOURNAL_CREATE, "trigger"},
+    };
+    int64_t version = 0;
+    bool ok = read_version(journal, schema, &version, error);
+
+    /* The hook misses some of what ANALYZE does, dropping a table deletes its statistics, and VACUUM renumbers them. */
+    if (journal->session->schema_touched)
+        journal_note_whole(journal, schema, "sqlite_stat1", false);
+    if (!ok || version == schema->version)
+        return ok;
+    schema->changed = journal_list_objects(journal->session->db, schema->name, error);
+    if (schema->changed == NULL)
+        return false;
+    note_whole_tables(journal, schema);
+    for (size_t i = 0; ok && i < COUNT_OF(steps); i++)
+        ok = write_objects(journal, schema, steps[i].kind, steps[i].type, error);
+    return ok;
+}
+
+/* Indexes come after the rows, since a unique one may not suit the rows that were there before. */
+bool journal_schema_conclude(struct journal *journal, const struct journal_schema *schema, struct error *error)
+{
+    return schema->changed == NULL || (write_objects(journal, schema, JOURNAL_CREATE, "index", error) &&
+                                       write_check(journal, schema->name, schema->changed, error));
+}
+
+static bool check_numbering(struct db *db, const char *table, struct error *error)
+{
+    struct journal_shape shape = {0};
+    int64_t count = 0;
+    int64_t in_place = 0;
+    bool ok = journal_shape_load(&shape, db, "main", table, error) &&
+              db_query_integer(db, &count, error, "SELECT count(*) FROM main.\"%w\"", table);
+    sqlite3_stmt *select =
+        ok ? db_prepare(db, error, "SELECT count(*) FROM main.\"%w\" WHERE %s", table, shape.identity.bytes) : NULL;
+
+    ok = select != NULL && db_bind(select, 1, value_integer(1)) && db_bind(select, 2, value_integer(count)) &&
+         db_step_integer(db, select, &in_place, error);
+    sqlite3_finalize(select);
+    journal_shape_free(&shape);
+    if (!ok || in_place == count)
+        return ok;
+    error_set(error, ERROR_INVALID, "VACUUM would renumber the rows of \"%s\" on this node of the cluster alone",
+              table);
+    return error_hint(error, "give that table an index, which makes its rows keep their numbers");
+}
+
+bool journal_check_vacuum(struct journal *journal, struct error *error)
+{
+    struct db *db = journal->session->db;
+    sqlite3_stmt *keyless = db_prepare(db, error,
+                                       "SELECT name FROM main.sqlite_schema s WHERE type = 'table' AND rootpage > 0"
+                                       " AND name NOT GLOB 'sqlite_*'"
+                                       " AND NOT EXISTS (SELECT 1 FROM pragma_index_list(s.name, 'main'))"
+                                       " AND NOT EXISTS (SELECT 1 FROM pragma_table_info(s.name, 'main') WHERE pk)");
+    bool ok = true;
+
+    while (db_next(db, keyless, &ok, error))
+        ok = check_numbering(db, db_column_string(keyless, 0), error);
+    sqlite3_finalize(keyless);
+    return ok;
+}
