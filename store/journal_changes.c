@@ -7,11 +7,6 @@ struct followed_stream {
     struct batch *appended; /* or NULL */
 };
 
-static bool is_transient(const struct table *table)
-{
-    return table->kind == TABLE_STREAM && !table->options.persists;
-}
-
 static struct followed_stream *find(const struct journal_changes *changes, const struct touched *touched)
 {
     for (size_t i = 0; i < changes->count; i++) {
@@ -86,37 +81,17 @@ static struct batch *changed_rows(struct journal_changes *changes, struct touche
     return touched->keys->failed ? NULL : capture_rows(&changes->session->capture, touched, before);
 }
 
-/* The state that was replayed counts the writer's rows, and a node that has restarted has fewer. */
-static bool mend_counts(struct db *db, struct db *before, const struct change *change, struct error *error)
-{
-    struct stream_state replayed;
-    struct stream_state own;
-
-    if (!stream_state_load(db, change->table, &replayed, error))
-        return false;
-    bool ok = change->rows != NULL ? stream_state_load(before, change->table, &own, error)
-                                   : stream_state_recount(db, change->table, &own, error);
-    if (ok && change->rows != NULL)
-        stream_state_count(&own, change->rows);
-    if (!ok || own.rows == replayed.rows)
-        return ok;
-    replayed.rows = own.rows;
-    replayed.bytes = own.bytes;
-    return stream_state_save(db, change->table, &replayed, error);
-}
-
 bool journal_changes_collect(struct journal_changes *changes, struct db *before, struct group *group,
                              struct error *error)
 {
     struct session *session = changes->session;
-    size_t count = session->capture.count; /* saving a state touches one more table */
-    bool ok = true;
+    size_t count = session->capture.count;
 
     group->commit.schema_changed = session->schema_touched;
     group->commit.changes = group->changes = calloc(count + 1, sizeof *group->changes);
     if (group->changes == NULL || session->capture.fault.code != ERROR_NONE)
         return error_no_memory(error);
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct touched *touched = session->capture.tables[i];
         if (text_in(text_of(touched->name), "weir_users weir_credentials"))
             group->commit.accounts_changed = true;
@@ -126,7 +101,6 @@ bool journal_changes_collect(struct journal_changes *changes, struct db *before,
         *change = (struct change){table_retain(touched->table), changed_rows(changes, touched, before)};
         if (session_lost(session))
             return error_set(error, ERROR_UNAVAILABLE, "the changed rows could not be read back");
-        ok = !is_transient(change->table) || mend_counts(session->db, before, change, error);
     }
-    return ok;
+    return true;
 }

@@ -17,7 +17,6 @@ void journal_changes_stop(struct journal_changes *changes);
 /* Tells of rows that were appended while the capture did not listen. It may keep the batch, and add to it. */
 bool journal_changes_append(struct journal_changes *changes, const struct table *stream, struct batch *rows,
                             struct error *error);
-/* Fills group->commit, but for its seq. Where this node lacks rows of a stream in memory, it mends the stream's counts.
- */
+/* Fills group->commit, but for its seq. */
 bool journal_changes_collect(struct journal_changes *changes, struct db *before, struct group *group,
                              struct error *error);

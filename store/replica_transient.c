@@ -23,7 +23,7 @@ static bool level(struct session *session, const struct table *stream, bool *lev
     if (state.next_rowid == 1 || (rows > 0 && rows == state.rows))
         return true;
     *leveled = true;
-    journal_note_reshape(session->capture.journal, stream->name);
+    journal_note_remade(session->capture.journal, stream->name);
     bool lost = rows < state.rows;
     if (!stream_time_bound(session->db, stream, false, &oldest, error) ||
         !stream_state_recount(session->db, stream, &state, error) ||

@@ -20,8 +20,8 @@ static void open_side(struct side *side)
     struct db *db = file_open_writer(side->path, &clock_system, &error);
     side->heap = heap_vfs_new();
     MUST(db != NULL && session_init(&side->session, db, &error) && transient_restore(db, side->heap, &error) &&
-         transient_note_emptied(db, &error) && transient_attach(db, side->heap, &error) &&
-         db_exec(db, &error, "PRAGMA synchronous = OFF") && session_refresh(&side->session, &error));
+         transient_attach(db, side->heap, &error) && db_exec(db, &error, "PRAGMA synchronous = OFF") &&
+         session_refresh(&side->session, &error));
     capture_stop(&side->session.capture);
     side->before = db_open(side->path, DB_READER, &clock_system, &error);
     MUST(side->before != NULL && transient_attach(side->before, side->heap, &error));
