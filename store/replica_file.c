@@ -16,7 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_NAME_BYTES (PATH_MAX + 8)
+#define MAX_NAME_BYTES (PATH_MAX + 16)
+#define SPARE_NAME "%s-copy-old"
 
 static bool fail_on(const char *verb, const char *path, struct error *error)
 {
@@ -155,7 +156,7 @@ static bool replace(struct writer *writer, struct store *store, const char *data
     const char *kept_path = replacement->old_path ? replacement->old_path : spare_path;
     bool replaced = false;
 
-    snprintf(spare_path, sizeof spare_path, "%s-old", replacement->path);
+    snprintf(spare_path, sizeof spare_path, SPARE_NAME, writer->options->path);
     unlink(spare_path);
     bool ok = (fchmod(lock_fd, 0600) == 0 || fail_on("change the mode of", replacement->path, error)) &&
               check_backup(replacement->path, writer->options->clock, error) &&
@@ -170,6 +171,14 @@ static bool replace(struct writer *writer, struct store *store, const char *data
     close(replaced ? store->lock_fd : lock_fd);
     store->lock_fd = replaced ? lock_fd : store->lock_fd;
     return ok;
+}
+
+void replica_remove_spare(const char *data_path)
+{
+    char spare_path[MAX_NAME_BYTES];
+
+    snprintf(spare_path, sizeof spare_path, SPARE_NAME, data_path);
+    unlink(spare_path);
 }
 
 bool replica_run_replacement(struct writer *writer, struct store *store, struct error *error)

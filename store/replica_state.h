@@ -56,5 +56,7 @@ bool replica_run_take_over(struct writer *writer, struct store *store, struct er
 /* Stops leading, and loads memory again if it differs from the file. */
 bool replica_run_recovery(struct writer *writer, struct store *store, struct error *error);
 bool replica_run_replacement(struct writer *writer, struct store *store, struct error *error);
+/* Removes the old file that a crash during a replacement may have left. */
+void replica_remove_spare(const char *data_path);
 /* Loads memory, the users and the place, connecting first if need be. */
 bool replica_reload(struct writer *writer, struct store *store, struct error *error);

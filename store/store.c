@@ -24,6 +24,8 @@ static bool open_parts(struct store *store, struct error *error)
         (store->mirror = mirror_new(options->memory_bytes, options->clock, error)) == NULL ||
         (store->census = census_new(options->workers, &store->inspector, error)) == NULL)
         return false;
+    if (options->clustered)
+        replica_remove_spare(options->path);
     store->writer = writer_open(options, store->mirror, store->census, &store->catalog, &store->seq, error);
     store->durable_seq = store->seq;
     return store->writer != NULL && ((store->evaluator = evaluator_new(true)) != NULL || error_no_memory(error)) &&

@@ -3,6 +3,8 @@
 #include "tests/unit/server/support_replicas.h"
 
 #include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
 
 #define NOT_APPLIED "unavailable: the write was not applied..."
 #define IN_DOUBT "unavailable: the write may have been applied..."
@@ -95,6 +97,34 @@ static void a_failed_append_takes_back_only_what_memory_had(void)
         EXPECT(seq_of(&a) == seq_of(&b) && a.watching->copies[0].seq == seq_of(&b), "%s", cases[i].name);
         stop_both();
     }
+}
+
+static void limit_files(rlim_t bytes)
+{
+    struct rlimit limit;
+
+    signal(SIGXFSZ, SIG_IGN);
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &limit) == 0);
+    limit.rlim_cur = MIN(bytes, limit.rlim_max);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+}
+
+static void a_commit_that_the_disk_refuses_comes_back_from_the_log(void)
+{
+    start_both("CREATE TABLE t (v)");
+    watching_open(a.watching, 0, "SELECT v FROM t");
+    member_settle(&a);
+    limit_files(65536); /* both write-ahead logs are longer */
+    EXPECT_TEXT(SQL(&a, "INSERT INTO t VALUES (1)"), IN_DOUBT, "the writer");
+    member_settle(&a);
+    EXPECT_TEXT(member_follow(&b), "unavailable...", "the follower");
+    limit_files(RLIM_INFINITY);
+    CU_ASSERT_EQUAL(a.resignations, 1);
+    member_lead(&b);
+    EXPECT_TEXT(SQL(&b, "INSERT INTO t VALUES (2)"), "", "the next writer");
+    EXPECT_TEXT(member_follow(&a), "", "following");
+    EXPECT_COPY(&a, 0, "1;2;");
+    stop_both();
 }
 
 static void note_rows(void *context, struct result *result, const struct error *error)
@@ -261,6 +291,7 @@ static void a_commit_that_does_not_fit_fails_with_those_behind_it(void)
 
 UNIT_MAIN(UNIT_TEST(a_follower_pushes_what_the_writer_commits_and_takes_no_write),
           UNIT_TEST(a_failed_append_takes_back_only_what_memory_had),
+          UNIT_TEST(a_commit_that_the_disk_refuses_comes_back_from_the_log),
           UNIT_TEST(nothing_waits_for_a_seq_that_was_taken_back), UNIT_TEST(a_flow_and_a_producer_go_on_exactly_once),
           UNIT_TEST(only_the_writer_deletes_old_rows_and_follows_the_clock),
           UNIT_TEST(every_node_loses_the_rows_in_memory_that_a_new_writer_lacks),
