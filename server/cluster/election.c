@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#define LEAST_FOUNDING_WAIT_MS 750 /* nodes that are started together come up within this */
+#define MAX_GLANCE_MS 250 /* for what does not have to outwait a lease, however long that is */
 
 /* A file is locked by the one process that serves it, so whoever wrote from this seat before has stopped. */
 static uint64_t find_seat(const char *path, uint64_t run)
@@ -68,7 +68,7 @@ int64_t election_patience_ms(const struct cluster *cluster, const struct outlook
     if (chain->run == own->run) /* it gave up for a fault of its own, or only lost the log for a while */
         return chain->resigned ? timing->probe_ms : 0;
     if (chain->resigned)
-        return jitter_ms / 4;
+        return jitter_ms / 4 % MAX_GLANCE_MS;
     return chain->seat == own->seat && !cluster->has_stood ? 0 : timing->takeover_ms + jitter_ms;
 }
 
@@ -87,7 +87,7 @@ bool election_is_open(struct cluster *cluster)
     struct outlook outlook;
 
     election_look(cluster, &outlook);
-    return outlook.better[0] == '\0' && outlook.listened_ms >= cluster->timing.heartbeat_ms / 2;
+    return outlook.better[0] == '\0' && outlook.listened_ms >= MIN(cluster->timing.heartbeat_ms / 2, MAX_GLANCE_MS);
 }
 
 /* A member outwaits the lease of any writer. An empty file gives one with data time to show itself. */
@@ -95,7 +95,7 @@ static int64_t contest_ms(const struct timing *timing, const struct outlook *out
 {
     int64_t wait_ms = outlook->standing == FILE_MEMBER  ? timing->takeover_ms
                       : outlook->standing == FILE_ALONE ? timing->heartbeat_ms
-                                                        : MAX(timing->takeover_ms / 2, LEAST_FOUNDING_WAIT_MS);
+                                                        : timing->takeover_ms / 2;
 
     return wait_ms + (int64_t)outlook->rank * timing->heartbeat_ms;
 }
