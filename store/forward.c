@@ -77,7 +77,7 @@ static void judge_waiting(struct forwarder *forwarder, struct forward *forward, 
         forward_give_up(forwarder, forward, error.message);
         if (error.code == ERROR_UNAVAILABLE && !forward->doubted)
             *forward->error = error; /* it was cancelled, so nobody should send it again */
-    } else if (!forwarder->linked && waited_ms >= forwarder->options.wait_ms) {
+    } else if ((!forwarder->linked || forwarder->closing) && waited_ms >= forwarder->options.wait_ms) {
         error_fill(&error, ERROR_UNAVAILABLE, "no writer could be reached for %" PRId64 " ms%s%s", waited_ms,
                    forwarder->trouble.code != ERROR_NONE ? ": " : "", forwarder->trouble.message);
         forward_give_up(forwarder, forward, error.message);

@@ -1,4 +1,4 @@
-/* What forward.c, which queues and finishes writes, shares with forward_link.c, which sends them. */
+/* What forward.c, which queues and finishes writes, shares with forward_link.c and forward_local.c, which send them. */
 #pragma once
 
 #include "store/forward.h"

@@ -160,7 +160,7 @@ static void review(struct auth *auth)
     LIST_EACH(link, &auth->hub->connections) {
         struct connection *connection = CONTAINER_OF(link, struct connection, link);
         if (connection->identity.role != ROLE_NONE && !renew(auth, connection, time_s, &error) &&
-            connection_is_open(connection))
+            connection_is_open(connection) && !connection->identity.awaits_change)
             connection->protocol->refuse(connection, REFUSAL_NONE, &error);
     }
 }
@@ -206,14 +206,13 @@ static void changed(void *context, struct accounts *after, const struct error *e
     struct auth_change *change = context;
     struct auth *auth = change->auth;
 
-    if (error->code != ERROR_NONE) {
-        change->done(change, error);
-        return;
-    }
-    log_change(change);
+    if (change->asker != NULL)
+        change->asker->identity.awaits_change = false;
+    if (error->code == ERROR_NONE)
+        log_change(change);
     if (after != NULL)
         adopt(auth, after);
-    change->done(change, NULL);
+    change->done(change, error->code != ERROR_NONE ? error : NULL);
     review(auth);
 }
 
@@ -225,7 +224,7 @@ bool auth_change_start(struct auth *auth, struct auth_change *change, struct err
     change->auth = auth;
     snprintf(change->actor, sizeof change->actor, "%s", actor ? actor->user->name : "");
     snprintf(change->subject, sizeof change->subject, "%s", revoked ? revoked->user->name : change->change.name);
-    return account_change_start(auth->hub->store, &change->change, changed, change, error);
+    return change->asker->identity.awaits_change = account_change_start(auth->hub->store, &change->change, changed, change, error);
 }
 
 static void follow_cluster(void *context, struct accounts *accounts)

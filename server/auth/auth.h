@@ -39,6 +39,7 @@ struct request *auth_new_request(const struct connection *connection, const stru
 /* Lives inside its owner, which keeps it until `done` is called. */
 struct auth_change {
     struct account_change change;
+    struct connection *asker; /* the owner sets it to NULL if that closes */
     /* `error` is NULL on success. The change then holds, and the connections that lose their rights end after this. */
     void (*done)(struct auth_change *change, const struct error *error);
     struct auth *auth;

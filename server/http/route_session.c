@@ -23,6 +23,7 @@ static void release(void *state)
     struct user_call *call = state;
 
     call->exchange = NULL;
+    call->commit.asker = NULL;
     if (call->committing)
         return;
     password_job_abandon(call->job);
@@ -80,7 +81,7 @@ static void committed(struct auth_change *commit, const struct error *error)
 
 static bool start_commit(struct user_call *call, struct error *error)
 {
-    call->commit = (struct auth_change){.change = call->request.change, .done = committed};
+    call->commit = (struct auth_change){.change = call->request.change, .asker = call->exchange->connection, .done = committed};
     return call->committing = auth_change_start(call->auth, &call->commit, error);
 }
 

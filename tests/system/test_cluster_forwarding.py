@@ -88,8 +88,8 @@ class EveryKind(users.WithUsers, cluster.ClusterTest):
         self.assertEqual(self.server.value("SELECT sum(n = rowid) FROM framed"), 100)
 
     def lines(self):
-        self.assertEqual(self.server.send_lines({"into": "lined", "n": 1}, "lined n=2i"), "")
-        self.assertEqual(json.loads(self.server.send_lines("{broken", {"into": "lined", "n": 3}))["line"], 1)
+        self.assertEqual(self.server.send_lines({"into": "lined", "row": {"n": 1}}, "lined n=2i"), "")
+        self.assertEqual(json.loads(self.server.send_lines("{broken", "lined n=3i"))["line"], 1)
         self.assertEqual(self.server.rows("SELECT n FROM lined"), [[1], [2], [3]])
 
     def definitions(self):
@@ -117,16 +117,16 @@ class LostWriter(cluster.ClusterTest):
         writer, follower = self.start_cluster(2)
         follower.sql("CREATE TABLE t (n); CREATE STREAM s (n LONG)")
         lines = follower.connect(follower.data_port)
-        lines.sendall(harness.json_lines({"into": "s", "n": n} for n in range(1, 101)))
+        lines.sendall(harness.json_lines(f"s n={n}i" for n in range(1, 101)))
         writer.pause()
         with concurrent.futures.ThreadPoolExecutor() as pool:
             plain = pool.submit(follower.post_sql, "INSERT INTO t VALUES ('plain')")
             keyed = pool.submit(follower.http, "POST", "/v1/sql", "INSERT INTO t VALUES ('keyed')",
                                 {"Idempotency-Key": "k"})
-            lines.sendall(harness.json_lines({"into": "s", "n": n} for n in range(101, 201)))
+            lines.sendall(harness.json_lines(f"s n={n}i" for n in range(101, 201)))
             keyed.result().ok()
             answer = plain.result()
-        lines.sendall(harness.json_lines({"into": "s", "n": n} for n in range(201, 301)))
+        lines.sendall(harness.json_lines(f"s n={n}i" for n in range(201, 301)))
         lines.shutdown(socket.SHUT_WR)
         self.assertEqual(harness.read_to_end(lines), b"")
         if answer.status != 200:  # on a busy machine it may have come only after the writer was given up

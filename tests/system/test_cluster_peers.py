@@ -1,6 +1,5 @@
 """How nodes prove themselves to each other, and copy a file."""
 
-import ssl
 import stat
 
 import cluster
@@ -34,8 +33,9 @@ class Peers(cluster.ClusterTest):
         nodes.assert_same_files()
         self.assertEqual(stat.S_IMODE(second.file.stat().st_mode), 0o600)
         self.assertEqual(list(self.folder.glob("*-copy*")), [])
-        with self.assertRaises(ssl.SSLCertVerificationError):  # so it was --cluster-ca that made them trust each other
-            ssl.create_default_context().wrap_socket(second.connect(second.client_port), server_hostname=harness.HOST)
+        nodes.options = nodes.options[:4] + self.secret("a")  # without --cluster-ca
+        doubter = nodes.add(wait=False)
+        doubter.wait_until(lambda: "TLS failed" in doubter.stderr, "the log")
 
     def test_a_node_with_another_secret_gets_no_file(self):
         nodes = self.start_cluster(0)
