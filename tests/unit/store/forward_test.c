@@ -1,6 +1,7 @@
 /* Two stores in one process, with the frames between them carried by hand. The follower applies no commit, so what has
  * succeeded is done only once it goes stale. */
 #include "protocol/frame.h"
+#include "store/db.h"
 #include "store/forward_codec.h"
 #include "store/forward_host.h"
 #include "tests/unit/store/support.h"
