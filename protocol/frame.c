@@ -17,7 +17,8 @@ static bool check_size(size_t size, size_t max_bytes, struct error *error)
 {
     bool in_mib = max_bytes >= MIB;
 
-    return size <= max_bytes || error_too_large(error, "a frame of %zu bytes is over the limit of %zu %s", size, max_bytes / (in_mib ? MIB : KIB), in_mib ? "MiB" : "KiB");
+    return size <= max_bytes || error_too_large(error, "a frame of %zu bytes is over the limit of %zu %s", size,
+                                                max_bytes / (in_mib ? MIB : KIB), in_mib ? "MiB" : "KiB");
 }
 
 bool frame_append(struct buffer *out, const ProtobufCMessage *message, struct error *error)

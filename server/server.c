@@ -153,6 +153,8 @@ bool server_run(struct server *server, struct error *error)
     }
     event_base_loop(server->hub.base, EVLOOP_ONCE | EVLOOP_NONBLOCK); /* accepts those who have connected already */
     stop_listening(server);
+    if (server->hub.peers != NULL)
+        peers_stop(server->hub.peers);
     int64_t started_ns = clock_steady_ns();
     bool lines_left = false;
     for (int64_t waited_ns = 0; !list_empty(&server->hub.connections); waited_ns = clock_steady_ns() - started_ns) {

@@ -59,7 +59,8 @@ static bool start(struct store *store, const struct account_change *change, bool
 
     if (own == NULL)
         return error_no_memory(error);
-    *own = (struct account_write){{.run = run, .done = finish, .origin = own}, store, *change, .done = done, .context = context};
+    *own = (struct account_write){
+        {.run = run, .done = finish, .origin = own}, store, *change, .done = done, .context = context};
     if (is_forwarded) {
         own->forward = (struct forward){.change = &own->change, .error = &own->write.error, .done = forwarded};
         forward_start(store, &own->forward);

@@ -38,8 +38,9 @@ void forward_give_up(struct forwarder *forwarder, struct forward *forward, const
     error_fill(forward->error, ERROR_UNAVAILABLE, "%s", reason);
     error_fill_outcome(forward->error, !forward->doubted);
     error_fill_hint(forward->error, "%s",
-                    forward->doubted ? "look before you send it again; a write with an Idempotency-Key is safe to repeat"
-                                     : "send it again, or try another node");
+                    forward->doubted
+                        ? "look before you send it again; a write with an Idempotency-Key is safe to repeat"
+                        : "send it again, or try another node");
     if (!forward_is_lines(forward)) {
         for (struct forward *later = forward->behind; later != NULL && !later->doomed; later = later->behind)
             later->doomed = true;
@@ -67,7 +68,7 @@ static void judge_waiting(struct forwarder *forwarder, struct forward *forward, 
     int64_t waited_ms = (now_ns - MAX(forward->since_ns, forwarder->troubled_ns)) / NS_PER_MS;
     struct error error;
 
-    if (forward_is_lines(forward)) /* their producer cannot send them again */
+    if (forward_is_lines(forward) && !forwarder->stopping) /* their producer cannot send them again */
         return;
     if (forward->doomed) {
         forward_give_up(forwarder, forward, "an earlier one that it follows has failed");
@@ -144,6 +145,12 @@ void forwarder_tick(struct forwarder *forwarder)
 {
     forwarder->must_sweep = true;
     forwarder_schedule(forwarder);
+}
+
+void forwarder_stop(struct forwarder *forwarder)
+{
+    forwarder->stopping = true;
+    forwarder_tick(forwarder);
 }
 
 /* ---- Starting */

@@ -36,6 +36,8 @@ struct forwarder *forwarder_new(struct store *store, const struct forwarder_opti
 void forwarder_free(struct forwarder *forwarder);
 /* Call about ten times a second, and when the store's mode or the node's staleness changes. */
 void forwarder_tick(struct forwarder *forwarder);
+/* The server is stopping, so lines wait no longer than other writes. */
+void forwarder_stop(struct forwarder *forwarder);
 bool forwarder_has_waiting(const struct forwarder *forwarder);
 
 /* A link to the writer is open. False if it has no use for one. The next four are for one that it took. */

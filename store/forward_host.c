@@ -173,8 +173,8 @@ static bool take_write(struct forward_host *host, const Weir__Nodes__Write *give
     struct error refusal;
     if (write == NULL)
         return error_no_memory(error);
-    *write = (struct guest_write){
-        .host = host, .id = given->id, .bytes = protobuf_c_message_get_packed_size(&given->base)};
+    *write =
+        (struct guest_write){.host = host, .id = given->id, .bytes = protobuf_c_message_get_packed_size(&given->base)};
     host->held_count++;
     host->last_bytes = write->bytes;
     host->held_bytes += write->bytes;

@@ -22,8 +22,8 @@ static bool pass_frame(struct forwarder *forwarder, bool outward, bool *ok)
         return false;
     }
     const Weir__Nodes__Message *message = node_frame_unpack(buffer_text(frame), &arena, &error);
-    *ok = message != NULL && (outward ? forward_host_take(forwarder->local, message, &error)
-                                      : forwarder_take(forwarder, message, &error));
+    *ok = message != NULL &&
+          (outward ? forward_host_take(forwarder->local, message, &error) : forwarder_take(forwarder, message, &error));
     arena_free(&arena);
     return true;
 }

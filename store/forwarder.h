@@ -13,7 +13,7 @@ struct forwarder {
     uint64_t last_id;
     struct task review;
     bool must_sweep; /* some waiting writes may have to fail */
-    bool freed;
+    bool stopping, freed;
 
     bool linked;
     bool closing;               /* the writer has lost its place, so nothing more is sent */

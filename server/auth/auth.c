@@ -198,7 +198,8 @@ static void log_change(const struct auth_change *change)
     };
     const char *by = change->actor[0] != '\0' ? change->actor : "a client of the open server";
 
-    log_info(events[change->change.action], change->subject[0] != '\0' ? change->subject : by, "on the authority of %s", by);
+    log_info(events[change->change.action], change->subject[0] != '\0' ? change->subject : by, "on the authority of %s",
+             by);
 }
 
 static void changed(void *context, struct accounts *after, const struct error *error)
@@ -224,7 +225,8 @@ bool auth_change_start(struct auth *auth, struct auth_change *change, struct err
     change->auth = auth;
     snprintf(change->actor, sizeof change->actor, "%s", actor ? actor->user->name : "");
     snprintf(change->subject, sizeof change->subject, "%s", revoked ? revoked->user->name : change->change.name);
-    return change->asker->identity.awaits_change = account_change_start(auth->hub->store, &change->change, changed, change, error);
+    return change->asker->identity.awaits_change =
+               account_change_start(auth->hub->store, &change->change, changed, change, error);
 }
 
 static void follow_cluster(void *context, struct accounts *accounts)

@@ -43,7 +43,8 @@ struct auth_change {
     /* `error` is NULL on success. The change then holds, and the connections that lose their rights end after this. */
     void (*done)(struct auth_change *change, const struct error *error);
     struct auth *auth;
-    char actor[MAX_USER_NAME_BYTES + 1], subject[MAX_USER_NAME_BYTES + 1]; /* for the log, since the change may remove them */
+    char actor[MAX_USER_NAME_BYTES + 1],
+        subject[MAX_USER_NAME_BYTES + 1]; /* for the log, since the change may remove them */
 };
 
 /* Unless it fails, `done` is called exactly once, and never from inside this call. */

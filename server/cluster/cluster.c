@@ -12,6 +12,7 @@ static void *run_node(void *argument)
 {
     struct cluster *cluster = argument;
 
+    copying_clean_up(cluster);
     do
         joining_run(cluster);
     while (node_pause(cluster, RETRY_MS));

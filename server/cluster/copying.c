@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define MAX_SOURCES 16
+#define INCOMING_PATH "%s-from-peer"
 
 struct copy {
     struct cluster *cluster;
@@ -97,7 +98,7 @@ static bool replace(struct copy *copy, bool keep_old)
 {
     struct cluster *cluster = copy->cluster;
 
-    snprintf(copy->path, sizeof copy->path, "%s-copy", cluster->path);
+    snprintf(copy->path, sizeof copy->path, INCOMING_PATH, cluster->path);
     if (keep_old)
         snprintf(copy->old_path, sizeof copy->old_path, "%s.diverged-%lld", cluster->path, (long long)nats_Now());
     unlink(copy->path);
@@ -111,6 +112,14 @@ static bool replace(struct copy *copy, bool keep_old)
     cluster->has_kept_file |= keep_old;
     cluster->must_copy = cluster->is_retrying = false;
     return true;
+}
+
+void copying_clean_up(const struct cluster *cluster)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, INCOMING_PATH, cluster->path);
+    unlink(path);
 }
 
 void copying_run(struct cluster *cluster, struct survey *survey, bool keep_old)

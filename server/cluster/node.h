@@ -95,6 +95,8 @@ void standing_refresh(struct cluster *cluster);
 void joining_run(struct cluster *cluster);
 /* Replaces the file with that of a peer that the log goes on from. */
 void copying_run(struct cluster *cluster, struct survey *survey, bool keep_old);
+/* Removes a copy that a crash has left. */
+void copying_clean_up(const struct cluster *cluster);
 /* `goal` is where the log ends. */
 void follower_run(struct cluster *cluster, struct chain chain, uint64_t goal);
 /* Stands for an epoch after `epoch` at the end of the chain, and leads if it wins. */

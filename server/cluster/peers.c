@@ -178,6 +178,11 @@ void peers_tick(struct peers *peers)
     }
 }
 
+void peers_stop(struct peers *peers)
+{
+    forwarder_stop(peers->forwarder);
+}
+
 struct peers *peers_new(struct hub *hub, struct error *error)
 {
     const struct cluster_options *options = &hub->options->cluster;

@@ -10,6 +10,8 @@ struct peers;
 struct peers *peers_new(struct hub *hub, struct error *error);
 /* Call about ten times a second. */
 void peers_tick(struct peers *peers);
+/* The server has begun to stop, so it no longer holds lines back for want of a writer. */
+void peers_stop(struct peers *peers);
 /* Fails the writes that are waiting, and gives up a copy without calling its `done`. Accepts NULL. */
 void peers_free(struct peers *peers);
 

@@ -81,7 +81,8 @@ static void committed(struct auth_change *commit, const struct error *error)
 
 static bool start_commit(struct user_call *call, struct error *error)
 {
-    call->commit = (struct auth_change){.change = call->request.change, .asker = call->exchange->connection, .done = committed};
+    call->commit =
+        (struct auth_change){.change = call->request.change, .asker = call->exchange->connection, .done = committed};
     return call->committing = auth_change_start(call->auth, &call->commit, error);
 }
 

@@ -23,9 +23,9 @@ struct hub {
     struct store *store;
     struct notify *notify;
     struct flow_runtime *flows;
-    struct site *site;       /* of the connectors */
-    struct cluster *cluster; /* or NULL */
-    struct peers *peers;     /* with a cluster */
+    struct site *site;                /* of the connectors */
+    struct cluster *cluster;          /* or NULL */
+    struct peers *peers;              /* with a cluster */
     const struct protocol *node_port; /* with peers: what the client port becomes after NODE_PREAMBLE */
     const struct server_options *options;
     struct server_addresses addresses;

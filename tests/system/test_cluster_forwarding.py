@@ -107,9 +107,11 @@ class EveryKind(users.WithUsers, cluster.ClusterTest):
         invitation = self.call("admin", "POST", "/v1/invitations", role="write").ok()["invitation"]
         self.call(None, "POST", "/v1/register", invitation=invitation, name="new", password=PASSWORD).ok()
         session = users.cookie_of(self.call(None, "POST", "/v1/session", token=self.tokens["write"]))
-        self.writer.http("POST", "/v1/sql", "DELETE FROM t", session).ok()
+        on_writer = {"Cookie": session["Cookie"].replace(
+            f"_{self.server.http_port}=", f"_{self.writer.http_port}=")}
+        self.writer.http("POST", "/v1/sql", "DELETE FROM t", on_writer).ok()
         self.assertIn("Max-Age=0", self.call(session, "DELETE", "/v1/session").headers["Set-Cookie"])
-        self.assertEqual(self.writer.http("POST", "/v1/sql", "SELECT 1", session).status, 401)
+        self.assertEqual(self.writer.http("POST", "/v1/sql", "SELECT 1", on_writer).status, 401)
 
 
 class LostWriter(cluster.ClusterTest):
@@ -161,3 +163,12 @@ class LostWriter(cluster.ClusterTest):
         follower.link.mend()
         self.assertEqual(harness.read_to_end(lines), b"")
         self.assertEqual(writer.rows("SELECT n FROM s"), [[1]])
+
+        follower.link.cut()
+        follower.wait_for_status("stale")
+        lines = follower.connect(follower.data_port)
+        lines.sendall(b"s n=4i\n")
+        lines.shutdown(socket.SHUT_WR)
+        follower.stop()
+        self.assertIn("was not applied", json.loads(harness.read_to_end(lines))["error"]["message"])
+        self.assertIn("rows_lost", follower.stderr)

@@ -17,6 +17,7 @@ class Peers(cluster.ClusterTest):
         alone = self.start_server(file="first.db")
         alone.sql(f"CREATE TABLE t AS SELECT n, randomblob(1000) AS pad FROM {harness.numbers(3000)}")
         alone.stop()
+        self.write_file("first.db-from-peer", "left by a crash")
         return nodes.add(*options, file="first.db", wait=False)
 
     def test_a_file_is_copied_and_writes_are_forwarded_over_tls(self):
@@ -32,7 +33,7 @@ class Peers(cluster.ClusterTest):
         self.assertEqual(second.file_rows("SELECT count(*) FROM t"), [[2000]])
         nodes.assert_same_files()
         self.assertEqual(stat.S_IMODE(second.file.stat().st_mode), 0o600)
-        self.assertEqual(list(self.folder.glob("*-copy*")), [])
+        self.assertEqual(list(self.folder.glob("*-from-peer*")), [])
         nodes.options = nodes.options[:4] + self.secret("a")  # without --cluster-ca
         doubter = nodes.add(wait=False)
         doubter.wait_until(lambda: "TLS failed" in doubter.stderr, "the log")

@@ -6,7 +6,6 @@
 #include "store/forward_host.h"
 #include "tests/unit/store/support.h"
 
-
 #define WRITTEN(sql, wanted) EXPECT_TEXT(fixture_sql(&pair.writer, "%s", sql), wanted, sql)
 #define OUTCOME(buffer, wanted) EXPECT_TEXT(buffer_string(&(buffer)), wanted, #buffer)
 
@@ -94,7 +93,8 @@ static size_t carry(struct pair *pair, bool to_writer, size_t count)
     size_t carried = 0;
 
     settle(pair);
-    for (; carried < count && (to_writer ? forwarder_next(pair->forwarder, &frame) : forward_host_next(pair->host, &frame));
+    for (; carried < count &&
+           (to_writer ? forwarder_next(pair->forwarder, &frame) : forward_host_next(pair->host, &frame));
          carried++) {
         deliver(pair, buffer_text(&frame), to_writer);
         buffer_clear(&frame);
@@ -262,9 +262,14 @@ static bool decodes(struct pair *pair, struct text frame)
 
     if (message != NULL && message->body_case == WEIR__NODES__MESSAGE__BODY_WRITE) {
         const Weir__Nodes__Write *write = message->write;
-        struct ingest *ingest = write->kind_case == WEIR__NODES__WRITE__KIND_INGEST ? forward_decode_ingest(store, write, NULL, &error) : NULL;
-        struct request *request = write->kind_case == WEIR__NODES__WRITE__KIND_SQL ? forward_decode_sql(store, write, NULL, &error) : NULL;
-        ok = ingest != NULL || request != NULL || (write->kind_case == WEIR__NODES__WRITE__KIND_ACCOUNT_CHANGE && forward_decode_change(write->account_change, &change, &error));
+        struct ingest *ingest = write->kind_case == WEIR__NODES__WRITE__KIND_INGEST
+                                    ? forward_decode_ingest(store, write, NULL, &error)
+                                    : NULL;
+        struct request *request =
+            write->kind_case == WEIR__NODES__WRITE__KIND_SQL ? forward_decode_sql(store, write, NULL, &error) : NULL;
+        ok = ingest != NULL || request != NULL ||
+             (write->kind_case == WEIR__NODES__WRITE__KIND_ACCOUNT_CHANGE &&
+              forward_decode_change(write->account_change, &change, &error));
         ingest_free(ingest);
         if (request != NULL)
             request_abandon(request);
