@@ -14,6 +14,8 @@
 #define MAX_MESSAGE_BYTES MIB
 #define MIN_MESSAGE_BYTES KIB
 #define MIN_MESSAGES_KEPT 8
+/* NATS's servers hear each other every second, and elect another leader after four at the soonest. */
+#define MAX_REPLICA_SILENCE_NS (3 * NS_PER_SECOND)
 #define NATS_HEADER_BYTES 128 /* they count towards the limits on a message */
 
 static enum log_answer explain(natsStatus status, jsErrCode code, struct error *error)
@@ -34,6 +36,14 @@ static enum log_answer explain(natsStatus status, jsErrCode code, struct error *
     if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr || code == JSNotEnabledForAccountErr)
         error_fill_hint(error, "nats-server needs -js, and most servers of its cluster running");
     return status == NATS_NO_RESPONDERS ? LOG_UNHEARD : LOG_UNKNOWN;
+}
+
+/* Releases the session. */
+static enum log_answer conclude(struct nats_session *session, enum nats_request kind, enum log_answer answer)
+{
+    nats_session_note(session, kind, answer != LOG_UNHEARD && answer != LOG_UNKNOWN);
+    nats_session_release(session);
+    return answer;
 }
 
 static bool lacks_storage(jsErrCode code)
@@ -110,6 +120,23 @@ static bool check_settings(struct log_stream *stream, const jsStreamConfig *conf
     return error_hint(error, "change or delete it in NATS, or give the cluster another name");
 }
 
+/* A leader that is cut off goes on answering for ten seconds or more, while another takes new entries. */
+static bool has_leader(const jsStreamInfo *info)
+{
+    const jsClusterInfo *group = info->Cluster;
+    int64_t in_touch = 1;
+
+    if (info->Config->Replicas <= 1)
+        return true;
+    if (group == NULL || group->Leader == NULL || group->Leader[0] == '\0')
+        return false;
+    for (int i = 0; i < group->ReplicasLen; i++) {
+        const jsPeerInfo *replica = group->Replicas[i];
+        in_touch += (replica->Active > 0 || replica->Current) && replica->Active < MAX_REPLICA_SILENCE_NS;
+    }
+    return in_touch > info->Config->Replicas / 2;
+}
+
 static enum log_answer describe(struct log_stream *stream, jsStreamInfo **info, struct log_span *span,
                                 struct error *error)
 {
@@ -119,17 +146,15 @@ static enum log_answer describe(struct log_stream *stream, jsStreamInfo **info, 
     if (session == NULL)
         return LOG_UNHEARD;
     natsStatus status = js_GetStreamInfo(info, session->jetstream, stream->name, NULL, &code);
-    nats_session_release(session);
     if (status != NATS_OK)
-        return explain(status, code, error);
-    const jsClusterInfo *group = (*info)->Cluster;
-    if ((*info)->Config->Replicas > 1 && (group == NULL || group->Leader == NULL || group->Leader[0] == '\0')) {
+        return conclude(session, NATS_QUESTION, explain(status, code, error));
+    if (!has_leader(*info)) {
         error_fill(error, ERROR_UNAVAILABLE, "JetStream is not ready: the log's stream has no leader");
-        return LOG_UNKNOWN;
+        return conclude(session, NATS_QUESTION, LOG_UNKNOWN);
     }
     const jsStreamState *state = &(*info)->State;
     *span = (struct log_span){state->Msgs > 0 ? state->FirstSeq : state->LastSeq + 1, state->LastSeq};
-    return LOG_YES;
+    return conclude(session, NATS_QUESTION, LOG_YES);
 }
 
 void log_stream_init(struct log_stream *stream, struct nats_link *link, const struct cluster_options *options)
@@ -218,10 +243,9 @@ enum log_answer log_stream_put(struct log_stream *stream, uint64_t position, str
     jsPubAck *ack = NULL;
     if (status == NATS_OK)
         status = js_PublishMsg(&ack, session->jetstream, message, NULL, &code);
-    nats_session_release(session);
     if (status == NATS_OK && ack->Sequence != position)
         status = NATS_MISMATCH;
     jsPubAck_Destroy(ack);
     natsMsg_Destroy(message);
-    return explain(status, code, error);
+    return conclude(session, NATS_APPEND, explain(status, code, error));
 }

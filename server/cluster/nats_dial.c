@@ -123,6 +123,18 @@ void nats_session_release(struct nats_session *session)
     free(session);
 }
 
+void nats_session_note(struct nats_session *session, enum nats_request kind, bool answered)
+{
+    int64_t now_ms = timing_now_ms(), since_ms = 0;
+
+    if (answered) {
+        session->failing_since_ms[kind] = 0;
+        session->has_answered = true;
+    } else if (!atomic_compare_exchange_strong(&session->failing_since_ms[kind], &since_ms, now_ms)) {
+        session->failed_for_ms = MAX(session->failed_for_ms, now_ms - since_ms);
+    }
+}
+
 void nats_session_unsubscribe(struct nats_session *session, natsSubscription *subscription)
 {
     if (natsSubscription_Unsubscribe(subscription) == NATS_OK &&

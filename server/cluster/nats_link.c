@@ -23,6 +23,7 @@ struct nats_link {
     pthread_t thread;
     bool has_thread;
     atomic_size_t payload_bytes;
+    bool searching; /* the thread's: it left the last server, so it logs no more until one is of use */
     struct error failures[MAX_NATS_SERVERS]; /* the thread's: of each server, since the last connection */
 
     pthread_mutex_t mutex; /* guards the rest */
@@ -71,19 +72,31 @@ static bool report_denial(const struct nats_session *session)
     return true;
 }
 
+static bool should_leave(const struct nats_link *link, const struct nats_session *session)
+{
+    return link->address.server_count > 1 && session->failed_for_ms >= timing_of(link->options->takeover_ms).request_ms;
+}
+
 static void keep_session(struct nats_link *link, struct nats_session *session, const char *place)
 {
     struct error reason;
+    bool logged = false, denied = false;
 
     error_fill(&reason, ERROR_UNAVAILABLE, "the connection to NATS at %s is lost", place);
     memset(link->failures, 0, sizeof link->failures);
     link->payload_bytes = (size_t)natsConnection_GetMaxPayload(session->connection);
     set_state(link, session, &reason);
-    log_info("nats_connected", NULL, "connected to NATS at %s", place);
-    for (bool denied = false; !natsConnection_IsClosed(session->connection) && rest(link, WATCH_MS);)
+    do {
+        if (!logged && (logged = !link->searching || session->has_answered))
+            log_info("nats_connected", NULL, "connected to NATS at %s", place);
         denied = denied || report_denial(session);
+    } while (!natsConnection_IsClosed(session->connection) && !should_leave(link, session) && rest(link, WATCH_MS));
+    if ((link->searching = should_leave(link, session)))
+        error_fill(&reason, ERROR_UNAVAILABLE, "JetStream does not answer through %s, so the next is tried", place);
     set_state(link, NULL, &reason);
-    if (rest(link, 0))
+    if (link->searching)
+        natsConnection_Close(session->connection);
+    if (logged && rest(link, 0))
         log_warning("nats_lost", NULL, "%s", reason.message);
     nats_session_release(session);
 }

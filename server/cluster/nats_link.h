@@ -1,5 +1,5 @@
 /* A node's connection to NATS. A thread of its own connects, and does so again whenever that is lost or falls silent,
- * going round the servers of --cluster and no others.
+ * or JetStream cannot be reached through it, going round the servers of --cluster and no others.
  *
  * Each time it makes a new connection, because libnats's own reconnecting would send old publishes late, hold the
  * connection's lock while it waits for a server, and give up for good after two refusals of the login. */
@@ -13,12 +13,18 @@
 
 struct nats_link;
 
+/* A server that is cut off from the others may answer the one kind long after it has stopped taking the other. */
+enum nats_request { NATS_QUESTION, NATS_APPEND, NATS_REQUEST_KINDS };
+
 /* One connection. Once it is lost, all calls on it and on its subscriptions fail. They may block, so they are not for
  * the loop. */
 struct nats_session {
     natsConnection *connection;
     jsCtx *jetstream; /* waits `request_ms` of timing.h for each answer */
     atomic_uint references;
+    _Atomic int64_t failing_since_ms[NATS_REQUEST_KINDS]; /* 0 after an answer */
+    _Atomic int64_t failed_for_ms;                        /* the longest run of failures so far */
+    atomic_bool has_answered;
 };
 
 /* Fails only for options that can never work, and does not wait for a server. NULL on failure. */
@@ -38,5 +44,7 @@ size_t nats_link_payload_bytes(const struct nats_link *link);
 /* A reference to the present connection; or NULL, when nats_link_check would fail. */
 struct nats_session *nats_link_hold(struct nats_link *link, struct error *error);
 void nats_session_release(struct nats_session *session); /* Accepts NULL. */
+/* Says whether JetStream answered a request. The link goes on to the next server when it has not for a while. */
+void nats_session_note(struct nats_session *session, enum nats_request kind, bool answered);
 /* Destroys the subscription, once no message for it is on its way in: libnats 3.4 crashes on one that is. */
 void nats_session_unsubscribe(struct nats_session *session, natsSubscription *subscription);

@@ -42,11 +42,9 @@ Write = collections.namedtuple("Write", "op kind table rows node began ended out
 Read = collections.namedtuple("Read", "node began ended stale last_rowids last_op")
 
 
-def judge_error(code, message):
-    if code == "unavailable" and "may have been applied" in message:
-        return UNKNOWN, message
-    if code == "unavailable" and "was not applied" in message:
-        return NOT_APPLIED, message
+def judge_error(code, message, not_applied=False, **_):
+    if code == "unavailable" and not_applied != ("may have been applied" in message):
+        return NOT_APPLIED if not_applied else UNKNOWN, message
     return WRONG, f"{code}: {message}"
 
 
@@ -61,7 +59,7 @@ def post_write(node, path, body, headers=None):
     """The outcome, and its detail."""
     reply = post(node, path, body, headers)
     if reply.status != 200:
-        return judge_error(reply.json["error"]["code"], reply.json["error"]["message"])
+        return judge_error(**reply.json["error"])
     return WRONG if reply.json.get("rejected") else ACKNOWLEDGED, reply.body.decode()
 
 
@@ -221,6 +219,7 @@ class Producer:
                 return NOT_APPLIED if reply.error.code == wire.pb.Error.UNAVAILABLE else WRONG, reply.error.message
             reply = self._call(append=wire.pb.Append(definition=self.definition, number=number, rows=wire.pack(*rows)))
             if reply.HasField("error"):
-                return judge_error(wire.pb.Error.Code.Name(reply.error.code).lower(), reply.error.message)
+                return judge_error(wire.pb.Error.Code.Name(reply.error.code).lower(), reply.error.message,
+                                   reply.error.not_applied)
             unless_acknowledged.pop_all()
             return WRONG if reply.receipt.rejected else ACKNOWLEDGED, "a duplicate" if reply.receipt.duplicate else ""
