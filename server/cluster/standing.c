@@ -136,7 +136,7 @@ void standing_refresh(struct cluster *cluster)
     status->lag_ms = progress.lag_ms;
     status->unreachable = progress.findings.unreachable;
     cluster->started = cluster->started || is_first_attempt_over(cluster, &progress);
-    if (progress.findings.refusal.code == ERROR_NONE)
+    if (!cluster->retiring)
         log_changes(cluster, &before, &reason);
     if (status->role != before.role || status->stale != before.stale || status->writer_run != before.writer_run) {
         registry_tick(cluster->registry, status);
