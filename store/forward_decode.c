@@ -57,7 +57,7 @@ static struct instant unpack_instant(const Weir__Nodes__Instant *given)
 static bool add_rows(struct batch *batch, struct rows_reader *reader, size_t count, const int64_t *ids,
                      struct error *error)
 {
-    batch_reserve(batch, count, reader->rows ? reader->rows->data.len + 1 : 1);
+    batch_reserve(batch, count, reader->rows->data.len + 1);
     for (size_t row = 0; row < count; row++) {
         for (uint32_t column = 0; column < batch->column_count; column++)
             batch_put(batch, rows_reader_next(reader));
