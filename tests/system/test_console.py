@@ -1,5 +1,6 @@
 """The console's frame, how its files are served, and the page Health."""
 
+import cluster
 import console
 import endpoints
 import harness
@@ -43,6 +44,23 @@ class Frame(console.ConsoleTest):
         self.server.options = ("--http-port", self.server.http_port)
         self.server.start()
         self.wait_for_text("Where do the rows come from?")
+
+    def test_health_shows_the_nodes_and_a_stale_one_says_so(self):
+        nodes = cluster.Cluster(self, cluster.NatsServers(self), relayed=True)
+        writer, self.server = nodes.add(), nodes.add()
+        self.open("health/nodes")
+        self.wait_for_text(writer.address, "tbody")
+        self.assertRegex(self.text("tbody"), r"(?s)n1\s+writer\s+Live.*n2\s+This one\s+follower\s+Live")
+        self.look("health-nodes")
+        self.open("query")
+        self.server.link.cut()
+        self.wait_for_text("lost touch with its cluster", "[role=alert]")
+        self.click("See the nodes")
+        self.wait_for_text("Lost", "tbody")
+        self.wait_for_text("Stale", "tbody")
+        self.look("health-nodes-stale")
+        self.server.link.mend()
+        self.wait_for_js("document.querySelector('.offline').hidden && !/Lost|Stale/.test(document.body.innerText)")
 
     def test_health_shows_each_part_and_retries_dead_letters(self):
         self.open("health")

@@ -11,6 +11,12 @@ import { accountCorner } from "./users/account.js";
 import { invitationInAddress, showJoin, showSignIn } from "./users/entrance.js";
 
 const OFFLINE_GRACE_MS = 400; // a shorter break is not worth a banner
+const OFFLINE_NOTICE = "The connection is lost, so what you see may be out of date. It resumes by itself.";
+
+const staleNotice = () => [
+    "This node has lost touch with its cluster, so what you see may be out of date, and changes are refused. ",
+    h("a", { href: link(["health", "nodes"]) }, "See the nodes"),
+];
 
 /** @type {Page | undefined} */
 let page;
@@ -51,8 +57,10 @@ function visit(main, nav) {
 /** @param {HTMLElement} state @param {HTMLElement} banner */
 function followConnection(state, banner) {
     const update = () => {
-        show(state, weir().connected ? badge("Live", "good") : badge("Offline", "warn"));
-        banner.hidden = weir().connected;
+        const { connected, stale } = weir();
+        show(state, connected && !stale ? badge("Live", "good") : badge(connected ? "Stale" : "Offline", "warn"));
+        banner.hidden = connected && !stale;
+        show(banner, banner.hidden ? [] : connected ? staleNotice() : OFFLINE_NOTICE);
     };
     weir().addEventListener("status", () => (weir().connected ? update() : setTimeout(update, OFFLINE_GRACE_MS)));
 }
@@ -61,8 +69,7 @@ function showFrame() {
     const main = h("main", { tabindex: -1 });
     const nav = h("nav", { "aria-label": "Pages" });
     const state = h("span", {}, badge("Connecting"));
-    const banner = h("div", { class: "offline", role: "alert", hidden: true },
-        "The connection is lost, so what you see may be out of date. It resumes by itself.");
+    const banner = h("div", { class: "offline", role: "alert", hidden: true });
     const skip = button("Skip to the page", () => main.focus());
     skip.classList.add("skip");
     show(document.body, skip, h("div", { class: "frame" },
