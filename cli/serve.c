@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -99,10 +100,19 @@ static bool check_alone(const struct arguments *arguments, struct error *error)
     return true;
 }
 
+/* The programs that models run must not inherit it. The text stays where the process was given it. */
+static const char *take_variable(const char *name)
+{
+    const char *value = arguments_variable(name, NULL);
+
+    unsetenv(name);
+    return value;
+}
+
 static bool read_cluster(const struct arguments *arguments, const char *bind, struct cluster_options *cluster,
                          struct error *error)
 {
-    const char *password = arguments_variable("WEIR_NATS_PASSWORD", NULL);
+    const char *password = take_variable("WEIR_NATS_PASSWORD"), *token = take_variable("WEIR_NATS_TOKEN");
 
     if (arguments_text(arguments, "cluster", NULL) == NULL)
         return check_alone(arguments, error);
@@ -116,7 +126,7 @@ static bool read_cluster(const struct arguments *arguments, const char *bind, st
         .nats_certificate = arguments_text(arguments, "nats-cert", NULL),
         .nats_key = arguments_text(arguments, "nats-key", NULL),
         .nats_user = arguments_variable("WEIR_NATS_USER", NULL),
-        .nats_password = password ? password : arguments_variable("WEIR_NATS_TOKEN", NULL),
+        .nats_password = password ? password : token,
     };
     if ((cluster->nats_user == NULL) != (password == NULL)) {
         error_fill(error, ERROR_INVALID, "WEIR_NATS_USER and WEIR_NATS_PASSWORD go together");

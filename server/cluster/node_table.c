@@ -1,8 +1,8 @@
 #include "server/cluster/node_table.h"
 
+#include "server/cluster/muster.h"
 #include "server/cluster/own_card.h"
 #include "server/cluster/registry.h"
-#include "server/cluster/muster.h"
 #include "server/cluster/timing.h"
 #include "store/inspector.h"
 

@@ -4,8 +4,8 @@
 #include "server/cluster/announcement.h"
 #include "server/cluster/courier.h"
 #include "server/cluster/figures.h"
-#include "server/cluster/own_card.h"
 #include "server/cluster/muster.h"
+#include "server/cluster/own_card.h"
 #include "server/cluster/timing.h"
 
 #include <stdlib.h>

@@ -32,7 +32,8 @@ static void measure(struct cluster *cluster, struct progress *progress)
 static bool check_writer(struct cluster *cluster, struct error *error)
 {
     return (!cluster->writer.ended && timing_now_ms() - cluster->writer.confirmed_ms <= cluster->timing.lease_ms) ||
-           error_set(error, ERROR_UNAVAILABLE, "the log does not confirm that it is still the writer");
+           (nats_link_check(cluster->link, error) &&
+            error_set(error, ERROR_UNAVAILABLE, "the log does not confirm that it is still the writer"));
 }
 
 static bool check_follower(struct cluster *cluster, const struct progress *progress, struct error *error)

@@ -10,7 +10,7 @@ SECRET = "sesame"
 
 
 def events(node, event):
-    return [line["message"] for line in harness.json_lines(node.stderr.splitlines()) if line["event"] == event]
+    return [line["message"] for line in map(json.loads, node.stderr.split("\n")[:-1]) if line["event"] == event]
 
 
 class Flags(harness.SystemTest):
@@ -83,10 +83,17 @@ class Connection(cluster.ClusterTest):
         node.wait_for_status()
         node.sql("CREATE TABLE t (n)")
 
-    def test_a_token(self):
+    def test_a_token_that_models_do_not_inherit(self):
         nats = cluster.NatsServers(self, settings=f"authorization {{token: {SECRET}}}")
         self.start_node(nats, f"nats://{SECRET}@{harness.HOST}", WEIR_NATS_TOKEN="overridden").wait_for_status()
-        self.start_node(nats, f"nats://{harness.HOST}", WEIR_NATS_TOKEN=SECRET).wait_for_status()
+        program = self.write_file("model", '#!/bin/sh\necho "$WEIR_NATS_TOKEN" > "$HOME/next"\nmv "$HOME/next" "$HOME/seen"\n')
+        program.chmod(0o700)
+        node = self.start_node(nats, f"nats://{harness.HOST}", "--models", self.folder, WEIR_NATS_TOKEN=SECRET)
+        node.wait_for_status()
+        node.sql("CREATE MODEL m AT 'exec:model' INPUT (n LONG) OUTPUT (m LONG); CREATE STREAM t (n LONG);"
+                 "CREATE FLOW f AS FROM t |> CALL m |> INTO u; INSERT INTO t (n) VALUES (1)")
+        node.wait_until((self.folder / "seen").exists, "the model's program")
+        self.assertEqual((self.folder / "seen").read_text(), "\n")
 
     def test_tls_checks_the_host_and_shows_a_certificate(self):
         server, client = endpoints.certificate(self, "DNS:localhost"), endpoints.certificate(self, stem="client")

@@ -81,6 +81,6 @@ class Nodes(cluster.ClusterTest):
                                [[f"f{n}", "running", 29 - n] for n in range(30)])
         follower.wait_for_rows("SELECT state, lag_rows, last_error NOT NULL FROM weir_connectors", [["retrying", 30, 1]])
         self.assertNotIn("sesame", str(follower.rows("SELECT * FROM weir_connectors")))
-        self.assertEqual(follower.http("GET", "/v1/sinks/o").json()["state"], "retrying")
+        self.assertEqual(follower.http("GET", "/v1/sinks/o").json["state"], "retrying")
         follower.sql("PAUSE FLOW f0")
         self.assertEqual(follower.value("SELECT state FROM weir_flows WHERE name = 'f0'"), "paused")

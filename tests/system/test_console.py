@@ -47,8 +47,12 @@ class Frame(console.ConsoleTest):
 
     def test_health_shows_the_nodes_and_a_stale_one_says_so(self):
         nodes = cluster.Cluster(self, cluster.NatsServers(self), relayed=True)
-        writer, self.server = nodes.add(), nodes.add()
+        writer, self.server = nodes.add(), nodes.add(start=False)
+        self.server.link.cut()
+        self.server.start()
         self.open("health/nodes")
+        self.wait_for_text("joining its cluster")
+        self.server.link.mend()
         self.wait_for_text(writer.address, "tbody")
         self.assertRegex(self.text("tbody"), r"(?s)n1\s+writer\s+Live.*n2\s+This one\s+follower\s+Live")
         self.look("health-nodes")

@@ -11,6 +11,7 @@ import { accountCorner } from "./users/account.js";
 import { invitationInAddress, showJoin, showSignIn } from "./users/entrance.js";
 
 const OFFLINE_GRACE_MS = 400; // a shorter break is not worth a banner
+const RETRY_MS = 1000;
 const OFFLINE_NOTICE = "The connection is lost, so what you see may be out of date. It resumes by itself.";
 
 const staleNotice = () => [
@@ -93,12 +94,25 @@ function showFrame() {
     visit(main, nav);
 }
 
+/** A node that is joining its cluster answers only once it has caught up. */
+function enter() {
+    loadSession().then(showFrame, (error) => {
+        if (error.code === "denied") {
+            showSignIn();
+            return;
+        }
+        show(document.body, h("main", {}, problem(error)));
+        if (error.code === "unavailable") {
+            setTimeout(enter, RETRY_MS);
+        }
+    });
+}
+
 startTheme();
 const invitation = invitationInAddress();
 window.addEventListener("hashchange", () => invitationInAddress() !== invitation && location.reload());
 if (invitation === undefined) {
-    loadSession().then(showFrame,
-        (error) => (error.code === "denied" ? showSignIn() : show(document.body, h("main", {}, problem(error)))));
+    enter();
 } else {
     showJoin(invitation);
 }

@@ -107,11 +107,11 @@ export function showNodes(signal) {
     const sql = "SELECT name || ' ' || address AS key, * FROM weir_nodes ORDER BY name, address";
     return listing(watch(sql), [{
         title: "Node",
-        cell: ({ name, self, warning }) => h("div", { class: "row" }, h("span", { class: "name" }, name),
+        cell: ({ name, self, warning }) => h("div", { class: "node" }, h("span", { class: "name" }, name),
             Boolean(self) && badge("This one"),
             warning && h("span", { title: warning }, badge("Shares its name", "warn"))),
     }, { title: "Role", cell: ({ role }) => role }, STATE,
-    { title: "Client port", cell: ({ address }) => h("code", {}, address) },
+    { title: "Address", cell: ({ address }) => h("code", { class: "long", title: address }, address) },
     figure("Data port", "data_port", String), figure("HTTP port", "http_port", String), figure("Commit", "seq"),
     figure("Lag", "lag", formatSeconds), figure("Commits behind", "lag_commits"),
     { title: "Last heartbeat (UTC)", number: true, cell: (item) => item.last_heartbeat.slice(11) }],
