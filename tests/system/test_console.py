@@ -54,7 +54,7 @@ class Frame(console.ConsoleTest):
         self.wait_for_text("joining its cluster")
         self.server.link.mend()
         self.wait_for_text(writer.address, "tbody")
-        self.assertRegex(self.text("tbody"), r"(?s)n1\s+writer\s+Live.*n2\s+This one\s+follower\s+Live")
+        self.assertRegex(self.text("tbody"), r"(?s)n1\s+\S+\s+writer\s+Live.*n2\s+This one\s+\S+\s+follower\s+Live")
         self.look("health-nodes")
         self.open("query")
         self.server.link.cut()
