@@ -4,3 +4,6 @@ if(CUNIT_FOUND)
 endif()
 add_subdirectory(bench)
 add_subdirectory(fuzz)
+
+add_executable(client_driver system/client_driver.c)
+target_link_libraries(client_driver PRIVATE weir_shared)
