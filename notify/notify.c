@@ -87,6 +87,11 @@ void notify_set_stale(struct notify *notify, bool stale)
         subscriber_each(CONTAINER_OF(link, struct subscriber, link), subscriber_wake);
 }
 
+bool notify_is_stale(const struct notify *notify)
+{
+    return notify->stale;
+}
+
 void notify_tune(struct notify *notify, struct notify_tuning tuning)
 {
     notify->collections.tuning = tuning;

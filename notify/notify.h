@@ -69,6 +69,7 @@ void notify_tune(struct notify *notify, struct notify_tuning tuning);
 /* Says whether the store may lack commits that exist elsewhere. Each subscription gets a progress for a change: that
  * it is stale at once, and that it is not when its copy has the commits so far. */
 void notify_set_stale(struct notify *notify, bool stale);
+bool notify_is_stale(const struct notify *notify);
 
 /* Call at the end of each turn of the loop: the commits since the last call become one push for each collection. */
 void notify_flush(struct notify *notify);

@@ -323,6 +323,7 @@ void server_close(struct server *server)
         return;
     stop_listening(server);
     free_peers(server);
+    passage_stop(&server->hub);
     cluster_free(server->hub.cluster);
     server->hub.cluster = NULL;
     manager_free(server->manager);

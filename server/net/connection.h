@@ -33,6 +33,7 @@ struct hub {
     struct list woken;
     struct list blocked;     /* until the store has room */
     struct list joining;     /* passages that wait for the node to join its cluster */
+    struct recovery *recovery; /* passage.h's, or NULL */
     size_t output_bytes;     /* the capacity of all output buffers */
     struct tls_context *tls; /* of the three ports, or NULL */
     struct auth *auth;

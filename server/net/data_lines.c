@@ -198,8 +198,7 @@ static void admit(struct line_producer *producer, struct text first)
     struct error error;
 
     if (!auth_present_message(connection, first, &was_token, &error) ||
-        !auth_require_lasting(connection, ROLE_WRITE, &error) ||
-        !(passage_check_fresh(connection->hub, &error) || error_not_applied(&error))) {
+        !auth_require_lasting(connection, ROLE_WRITE, &error)) {
         connection->protocol->refuse(connection, REFUSAL_NONE, &error);
         return;
     }

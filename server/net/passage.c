@@ -166,9 +166,43 @@ void passage_leave(struct connection *connection)
     free(connection->passage);
 }
 
+struct recovery {
+    struct hub *hub;
+    struct read_barrier barrier;
+};
+
+static void recovered(struct read_barrier *barrier)
+{
+    struct hub *hub = CONTAINER_OF(barrier, struct recovery, barrier)->hub;
+
+    passage_stop(hub);
+    notify_set_stale(hub->notify, is_stale(hub));
+}
+
+/* A node is fresh as soon as it has its log again, and subscribers hear so once it has what it missed. */
+static void recover(struct hub *hub)
+{
+    if (hub->recovery != NULL || (hub->recovery = malloc(sizeof *hub->recovery)) == NULL)
+        return;
+    *hub->recovery = (struct recovery){hub, .barrier.passed = recovered};
+    if (cluster_await_writes(hub->cluster, &hub->recovery->barrier))
+        recovered(&hub->recovery->barrier);
+}
+
+void passage_stop(struct hub *hub)
+{
+    if (hub->recovery != NULL)
+        list_remove(&hub->recovery->barrier.link);
+    free(hub->recovery);
+    hub->recovery = NULL;
+}
+
 void passage_tick(struct hub *hub)
 {
-    notify_set_stale(hub->notify, is_stale(hub));
+    if (is_stale(hub))
+        notify_set_stale(hub->notify, true);
+    else if (notify_is_stale(hub->notify))
+        recover(hub);
     LIST_EACH(link, &hub->joining)
         connection_wake(CONTAINER_OF(link, struct passage, joining_link)->connection);
 }

@@ -37,3 +37,5 @@ bool passage_is_waiting(const struct connection *connection);
 void passage_leave(struct connection *connection);
 /* After each cluster_tick. */
 void passage_tick(struct hub *hub);
+/* After the last tick, and before the cluster is freed. */
+void passage_stop(struct hub *hub);

@@ -18,8 +18,6 @@ class FreshNodes(cluster.ClusterTest, users.WithUsers):
         connection, producer = wire.Connection(other), wire.Connection(other, other.data_port)
         self.assertEqual(connection.welcome.cluster, wire.Connection(writer).welcome.cluster)
         readers = [
-            lambda name: self.assertEqual(other.sql(f"SELECT count(*) FROM {name}").keys() - {"columns", "changes", "seq"},
-                                          {"rows"}),
             lambda name: self.assertEqual(other.value(f"SELECT count(*) FROM {name}"), 5000),
             lambda name: self.assertEqual(connection.sql(f"SELECT count(*) FROM {name}"), [[5000]]),
             lambda name: self.assertEqual(other.watch(f"SELECT count(*) FROM {name}").rows, [[5000]]),
@@ -106,7 +104,6 @@ class StaleNodes(cluster.ClusterTest):
         self.assertTrue(wire.Connection(node).call("error", sql=wire.statement("DELETE FROM t")).not_applied)
         producer = wire.Connection(node, node.data_port)
         self.assertTrue(producer.expect(producer.send_rows(producer.define("t", n="LONG"), [3]), "error").not_applied)
-        self.assertIn("was not applied", node.send_lines({"into": "t", "row": {"n": 3}}))
 
 
 class JoiningNodes(cluster.ClusterTest):

@@ -5,6 +5,7 @@ import re
 from selenium.webdriver.common.by import By
 
 import browser
+import cluster
 import harness
 import relay
 
@@ -286,3 +287,34 @@ class WeirJs(browser.BrowserTest):
         self.assert_failure(in_flight, "unavailable", "outcome unknown", outcome_unknown=True)
         self.assert_failure(later, "unavailable", "client is closed")
         self.assertEqual(state, [2, [], 0, True, False])
+
+    def test_it_moves_on_from_a_stale_node_and_a_dead_one(self):
+        nodes = cluster.Cluster(self, cluster.NatsServers(self), ("--allow-origin", self.origin), relayed=True)
+        writer, follower = nodes.add(), nodes.add()
+        writer.sql("CREATE TABLE t (n); INSERT INTO t VALUES (1)")
+        urls = [f"http://{harness.HOST}:{node.http_port}" for node in (follower, writer)]
+        self.js("""
+            window.lone = library.connect({server: args[0][0], waitMs: 200});
+            window.pinned = lone.watch("SELECT n FROM t");
+            await pinned.ready();
+            window.weir = library.connect({server: [`http://${args[1]}`, ...args[0]]});
+        """, urls, self.dead_address)
+        self.watch("SELECT n FROM t ORDER BY rowid")
+
+        follower.link.cut()
+        self.wait_for_js("lone.stale && pinned.stale && copy.log.includes('current')")
+        self.assertEqual(self.js("return [copy.log, weir.stale]"), [["stale", "reset 1", "current"], False])
+        self.assertEqual(self.js("return await lone.sql('SELECT n FROM t').then(({rows, stale}) => [rows, stale])"),
+                         [[[1]], True])
+        error = self.js("return await failure(() => lone.sql('DELETE FROM t'))")
+        self.assert_failure(error, "unavailable", "was not applied")
+        self.assertTrue(error["notApplied"])
+        self.js("await weir.sql('INSERT INTO t VALUES (2)'); await copy.sync()")
+
+        writer.kill()
+        self.wait_for_js("weir.stale")
+        self.js("window.writes = Promise.all([3, 4].map((n) => weir.sql('INSERT INTO t VALUES (?)', [n])))")
+        self.assertEqual(self.js("return [copy.stale, copy.rows]"), [True, [[1], [2]]])
+        follower.link.mend()
+        self.assertEqual(self.js("await writes; await copy.sync(); await pinned.sync(); return [copy.rows, pinned.size, lone.stale]"),
+                         [[[1], [2], [3], [4]], 4, False])
