@@ -108,7 +108,7 @@ void cluster_free(struct cluster *cluster)
     if (cluster == NULL)
         return;
     if (cluster->has_thread) {
-        cluster->stopping = true;
+        cluster->stopping = cluster->writer.hurried = true;
         cluster_retire(cluster);
         /* Once the thread has gone, only the loop posts news. */
         while (cluster->running || cluster->news_posted || cluster->barriers.asking)

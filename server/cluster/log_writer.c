@@ -11,7 +11,7 @@ struct attempt {
 
 static bool may_retry(struct log_writer *writer, const struct attempt *attempt)
 {
-    if (writer->ended || timing_now_ms() >= attempt->deadline_ms)
+    if (writer->hurried || timing_now_ms() >= attempt->deadline_ms)
         return false;
     nats_Sleep(RETRY_MS);
     return true;

@@ -16,7 +16,8 @@ struct log_writer {
     pthread_mutex_t mutex;
 
     _Atomic int64_t confirmed_ms; /* when the last append that succeeded was sent */
-    atomic_bool ended;            /* by a failure; or set it, to make an append give up */
+    atomic_bool ended;            /* by a failure or a resignation */
+    atomic_bool hurried;          /* set it, and no append is tried again */
     struct error failure;
     struct entry last;
     struct log_place place;
