@@ -30,6 +30,9 @@ void fault_exempt(bool exempt);
 void trial_begin(const char *format, ...) PRINTF_LIKE(1);
 const char *trial_name(void);
 
+/* support_sqlite.c. Call before the first connection opens, which puts its own budget on top. */
+void fault_install_sqlite_allocator(void);
+
 /* support_disk.c: SQLite's default VFS, with faults and a record. It does not really sync. */
 
 /* Call once a store has been open, since SQLite cannot be configured after it has started. */

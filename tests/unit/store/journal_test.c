@@ -224,6 +224,20 @@ static void another_schema_is_noticed(void)
     pair_close(&pair);
 }
 
+static void what_a_transcript_lacks_is_not_committed(void)
+{
+    struct pair pair;
+    struct error error;
+
+    pair_open(&pair);
+    write_and_replay(&pair, "CREATE TABLE t (a)");
+    struct db *db = pair.writer.session.db;
+    CU_ASSERT(db_exec(db, &error, "BEGIN") && journal_finish(pair.journal, &error) != NULL);
+    CU_ASSERT_FALSE(db_exec(db, &error, "INSERT INTO t VALUES (1); COMMIT"));
+    CU_ASSERT(pair_agrees(&pair, "a late change"));
+    pair_close(&pair);
+}
+
 static void packed_rows_that_are_cut_short_are_refused(void)
 {
     struct batch *rows = batch_new(2);
@@ -346,4 +360,5 @@ UNIT_MAIN(UNIT_TEST(each_commit_replays_alone), UNIT_TEST(commits_replay_togethe
           UNIT_TEST(a_small_change_to_a_large_table_is_small), UNIT_TEST(a_commit_larger_than_memory_holds_replays),
           UNIT_TEST(a_replay_tells_what_memory_must_take_over), UNIT_TEST(a_restarted_follower_may_lack_rows_in_memory),
           UNIT_TEST(a_former_writer_forgets_what_its_virtual_tables_knew), UNIT_TEST(another_schema_is_noticed),
-          UNIT_TEST(packed_rows_that_are_cut_short_are_refused), UNIT_TEST(random_work_replays))
+          UNIT_TEST(what_a_transcript_lacks_is_not_committed), UNIT_TEST(packed_rows_that_are_cut_short_are_refused),
+          UNIT_TEST(random_work_replays))
