@@ -9,6 +9,7 @@
 #define COUNT_TO(n) "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < " #n ") "
 #define STREAM(name) "CREATE STREAM " name " (ts TIMESTAMP, a TEXT, b DOUBLE)"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long steps take several lines
 /* Each step is a transaction. One that starts with '!' has a request that fails. */
 static const struct {
     const char *name;
@@ -98,6 +99,7 @@ static const struct {
      {"CREATE TABLE t (a); INSERT INTO t VALUES (1), (2), (3); CREATE VIRTUAL TABLE f USING fts5(x); ANALYZE", "VACUUM",
       "DELETE FROM t WHERE a = 2", "!VACUUM", "CREATE INDEX i ON t (a)", "VACUUM", "ALTER TABLE f RENAME TO g"}},
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void run_cases(bool one_by_one)
 {

@@ -189,7 +189,7 @@ void pair_append(struct pair *pair, const char *stream, uint32_t count)
     struct db *db = pair->writer.session.db;
     struct table *table = catalog_find(pair->writer.session.catalog, text_of(stream));
     struct error error = {0};
-    struct stream_state state;
+    struct stream_state state = {0};
 
     if (table == NULL)
         return;
