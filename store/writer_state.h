@@ -47,7 +47,7 @@ struct writer {
 #define MAX_APPLIED_COMMITS 512 /* of a cluster's log, likewise */
 
 /* writer.c */
-void *writer_work(void *writer);
+void *writer_work(void *context); /* the thread, given the writer */
 /* Takes the write lock unless it is held. */
 bool writer_begin(struct writer *writer, struct error *error);
 /* The same, but it fails while memory and the file differ. */

@@ -100,5 +100,6 @@ class Rights(users.WithUsers, cluster.ClusterTest):
         reader = follower.watch("SELECT 1", headers=self.headers("read"))
         reader.wait_for([[1]])
         self.call("admin", "DELETE", "/v1/users/read").ok()
-        self.assert_error(follower.http("POST", "/v1/sql", "SELECT 1", self.headers("read")).error(), "denied", status=401)
+        reply = follower.http("POST", "/v1/sql", "SELECT 1", self.headers("read"))
+        self.assert_error(reply.error(), "denied", status=401)
         self.assertEqual(reader.wait_for_error()["code"], "denied")
