@@ -4,6 +4,7 @@
 #include "protocol/formats/json_reader.h"
 #include "server/auth/passwords.h"
 #include "server/auth/secret.h"
+#include "server/net/passage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +81,11 @@ bool auth_present_token(struct connection *connection, struct text token, struct
         return true;
     if (token.size == 0)
         return false;
+    if (passage_is_stale(connection)) { /* the token may be newer than what it has, and a client gives up when denied */
+        error_set(error, ERROR_UNAVAILABLE, "this node is stale, and does not know the token");
+        error->not_applied = true;
+        return error_hint(error, "try another node");
+    }
     error_set(error, ERROR_DENIED, "the token is wrong, or has been revoked");
     return error_hint(error, "an admin can make a new one with \"weir user token NAME\"");
 }

@@ -125,6 +125,8 @@ static void resume(struct exchange *exchange)
     exchange->request.keep_alive = false; /* a refusal here leaves the body unread */
     admit(exchange);
     exchange->request.keep_alive = keep_alive && !exchange->answered;
+    if (exchange->request.stage == HTTP_READING_BODY && exchange->role == ROLE_ANYONE)
+        warden_await_greeting(exchange->connection);
 }
 
 static bool check_stranger(const struct exchange *exchange, struct error *error)

@@ -55,7 +55,8 @@ static void on_push(struct weir_collection *collection, const struct weir_push *
 static void on_stale(struct weir_collection *collection, const struct weir_error *reason, void *context)
 {
     (void)context;
-    printf("[\"%s\", \"%s\"]\n", weir_collection_is_stale(collection) ? "stale" : "not stale", weir_code_name(reason->code));
+    printf("[\"%s\", \"%s\"]\n", weir_collection_is_stale(collection) ? "stale" : "not stale",
+           weir_code_name(reason->code));
 }
 
 static void on_current(struct weir_collection *collection, void *context)
@@ -85,7 +86,8 @@ static bool produce(struct driver *driver, struct weir_error *error)
                                                   .context = driver};
 
     while (driver->produced < driver->to_produce) {
-        if (driver->producer == NULL && (driver->producer = weir_producer_open(driver->client, &options, error)) == NULL)
+        if (driver->producer == NULL &&
+            (driver->producer = weir_producer_open(driver->client, &options, error)) == NULL)
             return false;
         if (!weir_producer_has_room(driver->producer))
             break;
@@ -110,7 +112,8 @@ static bool obey(struct driver *driver, char *line, struct weir_error *error)
         return request != NULL;
     }
     if (strncmp(line, "watch ", 6) == 0)
-        return (driver->collection = weir_collection_start(driver->client, &(struct weir_query){.sql = rest}, &options, error)) != NULL;
+        return (driver->collection =
+                    weir_collection_start(driver->client, &(struct weir_query){.sql = rest}, &options, error)) != NULL;
     if (strncmp(line, "produce ", 8) == 0)
         driver->to_produce += strtol(rest, NULL, 10);
     else
@@ -129,7 +132,8 @@ int main(int argc, char **argv)
     uint32_t silence_ms = (uint32_t)strtoul(argv[2], NULL, 10);
     setvbuf(stdin, NULL, _IONBF, 0);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    driver.client = weir_client_connect(argv[1], &(struct weir_client_options){.silence_ms = silence_ms, .connect_timeout_ms = silence_ms}, &error);
+    driver.client = weir_client_connect(
+        argv[1], &(struct weir_client_options){.silence_ms = silence_ms, .connect_timeout_ms = silence_ms}, &error);
     bool going = driver.client != NULL;
     while (going) {
         struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {weir_client_descriptor(driver.client), POLLIN, 0}};

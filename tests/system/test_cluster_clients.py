@@ -5,6 +5,7 @@ import subprocess
 
 import cluster
 import harness
+import wire
 from test_client import read_line
 
 DRIVER = harness.BINARY.parent / "tests" / "client_driver"
@@ -128,6 +129,7 @@ class Commands(cluster.ClusterTest):
         reader = self.start_server(file="reader.db")
         reader.sql(f"CREATE SOURCE copy FROM 'weir://{writer.address}/notes', 'weir://{other.address}/notes' INTO notes")
         reader.wait_for_rows("SELECT n FROM notes", [[1]])
+        reader.sql(f"CREATE SINK back FROM notes TO 'weir://{writer.address}/echoes', 'weir://{other.address}/echoes'")
         count = 9000
         file = self.write_file("lines.csv", "n,padding\nbad,\n" + "".join(f"{n},{'x' * 2000}\n" for n in range(1, count + 1)))
         watch = self.spawn("watch", "SELECT count(*) FROM lines", env=servers)
@@ -148,7 +150,33 @@ class Commands(cluster.ClusterTest):
             pass
         self.weir("sql", "INSERT INTO notes (n) VALUES (2)", env=servers)
         reader.wait_for_rows("SELECT n FROM notes", [[1], [2]])
+        other.wait_for_rows("SELECT n FROM echoes", [[2]])
         self.assertIn(other.address, self.weir("status", env=servers).stdout)
         self.weir("backup", "copy.db", env=servers)
         watch.terminate()
         self.assertRegex(watch.communicate(timeout=harness.PATIENCE_S)[1], "^stale: .*\ncurrent again")
+
+
+class LoadsWithAnId(harness.ServerTest):
+    def load(self, data, piece_bytes, ends=True):
+        """The sums of the receipts, or the error's message."""
+        connection = wire.Connection(self.server, self.server.data_port)
+        connection.call("done", load=wire.pb.Load(into="lines", producer="job"))
+        pieces = [data[at:at + piece_bytes] for at in range(0, len(data), piece_bytes)]
+        accepted = rejected = 0
+        for piece in pieces:
+            reply = connection.reply(connection.send(load_data=wire.pb.LoadData(data=piece, last=ends and piece is pieces[-1])))
+            if reply.HasField("error"):
+                return reply.error.message
+            accepted, rejected = accepted + reply.receipt.accepted, rejected + reply.receipt.rejected
+        return accepted, rejected
+
+    def test_another_try_stores_only_what_is_missing_however_the_bytes_come(self):
+        self.server.sql("CREATE STREAM lines (n LONG, padding TEXT)")
+        data = b"n,padding\nbad,\n" + b"".join(b"%d,%s\n" % (n, b"x" * 4000) for n in range(1, 2501))
+        self.load(data[:5_000_000], 700_000, ends=False)
+        self.assertLess(harness.wait_until(lambda: self.server.value("SELECT count(*) FROM lines")), 2500)
+        self.assertIn("in other parts", self.load(data.replace(b"x" * 4000, b"x" * 3000), 1 << 20))
+        self.assertEqual([self.load(data, size) for size in (len(data), 1_100_000)], [(2500, 1)] * 2)
+        self.assertEqual(self.server.rows("SELECT count(*), sum(n = rowid), (SELECT count(*) FROM weir_dead_letters) "
+                                          "FROM lines"), [[2500, 2500, 1]])

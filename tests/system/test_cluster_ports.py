@@ -11,7 +11,7 @@ from wire import pb
 
 class FreshNodes(cluster.ClusterTest, users.WithUsers):
     def test_what_one_node_acknowledged_is_on_the_others_at_once(self):
-        nodes = self.start_cluster(3)
+        nodes = self.start_cluster(3, relayed=True)
         writer, (one, other) = nodes.writer(), nodes.followers()
         self.assertEqual([(health["role"], health["stale"]) for health in (writer.health(), one.health())],
                          [("writer", False), ("follower", False)])
@@ -48,6 +48,11 @@ class FreshNodes(cluster.ClusterTest, users.WithUsers):
         token = self.call("admin", "POST", "/v1/users", name="new", role="read").ok()["token"]
         self.server = other
         self.assertEqual(self.greet(token)[1].WhichOneof("body"), "welcome")
+
+        self.assertEqual(self.sql("unknown", "SELECT 1").status, 401)
+        other.link.cut()
+        other.wait_for_status("stale")
+        self.assert_error(self.sql("unknown", "SELECT 1").error(), "unavailable", "does not know the token")
 
 
 class StaleNodes(cluster.ClusterTest):

@@ -72,6 +72,10 @@ export class Session {
         this.#dial();
     }
 
+    get hasOtherNodes() {
+        return this.#urls.length > 1;
+    }
+
     /** Throws unless a user's request may be added. */
     checkRoom() {
         if (this.closed) {
@@ -213,7 +217,7 @@ export class Session {
         }
         const wasStale = this.stale;
         this.stale = reply.stale ?? false;
-        if (this.stale && this.#urls.length > 1) {
+        if (this.stale && this.hasOtherNodes) {
             this.#search();
         } else if (!this.#holding) {
             this.#searches = 0;
@@ -228,7 +232,7 @@ export class Session {
             return;
         }
         const timer = setTimeout(async () => {
-            const fresh = this.#urls.length > 1 ? await findFresh(this.url, this.#urls, this.#heartbeatMs) : null;
+            const fresh = this.hasOtherNodes ? await findFresh(this.url, this.#urls, this.#heartbeatMs) : null;
             if (this.#searchTimer === timer) {
                 this.#searchTimer = 0;
                 this.#goal = fresh ?? this.url;
@@ -239,10 +243,15 @@ export class Session {
         this.#searchTimer = timer;
     }
 
+    /** @returns {number} Its id, or 0. */
+    #lastSqlUnderWay() {
+        return [...this.#entries].reduce((last, [id, { request, sent }]) => (sent && request.refused ? id : last), 0);
+    }
+
     // To move with SQL under way would leave that in doubt, and to send more would let it pass.
     #reachGoal() {
         const goal = this.#goal;
-        if (goal === null || (this.#holding && [...this.#entries.values()].some((entry) => entry.sent && entry.request.refused))) {
+        if (goal === null || (this.#holding && this.#lastSqlUnderWay() !== 0)) {
             return;
         }
         if (goal !== this.url) {
@@ -253,7 +262,7 @@ export class Session {
         this.#goal = null;
         this.#holding = false;
         this.#sendWaiting();
-        if (this.stale && this.#urls.length > 1) {
+        if (this.stale && this.hasOtherNodes) {
             this.#search();
         }
     }
@@ -287,8 +296,7 @@ export class Session {
 
     /** @param {string} next The address to try. */
     #lose(next = this.#urls[(this.#urls.indexOf(this.url) + 1) % this.#urls.length]) {
-        const inDoubt = [...this.#entries].findLast(([, { request, sent }]) => sent && request.refused);
-        this.#overtake(inDoubt?.[0] ?? 0);
+        this.#overtake(this.#lastSqlUnderWay());
         const wasConnected = this.#hangUp();
         this.url = next;
         this.#timer = setTimeout(() => this.#dial(), backoffMs(Math.floor(this.#failures++ / this.#urls.length)));

@@ -3,6 +3,8 @@ import { WeirError } from "./error.js";
 /** @typedef {import("./json.js").Row} Row */
 /** @typedef {import("./session.js").Session} Session */
 
+const LONE_NODE_WAIT_MS = 5000; // for the only node to take a write
+
 /** @typedef {{columns: string[], rows: Row[], changes: number, seq: number, stale?: true}} Result */
 
 /**
@@ -19,7 +21,7 @@ export function runSql(session, members, waitMs, signal) {
         /** @type {string[]} */
         let columns = [];
         let timer = 0;
-        const deadline = performance.now() + waitMs;
+        const deadline = performance.now() + (session.hasOtherNodes ? waitMs : Math.min(waitMs, LONE_NODE_WAIT_MS));
 
         const end = () => {
             clearTimeout(timer);
