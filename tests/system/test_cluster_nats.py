@@ -41,7 +41,8 @@ class Flags(harness.SystemTest):
         self.assertFalse((self.folder / "a.db").exists())
 
     def test_a_file_that_cannot_be_used_ends_the_server(self):
-        for flags in (["--cluster-ca", "none"], ["--nats-credentials", "none"], ["--nats-cert", "none", "--nats-key", "none"]):
+        for flags in (["--cluster-ca", "none"], ["--nats-credentials", "none"],
+                      ["--nats-cert", "none", "--nats-key", "none"]):
             with self.subTest(flags):
                 flags = harness.on_free_ports(["--cluster", f"nats://{self.dead_address}/c", *flags])
                 self.assertIn("none", self.weir("serve", *flags, status=1, env={"SSL_CERT_FILE": "/dev/null"}).stderr)
@@ -76,7 +77,8 @@ class Connection(cluster.ClusterTest):
         self.wait_for_reason(node, "Authorization Violation")
         node.wait_until(lambda: nats[0].log.read_text().count("authentication error") > 3, "several attempts")
         self.assertEqual(sum("WEIR_NATS_PASSWORD" in message for message in events(node, "nats_failed")), 1)
-        self.assertNotIn(SECRET, by_address.stderr + node.stderr + json.dumps([node.health(), node.rows("SELECT * FROM weir_nodes")]))
+        shown = [by_address.stderr, node.stderr, node.health(), node.rows("SELECT * FROM weir_nodes")]
+        self.assertNotIn(SECRET, str(shown))
         nats[0].kill()
         nats[0].configure(settings(f"{SECRET},/@"), [])
         nats.start()
@@ -86,7 +88,7 @@ class Connection(cluster.ClusterTest):
     def test_a_token_that_models_do_not_inherit(self):
         nats = cluster.NatsServers(self, settings=f"authorization {{token: {SECRET}}}")
         self.start_node(nats, f"nats://{SECRET}@{harness.HOST}", WEIR_NATS_TOKEN="overridden").wait_for_status()
-        program = self.write_file("model", '#!/bin/sh\necho "$WEIR_NATS_TOKEN" > "$HOME/next"\nmv "$HOME/next" "$HOME/seen"\n')
+        program = self.write_file("model", '#!/bin/sh\necho "$WEIR_NATS_TOKEN" > ~/next\nmv ~/next ~/seen\n')
         program.chmod(0o700)
         node = self.start_node(nats, f"nats://{harness.HOST}", "--models", self.folder, WEIR_NATS_TOKEN=SECRET)
         node.wait_for_status()

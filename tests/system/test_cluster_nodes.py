@@ -18,8 +18,9 @@ class Alone(harness.ServerTest):
         server = self.server
         server.sql("CREATE TABLE t (n)")
         seq = server.sql("INSERT INTO t VALUES (1)")["seq"]
-        self.assertEqual(server.rows("SELECT role, state, address, host, client_port, data_port, http_port, epoch, seq, lag, "
-                                     "lag_commits, unixepoch() - unixepoch(last_heartbeat) < 60 FROM weir_nodes"),
+        self.assertEqual(server.rows("SELECT role, state, address, host, client_port, data_port, http_port, epoch, "
+                                     "seq, lag, lag_commits, unixepoch() - unixepoch(last_heartbeat) < 60 "
+                                     "FROM weir_nodes"),
                          [["writer", "live", server.address, harness.HOST, server.client_port, server.data_port,
                            server.http_port, 0, seq, 0, 0, 1]])
         self.assert_error(server.sql_error("DELETE FROM weir_nodes"), "denied")
@@ -36,7 +37,8 @@ class Nodes(cluster.ClusterTest):
         nodes = self.start_cluster(3)
         first = nodes[0]
         for node in nodes:
-            node.wait_for_rows(NODES, [["n1", "writer", "live"], ["n2", "follower", "live"], ["n3", "follower", "live"]])
+            node.wait_for_rows(NODES, [[each.name, "writer" if each is first else "follower", "live"]
+                                       for each in nodes])
         self.assertEqual(nodes[1].rows("SELECT address, data_port, http_port, self FROM weir_nodes ORDER BY name"),
                          [[node.address, node.data_port, node.http_port, node is nodes[1]] for node in nodes])
         watches = {node: node.watch(NODES) for node in nodes[1:]}
@@ -67,7 +69,8 @@ class Nodes(cluster.ClusterTest):
         stranger.publish(f"weir.{nodes.name}.nodes", ["", "hello", "WNOD\1\1" + "x" * 200, "WNOD\2\1" + "x" * 200])
         nodes.add("--node-name", "n1")
         for node in nodes:
-            node.wait_for_rows("SELECT name, state, warning LIKE '%--node-name%' FROM weir_nodes", [["n1", "live", 1]] * 2)
+            node.wait_for_rows("SELECT name, state, warning LIKE '%--node-name%' FROM weir_nodes",
+                               [["n1", "live", 1]] * 2)
             self.assertIn("node_name_shared", node.stderr)
         self.assertEqual(nodes[0].stderr.count("announcement_ignored"), 1)
 
@@ -79,7 +82,8 @@ class Nodes(cluster.ClusterTest):
         writer.ingest("t", [{"n": n} for n in range(30)])
         follower.wait_for_rows("SELECT name, state, steps ->> '$[1].rows_out' FROM weir_flows ORDER BY 3 DESC",
                                [[f"f{n}", "running", 29 - n] for n in range(30)])
-        follower.wait_for_rows("SELECT state, lag_rows, last_error NOT NULL FROM weir_connectors", [["retrying", 30, 1]])
+        follower.wait_for_rows("SELECT state, lag_rows, last_error NOT NULL FROM weir_connectors",
+                               [["retrying", 30, 1]])
         self.assertNotIn("sesame", str(follower.rows("SELECT * FROM weir_connectors")))
         self.assertEqual(follower.http("GET", "/v1/sinks/o").json["state"], "retrying")
         follower.sql("PAUSE FLOW f0")

@@ -79,16 +79,21 @@ static void addresses_are_read_or_refused_without_their_secrets(void)
     }
 }
 
-static const struct node_card sample = {
-    UINT64_MAX,
-    "one",
-    "[::1]",
-    1,
-    2,
-    3,
-    true,
-    {4, [NODE_KEY_BYTES - 1] = 5},
-    {NODE_WRITER, true, FILE_MEMBER, {SIXTEEN SIXTEEN, "prices", 6, 7, UINT64_MAX, 9}, 10, 11, 12}};
+static const struct node_card sample = {UINT64_MAX,
+                                        "one",
+                                        "[::1]",
+                                        1,
+                                        2,
+                                        3,
+                                        true,
+                                        {4, [NODE_KEY_BYTES - 1] = 5},
+                                        {.role = NODE_WRITER,
+                                         .stale = true,
+                                         .standing = FILE_MEMBER,
+                                         .place = {SIXTEEN SIXTEEN, "prices", 6, 7, UINT64_MAX, 9},
+                                         .epoch = 10,
+                                         .writer_run = 11,
+                                         .lag_ms = 12}};
 
 static void encode(const struct node_card *card, int64_t uptime_ms, struct buffer *out)
 {
