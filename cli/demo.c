@@ -16,6 +16,7 @@
 #define QUERY_SQL "SELECT ts, price FROM ticks WHERE symbol = '" DEMO_SYMBOL "' ORDER BY ts"
 #define TICKS_PER_SECOND 40
 #define HISTORY_POLL_MS 10
+#define FEED_POLL_MS 250
 #define TRIM_PERIOD_S 5
 #define RETRY_MS (3600 * INT64_C(1000)) /* a cluster may be left without a writer, to see what happens */
 #define PLAIN_FRAMES 3
@@ -188,8 +189,10 @@ static enum exit_status feed_servers(struct contact contact, uint64_t seed, stru
         buffer_append_string(&out, "The simulated history is stored. Live ticks follow until Ctrl-C.\n");
         terminal_notify(STDOUT_FILENO, &out);
     }
-    while (going && !signals_stop_is_pending())
-        going = connection_wait(&demo.connection, NULL, 0, PLAIN_FRAME_MS, error) && keep_feeding(&demo, error);
+    while (going && poll(&(struct pollfd){.fd = demo.connection.stop_fd, .events = POLLIN}, 1, FEED_POLL_MS) <= 0) {
+        weir_client_process(demo.connection.client, NULL); /* if it is lost, the next trimming connects again */
+        going = keep_feeding(&demo, error);
+    }
     sim_close(demo.sim);
     connection_close(&demo.connection);
     return status != EXIT_DONE || demo.connection.interrupted || signals_stop_is_pending() ? status : EXIT_FAILED;

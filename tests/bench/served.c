@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define READY_TIMEOUT_MS 30000
+#define JOIN_POLL_US 50000
 
 static void become_server(const struct bench_options *options, const char *memory, int output)
 {
@@ -49,7 +50,13 @@ static bool connect_when_ready(struct served *served, int output, int64_t start_
     served->start_seconds = bench_seconds_since(start_ns);
     if (sscanf(line, "weir ready client=%127s", served->address) != 1)
         return error_set(error, ERROR_UNAVAILABLE, "the server did not print its ready line");
-    served->client = weir_client_connect(served->address, NULL, &cause);
+    /* A node refuses clients until it has joined. */
+    while ((served->client = weir_client_connect(served->address, NULL, &cause)) == NULL &&
+           strstr(cause.message, "joining") != NULL && bench_seconds_since(start_ns) < MAX_SILENCE_S) {
+        if (!bench_check_signals(error))
+            return false;
+        usleep(JOIN_POLL_US);
+    }
     return served->client != NULL || failure_take(error, &cause);
 }
 
