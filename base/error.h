@@ -21,9 +21,9 @@ enum error_code {
 
 struct error {
     enum error_code code;
-    uint32_t position;      /* the byte of the request's SQL that is at fault, from 1; 0 when there is none */
-    bool too_large;         /* an ERROR_LIMIT on the size of what was sent */
-    bool not_applied;       /* an ERROR_UNAVAILABLE of a cluster that certainly changed nothing, so it may be sent again */
+    uint32_t position; /* the byte of the request's SQL that is at fault, from 1; 0 when there is none */
+    bool too_large;    /* an ERROR_LIMIT on the size of what was sent */
+    bool not_applied;  /* an ERROR_UNAVAILABLE of a cluster that certainly changed nothing, so it may be sent again */
     uint16_t retry_after_s; /* for an ERROR_LIMIT on how often it was tried; else 0 */
     char message[400];
     char hint[200];

@@ -109,7 +109,7 @@ static void append_faults(struct buffer *out, const struct weir_receipt *receipt
         display_append(out, text_of(receipt->rejections[i].message));
         buffer_append_byte(out, '\n');
     }
-    if (receipt->rejected > shown)
+    if (receipt->rejected > shown && shown > 0) /* a load that went on lists none from before */
         buffer_printf(out, "  and %s more\n", display_count(receipt->rejected - shown, digits));
     if (receipt->rejected > 0)
         buffer_append_string(out, "hint: the rejected rows are in the stream weir_dead_letters\n");

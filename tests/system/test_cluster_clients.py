@@ -75,9 +75,13 @@ class Library(cluster.ClusterTest):
         self.assertEqual((caller.events[-3][3], caller.where()), (2, writer.address))
         watcher.wait_for_rows([1, 2, 3, 4])
 
+        command = writer.spawn("watch", "SELECT n FROM t")
+        read_line(command)
         writer.link.cut()
         writer.wait_for_status("stale")
         watcher.next("stale")
+        while not json.loads(read_line(command)).get("stale"):
+            pass
         self.assertEqual(watcher.sql("SELECT count(*) FROM t")[2:], [1, 4])
         self.assertEqual(watcher.sql("INSERT INTO t VALUES (0)", timeout_ms=200)[:3], ["failed", "unavailable", 1])
         self.assertEqual(watcher.where(), writer.address)

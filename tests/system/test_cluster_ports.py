@@ -1,57 +1,75 @@
 """What each port of a node answers while it is fresh, stale and joining."""
 
+import contextlib
 import json
+import socket
 
 import cluster
 import harness
 import users
 import wire
+from test_websocket import Socket
 from wire import pb
 
 
 class FreshNodes(cluster.ClusterTest, users.WithUsers):
-    def test_what_one_node_acknowledged_is_on_the_others_at_once(self):
-        nodes = self.start_cluster(3, relayed=True)
-        writer, (one, other) = nodes.writer(), nodes.followers()
-        self.assertEqual([(health["role"], health["stale"]) for health in (writer.health(), one.health())],
-                         [("writer", False), ("follower", False)])
-        connection, producer = wire.Connection(other), wire.Connection(other, other.data_port)
-        self.assertEqual(connection.welcome.cluster, wire.Connection(writer).welcome.cluster)
-        readers = [
-            lambda name: self.assertEqual(other.value(f"SELECT count(*) FROM {name}"), 5000),
-            lambda name: self.assertEqual(connection.sql(f"SELECT count(*) FROM {name}"), [[5000]]),
-            lambda name: self.assertEqual(other.watch(f"SELECT count(*) FROM {name}").rows, [[5000]]),
-            lambda name: self.assertEqual(wire.Collection(connection, f"SELECT count(*) FROM {name}").rows, [[5000]]),
-            lambda name: other.http("GET", f"/v1/streams/{name}").ok(),
-        ]
-        for index, read in enumerate(readers * 2):
-            (writer, one)[index // len(readers)].sql(
-                f"CREATE STREAM s{index} (n LONG); INSERT INTO s{index} (n) SELECT n FROM {harness.numbers(5000)}")
-            read(f"s{index}")
+    @contextlib.contextmanager
+    def falling_behind(self, node):
+        """The node hears nothing of the log until it has had every chance to answer what is sent to it meanwhile."""
+        node.link.hold()
+        yield
+        self.assertEqual([node.health()["status"] for _ in range(3)], ["ok"] * 3)
+        node.link.mend()
 
-        definition = {"name": "versioned", "payloadData": [{"name": "n", "type": "LONG"}]}
-        writer.http("PUT", "/v1/streams/versioned", json.dumps(definition)).ok()
-        self.assertEqual(producer.append(producer.define("versioned:1.0.0"), [7]).accepted, 1)
+    def send(self, node, method, path, body=None, headers=None):
+        connection = self.enterContext(contextlib.closing(node.http_connection()))
+        connection.request(method, path, body, headers or {})
+        return connection
 
-        ids = [connection.send(sql=wire.statement(sql)) for n in range(20)
-               for sql in (f"UPDATE versioned SET n = {n}", "SELECT n FROM versioned")]
-        self.assertEqual([connection.rows(read) for read in ids[1::2]], [[[n]] for n in range(20)])
+    def test_a_node_that_is_behind_waits_for_what_another_has_acknowledged(self):
+        nodes = self.start_cluster(2, relayed=True, timeout=None)
+        self.server, [node] = nodes.writer(), nodes.followers()
+        connection, producer, page = wire.Connection(node), wire.Connection(node, node.data_port), Socket(self, node)
+        self.assertEqual(connection.welcome.cluster, wire.Connection(self.server).welcome.cluster)
+        with self.falling_behind(node):
+            definition = {"name": "s", "payloadData": [{"name": "n", "type": "LONG"}]}
+            self.server.http("PUT", "/v1/streams/s", json.dumps(definition)).ok()
+            self.server.sql("INSERT INTO s (n) VALUES (7)")
+            posted = self.send(node, "POST", "/v1/sql", "SELECT n FROM s")
+            described = self.send(node, "GET", "/v1/streams/s")
+            watching = self.send(node, "GET", "/v1/watch?sql=SELECT+n+FROM+s")
+            read = connection.send(sql=wire.statement("SELECT n FROM s"))
+            opened = connection.send(open=pb.Open(query=wire.statement("SELECT n FROM s")))
+            defined = producer.send(define=pb.Define(into="s:1.0.0"))
+            asked = page.send("sql", sql="SELECT n FROM s")
+        result = json.load(posted.getresponse())
+        self.assertEqual((result["rows"], "stale" in result, described.getresponse().status), ([[7]], False, 200))
+        watch = self.enterContext(contextlib.closing(harness.Watch(watching)))
+        watch.next_push()
+        self.assertEqual([watch.rows, connection.rows(read), wire.unpack(connection.expect(opened, "push").rows),
+                          page.reply(asked)["rows"]], [[[7]]] * 4)
+        producer.expect(defined, "done")
+        self.assertEqual(self.server.watch("SELECT n FROM s", resume=watch.token).resets, 1)
 
-        self.assertEqual(other.watch("SELECT n FROM versioned", resume=one.watch("SELECT n FROM versioned").token).resets, 1)
+        ids = [connection.send(sql=wire.statement(sql)) for n in range(10) for sql in (f"UPDATE s SET n = {n}", "SELECT n FROM s")]
+        self.assertEqual([connection.rows(read) for read in ids[1::2]], [[[n]] for n in range(10)])
 
-        self.server = one
-        self.add_users()
-        self.assertEqual(other.post_sql("SELECT 1").status, 401)
-        self.server = other
-        self.sql("admin", "SELECT 1").ok()
-        self.server = writer
-        token = self.call("admin", "POST", "/v1/users", name="new", role="read").ok()["token"]
-        self.server = other
-        self.assertEqual(self.greet(token)[1].WhichOneof("body"), "welcome")
+        with self.falling_behind(node):
+            self.add_users()
+            stranger = self.send(node, "POST", "/v1/sql", "SELECT 1")
+        self.assertEqual(stranger.getresponse().status, 401)
+        with self.falling_behind(node):
+            token = self.call("admin", "POST", "/v1/users", name="new", role="write").ok()["token"]
+            greeting, lines = wire.Connection(node, hello=False), node.connect(node.data_port)
+            greeting.send(hello=pb.Hello(protocol_version=1, token=token))
+            lines.sendall(harness.json_lines([{"token": token}, "s n=1i"]))
+            lines.shutdown(socket.SHUT_WR)
+        self.assertEqual((greeting.receive().WhichOneof("body"), harness.read_to_end(lines)), ("welcome", b""))
 
+        self.server = node
         self.assertEqual(self.sql("unknown", "SELECT 1").status, 401)
-        other.link.cut()
-        other.wait_for_status("stale")
+        node.link.cut()
+        node.wait_for_status("stale")
         self.assert_error(self.sql("unknown", "SELECT 1").error(), "unavailable", "does not know the token")
 
 
