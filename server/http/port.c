@@ -76,9 +76,8 @@ static void admit(struct exchange *exchange)
         return; /* and this is called again */
     if (!access_check(exchange, hub_has_users(hub) || passage_is_joining(hub), &denial)) {
         exchange_fail_with(exchange, HTTP_STATUS_FORBIDDEN, "", &denial); /* whoever it is */
-    } else if (!passed) {
-        exchange_fail(exchange, &error);
-    } else if (exchange->role == ROLE_NONE && !admission_check(exchange, role_for(route, request->method), &error)) {
+    } else if (!passed ||
+               (exchange->role == ROLE_NONE && !admission_check(exchange, role_for(route, request->method), &error))) {
         exchange_fail(exchange, &error);
     } else if (exchange->checking != NULL) {
         return; /* and this is called again */

@@ -73,7 +73,7 @@ static void begin_barrier(struct passage *passage)
 
 static bool refuse_joining(struct hub *hub, struct error *error)
 {
-    passage_check_fresh(hub, error);
+    (void)cluster_check_fresh(hub->cluster, error); /* which fails while it is joining */
     error->not_applied = true;
     return error->hint[0] != '\0' ? false : error_hint(error, "try another node, or this one again in a moment");
 }

@@ -89,10 +89,11 @@ class Library(cluster.ClusterTest):
 
         writer.kill()
         seen = len(watcher.events)
-        harness.wait_until(lambda: watcher.sql("SELECT count(*) FROM t")[2:] == [1, 1], "a read on a node that is behind")
+        harness.wait_until(lambda: watcher.sql("SELECT count(*) FROM t")[2:] == [1, 1], "a read on an older node")
         watcher.tell("sql 0 INSERT INTO t VALUES (5)", "sql 0 INSERT INTO t VALUES (6)")
         behind.link.mend()
-        self.assertEqual([watcher.answer()[0], watcher.answer()[0], *watcher.next("current")], ["done", "done", "current"])
+        self.assertEqual([watcher.answer()[0], watcher.answer()[0]], ["done", "done"])
+        watcher.next("current")
         watcher.wait_for_rows([1, 2, 3, 4, 5, 6])
         self.assertNotIn(["rows", [1]], watcher.events[seen:])
         watcher.finish()
@@ -128,14 +129,17 @@ class Commands(cluster.ClusterTest):
         nodes = self.start_cluster(2)
         writer, [other] = nodes.writer(), nodes.followers()
         servers = {"WEIR_SERVER": addresses(writer, other)}
-        writer.sql("CREATE STREAM lines (n LONG, padding TEXT); CREATE STREAM ticks (symbol TEXT, price DOUBLE, size LONG);"
+        writer.sql("CREATE STREAM lines (n LONG, padding TEXT);"
+                   "CREATE STREAM ticks (symbol TEXT, price DOUBLE, size LONG);"
                    "CREATE STREAM notes (n LONG); INSERT INTO notes (n) VALUES (1)")
         reader = self.start_server(file="reader.db")
-        reader.sql(f"CREATE SOURCE copy FROM 'weir://{writer.address}/notes', 'weir://{other.address}/notes' INTO notes")
+        reader.sql(f"CREATE SOURCE copy FROM 'weir://{writer.address}/notes', 'weir://{other.address}/notes' "
+                   "INTO notes")
         reader.wait_for_rows("SELECT n FROM notes", [[1]])
         reader.sql(f"CREATE SINK back FROM notes TO 'weir://{writer.address}/echoes', 'weir://{other.address}/echoes'")
         count = 9000
-        file = self.write_file("lines.csv", "n,padding\nbad,\n" + "".join(f"{n},{'x' * 2000}\n" for n in range(1, count + 1)))
+        lines = "".join(f"{n},{'x' * 2000}\n" for n in range(1, count + 1))
+        file = self.write_file("lines.csv", "n,padding\nbad,\n" + lines)
         watch = self.spawn("watch", "SELECT count(*) FROM lines", env=servers)
         read_line(watch)
         sim = self.spawn("sim", "stocks", "--rate", 2000, "--rows", 4000, env=servers)
@@ -169,7 +173,8 @@ class LoadsWithAnId(harness.ServerTest):
         pieces = [data[at:at + piece_bytes] for at in range(0, len(data), piece_bytes)]
         accepted = rejected = 0
         for piece in pieces:
-            reply = connection.reply(connection.send(load_data=wire.pb.LoadData(data=piece, last=ends and piece is pieces[-1])))
+            last = ends and piece is pieces[-1]
+            reply = connection.reply(connection.send(load_data=wire.pb.LoadData(data=piece, last=last)))
             if reply.HasField("error"):
                 return reply.error.message
             accepted, rejected = accepted + reply.receipt.accepted, rejected + reply.receipt.rejected

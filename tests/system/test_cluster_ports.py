@@ -51,7 +51,8 @@ class FreshNodes(cluster.ClusterTest, users.WithUsers):
         producer.expect(defined, "done")
         self.assertEqual(self.server.watch("SELECT n FROM s", resume=watch.token).resets, 1)
 
-        ids = [connection.send(sql=wire.statement(sql)) for n in range(10) for sql in (f"UPDATE s SET n = {n}", "SELECT n FROM s")]
+        ids = [connection.send(sql=wire.statement(sql)) for n in range(10)
+               for sql in (f"UPDATE s SET n = {n}", "SELECT n FROM s")]
         self.assertEqual([connection.rows(read) for read in ids[1::2]], [[[n]] for n in range(10)])
 
         with self.falling_behind(node):

@@ -316,5 +316,5 @@ class WeirJs(browser.BrowserTest):
         self.js("window.writes = Promise.all([3, 4].map((n) => weir.sql('INSERT INTO t VALUES (?)', [n])))")
         self.assertEqual(self.js("return [copy.stale, copy.rows]"), [True, [[1], [2]]])
         follower.link.mend()
-        self.assertEqual(self.js("await writes; await copy.sync(); await pinned.sync(); return [copy.rows, pinned.size, lone.stale]"),
-                         [[[1], [2], [3], [4]], 4, False])
+        self.js("await writes; await copy.sync(); await pinned.sync()")
+        self.assertEqual(self.js("return [copy.rows, pinned.size, lone.stale]"), [[[1], [2], [3], [4]], 4, False])

@@ -78,7 +78,7 @@ export class Collection extends EventTarget {
         return this.#seq;
     }
 
-    /** True until the first result is whole, from a lost connection until it has caught up, on a stale node, and once ended. */
+    /** True until the first result is whole, from a loss until it has caught up, on a stale node, and once ended. */
     get stale() {
         return this.#stale;
     }

@@ -11,7 +11,8 @@ import { WeirError, invalid } from "./error.js";
  */
 
 /**
- * @typedef {{event: "result", columns?: string[], rows: Row[], changes: number, seq: number, more: boolean, stale?: true}
+ * @typedef {{event: "result", columns?: string[], rows: Row[], changes: number, seq: number, more: boolean,
+ *         stale?: true}
  *     | {event: "reset", columns: string[], ordered: boolean, stale?: true}
  *     | {event: "change", changes: Change[], seq: number, more: boolean, token?: string}
  *     | {event: "progress", seq: number, stale?: true}

@@ -6,10 +6,14 @@
  */
 async function isFresh(url, timeoutMs) {
     const health = new URL("../healthz", url.replace(/^ws/, "http"));
+    const attempt = new AbortController();
+    const timer = setTimeout(() => attempt.abort(), timeoutMs);
     try {
-        return (await fetch(health, { signal: AbortSignal.timeout(timeoutMs) })).ok;
+        return (await fetch(health, { signal: attempt.signal })).ok;
     } catch {
         return false;
+    } finally {
+        clearTimeout(timer);
     }
 }
 

@@ -63,7 +63,8 @@ export function runSql(session, members, waitMs, signal) {
                     reply.rows.forEach((row) => rows.push(row));
                     if (!reply.more) {
                         end();
-                        resolve({ columns, rows, changes: reply.changes, seq: reply.seq, ...(reply.stale && { stale: true }) });
+                        const { changes, seq, stale } = reply;
+                        resolve({ columns, rows, changes, seq, ...(stale && { stale }) });
                     }
                 }
             },
