@@ -75,6 +75,11 @@ struct batch *journal_unpack(struct text bytes, struct error *error)
 
 /* The counters' table comes with the first table that needs it, and can never be dropped. SQLite may trim a statement's
  * end when it runs it again. */
+bool journal_is_private(const char *schema, const char *table)
+{
+    return strcmp(schema, "main") != 0 && text_starts_with(text_of(table), "sqlite_stat");
+}
+
 struct batch *journal_list_objects(struct db *db, const char *schema, struct error *error)
 {
     sqlite3_stmt *select =
@@ -86,6 +91,8 @@ struct batch *journal_list_objects(struct db *db, const char *schema, struct err
     bool ok = objects != NULL || error_no_memory(error);
 
     while (ok && db_next(db, select, &ok, error)) {
+        if (journal_is_private(schema, db_column_string(select, OBJECT_NAME)))
+            continue;
         for (int i = 0; i < OBJECT_FIELDS; i++) {
             const char *field = db_column_string(select, i);
             batch_put(objects, value_text((struct text){field, strlen(field) + 1}));

@@ -35,6 +35,9 @@ void journal_pack(struct buffer *out, const struct batch *rows);
 /* Every row has the weight 1. NULL on failure. */
 struct batch *journal_unpack(struct text bytes, struct error *error);
 
+/* The statistics of streams in memory end with the process, so nodes differ in them and no transcript has them. */
+bool journal_is_private(const char *schema, const char *table);
+
 /* A schema's objects, in order of their keys. NULL on failure. */
 enum { OBJECT_KEY, OBJECT_TYPE, OBJECT_NAME, OBJECT_TABLE, OBJECT_SQL, OBJECT_FIELDS };
 struct batch *journal_list_objects(struct db *db, const char *schema, struct error *error);

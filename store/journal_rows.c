@@ -119,6 +119,8 @@ bool journal_write_tables(struct journal *journal, struct error *error)
     for (size_t i = 0; ok && i < journal->count; i++) {
         struct noted *noted = &journal->tables[i];
         int64_t stored = 1;
+        if (journal_is_private(noted->schema->name, noted->name))
+            continue;
         ok = (noted->keys != NULL && !redefined) || look_again(db, noted, &stored, error);
         if (ok && stored != 0)
             ok = (noted->keys == NULL || sort_keys(noted, error)) && write_table(journal, noted, error);

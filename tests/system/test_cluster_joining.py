@@ -31,6 +31,17 @@ class Joining(cluster.ClusterTest):
         second = nodes.add()
         self.assertEqual(second.rows("SELECT n FROM t"), [[1], [2]])
 
+    def test_a_node_that_started_after_an_analyze_follows_changes_of_the_schema(self):
+        nodes = self.start_cluster(2)
+        writer, follower = nodes
+        writer.sql("CREATE STREAM m (n LONG) WITH (persist = false)")
+        writer.sql("INSERT INTO m (n) VALUES (1); ANALYZE")
+        follower.sql("SELECT 1")
+        follower.restart()
+        writer.sql("CREATE INDEX by_n ON m (n)")
+        nodes.assert_same_files()
+        self.assertNotIn("cannot apply", follower.stderr)
+
     def test_nodes_that_start_together_take_the_data_of_the_one_that_has_some(self):
         nodes = cluster.Cluster(self, self.nats, timeout="3s")
         for file in (None, self.make_file("old.db"), None):
