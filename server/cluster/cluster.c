@@ -8,11 +8,22 @@ static void note_farewell(struct task *task)
     CONTAINER_OF(task, struct cluster, farewell)->running = false;
 }
 
+/* Until it has an outcome NATS is not known to be unreachable, which would end the wait of the first requests. */
+static void await_first_dial(struct cluster *cluster)
+{
+    struct error ignored;
+
+    while (!nats_link_check(cluster->link, &ignored) && !nats_link_is_cut_off(cluster->link) &&
+           node_pause(cluster, RETRY_MS / 5)) {
+    }
+}
+
 static void *run_node(void *argument)
 {
     struct cluster *cluster = argument;
 
     copying_clean_up(cluster);
+    await_first_dial(cluster);
     do
         joining_run(cluster);
     while (node_pause(cluster, RETRY_MS));

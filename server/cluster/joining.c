@@ -13,6 +13,18 @@ static void report_unreachable(struct cluster *cluster, const struct error *erro
         node_pause(cluster, cluster->timing.heartbeat_ms / 2);
 }
 
+/* Requests wait for a joining node again, as soon as it has found the log. */
+static void note_reached(struct cluster *cluster)
+{
+    struct findings *findings = node_amend(cluster);
+
+    if (findings->round == 0 && findings->unreachable) {
+        findings->trouble.code = ERROR_NONE;
+        findings->unreachable = false;
+    }
+    node_publish(cluster);
+}
+
 /* Founds the cluster with this file, or carries it on from this file, unless another is better. */
 static void offer_file(struct cluster *cluster, const struct survey *survey, const struct outlook *own)
 {
@@ -108,6 +120,7 @@ void joining_run(struct cluster *cluster)
         report_unreachable(cluster, &error);
         return;
     }
+    note_reached(cluster);
     election_look(cluster, &own);
     if (survey.too_new)
         node_refuse_version(cluster);

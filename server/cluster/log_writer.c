@@ -9,9 +9,13 @@ struct attempt {
     bool troubled;
 };
 
+/* An election in NATS is worth waiting for. With no server to reach, clients are better told soon. */
 static bool may_retry(struct log_writer *writer, const struct attempt *attempt)
 {
-    if (writer->hurried || timing_now_ms() >= attempt->deadline_ms)
+    int64_t now_ms = timing_now_ms();
+
+    if (writer->hurried || now_ms >= attempt->deadline_ms ||
+        (now_ms - writer->confirmed_ms >= writer->timing->takeover_ms && nats_link_is_cut_off(writer->stream->link)))
         return false;
     nats_Sleep(RETRY_MS);
     return true;

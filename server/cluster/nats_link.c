@@ -23,6 +23,7 @@ struct nats_link {
     pthread_t thread;
     bool has_thread;
     atomic_size_t payload_bytes;
+    atomic_bool cut_off;
     bool searching; /* the thread's: it left the last server, so it logs no more until one is of use */
     struct error failures[MAX_NATS_SERVERS]; /* the thread's: of each server, since the last connection */
 
@@ -51,6 +52,7 @@ static void set_state(struct nats_link *link, struct nats_session *session, cons
 static void note_failure(struct nats_link *link, size_t index, const struct error *failure)
 {
     const struct error *reason = NULL;
+    bool untried = false;
 
     if (strcmp(failure->message, link->failures[index].message) != 0)
         log_warning("nats_failed", NULL, "%s%s%s", failure->message, failure->hint[0] ? "; " : "", failure->hint);
@@ -58,7 +60,9 @@ static void note_failure(struct nats_link *link, size_t index, const struct erro
     for (const struct error *each = link->failures; each < link->failures + link->address.server_count; each++) {
         if (each->code != ERROR_NONE && (reason == NULL || (reason->hint[0] == '\0' && each->hint[0] != '\0')))
             reason = each;
+        untried |= each->code == ERROR_NONE;
     }
+    link->cut_off = !untried;
     set_state(link, NULL, reason ? reason : failure);
 }
 
@@ -84,6 +88,7 @@ static void keep_session(struct nats_link *link, struct nats_session *session, c
 
     error_fill(&reason, ERROR_UNAVAILABLE, "the connection to NATS at %s is lost", place);
     memset(link->failures, 0, sizeof link->failures);
+    link->cut_off = false;
     link->payload_bytes = (size_t)natsConnection_GetMaxPayload(session->connection);
     set_state(link, session, &reason);
     do {
@@ -190,6 +195,11 @@ static struct nats_session *find_session(struct nats_link *link, unsigned refere
 bool nats_link_check(struct nats_link *link, struct error *error)
 {
     return find_session(link, 0, error) != NULL;
+}
+
+bool nats_link_is_cut_off(const struct nats_link *link)
+{
+    return link->cut_off;
 }
 
 struct nats_session *nats_link_hold(struct nats_link *link, struct error *error)

@@ -38,6 +38,8 @@ void nats_link_close(struct nats_link *link);
 const char *nats_link_name(const struct nats_link *link);
 /* Fails while there is no connection, with the reason and no secret. Never blocks. */
 bool nats_link_check(struct nats_link *link, struct error *error);
+/* Whether every server has failed to connect since the last connection. Never blocks. */
+bool nats_link_is_cut_off(const struct nats_link *link);
 /* The largest message that the latest server takes. Never blocks. */
 size_t nats_link_payload_bytes(const struct nats_link *link);
 
