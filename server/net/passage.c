@@ -87,7 +87,8 @@ static enum passage_verdict await_joining(struct passage *passage, struct error 
         list_append(&hub->joining, &passage->joining_link);
         passage->joining_since_ns = now_ns;
     }
-    if (!cluster_status(hub->cluster)->unreachable && now_ns - passage->joining_since_ns < JOINING_PATIENCE_NS)
+    bool has_hope = !cluster_status(hub->cluster)->unreachable || !cluster_has_started(hub->cluster);
+    if (has_hope && now_ns - passage->joining_since_ns < JOINING_PATIENCE_NS)
         return PASSAGE_WAIT;
     list_remove(&passage->joining_link);
     refuse_joining(hub, error);

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import time
 
 import cluster
 import harness
@@ -163,8 +164,9 @@ class JoiningNodes(cluster.ClusterTest):
                 return node.post_sql("SELECT n FROM t")
             except ConnectionRefusedError:
                 return None
+        began = time.monotonic()
         reply = harness.wait_until(first_answer)
-        if reply.status != 503:  # which a machine that is slow enough may give
+        if reply.status != 503 or time.monotonic() - began < 3:  # on a slow machine, its patience may run out
             self.assertEqual(reply.ok()["rows"], [[1]])
         starting.terminate()
         self.assertEqual(starting.wait(harness.PATIENCE_S), 0)
