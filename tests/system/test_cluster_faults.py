@@ -5,6 +5,7 @@ WEIR_SEED picks the faults and the requests, and WEIR_FAULTS says how many fault
 
 import collections
 import contextlib
+import itertools
 import os
 import re
 import shutil
@@ -147,9 +148,11 @@ class Faults(cluster.ClusterTest):
         epochs = {entry.epoch for entry in history.entries}
         cut_off = cluster_log.unfinished_commits(history.entries)
         copied = sum(log.read_text().count('"file_copied"') for node in self.nodes for log in node.logs)
+        times = sorted(write.ended for write in history.writes if write.outcome == fault_workload.ACKNOWLEDGED)
+        outage_s = max(after - before for before, after in itertools.pairwise(times))
         print(f"{FAULTS} faults in {self.workload.now():.0f} s: writes {dict(outcomes)}, {len(fresh)} fresh reads of "
               f"{len(history.reads)}, {len(epochs)} epochs, {len(history.entries)} entries read of {self.log.next - 1},"
-              f" {len(cut_off)} commits cut off, {copied} files copied")
+              f" {len(cut_off)} commits cut off, {copied} files copied, at most {outage_s:.0f} s without a write")
         self.assertGreater(len(history.entries), 0.9 * self.log.next)
         self.assertEqual({read.node for read in fresh}, {node.name for node in self.nodes})
         if FAULTS >= len(self.faults.kinds):
