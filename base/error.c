@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#define NOT_APPLIED "the write was not applied"
+#define IN_DOUBT "the write may have been applied"
+
 /* Messages quote users' bytes and travel as UTF-8, so whatever is not UTF-8 becomes '?'. */
 static void format_text(char *out, size_t capacity, const char *format, va_list arguments)
 {
@@ -48,9 +51,21 @@ void error_fill_context(struct error *error, const char *format, ...)
 
 void error_fill_outcome(struct error *error, bool not_applied)
 {
-    error_fill_context(error, not_applied ? "the write was not applied" : "the write may have been applied");
+    error_fill_context(error, not_applied ? NOT_APPLIED : IN_DOUBT);
     error->code = ERROR_UNAVAILABLE;
     error->not_applied = not_applied;
+}
+
+bool error_is_in_doubt(const struct error *error)
+{
+    return error->code == ERROR_UNAVAILABLE && text_starts_with(text_of(error->message), IN_DOUBT);
+}
+
+void error_withdraw_not_applied(struct error *error)
+{
+    if (text_starts_with(text_of(error->message), NOT_APPLIED ": "))
+        error_fill(error, error->code, "%s", error->message + strlen(NOT_APPLIED ": "));
+    error->not_applied = false;
 }
 
 const char *error_code_name(enum error_code code)

@@ -53,6 +53,9 @@ static inline bool error_failed(void)
 /* Make *error the reason for an ERROR_UNAVAILABLE that says what became of a write. */
 #define error_not_applied(error) (error_fill_outcome(error, true), error_failed())
 #define error_in_doubt(error) (error_fill_outcome(error, false), error_failed())
+bool error_is_in_doubt(const struct error *error);
+/* For the error of a part, when earlier parts were stored. Takes away the flag, its words, and their hint. */
+void error_withdraw_not_applied(struct error *error);
 
 /* The public name: "syntax", "not_found" and so on. */
 const char *error_code_name(enum error_code code);

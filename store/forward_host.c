@@ -98,8 +98,7 @@ static void answer(struct guest_write *write, const struct error *error)
     }
     if (error != NULL)
         write->error = *error;
-    if (write->error.code == ERROR_UNAVAILABLE &&
-        (!takes_writes(host) || strstr(write->error.message, "may have been applied") != NULL))
+    if (error_is_in_doubt(&write->error) || (write->error.code == ERROR_UNAVAILABLE && !takes_writes(host)))
         forward_host_retire(host);
     write->settled_seq = store_durable_seq(host->store);
     list_remove(&write->link);

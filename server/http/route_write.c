@@ -58,8 +58,10 @@ static void fail(struct exchange *exchange, const struct error *error, int64_t l
 
 static void answer(struct write_call *call)
 {
-    if (call->error.not_applied && call->accepted > 0)
-        error_fill_context(&call->error, "%" PRIu64 " points were stored, but for the others", call->accepted);
+    if (call->error.not_applied && call->accepted > 0) {
+        error_withdraw_not_applied(&call->error);
+        error_fill_context(&call->error, "%" PRIu64 " points were stored, but not the others", call->accepted);
+    }
     if (call->error.code != ERROR_NONE) {
         fail(call->exchange, &call->error, 0);
     } else if (call->rejected > 0) {
@@ -102,13 +104,13 @@ static void ingest_done(struct ingest *ingest)
     struct write_call *call = ingest->context;
     const struct records *records = &ingest->records;
 
-    if (ingest->error.code != ERROR_NONE)
+    if (ingest->error.code != ERROR_NONE && !error_is_in_doubt(&call->error))
         call->error = ingest->error;
     if (records->rejection_count > 0 && (call->rejected == 0 || records->rejections[0].line < call->first_bad_line)) {
         call->first_bad_line = records->rejections[0].line;
         error_fill(&call->first_bad, ERROR_INVALID, "%s", records->rejections[0].reason);
     }
-    call->accepted += ingest->accepted;
+    call->accepted += ingest->error.code == ERROR_NONE ? ingest->accepted : 0;
     call->rejected += records->rejection_count + records->unkept_count;
     ingest_free(ingest);
     end_one(call);

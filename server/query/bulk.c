@@ -225,9 +225,10 @@ static void advance(struct bulk *bulk)
     if (bulk->failure.code == ERROR_NONE || bulk->storing_count > 0)
         return;
     bulk->outcome.error = bulk->failure;
-    bulk->outcome.error.not_applied = bulk->failure.not_applied && bulk->stored_rows == 0;
-    if (bulk->stored_rows > 0)
-        error_fill_context(&bulk->outcome.error, "after %" PRIu64 " rows were stored", bulk->stored_rows);
+    if (bulk->stored_rows == 0)
+        return;
+    error_withdraw_not_applied(&bulk->outcome.error);
+    error_fill_context(&bulk->outcome.error, "after %" PRIu64 " rows were stored", bulk->stored_rows);
 }
 
 struct bulk *bulk_new(struct store *store, const char *into, const struct input_option *options, size_t option_count,
