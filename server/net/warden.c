@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "server/net/connection.h"
 #include "server/net/passage.h"
+#include "server/net/ports.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -131,6 +132,13 @@ bool warden_peek(struct connection *connection)
     return true;
 }
 
+/* Such a connection still counts as turned away, with that bound and deadline, until it has given its proof. */
+static bool claims_to_be_node(const struct connection *connection)
+{
+    return connection->visit.port == PORT_CLIENT && connection->hub->node_port != NULL &&
+           text_starts_with(connection_input(connection), NODE_PREAMBLE);
+}
+
 bool warden_may_serve(struct connection *connection)
 {
     struct visit *visit = &connection->visit;
@@ -142,6 +150,8 @@ bool warden_may_serve(struct connection *connection)
         visit->has_spoken = true;
         if (connection->hub->tls == NULL && connection_input(connection).bytes[0] == TLS_FIRST_BYTE)
             visit->verdict = REFUSAL_TLS;
+        else if (visit->verdict != REFUSAL_TLS && claims_to_be_node(connection))
+            visit->verdict = REFUSAL_NONE;
     }
     if (visit->verdict != REFUSAL_NONE && (visit->has_spoken || connection->ended))
         warden_refuse(connection, visit->verdict);
