@@ -9,7 +9,7 @@
 
 static bool tells_outcome(const struct error *error)
 {
-    return error->not_applied || text_starts_with(text_of(error->message), "the write may have been applied");
+    return error->not_applied || error_is_in_doubt(error);
 }
 
 void replica_tell_unapplied(struct error *error)
@@ -104,6 +104,8 @@ bool replica_run_apply(struct writer *writer, struct store *store, struct error 
         catalog_release(committed);
         return true;
     }
+    if (session->db != NULL && session->db->damaged)
+        error->code = ERROR_INVALID; /* it will not pass, as a full disk may */
     if (session->db != NULL)
         db_roll_back(session->db);
     catalog_release(session->catalog);
