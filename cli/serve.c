@@ -15,7 +15,6 @@
 
 #define MAX_COUNT 100000000
 #define MAX_TIMEOUT_MS (INT64_C(365) * 24 * 3600 * 1000)
-#define MAX_TAKEOVER_MS (600 * 1000)
 #define MAX_LOG_REPLICAS 5 /* JetStream's own limit */
 
 static const struct flag flags[] = {

@@ -1,9 +1,12 @@
 #include "server/cluster/chain.h"
 
+#include "server/cluster/options.h"
+
 static void note_writer(struct chain *chain, const struct entry *entry)
 {
     chain->run = entry->run;
     chain->seat = entry->seat;
+    chain->takeover_ms = (int64_t)MIN(entry->takeover_ms, MAX_TAKEOVER_MS);
     chain->resigned = entry->kind == ENTRY_RESIGNATION;
 }
 

@@ -11,6 +11,7 @@ struct chain {
     struct log_place place;      /* of the last complete entry; its hash is 0 before the founding */
     uint64_t position, checksum; /* of the last message, whatever it was */
     uint64_t run, seat;          /* of the last writer */
+    int64_t takeover_ms;         /* likewise */
     bool resigned;
     uint64_t parts; /* how many of an unfinished commit have been taken, from its first on */
 };

@@ -94,22 +94,28 @@ static bool run_step(struct copy *copy, void (*step)(struct cluster *cluster, vo
     return done;
 }
 
-static bool replace(struct copy *copy, bool keep_old)
+static bool replace(struct copy *copy, enum old_file old)
 {
     struct cluster *cluster = copy->cluster;
 
     snprintf(copy->path, sizeof copy->path, INCOMING_PATH, cluster->path);
-    if (keep_old)
+    if (old == OLD_FILE_DIVERGED) {
         snprintf(copy->old_path, sizeof copy->old_path, "%s.diverged-%lld", cluster->path, (long long)nats_Now());
+    } else if (old == OLD_FILE_DOUBTFUL) {
+        snprintf(copy->old_path, sizeof copy->old_path, "%s.previous", cluster->path);
+        unlink(copy->old_path);
+    }
     unlink(copy->path);
     if (!run_step(copy, fetch) || cluster->retiring || !run_step(copy, install)) {
         unlink(copy->path);
         return false;
     }
     log_info("file_copied", copy->source->name, "this node now has a copy of that node's file");
-    if (keep_old)
+    if (old == OLD_FILE_DIVERGED)
         log_warning("file_diverged", NULL, "the old file disagreed with the log, and is kept as %s", copy->old_path);
-    cluster->has_kept_file |= keep_old;
+    else if (old == OLD_FILE_DOUBTFUL)
+        log_info("file_kept", NULL, "the old file is kept as %s; delete it if no write is missing", copy->old_path);
+    cluster->has_kept_file |= old == OLD_FILE_DIVERGED;
     cluster->must_copy = cluster->is_retrying = false;
     return true;
 }
@@ -122,7 +128,7 @@ void copying_clean_up(const struct cluster *cluster)
     unlink(path);
 }
 
-void copying_run(struct cluster *cluster, struct survey *survey, bool keep_old)
+void copying_run(struct cluster *cluster, struct survey *survey, enum old_file old)
 {
     struct copy copy = {.cluster = cluster, .cluster_id = survey->head.cluster};
     struct error trouble;
@@ -139,7 +145,7 @@ void copying_run(struct cluster *cluster, struct survey *survey, bool keep_old)
     error_fill(&trouble, ERROR_UNAVAILABLE, "it is copying the file of another node");
     if (!cluster->has_failed_copy)
         node_report(cluster, &trouble);
-    cluster->has_failed_copy = !replace(&copy, keep_old);
+    cluster->has_failed_copy = !replace(&copy, old);
     if (copy.failure.code != ERROR_NONE) {
         error_fill_context(&copy.failure, "cannot copy the file of the node %s", copy.source->name);
         node_report(cluster, &copy.failure);

@@ -62,14 +62,14 @@ void election_look(struct cluster *cluster, struct outlook *outlook)
 
 int64_t election_patience_ms(const struct cluster *cluster, const struct outlook *own, const struct chain *chain)
 {
-    const struct timing *timing = &cluster->timing;
-    int64_t jitter_ms = (int64_t)(hash_integer(own->run ^ chain->checksum) % (uint64_t)(timing->heartbeat_ms + 1));
+    struct timing writers = timing_of(chain->takeover_ms);
+    int64_t jitter_ms = (int64_t)(hash_integer(own->run ^ chain->checksum) % (uint64_t)(writers.heartbeat_ms + 1));
 
     if (chain->run == own->run) /* it gave up for a fault of its own, or only lost the log for a while */
-        return chain->resigned ? timing->probe_ms : 0;
+        return chain->resigned ? writers.probe_ms : 0;
     if (chain->resigned)
         return jitter_ms / 4 % MAX_GLANCE_MS;
-    return chain->seat == own->seat && !cluster->has_stood ? 0 : timing->takeover_ms + jitter_ms;
+    return chain->seat == own->seat && !cluster->has_stood ? 0 : writers.takeover_ms + jitter_ms;
 }
 
 static void report_better(struct cluster *cluster, const struct outlook *outlook)

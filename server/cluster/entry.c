@@ -10,10 +10,10 @@ enum { VERSION_AT = 4, KIND_AT = 6, FLAGS_AT = 7, CHECKSUM_AT = 8, CLUSTER_AT = 
 static const char magic[VERSION_AT] = {'W', 'E', 'I', 'R'};
 
 static const size_t numbers[] = {
-    offsetof(struct entry, position),  offsetof(struct entry, previous), offsetof(struct entry, base_position),
-    offsetof(struct entry, base_hash), offsetof(struct entry, epoch),    offsetof(struct entry, epoch_position),
-    offsetof(struct entry, run),       offsetof(struct entry, seat),     offsetof(struct entry, seq),
-    offsetof(struct entry, part),
+    offsetof(struct entry, position),  offsetof(struct entry, previous),    offsetof(struct entry, base_position),
+    offsetof(struct entry, base_hash), offsetof(struct entry, epoch),       offsetof(struct entry, epoch_position),
+    offsetof(struct entry, run),       offsetof(struct entry, seat),        offsetof(struct entry, seq),
+    offsetof(struct entry, part),      offsetof(struct entry, takeover_ms),
 };
 _Static_assert(NUMBERS_AT + 8 * COUNT_OF(numbers) == ENTRY_HEADER_BYTES, "the numbers end the header");
 

@@ -5,7 +5,8 @@
  *   16  the cluster's id (32 hexadecimal digits)
  *   48  position    56  previous    64  base_position    72  base_hash
  *   80  epoch       88  epoch_position     96  run      104  seat      112  seq      120  part
- *  128  for a commit, a part of its transcript
+ *  128  takeover_ms
+ *  136  for a commit, a part of its transcript
  *
  * Each entry holds the checksum of the message before it, so a checksum stands for the whole log up to there. */
 #pragma once
@@ -13,7 +14,7 @@
 #include "store/replica.h"
 
 #define ENTRY_VERSION 1
-#define ENTRY_HEADER_BYTES 128
+#define ENTRY_HEADER_BYTES 136
 
 enum entry_kind { ENTRY_EPOCH = 1, ENTRY_COMMIT = 2, ENTRY_HEARTBEAT = 3, ENTRY_RESIGNATION = 4 };
 
@@ -31,10 +32,11 @@ struct entry {
     uint64_t previous;                 /* the checksum of the message before that; 0 if the log was empty */
     uint64_t base_position, base_hash; /* of the last complete entry before it; 0 at the founding */
     uint64_t epoch, epoch_position;
-    uint64_t run;  /* of its writer */
-    uint64_t seat; /* stands for the writer's open file, which one process at a time can hold */
-    uint64_t seq;  /* of this commit, or else of the last */
-    uint64_t part; /* from 0 */
+    uint64_t run;         /* of its writer */
+    uint64_t seat;        /* stands for the writer's open file, which one process at a time can hold */
+    uint64_t seq;         /* of this commit, or else of the last */
+    uint64_t part;        /* from 0 */
+    uint64_t takeover_ms; /* its writer's --cluster-timeout, on which that one's lease rests */
     struct text payload;
 };
 

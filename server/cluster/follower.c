@@ -36,6 +36,7 @@ static void publish_progress(struct follower *follower, int64_t behind_ms)
     findings->read = chain->position;
     findings->epoch = chain->place.epoch;
     findings->writer_run = chain->resigned ? 0 : chain->run;
+    findings->takeover_ms = chain->takeover_ms;
     findings->behind_ms = behind_ms;
     if (chain->checksum != cluster->heard_checksum && chain->position >= follower->goal) {
         findings->heard_ms = timing_now_ms();

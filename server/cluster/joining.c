@@ -31,9 +31,10 @@ static void offer_file(struct cluster *cluster, const struct survey *survey, con
     struct chain chain = {.place = own->place, .position = survey->span.last, .checksum = survey->last_checksum};
     struct error trouble;
 
-    if (own->standing == FILE_EMPTY && cluster->has_seen_data) {
+    if (own->standing == FILE_EMPTY && (cluster->has_seen_data || survey->span.first > 1)) {
         error_fill(&trouble, ERROR_UNAVAILABLE, "the log is lost, and it waits for a node that has the cluster's data");
-        error_fill_hint(&trouble, "start such a node; or restart this one to begin an empty cluster");
+        error_fill_hint(&trouble,
+                        "start such a node; or, to begin an empty cluster, give this one another name in --cluster");
         node_report(cluster, &trouble);
         node_pause(cluster, cluster->timing.heartbeat_ms);
     } else if (election_contest(cluster, survey->span.last)) {
@@ -70,12 +71,21 @@ static bool is_ahead(const struct log_place *place, const struct entry *head)
     return place->epoch > head->epoch || (place->epoch == head->epoch && place->position > head->position);
 }
 
+/* A later epoch may have begun on a log that had lost this file's last commits. Once that is trimmed, nobody can tell.
+ */
+static enum old_file judge_file(const struct survey *survey, const struct outlook *own)
+{
+    if (own->standing != FILE_MEMBER)
+        return OLD_FILE_BEHIND;
+    if (own->place.position >= survey->span.first || own->place.seq > survey->head.seq)
+        return OLD_FILE_DIVERGED;
+    return own->place.epoch == survey->head.epoch ? OLD_FILE_BEHIND : OLD_FILE_DOUBTFUL;
+}
+
 /* For a file that the log does not go on from. */
 static void mend(struct cluster *cluster, struct survey *survey, const struct outlook *own, int64_t ahead_ms)
 {
-    const struct log_place *place = &own->place;
-
-    if (is_ahead(place, &survey->head)) {
+    if (is_ahead(&own->place, &survey->head)) {
         cluster->ahead_ms = ahead_ms ? ahead_ms : timing_now_ms();
         /* If others have carried on without this file, their writes are not to be undone for it. */
         if (!own->has_writer || timing_now_ms() - cluster->ahead_ms < cluster->timing.takeover_ms) {
@@ -83,8 +93,7 @@ static void mend(struct cluster *cluster, struct survey *survey, const struct ou
             return;
         }
     }
-    bool only_behind = place->position < survey->span.first && place->seq <= survey->head.seq;
-    copying_run(cluster, survey, own->standing == FILE_MEMBER && !only_behind);
+    copying_run(cluster, survey, judge_file(survey, own));
 }
 
 static void join(struct cluster *cluster, struct survey *survey, const struct outlook *own)
@@ -95,8 +104,8 @@ static void join(struct cluster *cluster, struct survey *survey, const struct ou
 
     cluster->ahead_ms = 0;
     cluster->has_seen_data = true;
-    if (cluster->must_copy) {
-        copying_run(cluster, survey, !cluster->has_kept_file);
+    if (cluster->must_copy) { /* a commit that fails on every copy must not fill the disk with them */
+        copying_run(cluster, survey, cluster->has_kept_file ? OLD_FILE_DOUBTFUL : OLD_FILE_DIVERGED);
         return;
     }
     enum log_answer answer = survey_find(survey, &own->place, &chain, &error);

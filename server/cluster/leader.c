@@ -48,7 +48,8 @@ static void take_office(struct cluster *cluster, void *argument)
     *findings = (struct findings){.round = findings->round + 1,
                                   .goal = UINT64_MAX,
                                   .epoch = term->epoch,
-                                  .writer_run = registry_own(cluster->registry)->run};
+                                  .writer_run = registry_own(cluster->registry)->run,
+                                  .takeover_ms = cluster->timing.takeover_ms};
     node_publish(cluster);
     cluster->leading = true;
     replica_lead(cluster->hub->store, (struct replica_log){append_commit, note_resigned, term});

@@ -135,6 +135,7 @@ bool log_writer_begin(struct log_writer *writer, const struct chain *chain, cons
     error_fill(&writer->failure, ERROR_UNAVAILABLE, "this node is no longer the writer");
     writer->place = chain->place;
     writer->last = *epoch;
+    writer->last.takeover_ms = (uint64_t)writer->timing->takeover_ms;
     writer->last.position = chain->position;
     writer->last.checksum = chain->checksum;
     writer->last.epoch_position = chain->position + 1;

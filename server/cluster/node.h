@@ -17,6 +17,7 @@ struct findings {
     uint64_t read;  /* every commit up to this position is applied, or in the backlog */
     uint64_t goal;  /* where the log ended when the round began */
     uint64_t epoch, writer_run;
+    int64_t takeover_ms;  /* of that writer */
     int64_t heard_ms;     /* when it last read an entry from the goal on */
     int64_t behind_ms;    /* when the last one read was written, if more follow it; else 0 */
     struct error trouble; /* why it cannot follow, if it has a code */
@@ -92,9 +93,15 @@ void standing_refresh(struct cluster *cluster);
 
 /* The thread's stages. Each returns when the node has to look at the log afresh. */
 
+enum old_file {
+    OLD_FILE_BEHIND,   /* it has nothing that the cluster lacks, and goes */
+    OLD_FILE_DOUBTFUL, /* it is kept until the next such file */
+    OLD_FILE_DIVERGED, /* it is kept for good */
+};
+
 void joining_run(struct cluster *cluster);
 /* Replaces the file with that of a peer that the log goes on from. */
-void copying_run(struct cluster *cluster, struct survey *survey, bool keep_old);
+void copying_run(struct cluster *cluster, struct survey *survey, enum old_file old);
 /* Removes a copy that a crash has left. */
 void copying_clean_up(const struct cluster *cluster);
 /* `goal` is where the log ends. */

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define MAX_TAKEOVER_MS 600000
+
 struct cluster_options {
     const char *address;     /* --cluster: nats://[USER:PASSWORD@]HOST:PORT[,...]/NAME. NULL for a server alone */
     const char *node_name;   /* --node-name */

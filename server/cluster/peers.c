@@ -195,8 +195,8 @@ struct peers *peers_new(struct hub *hub, struct error *error)
     }
     struct forwarder_options forwarding = {2 * timing.takeover_ms + SLACK_MS, node_renders, check_fresh, wake, peers};
     peers->timing = timing;
-    peers->board =
-        (struct switchboard){.hub = hub, .ping_ms = timing.heartbeat_ms, .silence_ms = timing.takeover_ms + SLACK_MS};
+    peers->board = (struct switchboard){
+        .hub = hub, .ping_ms = MIN(timing.heartbeat_ms, MAX_CHATTER_MS), .silence_ms = timing.takeover_ms + SLACK_MS};
     list_init(&peers->board.channels);
     if ((options->secret_file != NULL && !switchboard_read_secret(&peers->board, options->secret_file, error)) ||
         (peers->board.tls = tls_client_context(options->ca_file, error)) == NULL ||

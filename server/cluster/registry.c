@@ -11,9 +11,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-/* Within these, nodes that differ in --cluster-timeout do not lose each other. */
-#define MAX_ANNOUNCING_MS 500
-#define MIN_SILENCE_MS 1500
+#define MIN_SILENCE_MS (3 * MAX_CHATTER_MS)
 
 struct registry {
     struct store *store;
@@ -118,7 +116,7 @@ static bool start_registry(struct registry *registry, struct hub *hub, struct na
     own->run = MAX(own->run, 1);
     own->status.stale = true;
     own->status.standing = replica_standing(hub->store, &own->status.place);
-    registry->announcing_ms = MIN(timing.heartbeat_ms, MAX_ANNOUNCING_MS);
+    registry->announcing_ms = MIN(timing.heartbeat_ms, MAX_CHATTER_MS);
     registry->muster.silence_ms = MAX(timing.takeover_ms, MIN_SILENCE_MS);
     registry->started_ms = registry->fresh_ms = timing_now_ms();
     muster_hear(&registry->muster, own, 0, registry->started_ms);

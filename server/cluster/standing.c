@@ -44,7 +44,7 @@ static bool check_follower(struct cluster *cluster, const struct progress *progr
 
     if (progress->now_ms - cluster->linked_ms > timing->probe_ms && !nats_link_check(cluster->link, error))
         return false;
-    bool silent = progress->now_ms - findings->heard_ms > timing->silence_ms;
+    bool silent = progress->now_ms - findings->heard_ms > timing_of(findings->takeover_ms).silence_ms;
     if (findings->trouble.code != ERROR_NONE && (!findings->unreachable || silent || was_stale)) {
         *error = findings->trouble;
         return false;

@@ -1,4 +1,4 @@
-/* A node's times, all in proportion to --cluster-timeout. */
+/* A node's times, all in proportion to --cluster-timeout. A follower judges the writer's silence by the writer's. */
 #pragma once
 
 #include "base/instant.h"
@@ -7,6 +7,8 @@
 #include <time.h>
 
 #define DEFAULT_TAKEOVER_MS 3000
+/* Nodes speak to each other at least this often, so that those that differ in --cluster-timeout stay in touch. */
+#define MAX_CHATTER_MS 500
 #define RETRY_MS 50
 
 struct timing {

@@ -160,6 +160,11 @@ class Node(harness.Server, Pausable):
         self.paused = False
         super().stop(with_signal)
 
+    def restart_with_timeout(self, timeout):
+        self.options[self.options.index("--cluster-timeout") + 1] = timeout
+        self.restart()
+        self.wait_for_status()
+
     def erase(self):
         """Deletes the file of a node that is stopped."""
         for suffix in ("", "-wal", "-shm"):

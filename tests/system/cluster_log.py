@@ -9,13 +9,13 @@ import struct
 
 import harness
 
-HEADER = struct.Struct("<4sHBBQ32s10Q")
+HEADER = struct.Struct("<4sHBBQ32s11Q")
 EPOCH, COMMIT, HEARTBEAT, RESIGNATION = 1, 2, 3, 4
 LAST_PART = 1
 NO_MESSAGE = 10037  # JetStream's error code
 # `stored_at` is where JetStream has it, and `position` where its writer meant it to be.
 Entry = collections.namedtuple("Entry", "stored_at size kind flags checksum cluster position previous base_position "
-                                        "base_hash epoch epoch_position run seat seq part")
+                                        "base_hash epoch epoch_position run seat seq part takeover_ms")
 
 
 def decode(stored_at, data):

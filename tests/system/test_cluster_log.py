@@ -101,12 +101,10 @@ class Fencing(LogTest):
         self.assertGreater(node.health()["epoch"], epoch)
 
     def test_nobody_waits_for_a_writer_that_stopped_or_for_its_own_dead_run(self):
-        nodes = self.start_with_table(2)
-        old = nodes.writer()
-        follower = nodes.followers()[0]
-        follower.options[follower.options.index("--cluster-timeout") + 1] = "60s"
-        follower.restart()
-        follower.wait_for_status()
+        nodes = self.start_with_table(1)
+        old = nodes[0]
+        old.restart_with_timeout("60s")
+        follower = nodes.add("--cluster-timeout", "60s")
         old.stop()
         self.assertIs(nodes.writer(), follower)
         follower.restart(kill=True)

@@ -18,6 +18,7 @@ static const struct entry sample = {.kind = ENTRY_COMMIT,
                                     .seat = 8,
                                     .seq = 9,
                                     .part = 10,
+                                    .takeover_ms = 11,
                                     .payload = {PAYLOAD, sizeof PAYLOAD - 1}};
 
 enum { SAMPLE_BYTES = ENTRY_HEADER_BYTES + sizeof PAYLOAD - 1 };
@@ -29,7 +30,7 @@ static void an_entry_has_the_documented_layout(void)
 
     entry_encode(&entry, bytes);
     EXPECT(memcmp(bytes, "WEIR\1\0\2\1", 8) == 0 && memcmp(bytes + 16, CLUSTER, 32) == 0, "the start");
-    for (size_t i = 0; i < 10; i++)
+    for (size_t i = 0; i < 11; i++)
         EXPECT(memcmp(bytes + 48 + 8 * i, (char[8]){(char)(i + 1)}, 8) == 0, "number %zu", i);
     REQUIRE(entry_decode((struct text){bytes, sizeof bytes}, &read) == ENTRY_SOUND);
     EXPECT(read.checksum == entry.checksum && text_equal(read.payload, sample.payload), "what was read");
