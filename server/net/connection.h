@@ -31,11 +31,12 @@ struct hub {
     struct server_addresses addresses;
     struct list connections;
     struct list woken;
-    struct list blocked;       /* until the store has room */
-    struct list joining;       /* passages that wait for the node to join its cluster */
-    struct recovery *recovery; /* passage.h's, or NULL */
-    size_t output_bytes;       /* the capacity of all output buffers */
-    struct tls_context *tls;   /* of the three ports, or NULL */
+    struct list blocked;        /* until the store has room */
+    struct list joining;        /* passages that wait for the node to join its cluster, or to wake */
+    int64_t ticked_ns, woke_ns; /* passage.c's */
+    struct recovery *recovery;  /* passage.h's, or NULL */
+    size_t output_bytes;        /* the capacity of all output buffers */
+    struct tls_context *tls;    /* of the three ports, or NULL */
     struct auth *auth;
     atomic_bool has_users; /* see hub_has_users */
     struct quota quota;

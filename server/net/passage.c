@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define JOINING_PATIENCE_NS (3 * NS_PER_SECOND)
+#define PAUSE_NS (500 * NS_PER_MS) /* with no tick for this long, the process has been stopped or starved */
 
 /* Its places count a connection's input from the first byte. */
 struct passage {
@@ -44,6 +45,23 @@ static bool is_stale(struct hub *hub)
     return !passage_check_fresh(hub, &ignored);
 }
 
+static int64_t note_time(struct hub *hub)
+{
+    int64_t now_ns = clock_steady_ns();
+
+    if (hub->ticked_ns != 0 && now_ns - hub->ticked_ns > PAUSE_NS)
+        hub->woke_ns = now_ns;
+    hub->ticked_ns = now_ns;
+    return now_ns;
+}
+
+/* Stale just after a pause, which alone makes it so. Most likely it can catch up in a moment. */
+static bool is_waking(struct hub *hub)
+{
+    return note_time(hub) - hub->woke_ns < JOINING_PATIENCE_NS && is_stale(hub) &&
+           !cluster_status(hub->cluster)->unreachable;
+}
+
 static void clear(struct passage *passage, bool stale)
 {
     passage->awaits_writes = false;
@@ -57,7 +75,10 @@ static void passed(struct read_barrier *barrier)
 {
     struct passage *passage = CONTAINER_OF(barrier, struct passage, barrier);
 
-    clear(passage, is_stale(passage->connection->hub));
+    if (is_waking(passage->connection->hub))
+        passage->awaits_writes = false;
+    else
+        clear(passage, is_stale(passage->connection->hub));
     connection_wake(passage->connection);
 }
 
@@ -78,7 +99,8 @@ static bool refuse_joining(struct hub *hub, struct error *error)
     return error->hint[0] != '\0' ? false : error_hint(error, "try another node, or this one again in a moment");
 }
 
-static enum passage_verdict await_joining(struct passage *passage, struct error *error)
+/* Has it looked at again on each tick. False once it has waited long enough. */
+static bool hold(struct passage *passage)
 {
     struct hub *hub = passage->connection->hub;
     int64_t now_ns = clock_steady_ns();
@@ -87,8 +109,15 @@ static enum passage_verdict await_joining(struct passage *passage, struct error 
         list_append(&hub->joining, &passage->joining_link);
         passage->joining_since_ns = now_ns;
     }
+    return now_ns - passage->joining_since_ns < JOINING_PATIENCE_NS;
+}
+
+static enum passage_verdict await_joining(struct passage *passage, struct error *error)
+{
+    struct hub *hub = passage->connection->hub;
     bool has_hope = !cluster_status(hub->cluster)->unreachable || !cluster_has_started(hub->cluster);
-    if (has_hope && now_ns - passage->joining_since_ns < JOINING_PATIENCE_NS)
+
+    if (has_hope && hold(passage))
         return PASSAGE_WAIT;
     list_remove(&passage->joining_link);
     refuse_joining(hub, error);
@@ -128,6 +157,8 @@ enum passage_verdict passage_enter(struct connection *connection, size_t ahead, 
     }
     if (passage_is_joining(connection->hub))
         return await_joining(passage, error);
+    if (place > passage->cleared && !passage->awaits_writes && is_waking(connection->hub) && hold(passage))
+        return PASSAGE_WAIT;
     list_remove(&passage->joining_link);
     if (place > passage->cleared && !passage->awaits_writes)
         begin_barrier(passage);
@@ -200,6 +231,7 @@ void passage_stop(struct hub *hub)
 
 void passage_tick(struct hub *hub)
 {
+    note_time(hub);
     if (is_stale(hub))
         notify_set_stale(hub->notify, true);
     else if (notify_is_stale(hub->notify))

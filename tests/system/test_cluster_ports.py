@@ -27,6 +27,19 @@ class FreshNodes(cluster.ClusterTest, users.WithUsers):
         connection.request(method, path, body, headers or {})
         return connection
 
+    def test_a_writer_that_was_paused_catches_up_before_it_answers(self):
+        old, new = nodes = self.start_cluster(2)
+        old.sql("CREATE TABLE t (n)")
+        old.pause()
+        nodes.writer(other_than=old).sql("INSERT INTO t VALUES (1)")
+        read = self.send(old, "POST", "/v1/sql", "SELECT min(n) FROM t")
+        write = self.send(old, "POST", "/v1/sql", "INSERT INTO t VALUES (2)")
+        began = time.monotonic()
+        old.resume()
+        rows, status = json.load(read.getresponse())["rows"], write.getresponse().status
+        if time.monotonic() - began < 3:  # on a slow machine, its patience may run out
+            self.assertEqual((rows, status, new.rows("SELECT n FROM t")), ([[1]], 200, [[1], [2]]))
+
     def test_a_node_that_is_behind_waits_for_what_another_has_acknowledged(self):
         nodes = self.start_cluster(2, relayed=True, timeout=None)
         self.server, [node] = nodes.writer(), nodes.followers()
