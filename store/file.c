@@ -4,6 +4,7 @@
 #include "store/connector_file.h"
 #include "store/flow_file.h"
 #include "store/guard.h"
+#include "store/journal.h"
 #include "store/projects.h"
 #include "store/replica_place.h"
 #include "store/stream_versions.h"
@@ -187,7 +188,7 @@ struct db *file_open_writer(const char *path, const struct clock *clock, struct 
     if (read_format(db, &format, error) && (has_log || check_length(db, error)) &&
         (format != 0 || check_whole(db, error)) && configure(db, error) &&
         (format == 0 ? adopt(db, error) : add_missing_tables(db, error) && remove_orphans(db, error)) &&
-        file_follow_dialect(db, error)) {
+        journal_clear_vacuum(db, error) && file_follow_dialect(db, error)) {
         sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
         return db;
     }

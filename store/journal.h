@@ -19,13 +19,17 @@ bool journal_append(struct journal *journal, struct appender *appender, struct t
                     struct error *error);
 
 /* What the store tells it: that a disk-first write is about to run; of each row that the preupdate hook gives; and that
- * a table was dropped, renamed or rewritten. */
+ * a table, index or view was dropped, or a table renamed or rewritten. */
 bool journal_note_write(struct journal *journal, struct error *error);
 void journal_note_row(struct journal *journal, int operation, const char *schema_name, const char *name,
                       int64_t old_rowid, int64_t new_rowid);
 void journal_note_remade(struct journal *journal, const char *name);
-/* VACUUM commits by itself, so no transcript can tell of it. This fails if it would change any rowid. */
-bool journal_check_vacuum(struct journal *journal, struct error *error);
+
+/* VACUUM commits by itself, so no transcript can tell of it. This runs one that changes no rowid. No transaction may be
+ * open. */
+bool journal_vacuum(struct db *db, struct error *error);
+/* Removes what one that was cut short has left. */
+bool journal_clear_vacuum(struct db *db, struct error *error);
 
 /* Call when the transaction is ready to commit. What it changes afterwards, such as its seq, is left out. The
  * transcript is lent until COMMIT or ROLLBACK begins. NULL on failure; then roll back. */

@@ -73,20 +73,20 @@ struct batch *journal_unpack(struct text bytes, struct error *error)
     return NULL;
 }
 
-/* The counters' table comes with the first table that needs it, and can never be dropped. SQLite may trim a statement's
- * end when it runs it again. */
 bool journal_is_private(const char *schema, const char *table)
 {
     return strcmp(schema, "main") != 0 && text_starts_with(text_of(table), "sqlite_stat");
 }
 
+/* The counters' table comes with the first table that needs it, and can never be dropped. SQLite may trim a statement's
+ * end when it runs it again. */
 struct batch *journal_list_objects(struct db *db, const char *schema, struct error *error)
 {
     sqlite3_stmt *select =
         db_prepare(db, error,
-                   "SELECT type || ' ' || name, type, name, tbl_name, rtrim(sql, char(9, 10, 13, 32))"
-                   " FROM \"%w\".sqlite_schema WHERE sql NOT NULL AND name <> %Q ORDER BY 1",
-                   schema, JOURNAL_COUNTERS);
+                   "SELECT type || ' ' || name, type, name, tbl_name, rtrim(sql, char(9, 10, 12, 13, 32) || ';'), rowid"
+                   " FROM \"%w\".sqlite_schema WHERE sql NOT NULL AND name <> %Q AND name NOT GLOB '%q*' ORDER BY 1",
+                   schema, JOURNAL_COUNTERS, JOURNAL_VACUUM_PREFIX);
     struct batch *objects = batch_new(OBJECT_FIELDS);
     bool ok = objects != NULL || error_no_memory(error);
 
@@ -97,7 +97,7 @@ struct batch *journal_list_objects(struct db *db, const char *schema, struct err
             const char *field = db_column_string(select, i);
             batch_put(objects, value_text((struct text){field, strlen(field) + 1}));
         }
-        batch_end_row(objects, 0, 1);
+        batch_end_row(objects, sqlite3_column_int64(select, OBJECT_FIELDS), 1);
     }
     sqlite3_finalize(select);
     if (ok && (!objects->failed || error_no_memory(error)))
@@ -121,6 +121,22 @@ uint64_t journal_hash_objects(const struct batch *objects)
             hash = (hash ^ (uint8_t)*at) * UINT64_C(0x100000001b3);
     }
     return hash;
+}
+
+bool journal_has_counters(struct db *db, const char *schema)
+{
+    return sqlite3_table_column_metadata(db->sqlite, schema, JOURNAL_COUNTERS, NULL, NULL, NULL, NULL, NULL, NULL) ==
+           SQLITE_OK;
+}
+
+/* It cannot be made by name. */
+bool journal_make_counters(struct db *db, const char *schema, struct error *error)
+{
+    return journal_has_counters(db, schema) ||
+           db_exec(db, error,
+                   "SAVEPOINT weir_counted; CREATE TABLE %s.weir_counted (id INTEGER PRIMARY KEY AUTOINCREMENT);"
+                   "DROP TABLE weir_counted; RELEASE weir_counted",
+                   schema);
 }
 
 size_t journal_opening_size(const char *sql)

@@ -27,6 +27,7 @@ enum journal_kind {
         "user_version", "application_id" \
     }
 #define JOURNAL_COUNTERS "sqlite_sequence"
+#define JOURNAL_VACUUM_PREFIX "weir_vacuum_"
 
 #define journal_damaged(error) \
     error_set(error, ERROR_INVALID, "a commit in the cluster's log is damaged, or does not fit this file")
@@ -38,11 +39,16 @@ struct batch *journal_unpack(struct text bytes, struct error *error);
 /* The statistics of streams in memory end with the process, so nodes differ in them and no transcript has them. */
 bool journal_is_private(const char *schema, const char *table);
 
-/* A schema's objects, in order of their keys. NULL on failure. */
+/* A schema's objects, in order of their keys. A row's id is its rowid there, which tells the order of creation. NULL on
+ * failure. */
 enum { OBJECT_KEY, OBJECT_TYPE, OBJECT_NAME, OBJECT_TABLE, OBJECT_SQL, OBJECT_FIELDS };
 struct batch *journal_list_objects(struct db *db, const char *schema, struct error *error);
 const char *journal_object(const struct batch *objects, uint32_t row, uint32_t field);
 uint64_t journal_hash_objects(const struct batch *objects);
+
+bool journal_has_counters(struct db *db, const char *schema);
+/* Makes their table, unless it is there. */
+bool journal_make_counters(struct db *db, const char *schema, struct error *error);
 
 /* The size of the words before the name in a stored CREATE statement; 0 if SQLite would not have written them. */
 size_t journal_opening_size(const char *sql);

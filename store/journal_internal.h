@@ -20,8 +20,9 @@ struct noted {
 struct journal_schema {
     const char *name;
     int64_t version;
-    struct batch *objects; /* as they were committed at that version, or NULL */
-    struct batch *changed; /* as the transaction leaves them; NULL if it changes none */
+    struct batch *objects;  /* as they were committed at that version, or NULL */
+    struct batch *changed;  /* as the transaction leaves them; NULL if it changes none */
+    bool replaces_triggers; /* all of them, if there is `changed` */
 };
 
 struct journal {

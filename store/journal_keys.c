@@ -76,7 +76,7 @@ static void put_key(sqlite3 *sqlite, struct noted *noted, int64_t rowid, bool ol
     if (shape->key == NULL) {
         put_rowid(keys, rowid);
     } else {
-        ok = !shape->has_generated;
+        ok = !shape->key_is_shifted;
         for (uint32_t i = 0; ok && i < shape->key_count; i++)
             ok = capture_put_key_part(sqlite, shape->key[i], old, keys);
         if (ok)
@@ -103,7 +103,8 @@ static struct noted *start_table(struct journal *journal, const struct journal_s
         return NULL;
     }
     noted->shape = shape;
-    noted->keys = known ? batch_new(shape.key_count) : NULL;
+    /* VACUUM renumbers the statistics on one node alone. */
+    noted->keys = known && !text_starts_with(text_of(name), "sqlite_stat") ? batch_new(shape.key_count) : NULL;
     return noted;
 }
 
@@ -114,13 +115,13 @@ void journal_note_row(struct journal *journal, int operation, const char *schema
     sqlite3 *sqlite = journal->session->db->sqlite;
 
     if (journal->finished) {
-        /* FTS4 with automerge may go on merging as it commits. */
         if (!text_starts_with(text_of(name), RESERVED_PREFIX))
             error_set(&journal->fault, ERROR_UNAVAILABLE, "\"%s\" changed during the commit", name);
         return;
     }
     struct noted *noted = journal_find(journal, schema, name);
-    if (noted == NULL && (text_is(text_of(name), "sqlite_master") || !(noted = start_table(journal, schema, name))))
+    if (noted == NULL &&
+        (text_in(text_of(name), "sqlite_master " JOURNAL_COUNTERS) || !(noted = start_table(journal, schema, name))))
         return;
     if (operation != SQLITE_INSERT)
         put_key(sqlite, noted, old_rowid, true);

@@ -34,6 +34,19 @@ static bool replay_virtual(struct db *db, const struct record *record, const cha
                             record->schema, record->name, record->name, sql);
 }
 
+/* A stored definition may have text in double quotes: ADD COLUMN takes that, and so do other programs. */
+static bool create(struct db *db, const char *schema, const char *sql, struct error *error)
+{
+    size_t size = journal_opening_size(sql);
+    int quoted_text = 0;
+
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, -1, &quoted_text);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, 1, NULL);
+    bool ok = db_exec(db, error, "%.*s%s.%s", (int)size, sql, schema, sql + size);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, quoted_text, NULL);
+    return ok;
+}
+
 static bool replay_definition(struct session *session, struct record *record, struct error *error)
 {
     struct db *db = session->db;
@@ -54,8 +67,7 @@ static bool replay_definition(struct session *session, struct record *record, st
         return db_exec(db, error, "DROP %s %s.\"%w\"", type, record->schema, record->name);
     if (text_starts_with(text_of(record->name), "sqlite_stat"))
         return db_exec(db, error, "ANALYZE %s.sqlite_schema", record->schema);
-    size_t size = journal_opening_size(sql);
-    return db_exec(db, error, "%.*s%s.%s", (int)size, sql, record->schema, sql + size);
+    return create(db, record->schema, sql, error);
 }
 
 static bool replay_number(struct db *db, const struct record *record, struct error *error)
@@ -77,17 +89,12 @@ static bool replay_number(struct db *db, const struct record *record, struct err
     return ok;
 }
 
-/* The counters' table cannot be made by name, and the table that brought it about may be gone again. */
+/* The table that brought the counters' table about may be gone again. */
 static bool replay_clear(struct session *session, const struct record *record, struct error *error)
 {
     struct db *db = session->db;
 
-    if (strcmp(record->name, JOURNAL_COUNTERS) == 0 &&
-        sqlite3_table_column_metadata(db->sqlite, record->schema, record->name, NULL, NULL, NULL, NULL, NULL, NULL) !=
-            SQLITE_OK &&
-        !db_exec(db, error,
-                 "CREATE TABLE %s.weir_counted (id INTEGER PRIMARY KEY AUTOINCREMENT); DROP TABLE weir_counted",
-                 record->schema))
+    if (strcmp(record->name, JOURNAL_COUNTERS) == 0 && !journal_make_counters(db, record->schema, error))
         return false;
     return session_reshape(session, record->name, error) &&
            db_exec(db, error, "DELETE FROM %s.\"%w\"", record->schema, record->name);
@@ -101,7 +108,8 @@ static sqlite3_stmt *prepare_insert(struct db *db, const struct record *record, 
 
     buffer_printf(&sql, "INSERT OR %s INTO %s.", shape->key ? "REPLACE" : "FAIL", record->schema);
     buffer_append_name(&sql, record->name);
-    buffer_printf(&sql, " (%s) VALUES (?", shape->columns.bytes);
+    buffer_printf(&sql, " (%s%s%s) VALUES (?", shape->columns.bytes, shape->key ? "" : ",",
+                  shape->key ? "" : shape->rowid);
     for (uint32_t i = 1; i < shape->column_count + (shape->key == NULL); i++)
         buffer_append_string(&sql, ",?");
     buffer_append_byte(&sql, ')');

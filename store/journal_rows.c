@@ -63,15 +63,48 @@ static bool flush(struct journal *journal, const struct noted *noted, struct bat
     return ok;
 }
 
-static bool copy_selected(struct journal *journal, const struct noted *noted, sqlite3_stmt *select, struct batch *rows,
-                          struct error *error)
+/* `rowids` goes in step with `rows` if a result has no room for the rowid, and is otherwise NULL. */
+struct reading {
+    sqlite3_stmt *rows, *rowids;
+};
+
+/* A replayed insert works out the computed columns. So does this, so that a row for which it cannot is refused here. */
+static sqlite3_stmt *prepare_select(struct db *db, const struct noted *noted, const char *columns, const char *rowid,
+                                    struct error *error)
 {
+    const struct journal_shape *shape = &noted->shape;
+
+    return db_prepare(db, error, "SELECT %s%s%s FROM \"%w\".\"%w\" WHERE %s AND '' NOT IN ('-'%s)%s%s", columns,
+                      rowid ? "," : "", rowid ? rowid : "", noted->schema->name, noted->name,
+                      noted->keys ? shape->identity.bytes : "1", shape->computed.bytes,
+                      shape->rowid ? " ORDER BY " : "", shape->rowid ? shape->rowid : "");
+}
+
+static bool start_reading(struct reading *reading, struct db *db, const struct noted *noted, struct error *error)
+{
+    const struct journal_shape *shape = &noted->shape;
+    bool apart = shape->rowid != NULL && shape->column_count == MAX_COLUMNS;
+
+    return (reading->rows = prepare_select(db, noted, shape->columns.bytes, apart ? NULL : shape->rowid, error)) &&
+           (!apart || (reading->rowids = prepare_select(db, noted, shape->rowid, NULL, error)));
+}
+
+static bool copy_selected(struct journal *journal, const struct noted *noted, const struct reading *reading,
+                          struct batch *rows, struct error *error)
+{
+    struct db *db = journal->session->db;
     bool ok = true;
 
-    while (db_next(journal->session->db, select, &ok, error)) {
-        db_copy_row(select, rows, noted->shape.key ? 0 : sqlite3_column_int64(select, (int)rows->column_count), 1);
-        ok = batch_bytes(rows) < RECORD_BYTES || flush(journal, noted, rows, error);
+    while (db_next(db, reading->rows, &ok, error)) {
+        int64_t id = 0;
+        if (reading->rowids != NULL && db_next(db, reading->rowids, &ok, error))
+            id = sqlite3_column_int64(reading->rowids, 0);
+        else if (reading->rowids == NULL && noted->shape.rowid != NULL)
+            id = sqlite3_column_int64(reading->rows, (int)rows->column_count);
+        db_copy_row(reading->rows, rows, id, 1);
+        ok = ok && (batch_bytes(rows) < RECORD_BYTES || flush(journal, noted, rows, error));
     }
+    sqlite3_reset(reading->rowids);
     return ok;
 }
 
@@ -81,21 +114,45 @@ static bool write_table(struct journal *journal, const struct noted *noted, stru
     struct db *db = journal->session->db;
     const struct batch *keys = noted->keys;
     const char *schema = noted->schema->name;
-    sqlite3_stmt *select = db_prepare(db, error, "SELECT %s FROM \"%w\".\"%w\" WHERE %s", noted->shape.columns.bytes,
-                                      schema, noted->name, keys ? noted->shape.identity.bytes : "1");
+    struct reading reading = {0};
     struct batch *rows = batch_new(noted->shape.column_count);
-    bool ok = select != NULL && (rows != NULL || error_no_memory(error));
+    bool ok = start_reading(&reading, db, noted, error) && (rows != NULL || error_no_memory(error));
 
     if (keys == NULL)
         ok = ok && journal_write(journal, JOURNAL_CLEAR, schema, noted->name, NULL, 0, error) &&
-             copy_selected(journal, noted, select, rows, error);
+             copy_selected(journal, noted, &reading, rows, error);
     else
         ok = ok && journal_write_rows(journal, JOURNAL_DELETE, schema, noted->name, keys, error);
     for (uint32_t i = 0; ok && keys != NULL && i < keys->row_count; i++)
-        ok = db_bind_row(db, select, keys, i, error) && copy_selected(journal, noted, select, rows, error);
+        ok = db_bind_row(db, reading.rows, keys, i, error) &&
+             (reading.rowids == NULL || db_bind_row(db, reading.rowids, keys, i, error)) &&
+             copy_selected(journal, noted, &reading, rows, error);
     ok = ok && flush(journal, noted, rows, error);
-    sqlite3_finalize(select);
+    sqlite3_finalize(reading.rows);
+    sqlite3_finalize(reading.rowids);
     batch_release(rows);
+    return ok || error_context(error, "a cluster cannot copy the rows of \"%s\"", noted->name);
+}
+
+/* ADD COLUMN can give the rows of a STRICT table a value that no insert could. */
+static bool check_types(struct db *db, const struct noted *noted, struct error *error)
+{
+    int64_t strict = 0;
+
+    if (!db_query_integer(db, &strict, error, "SELECT strict FROM pragma_table_list(%Q) WHERE schema = %Q", noted->name,
+                          noted->schema->name))
+        return false;
+    if (strict == 0)
+        return true;
+    sqlite3_stmt *check = db_prepare(db, error, "PRAGMA \"%w\".quick_check(\"%w\")", noted->schema->name, noted->name);
+    bool ok = true;
+    while (db_next(db, check, &ok, error)) {
+        if (text_starts_with(text_of(db_column_string(check, 0)), "non-")) {
+            error_set(error, ERROR_CONSTRAINT, "a cluster cannot copy a %s", db_column_string(check, 0));
+            ok = error_hint(error, "update or drop that column");
+        }
+    }
+    sqlite3_finalize(check);
     return ok;
 }
 
@@ -123,7 +180,8 @@ bool journal_write_tables(struct journal *journal, struct error *error)
             continue;
         ok = (noted->keys != NULL && !redefined) || look_again(db, noted, &stored, error);
         if (ok && stored != 0)
-            ok = (noted->keys == NULL || sort_keys(noted, error)) && write_table(journal, noted, error);
+            ok = (!redefined || check_types(db, noted, error)) && (noted->keys == NULL || sort_keys(noted, error)) &&
+                 write_table(journal, noted, error);
     }
     /* The hook is silent about the counters. They go last, since replaying an insert moves them too. */
     for (size_t i = 0; ok && i < COUNT_OF(journal->schemas); i++) {

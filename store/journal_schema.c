@@ -1,6 +1,8 @@
 /* Writes how a schema differs from what it was before the transaction. */
 #include "store/journal_internal.h"
 
+#include <stdlib.h>
+
 static bool read_version(struct journal *journal, const struct journal_schema *schema, int64_t *version,
                          struct error *error)
 {
@@ -26,8 +28,10 @@ static bool has_type(const struct batch *objects, uint32_t row, const char *type
     return strcmp(journal_object(objects, row, OBJECT_TYPE), type) == 0;
 }
 
-/* The statement of the same object among `others`, or NULL. */
-static const char *find_sql(const struct batch *others, const struct batch *objects, uint32_t row)
+#define NO_OBJECT UINT32_MAX
+
+/* The row of the same object among `others`. */
+static uint32_t find_object(const struct batch *others, const struct batch *objects, uint32_t row)
 {
     const char *key = journal_object(objects, row, OBJECT_KEY);
 
@@ -35,13 +39,13 @@ static const char *find_sql(const struct batch *others, const struct batch *obje
         uint32_t middle = low + (high - low) / 2;
         int order = strcmp(key, journal_object(others, middle, OBJECT_KEY));
         if (order == 0)
-            return journal_object(others, middle, OBJECT_SQL);
+            return middle;
         if (order < 0)
             high = middle;
         else
             low = middle + 1;
     }
-    return NULL;
+    return NO_OBJECT;
 }
 
 static bool is_remade(const struct journal *journal, const struct journal_schema *schema, const char *table)
@@ -57,11 +61,14 @@ enum fate { FATE_KEPT, FATE_EDITED, FATE_REPLACED };
 static enum fate fate_of(const struct journal *journal, const struct journal_schema *schema,
                          const struct batch *objects, uint32_t row)
 {
-    const char *other = find_sql(objects == schema->changed ? schema->objects : schema->changed, objects, row);
+    const struct batch *others = objects == schema->changed ? schema->objects : schema->changed;
+    uint32_t other = find_object(others, objects, row);
 
-    if (other == NULL || is_remade(journal, schema, journal_object(objects, row, OBJECT_TABLE)))
+    if (other == NO_OBJECT || is_remade(journal, schema, journal_object(objects, row, OBJECT_TABLE)) ||
+        (has_type(objects, row, "index") && is_remade(journal, schema, journal_object(objects, row, OBJECT_NAME))) ||
+        (has_type(objects, row, "trigger") && (schema->replaces_triggers || others->ids[other] != objects->ids[row])))
         return FATE_REPLACED;
-    if (strcmp(other, journal_object(objects, row, OBJECT_SQL)) == 0)
+    if (strcmp(journal_object(others, other, OBJECT_SQL), journal_object(objects, row, OBJECT_SQL)) == 0)
         return FATE_KEPT;
     return has_type(objects, row, "table") || has_type(objects, row, "view") ? FATE_EDITED : FATE_REPLACED;
 }
@@ -87,9 +94,18 @@ static void note_whole_tables(struct journal *journal, const struct journal_sche
             remake_shadows(journal, schema, name);
     }
     for (uint32_t row = 0; row < schema->changed->row_count; row++) {
-        if (has_type(schema->changed, row, "table") && find_sql(schema->objects, schema->changed, row) == NULL)
+        if (has_type(schema->changed, row, "table") && find_object(schema->objects, schema->changed, row) == NO_OBJECT)
             journal_note_whole(journal, schema, journal_object(schema->changed, row, OBJECT_NAME), false);
     }
+}
+
+/* Triggers fire by the order of their creation, which must be the same on a node that takes over. */
+static void decide_on_triggers(const struct journal *journal, struct journal_schema *schema)
+{
+    schema->replaces_triggers = false;
+    for (uint32_t row = 0; !schema->replaces_triggers && row < schema->changed->row_count; row++)
+        schema->replaces_triggers = has_type(schema->changed, row, "trigger") &&
+                                    fate_of(journal, schema, schema->changed, row) == FATE_REPLACED;
 }
 
 static bool write_object(struct journal *journal, const struct journal_schema *schema, enum journal_kind kind,
@@ -108,18 +124,35 @@ static bool write_object(struct journal *journal, const struct journal_schema *s
     return journal_end_record(journal, error);
 }
 
-/* A record of this kind for each object of the type that needs one. */
+static int compare_ages(const void *left, const void *right, void *context)
+{
+    const int64_t *ids = context;
+    int64_t a = ids[*(const uint32_t *)left];
+    int64_t b = ids[*(const uint32_t *)right];
+
+    return (a > b) - (a < b);
+}
+
+/* A record of this kind for each object of the type that needs one, the oldest first. */
 static bool write_objects(struct journal *journal, const struct journal_schema *schema, enum journal_kind kind,
                           const char *type, struct error *error)
 {
     const struct batch *objects = kind == JOURNAL_DROP ? schema->objects : schema->changed;
     enum fate fate = kind == JOURNAL_EDIT ? FATE_EDITED : FATE_REPLACED;
+    uint32_t *rows = calloc(objects->row_count + 1U, sizeof *rows);
+    uint32_t count = 0;
     bool ok = true;
 
-    for (uint32_t row = 0; ok && row < objects->row_count; row++) {
+    if (rows == NULL)
+        return error_no_memory(error);
+    for (uint32_t row = 0; row < objects->row_count; row++) {
         if (has_type(objects, row, type) && fate_of(journal, schema, objects, row) == fate)
-            ok = write_object(journal, schema, kind, objects, row, error);
+            rows[count++] = row;
     }
+    qsort_r(rows, count, sizeof *rows, compare_ages, objects->ids);
+    for (uint32_t i = 0; ok && i < count; i++)
+        ok = write_object(journal, schema, kind, objects, rows[i], error);
+    free(rows);
     return ok;
 }
 
@@ -144,14 +177,17 @@ bool journal_schema_write(struct journal *journal, struct journal_schema *schema
     bool ok = read_version(journal, schema, &version, error);
 
     /* The hook misses some of what ANALYZE does, dropping a table deletes its statistics, and VACUUM renumbers them. */
-    if (journal->session->schema_touched)
+    if (journal->session->schema_touched) {
         journal_note_whole(journal, schema, "sqlite_stat1", false);
+        journal_note_whole(journal, schema, "sqlite_stat4", false);
+    }
     if (!ok || version == schema->version)
         return ok;
     schema->changed = journal_list_objects(journal->session->db, schema->name, error);
     if (schema->changed == NULL)
         return false;
     note_whole_tables(journal, schema);
+    decide_on_triggers(journal, schema);
     for (size_t i = 0; ok && i < COUNT_OF(steps); i++)
         ok = write_objects(journal, schema, steps[i].kind, steps[i].type, error);
     return ok;
@@ -162,41 +198,4 @@ bool journal_schema_conclude(struct journal *journal, const struct journal_schem
 {
     return schema->changed == NULL || (write_objects(journal, schema, JOURNAL_CREATE, "index", error) &&
                                        write_check(journal, schema->name, schema->changed, error));
-}
-
-static bool check_numbering(struct db *db, const char *table, struct error *error)
-{
-    struct journal_shape shape = {0};
-    int64_t count = 0;
-    int64_t in_place = 0;
-    bool ok = journal_shape_load(&shape, db, "main", table, error) &&
-              db_query_integer(db, &count, error, "SELECT count(*) FROM main.\"%w\"", table);
-    sqlite3_stmt *select =
-        ok ? db_prepare(db, error, "SELECT count(*) FROM main.\"%w\" WHERE %s", table, shape.identity.bytes) : NULL;
-
-    ok = select != NULL && db_bind(select, 1, value_integer(1)) && db_bind(select, 2, value_integer(count)) &&
-         db_step_integer(db, select, &in_place, error);
-    sqlite3_finalize(select);
-    journal_shape_free(&shape);
-    if (!ok || in_place == count)
-        return ok;
-    error_set(error, ERROR_INVALID, "VACUUM would renumber the rows of \"%s\" on this node of the cluster alone",
-              table);
-    return error_hint(error, "give that table an index, which makes its rows keep their numbers");
-}
-
-bool journal_check_vacuum(struct journal *journal, struct error *error)
-{
-    struct db *db = journal->session->db;
-    sqlite3_stmt *keyless = db_prepare(db, error,
-                                       "SELECT name FROM main.sqlite_schema s WHERE type = 'table' AND rootpage > 0"
-                                       " AND name NOT GLOB 'sqlite_*'"
-                                       " AND NOT EXISTS (SELECT 1 FROM pragma_index_list(s.name, 'main'))"
-                                       " AND NOT EXISTS (SELECT 1 FROM pragma_table_info(s.name, 'main') WHERE pk)");
-    bool ok = true;
-
-    while (db_next(db, keyless, &ok, error))
-        ok = check_numbering(db, db_column_string(keyless, 0), error);
-    sqlite3_finalize(keyless);
-    return ok;
 }

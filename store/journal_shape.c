@@ -33,7 +33,8 @@ static bool read_key(struct journal_shape *shape, struct db *db, const char *sch
 static bool read_columns(struct journal_shape *shape, struct db *db, const char *schema, const char *name, bool *hidden,
                          struct error *error)
 {
-    enum { NAME = 1, GENERATED = 6 };
+    enum { NAME = 1, IN_KEY = 5, GENERATED = 6 };
+    enum { COMPUTED = 2 };
     sqlite3_stmt *select = db_prepare(db, error, "PRAGMA \"%w\".table_xinfo(%Q)", schema, name);
     bool ok = true;
 
@@ -41,9 +42,13 @@ static bool read_columns(struct journal_shape *shape, struct db *db, const char 
         const char *column = db_column_string(select, NAME);
         for (size_t i = 0; i < COUNT_OF(rowid_names); i++)
             hidden[i] = hidden[i] || sqlite3_stricmp(column, rowid_names[i]) == 0;
-        if (sqlite3_column_int(select, GENERATED) != 0) {
-            shape->has_generated = true;
-        } else {
+        if (sqlite3_column_int(select, IN_KEY) != 0 && shape->computed.size > 0)
+            shape->key_is_shifted = true;
+        if (sqlite3_column_int(select, GENERATED) == COMPUTED) {
+            buffer_append_string(&shape->computed, ", typeof(");
+            buffer_append_name(&shape->computed, column);
+            buffer_append_byte(&shape->computed, ')');
+        } else if (sqlite3_column_int(select, GENERATED) == 0) {
             buffer_append_string(&shape->columns, shape->column_count++ > 0 ? "," : "");
             buffer_append_name(&shape->columns, column);
         }
@@ -54,17 +59,16 @@ static bool read_columns(struct journal_shape *shape, struct db *db, const char 
 
 static bool add_rowid(struct journal_shape *shape, const bool *hidden, const char *name, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(rowid_names) && shape->column_count < MAX_COLUMNS; i++) {
+    for (size_t i = 0; i < COUNT_OF(rowid_names); i++) {
         if (hidden[i])
             continue;
-        buffer_printf(&shape->columns, ",%s", rowid_names[i]);
+        shape->rowid = rowid_names[i];
         buffer_printf(&shape->identity, "%s BETWEEN ? AND ?", rowid_names[i]);
         shape->key_count = 2;
         return true;
     }
     error_set(error, ERROR_INVALID, "a cluster cannot copy the rows of \"%s\", whose rowids cannot be read", name);
-    return error_hint(error, "give it fewer than %d columns, and leave one of the names rowid, _rowid_ and oid free",
-                      MAX_COLUMNS);
+    return error_hint(error, "rename one of its columns rowid, _rowid_ and oid");
 }
 
 bool journal_shape_load(struct journal_shape *shape, struct db *db, const char *schema, const char *name,
@@ -75,12 +79,14 @@ bool journal_shape_load(struct journal_shape *shape, struct db *db, const char *
     journal_shape_free(shape);
     return read_key(shape, db, schema, name, error) && read_columns(shape, db, schema, name, hidden, error) &&
            (shape->key != NULL || add_rowid(shape, hidden, name, error)) &&
-           ((buffer_string(&shape->columns) && buffer_string(&shape->identity)) || error_no_memory(error));
+           ((buffer_string(&shape->columns) && buffer_string(&shape->computed) && buffer_string(&shape->identity)) ||
+            error_no_memory(error));
 }
 
 void journal_shape_free(struct journal_shape *shape)
 {
     buffer_free(&shape->columns);
+    buffer_free(&shape->computed);
     buffer_free(&shape->identity);
     free(shape->key);
     *shape = (struct journal_shape){0};

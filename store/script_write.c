@@ -5,6 +5,7 @@
 #include "store/connector_users.h"
 #include "store/flow_session.h"
 #include "store/guard.h"
+#include "store/journal.h"
 #include "store/projects.h"
 #include "store/sql/definition.h"
 #include "store/stream_check.h"
@@ -73,6 +74,23 @@ static bool reshape(struct session *session, struct span statement, const struct
     return (keeps_rows ? session_redefine : session_reshape)(session, object->name, error);
 }
 
+/* An index or view that comes back with the same text may be another one, since columns can swap their names. */
+static bool note_dropped(struct session *session, struct rewrite *rewrite, struct error *error)
+{
+    const struct token *verb = rewrite->span.first;
+
+    if (session->capture.journal == NULL || !token_is(verb, "DROP") || !token_in(verb + 1, "INDEX VIEW"))
+        return true;
+    const struct token *object = statement_object(rewrite->span);
+    if (object == NULL)
+        return true;
+    const char *name = arena_copy(&rewrite->arena, token_unquote(object, &rewrite->arena));
+    if (name == NULL || rewrite->arena.failed)
+        return error_no_memory(error);
+    journal_note_remade(session->capture.journal, name);
+    return true;
+}
+
 static bool run_schema_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                               struct error *error)
 {
@@ -92,7 +110,8 @@ static bool run_schema_change(struct session *session, const struct execution *e
         return false;
     session->schema_touched = true;
     return follow_transient(session, rewrite, error) && execution_run(execution, rewrite, error) &&
-           (object == NULL || reshape(session, rewrite->span, object, error)) && session_refresh(session, error);
+           (object == NULL ? note_dropped(session, rewrite, error) : reshape(session, rewrite->span, object, error)) &&
+           session_refresh(session, error);
 }
 
 static bool run_setting(struct session *session, const struct execution *execution, struct rewrite *rewrite,

@@ -12,14 +12,16 @@ static bool prepare_alone(const struct write *write, struct session *session, st
 
     if (!write->without_foreign_keys && !write->vacuums)
         return true;
-    if (write->vacuums && journal != NULL && !journal_check_vacuum(journal, error))
-        return false;
+    if (write->vacuums && journal != NULL) {
+        session->schema_touched = true;
+        return db_exec(session->db, error, "ROLLBACK") && journal_vacuum(session->db, error) &&
+               db_exec(session->db, error, "BEGIN IMMEDIATE");
+    }
     if (!db_exec(session->db, error, "ROLLBACK; %s; BEGIN IMMEDIATE",
                  write->vacuums ? "VACUUM" : "PRAGMA foreign_keys = OFF"))
         return false;
-    session->schema_touched = session->schema_touched || (write->vacuums && journal != NULL);
     /* Vacuuming may renumber the rows of a table that has neither an index nor an INTEGER PRIMARY KEY. */
-    for (size_t i = 0; write->vacuums && journal == NULL && i < session->catalog->count; i++) {
+    for (size_t i = 0; write->vacuums && i < session->catalog->count; i++) {
         const struct table *table = session->catalog->tables[i];
         if (table->kind == TABLE_PLAIN && table->key_count == 0 && !session_reshape(session, table->name, error))
             return false;

@@ -7,7 +7,8 @@ class Replay(cluster.ClusterTest):
     def test_a_follower_holds_what_the_writer_made(self):
         self.nodes = self.start_cluster(2)
         self.writer, self.follower = self.nodes
-        for case in (self.widening, self.keyed_rows, self.flows, self.retention, self.vacuum):
+        for case in (self.widening, self.keyed_rows, self.flows, self.retention, self.vacuum, self.widest_table,
+                     self.hidden_rowids, self.full_text):
             with self.subTest(case.__name__):
                 case()
                 self.nodes.assert_same_files()
@@ -38,6 +39,23 @@ class Replay(cluster.ClusterTest):
 
     def vacuum(self):
         self.writer.sql("CREATE TABLE bare (n); INSERT INTO bare VALUES (1), (2); DELETE FROM bare WHERE n = 1")
-        self.assert_error(self.writer.sql_error("VACUUM"), "invalid", '"bare"')
-        self.writer.sql("CREATE INDEX bare_n ON bare (n)")
         self.writer.sql("VACUUM")
+        self.assert_rows(self.writer.rows("SELECT rowid FROM bare"), [[2]])
+
+    def widest_table(self):
+        columns = ", ".join(f"c{number}" for number in range(2000))
+        self.writer.sql(f"CREATE TABLE wide ({columns}); INSERT INTO wide (c0) VALUES (1), (2), (3)")
+        watch = self.follower.watch("SELECT rowid, c1999 FROM wide")
+        self.writer.sql("DELETE FROM wide WHERE c0 = 2; UPDATE wide SET c1999 = -c0")
+        watch.wait_for([[1, -1], [3, -3]])
+        self.follower.sql("DROP TABLE wide")
+        self.assert_error(self.follower.sql_error("SELECT c0 FROM wide"), "not_found", "wide")
+
+    def hidden_rowids(self):
+        self.assert_error(self.writer.sql_error("CREATE TABLE hidden (rowid, _rowid_, oid)"), "invalid", '"hidden"')
+
+    def full_text(self):
+        self.writer.sql("CREATE VIRTUAL TABLE words USING fts5(x)")
+        watch = self.follower.watch("SELECT x FROM words('one')")
+        self.writer.sql("INSERT INTO words VALUES ('one two'), ('three')")
+        watch.wait_for([["one two"]])

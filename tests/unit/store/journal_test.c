@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define COUNT_TO(n) "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < " #n ") "
+#define LONG_WORDS COUNT_TO(2500) "INSERT INTO f SELECT hex(randomblob(400)) FROM n"
 #define STREAM(name) "CREATE STREAM " name " (ts TIMESTAMP, a TEXT, b DOUBLE)"
 
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long steps take several lines
@@ -97,7 +98,32 @@ static const struct {
       "DROP STREAM s; " STREAM("s")}},
     {"vacuum",
      {"CREATE TABLE t (a); INSERT INTO t VALUES (1), (2), (3); CREATE VIRTUAL TABLE f USING fts5(x); ANALYZE", "VACUUM",
-      "DELETE FROM t WHERE a = 2", "!VACUUM", "CREATE INDEX i ON t (a)", "VACUUM", "ALTER TABLE f RENAME TO g"}},
+      "DELETE FROM t WHERE a = 2; CREATE TABLE n (id INTEGER PRIMARY KEY AUTOINCREMENT); DROP TABLE n", "VACUUM",
+      "UPDATE t SET a = 4 WHERE a = 3", "ALTER TABLE f RENAME TO g"}},
+    {"an index comes back on another column of the same name",
+     {"CREATE TABLE t (a); INSERT INTO t VALUES (1), (2); CREATE INDEX i ON t (a)",
+      "DROP INDEX i; ALTER TABLE t RENAME a TO old; ALTER TABLE t ADD a DEFAULT 9; CREATE INDEX i ON t (a)"}},
+    {"a view comes back in capitals, with its trigger",
+     {"CREATE VIEW v AS SELECT 1; CREATE TRIGGER g INSTEAD OF INSERT ON v BEGIN SELECT 1; END",
+      "DROP VIEW v; CREATE VIEW V AS SELECT 1; CREATE TRIGGER g INSTEAD OF INSERT ON v BEGIN SELECT 1; END"}},
+    {"triggers keep their order",
+     {"CREATE TABLE t (a); CREATE TRIGGER z AFTER INSERT ON t BEGIN SELECT new.a; END;"
+      "CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT 1; END",
+      "ALTER TABLE t RENAME a TO b", "DROP TRIGGER z; CREATE TRIGGER z AFTER INSERT ON t BEGIN SELECT new.b; END"}},
+    {"counters that are written and gone at once",
+     {"CREATE TABLE n (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO n VALUES (1); DELETE FROM sqlite_sequence; "
+      "DROP TABLE n"}},
+    {"text in double quotes",
+     {"CREATE TABLE t (a); ALTER TABLE t ADD b CHECK (b <> \"x\")", "INSERT INTO t VALUES (1, 2)"}},
+    {"rows that can be read but not inserted",
+     {"CREATE TABLE t (a); CREATE TABLE s (a INT) STRICT; INSERT INTO s VALUES (1)",
+      "!INSERT INTO t VALUES ('{'); ALTER TABLE t ADD g AS (a ->> 'x')",
+      "!CREATE TABLE u (a); ALTER TABLE u ADD g AS (unknown(a))", "ALTER TABLE s ADD b INT DEFAULT 'text'",
+      "!ALTER TABLE s RENAME TO u", "UPDATE s SET b = 0; ALTER TABLE s RENAME TO u"}},
+    {"a key before a computed column",
+     {"CREATE TABLE k (s AS (v + 1) STORED, v, a PRIMARY KEY, g AS (a + 1), r REAL) WITHOUT ROWID",
+      "INSERT INTO k VALUES (1, 2, 3), (4, 5, 6)", "UPDATE k SET a = 9 WHERE a = 2",
+      "REPLACE INTO k VALUES (7, 9, 1); DELETE FROM k WHERE a = 5"}},
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 
@@ -150,6 +176,42 @@ static void a_small_change_to_a_large_table_is_small(void)
         EXPECT(transcript_size(pair.pending[pair.pending_count - 1]) < KIB, "%s", changes[i]);
     }
     CU_ASSERT(pair_agrees(&pair, "small changes"));
+    pair_close(&pair);
+}
+
+static void a_row_with_a_computed_column_is_sent_alone(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    write_and_replay(&pair, "CREATE TABLE k (a PRIMARY KEY, g AS (a + 1)) WITHOUT ROWID;" COUNT_TO(
+                                500) "INSERT INTO k SELECT i FROM n");
+    CU_ASSERT(pair_write(&pair, "UPDATE k SET a = 0 WHERE a = 7") && transcript_size(pair.pending[0]) < KIB);
+    CU_ASSERT(pair_agrees(&pair, "one key"));
+    pair_close(&pair);
+}
+
+static void a_merging_index_writes_nothing_at_commit(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    CU_ASSERT(pair_write(&pair, "CREATE VIRTUAL TABLE f USING fts4(x);" LONG_WORDS));
+    CU_ASSERT(pair_write(&pair, "INSERT INTO f (f) VALUES ('merge=1000,2'); INSERT INTO f (f) VALUES ('automerge=2')"));
+    write_and_replay(&pair, LONG_WORDS);
+    pair_close(&pair);
+}
+
+static void a_vacuum_that_was_cut_short_leaves_nothing(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    write_and_replay(&pair, "CREATE TABLE t (a)");
+    side_integer(&pair.follower, "CREATE INDEX " JOURNAL_VACUUM_PREFIX "t ON t (0) WHERE 0");
+    CU_ASSERT(pair_write(&pair, "ALTER TABLE t RENAME a TO b") && pair_replay(&pair));
+    pair_restart_follower(&pair);
+    CU_ASSERT(pair_agrees(&pair, "a restart"));
     pair_close(&pair);
 }
 
@@ -274,6 +336,7 @@ static const char *const templates[] = {
     "ALTER TABLE @ RENAME ^ TO ^",
     "CREATE UNIQUE INDEX i# ON @ (^)",
     "DROP INDEX IF EXISTS i#",
+    "ALTER TABLE @ ADD ^ AS (^ + #)",
     "CREATE TRIGGER g# AFTER UPDATE ON @ BEGIN DELETE FROM @ WHERE a = #; END",
     "DROP TRIGGER IF EXISTS g#",
     "INSERT INTO @ (a, b, c) VALUES (#, NULL, random()), (##, #, #)",
@@ -359,8 +422,10 @@ static void random_work_replays(void)
 }
 
 UNIT_MAIN(UNIT_TEST(each_commit_replays_alone), UNIT_TEST(commits_replay_together),
-          UNIT_TEST(a_small_change_to_a_large_table_is_small), UNIT_TEST(a_commit_larger_than_memory_holds_replays),
-          UNIT_TEST(a_replay_tells_what_memory_must_take_over), UNIT_TEST(a_restarted_follower_may_lack_rows_in_memory),
+          UNIT_TEST(a_small_change_to_a_large_table_is_small), UNIT_TEST(a_row_with_a_computed_column_is_sent_alone),
+          UNIT_TEST(a_merging_index_writes_nothing_at_commit), UNIT_TEST(a_vacuum_that_was_cut_short_leaves_nothing),
+          UNIT_TEST(a_commit_larger_than_memory_holds_replays), UNIT_TEST(a_replay_tells_what_memory_must_take_over),
+          UNIT_TEST(a_restarted_follower_may_lack_rows_in_memory),
           UNIT_TEST(a_former_writer_forgets_what_its_virtual_tables_knew), UNIT_TEST(another_schema_is_noticed),
           UNIT_TEST(what_a_transcript_lacks_is_not_committed), UNIT_TEST(packed_rows_that_are_cut_short_are_refused),
           UNIT_TEST(random_work_replays))

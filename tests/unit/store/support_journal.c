@@ -4,6 +4,7 @@
 #include "store/connector_session.h"
 #include "store/file.h"
 #include "store/flow_session.h"
+#include "store/journal_format.h"
 #include "store/script_write.h"
 #include "store/transient.h"
 
@@ -95,11 +96,10 @@ void pair_swap(struct pair *pair)
     start_journal(pair);
 }
 
-static void commit(struct pair *pair)
+static void commit(struct pair *pair, struct transcript *lent)
 {
     struct error error = {0};
     struct db *db = pair->writer.session.db;
-    struct transcript *lent = journal_finish(pair->journal, &error);
     struct transcript *copy = transcript_new(pair->follower.path);
     struct text bytes;
 
@@ -140,11 +140,13 @@ static void run_group(struct pair *pair, struct group *group)
     struct error error = {0};
 
     MUST(db_exec(session->db, &error, "BEGIN IMMEDIATE") && group_run(group, session, pair->writer.before, &error));
-    if (group->commit.seq > 0) {
-        commit(pair);
+    struct transcript *lent = group->commit.seq > 0 ? journal_finish(pair->journal, &error) : NULL;
+    if (lent != NULL) {
+        commit(pair, lent);
         catalog_release(committed);
     } else {
         db_roll_back(session->db);
+        group_fail(group, &error);
         catalog_release(session->catalog);
         session->catalog = committed;
     }
@@ -205,7 +207,7 @@ void pair_append(struct pair *pair, const char *stream, uint32_t count)
     stream_state_count(&state, rows);
     MUST(journal_append(pair->journal, &pair->writer.appender, table, rows, &error) &&
          stream_state_save(db, table, &state, &error));
-    commit(pair);
+    commit(pair, journal_finish(pair->journal, &error));
     batch_release(rows);
 }
 
@@ -328,14 +330,21 @@ bool pair_agrees(struct pair *pair, const char *about)
     if (!EXPECT(ok, "%s: %s", about, pair->error.message) ||
         !same_answer(pair, about,
                      sqlite3_mprintf("SELECT type, name, sql, 1 FROM main.sqlite_schema UNION ALL"
-                                     " SELECT type, name, sql, 2 FROM " TRANSIENT_SCHEMA ".sqlite_schema UNION ALL"
-                                     " SELECT *, 0, 3 FROM pragma_user_version, pragma_application_id")))
+                                     " SELECT type, name, sql, 2 FROM " TRANSIENT_SCHEMA ".sqlite_schema"
+                                     " WHERE name NOT GLOB 'sqlite_stat*' UNION ALL"
+                                     " SELECT *, 0, 3 FROM pragma_user_version, pragma_application_id UNION ALL"
+                                     " SELECT name, rank() OVER (ORDER BY rowid), 0, 4 FROM main.sqlite_schema"
+                                     " WHERE type = 'trigger'")) ||
+        !EXPECT(side_integer(&pair->follower, "SELECT count(*) FROM pragma_integrity_check i"
+                                              " WHERE i.integrity_check LIKE '%index%'") == 0,
+                "an index is damaged after %s", about))
         return false;
     sqlite3_stmt *tables = db_prepare(db, &error,
                                       "SELECT schema, name, iif(wr, '0', 'oid') FROM pragma_table_list"
                                       " WHERE type IN ('table', 'shadow') AND name NOT LIKE 'sqlite%%schema'");
     while (db_next(db, tables, &ok, &error))
-        ok = same_answer(pair, about,
+        ok = journal_is_private(db_column_string(tables, 0), db_column_string(tables, 1)) ||
+             same_answer(pair, about,
                          sqlite3_mprintf("SELECT *, %s FROM %s.\"%w\"", db_column_string(tables, 2),
                                          db_column_string(tables, 0), db_column_string(tables, 1)));
     sqlite3_finalize(tables);
