@@ -108,7 +108,7 @@ static void serve_session(struct courier *courier, struct nats_session *session)
             courier->since_ms = now_ms;
         courier->turned_ms = now_ms;
         send_outbox(courier, session);
-    } while (!courier->stopping && take_message(courier, subscription));
+    } while (!courier->stopping && !session->is_over && take_message(courier, subscription));
     courier->since_ms = 0;
     send_outbox(courier, session);
     nats_session_unsubscribe(session, subscription);

@@ -63,6 +63,8 @@ static bool keep_pulling(struct log_reader *reader)
     char request[128];
     int64_t now_ms = timing_now_ms();
 
+    if (reader->session->is_over)
+        return false;
     if (reader->owed > 0 && now_ms < reader->pull_ends_ms)
         return true;
     snprintf(request, sizeof request, "{\"batch\":%d,\"max_bytes\":%zu,\"expires\":%" PRId64 "}", MAX_PULL_MESSAGES,

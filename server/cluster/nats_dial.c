@@ -120,6 +120,8 @@ void nats_session_release(struct nats_session *session)
         return;
     jsCtx_Destroy(session->jetstream);
     natsConnection_Destroy(session->connection);
+    for (size_t i = 0; i < MAX_SPENT_SUBSCRIPTIONS; i++)
+        natsSubscription_Destroy(session->spent[i]);
     free(session);
 }
 
@@ -137,8 +139,15 @@ void nats_session_note(struct nats_session *session, enum nats_request kind, boo
 
 void nats_session_unsubscribe(struct nats_session *session, natsSubscription *subscription)
 {
-    if (natsSubscription_Unsubscribe(subscription) == NATS_OK &&
-        natsConnection_FlushTimeout(session->connection, NATS_DIAL_MS) != NATS_OK)
-        natsConnection_Close(session->connection);
+    bool quiet = natsSubscription_Unsubscribe(subscription) == NATS_OK && !session->is_over &&
+                 natsConnection_FlushTimeout(session->connection, NATS_DIAL_MS) == NATS_OK;
+
+    if (!quiet)
+        session->is_over = true; /* so each of its few holders leaves at most one */
+    for (size_t i = 0; !quiet && i < MAX_SPENT_SUBSCRIPTIONS; i++) {
+        natsSubscription *none = NULL;
+        if (atomic_compare_exchange_strong(&session->spent[i], &none, subscription))
+            return;
+    }
     natsSubscription_Destroy(subscription);
 }

@@ -95,12 +95,12 @@ static void keep_session(struct nats_link *link, struct nats_session *session, c
         if (!logged && (logged = !link->searching || session->has_answered))
             log_info("nats_connected", NULL, "connected to NATS at %s", place);
         denied = denied || report_denial(session);
-    } while (!natsConnection_IsClosed(session->connection) && !should_leave(link, session) && rest(link, WATCH_MS));
+    } while (!session->is_over && !natsConnection_IsClosed(session->connection) && !should_leave(link, session) &&
+             rest(link, WATCH_MS));
     if ((link->searching = should_leave(link, session)))
         error_fill(&reason, ERROR_UNAVAILABLE, "JetStream does not answer through %s, so the next is tried", place);
     set_state(link, NULL, &reason);
-    if (link->searching)
-        natsConnection_Close(session->connection);
+    session->is_over = true;
     if (logged && rest(link, 0))
         log_warning("nats_lost", NULL, "%s", reason.message);
     nats_session_release(session);

@@ -11,6 +11,8 @@
 #include <nats/nats.h>
 #include <stdatomic.h>
 
+#define MAX_SPENT_SUBSCRIPTIONS 4
+
 struct nats_link;
 
 /* A server that is cut off from the others may answer the one kind long after it has stopped taking the other. */
@@ -25,6 +27,9 @@ struct nats_session {
     _Atomic int64_t failing_since_ms[NATS_REQUEST_KINDS]; /* 0 after an answer */
     _Atomic int64_t failed_for_ms;                        /* the longest run of failures so far */
     atomic_bool has_answered;
+    /* Its holders should let go, and the last one closes it: libnats 3.4 can crash if that is done under them. */
+    atomic_bool is_over;
+    natsSubscription *_Atomic spent[MAX_SPENT_SUBSCRIPTIONS]; /* destroyed after the connection */
 };
 
 /* Fails only for options that can never work, and does not wait for a server. NULL on failure. */
