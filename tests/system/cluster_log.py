@@ -26,9 +26,8 @@ def decode(stored_at, data):
 
 def in_force(entries):
     """Without those that landed elsewhere than after the entry that they name, which every reader skips."""
-    checksums = {entry.stored_at: entry.checksum for entry in entries}
-    return [entry for entry in entries if entry.position == entry.stored_at and
-            checksums.get(entry.stored_at - 1, entry.previous) == entry.previous]
+    return [entry for before, entry in itertools.pairwise([None, *entries]) if entry.position == entry.stored_at and
+            (before is None or before.stored_at != entry.stored_at - 1 or before.checksum == entry.previous)]
 
 
 def unfinished_commits(entries):
@@ -43,7 +42,7 @@ class Recorder:
 
     def __init__(self, nodes):
         self.nodes, self.stream = nodes, f"WEIR_{nodes.name}"
-        self.entries = []
+        self.entries, self.checksums = [], set()
         self.first = self.next = 1
         self.rounds = 0  # how often it has read to the end
 
@@ -68,12 +67,15 @@ class Recorder:
     def _catch_up(self, client):
         state = self._ask(client, "INFO")["state"]
         self.first = state["first_seq"]
+        self.next = min(self.next, state["last_seq"] + 1)  # NATS may have elected a server that has less
         for position in range(max(self.next, self.first), state["last_seq"] + 1):
             answer = self._ask(client, "MSG.GET", json.dumps({"seq": position}))
             if answer.get("error", {}).get("err_code") == NO_MESSAGE:
                 return
             if (message := answer["message"])["seq"] != position:
                 raise LookupError("a late answer to an earlier question")
-            self.entries.append(decode(position, base64.b64decode(message["data"])))
+            if (entry := decode(position, base64.b64decode(message["data"]))).checksum not in self.checksums:
+                self.entries.append(entry)
+                self.checksums.add(entry.checksum)
             self.next = position + 1
         self.rounds += 1

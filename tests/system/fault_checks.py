@@ -25,6 +25,7 @@ class History:
     copies: list  # for each subscriber, its name, its rows and its query's
     files: dict  # for each node, what cluster.read_file gave
     discarded_files: list  # that a node gave up because they disagreed with the log
+    log_losses: int  # how often a node found that NATS had lost the log's end, which excuses those
 
 
 def fates(history):
@@ -110,7 +111,8 @@ def no_read_sees_a_transaction_that_is_undone(history):
 
 def all_files_hold_the_same(history):
     yield from cluster.differences(history.files)
-    yield from (f"{name} disagreed with the log" for name in history.discarded_files)
+    if not history.log_losses:
+        yield from (f"{name} disagreed with the log" for name in history.discarded_files)
 
 
 def describe_difference(name, rows, expected):

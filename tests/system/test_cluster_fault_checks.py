@@ -19,7 +19,7 @@ def read(ledger, op, events=2, began=3, stale=False):
 def entry(at, kind, epoch, run, seq, flags=LAST_PART, part=0, meant_for=None):
     position = meant_for or at
     return cluster_log.decode(at, cluster_log.HEADER.pack(b"WEIR", 1, kind, flags, 100 + at, b"0" * 32, position,
-                                                          99 + position, 0, 0, epoch, 0, run, 0, seq, part))
+                                                          99 + position, 0, 0, epoch, 0, run, 0, seq, part, 1000))
 
 
 def sound_history():
@@ -33,7 +33,7 @@ def sound_history():
         stored={"ledger": [[1, "a"], [2, "b"]], "events": [[1, "e"], [2, "e"]]},
         transfers=[[1, 2, 5]], balances={1: BALANCE - 5, 2: BALANCE + 5}, counter=2, replayed=[0, 1], replay_count=2,
         flows={"summing": ([[1, 2]], [[1, 2]])}, copies=[("one", [[1], [2]], [[1], [2]])],
-        files={"n1": {"t": {"(1, 1)"}}, "n2": {"t": {"(1, 1)"}}}, discarded_files=[])
+        files={"n1": {"t": {"(1, 1)"}}, "n2": {"t": {"(1, 1)"}}}, discarded_files=[], log_losses=0)
 
 
 DOCTORED = {

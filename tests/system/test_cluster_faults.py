@@ -140,19 +140,24 @@ class Faults(cluster.ClusterTest):
             balances=dict(rows("SELECT * FROM accounts")), counter=rows("SELECT n FROM counter")[0][0],
             replayed=[n for [n] in rows("SELECT n FROM replayed ORDER BY rowid")], replay_count=replay_count,
             flows=flows, copies=copies, files=files,
-            discarded_files=[file.name for file in self.folder.glob("*.diverged-*")])
+            discarded_files=[file.name for file in self.folder.glob("*.diverged-*")],
+            log_losses=self.count_in_logs("the log is empty or behind this file") - 1)  # once at the founding
+
+    def count_in_logs(self, text):
+        return sum(log.read_text().count(text) for node in self.nodes for log in node.logs)
 
     def assert_it_was_a_test(self, history):
         outcomes = collections.Counter(write.outcome for write in history.writes)
         fresh = [read for read in history.reads if not read.stale]
         epochs = {entry.epoch for entry in history.entries}
         cut_off = cluster_log.unfinished_commits(history.entries)
-        copied = sum(log.read_text().count('"file_copied"') for node in self.nodes for log in node.logs)
+        copied = self.count_in_logs('"file_copied"')
         times = sorted(write.ended for write in history.writes if write.outcome == fault_workload.ACKNOWLEDGED)
         outage_s = max(after - before for before, after in itertools.pairwise(times))
         print(f"{FAULTS} faults in {self.workload.now():.0f} s: writes {dict(outcomes)}, {len(fresh)} fresh reads of "
               f"{len(history.reads)}, {len(epochs)} epochs, {len(history.entries)} entries read of {self.log.next - 1},"
-              f" {len(cut_off)} commits cut off, {copied} files copied, at most {outage_s:.0f} s without a write")
+              f" {len(cut_off)} commits cut off, {copied} files copied, {history.log_losses} signs of a lost log, "
+              f"at most {outage_s:.0f} s without a write")
         self.assertGreater(len(history.entries), 0.9 * self.log.next)
         self.assertEqual({read.node for read in fresh}, {node.name for node in self.nodes})
         if FAULTS >= len(self.faults.kinds):
