@@ -1,12 +1,15 @@
 #include "server/cluster/election.h"
 
 #include "base/hash.h"
+#include "server/cluster/muster.h"
 #include "server/cluster/registry.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
 
 #define MAX_GLANCE_MS 250 /* for what does not have to outwait a lease, however long that is */
+
+#define MAX_ABSENCE_MS 60000 /* for which a silent node's better file is waited for */
 
 /* A file is locked by the one process that serves it, so whoever wrote from this seat before has stopped. */
 static uint64_t find_seat(const char *path, uint64_t run)
@@ -34,21 +37,32 @@ static int compare_files(const struct node_status *other, const struct outlook *
     return 0;
 }
 
+/* Whatever made NATS lose the log's tail may also keep the node that has it from being heard. */
+static bool counts(const struct sighting *node)
+{
+    return !node->replaced && (!node->lost || (node->card.status.standing == FILE_MEMBER &&
+                                               timing_now_ms() - node->heard_ms < MAX_ABSENCE_MS));
+}
+
 static void look(struct cluster *cluster, void *argument)
 {
     struct outlook *outlook = argument;
-    const struct node_card *peer;
+    const struct muster *muster = registry_muster(cluster->registry);
 
     *outlook = (struct outlook){.run = registry_own(cluster->registry)->run,
                                 .listened_ms = registry_listened_ms(cluster->registry)};
     outlook->standing = replica_standing(cluster->hub->store, &outlook->place);
     snprintf(outlook->place.name, sizeof outlook->place.name, "%s", nats_link_name(cluster->link));
-    for (size_t i = 0; (peer = registry_peer(cluster->registry, i)) != NULL; i++) {
-        if (outlook->standing == FILE_MEMBER && strcmp(peer->status.place.cluster, outlook->place.cluster) != 0)
+    for (const struct sighting *node = muster->nodes + 1; node < muster->nodes + muster->count; node++) {
+        const struct node_card *peer = &node->card;
+        if (!counts(node) ||
+            (outlook->standing == FILE_MEMBER && strcmp(peer->status.place.cluster, outlook->place.cluster) != 0))
             continue;
         int order = compare_files(&peer->status, outlook);
         if (order > 0)
             memcpy(outlook->better, peer->name, sizeof outlook->better);
+        if (node->lost)
+            continue;
         outlook->rank += order == 0 && peer->run < outlook->run;
         outlook->has_writer |= peer->status.role == NODE_WRITER && !peer->status.stale;
     }

@@ -1,4 +1,6 @@
-"""A NATS server that is cut off from the others goes on answering its clients, as if it still led the log."""
+"""What a partition does to NATS: a server goes on answering as if it still led the log, and the log loses its end."""
+
+import shutil
 
 import cluster
 import harness
@@ -29,3 +31,46 @@ class Minority(cluster.ClusterTest):
         leader.routes.mend()
         follower.wait_for_status()
         follower.wait_for_rows("SELECT n FROM t", [[1]])
+
+        # nats-server 2.9.10 may never store another entry in this copy, and still elects it.
+        def hand_over():
+            if (other := nats.leader()) not in (None, leader):
+                other.client().publish(f"$JS.API.STREAM.LEADER.STEPDOWN.WEIR_{nodes.name}", [""])
+            return other is leader
+        nodes.wait_until(hand_over, "that server to lead again", patience_s=90)
+        nodes.wait_until(lambda: follower.post_sql("REPLACE INTO t VALUES (2)").status == 200, "a write to work")
+        for node in nodes:
+            node.wait_for_rows("SELECT n FROM t", [[1], [2]])
+
+
+class LostTail(cluster.ClusterTest):
+    def test_a_better_file_is_waited_for_while_its_node_is_silent(self):
+        nats = cluster.NatsServers(self)
+        nodes = self.start_cluster(2, nats=nats)
+        ahead, behind = nodes
+        ahead.sql("CREATE TABLE t (n)")
+        nodes.assert_same_files()
+        behind.stop()
+        store, earlier = nats[0].folder / "jetstream", self.folder / "earlier"
+        ahead.pause()
+        shutil.copytree(store, earlier)
+        ahead.resume()
+        nodes.writer().sql("INSERT INTO t VALUES (1)")
+        ahead.stop()
+        nats[0].kill()
+        shutil.rmtree(store)
+        earlier.rename(store)
+        ahead.options[ahead.options.index("--cluster-timeout") + 1] = "3s"  # so that it is still listening when paused
+        ahead.start()
+        behind.start()
+        nats.start()
+
+        def state():
+            reply = behind.post_sql(f"SELECT state FROM weir_nodes WHERE name = '{ahead.name}'")
+            return reply.status == 200 and reply.json["rows"]
+        nodes.wait_until(state, "the nodes to meet")
+        ahead.pause()
+        nodes.wait_until(lambda: state() == [["lost"]], "the silence to be noticed")
+        ahead.resume()
+        nodes.wait_until_agreed()
+        behind.wait_for_rows("SELECT n FROM t", [[1]])
