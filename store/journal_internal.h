@@ -59,6 +59,9 @@ void journal_note_whole(struct journal *journal, const struct journal_schema *sc
 /* journal_rows.c */
 bool journal_write_tables(struct journal *journal, struct error *error);
 
+/* journal_trial.c. Fails if a table that is sent whole, or one of its indexes, could not be created. */
+bool journal_try_definitions(const struct journal *journal, const struct journal_schema *schema, struct error *error);
+
 /* journal_schema.c. In this order: before the transaction's first write, before its rows are written, and after. */
 bool journal_schema_recall(struct journal *journal, struct journal_schema *schema, struct error *error);
 bool journal_schema_write(struct journal *journal, struct journal_schema *schema, struct error *error);

@@ -188,6 +188,7 @@ bool journal_schema_write(struct journal *journal, struct journal_schema *schema
         return false;
     note_whole_tables(journal, schema);
     decide_on_triggers(journal, schema);
+    ok = journal_try_definitions(journal, schema, error);
     for (size_t i = 0; ok && i < COUNT_OF(steps); i++)
         ok = write_objects(journal, schema, steps[i].kind, steps[i].type, error);
     return ok;

@@ -17,7 +17,7 @@ static const struct {
     const char *steps[8];
 } cases[] = {
     {"values",
-     {"CREATE TABLE t (a, b REAL, c AS (b * 2), d AS (b + 1) STORED, e TEXT)",
+     {"CREATE TABLE t (a, b REAL, c AS (format(b)), d AS (b + 1) STORED, e TEXT)",
       "INSERT INTO t VALUES (3.0, 3, CAST(x'ff00fe' AS TEXT)), (x'', -0.0, ''), (NULL, 9e999, random())",
       "INSERT INTO t (oid) VALUES (-9223372036854775808), (9223372036854775807), (9223372036854775806)",
       "UPDATE t SET oid = 77 WHERE oid = 1; UPDATE t SET a = 3 WHERE a = 3", "DELETE FROM t"}},
@@ -215,6 +215,43 @@ static void a_vacuum_that_was_cut_short_leaves_nothing(void)
     pair_close(&pair);
 }
 
+static int compare_sizes(void *context, int left_size, const void *left, int right_size, const void *right)
+{
+    (void)context, (void)left, (void)right;
+    return left_size - right_size;
+}
+
+static void a_table_that_a_follower_could_not_create_is_not_sent(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    sqlite3 *both[] = {pair.writer.session.db->sqlite, pair.follower.session.db->sqlite};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        sqlite3_create_collation(both[i], "sizes", SQLITE_UTF8, NULL, compare_sizes);
+        CU_ASSERT_EQUAL(sqlite3_exec(both[i], "CREATE TABLE t (a COLLATE sizes)", NULL, NULL, NULL), SQLITE_OK);
+        sqlite3_create_collation(both[i], "sizes", SQLITE_UTF8, NULL, NULL);
+    }
+    write_and_replay(&pair, "CREATE TABLE u (a); INSERT INTO t VALUES (1)");
+    CU_ASSERT_FALSE(pair_write(&pair, "SAVEPOINT s; DROP TABLE t; ROLLBACK TO s; DROP TABLE u"));
+    CU_ASSERT_STRING_EQUAL(pair.error.message, "a cluster cannot copy \"t\": no such collation sequence: sizes");
+    write_and_replay(&pair, "DROP TABLE t");
+    pair_close(&pair);
+}
+
+static void too_many_keys_send_the_table_instead(void)
+{
+    struct pair pair;
+
+    pair_open(&pair);
+    write_and_replay(&pair, "CREATE TABLE k (a PRIMARY KEY, v) WITHOUT ROWID; INSERT INTO k VALUES (1, 1)");
+    CU_ASSERT(pair_write(&pair, COUNT_TO(40) "INSERT INTO k SELECT zeroblob(1000000), i FROM n WHERE 1"
+                                             " ON CONFLICT DO UPDATE SET v = excluded.v"));
+    CU_ASSERT(transcript_size(pair.pending[0]) < MIB); /* it has the long key in its row alone */
+    CU_ASSERT(pair_agrees(&pair, "many keys"));
+    pair_close(&pair);
+}
+
 static void a_commit_larger_than_memory_holds_replays(void)
 {
     struct pair pair;
@@ -336,7 +373,7 @@ static const char *const templates[] = {
     "ALTER TABLE @ RENAME ^ TO ^",
     "CREATE UNIQUE INDEX i# ON @ (^)",
     "DROP INDEX IF EXISTS i#",
-    "ALTER TABLE @ ADD ^ AS (^ + #)",
+    "ALTER TABLE @ ADD g# AS (^ + #)",
     "CREATE TRIGGER g# AFTER UPDATE ON @ BEGIN DELETE FROM @ WHERE a = #; END",
     "DROP TRIGGER IF EXISTS g#",
     "INSERT INTO @ (a, b, c) VALUES (#, NULL, random()), (##, #, #)",
@@ -424,8 +461,9 @@ static void random_work_replays(void)
 UNIT_MAIN(UNIT_TEST(each_commit_replays_alone), UNIT_TEST(commits_replay_together),
           UNIT_TEST(a_small_change_to_a_large_table_is_small), UNIT_TEST(a_row_with_a_computed_column_is_sent_alone),
           UNIT_TEST(a_merging_index_writes_nothing_at_commit), UNIT_TEST(a_vacuum_that_was_cut_short_leaves_nothing),
-          UNIT_TEST(a_commit_larger_than_memory_holds_replays), UNIT_TEST(a_replay_tells_what_memory_must_take_over),
-          UNIT_TEST(a_restarted_follower_may_lack_rows_in_memory),
+          UNIT_TEST(a_table_that_a_follower_could_not_create_is_not_sent),
+          UNIT_TEST(too_many_keys_send_the_table_instead), UNIT_TEST(a_commit_larger_than_memory_holds_replays),
+          UNIT_TEST(a_replay_tells_what_memory_must_take_over), UNIT_TEST(a_restarted_follower_may_lack_rows_in_memory),
           UNIT_TEST(a_former_writer_forgets_what_its_virtual_tables_knew), UNIT_TEST(another_schema_is_noticed),
           UNIT_TEST(what_a_transcript_lacks_is_not_committed), UNIT_TEST(packed_rows_that_are_cut_short_are_refused),
           UNIT_TEST(random_work_replays))
