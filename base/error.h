@@ -35,7 +35,6 @@ struct error {
 void error_fill(struct error *error, enum error_code code, const char *format, ...) PRINTF_LIKE(3);
 void error_fill_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_fill_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-void error_fill_outcome(struct error *error, bool not_applied);
 
 /* The value of the macros below. They are macros so that static analysis sees the `false`. */
 static inline bool error_failed(void)
@@ -50,9 +49,9 @@ static inline bool error_failed(void)
 #define error_no_memory(error) error_set(error, ERROR_UNAVAILABLE, "out of memory")
 #define error_too_large(error, ...) \
     (error_fill(error, ERROR_LIMIT, __VA_ARGS__), (error)->too_large = true, error_failed())
-/* Make *error the reason for an ERROR_UNAVAILABLE that says what became of a write. */
-#define error_not_applied(error) (error_fill_outcome(error, true), error_failed())
-#define error_in_doubt(error) (error_fill_outcome(error, false), error_failed())
+
+/* Makes *error the reason for an ERROR_UNAVAILABLE that says what became of a write. */
+void error_fill_outcome(struct error *error, bool not_applied);
 bool error_is_in_doubt(const struct error *error);
 /* For the error of a part, when earlier parts were stored. Takes away the flag, its words, and their hint. */
 void error_withdraw_not_applied(struct error *error);

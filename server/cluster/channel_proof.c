@@ -14,7 +14,6 @@
 #define NODE_PROTOCOL_VERSION 1
 #define MAX_SECRET_FILE_BYTES (4 * KIB)
 #define MIN_SECRET_BYTES 16
-#define LOG_PAUSE_MS 10000
 
 bool switchboard_read_secret(struct switchboard *board, const char *path, struct error *error)
 {
@@ -72,11 +71,8 @@ static void send_proof(struct channel *channel)
 
 void proof_log_failure(struct channel *channel, const struct error *reason)
 {
-    int64_t now_ms = timing_now_ms();
-
-    if (channel->board->logged_ms != 0 && now_ms - channel->board->logged_ms < LOG_PAUSE_MS)
+    if (!timing_may_log(&channel->board->logged_ms))
         return;
-    channel->board->logged_ms = now_ms;
     log_warning("node_refused", channel->peer.name[0] != '\0' ? channel->peer.name : NULL,
                 "the connection %s %s failed: %s", channel->dialled ? "to" : "from",
                 channel->dialled ? channel->peer.host : channel->connection->visit.address, reason->message);

@@ -172,9 +172,9 @@ bool log_writer_commit(struct log_writer *writer, struct transcript *transcript,
     pthread_mutex_unlock(&writer->mutex);
     if (appended)
         return true;
-    error->code = ERROR_UNAVAILABLE;
     error_fill_hint(error, in_doubt ? "look whether it is there before you send it again" : "send it again");
-    return in_doubt ? error_in_doubt(error) : error_not_applied(error);
+    error_fill_outcome(error, !in_doubt);
+    return false;
 }
 
 bool log_writer_beat(struct log_writer *writer, struct error *error)

@@ -12,7 +12,6 @@
 /* Added to the times that follow --cluster-timeout, for a machine that is busy. */
 #define SLACK_MS 2000
 #define IDLE_REDIAL_MS 1000
-#define LOG_PAUSE_MS 10000
 
 struct peers {
     struct switchboard board;
@@ -68,10 +67,8 @@ static void log_failure(struct peers *peers, const struct error *reason)
 
     if (peers->failing_ms == 0)
         peers->failing_ms = now_ms;
-    if (now_ms - peers->failing_ms < peers->timing.silence_ms ||
-        (peers->logged_ms != 0 && now_ms - peers->logged_ms < LOG_PAUSE_MS))
+    if (now_ms - peers->failing_ms < peers->timing.silence_ms || !timing_may_log(&peers->logged_ms))
         return;
-    peers->logged_ms = now_ms;
     log_warning("writer_unreachable", peers->writer.peer.name, "writes cannot be forwarded to %s", reason->message);
 }
 

@@ -47,12 +47,19 @@ bool survey_take(struct survey *survey, struct log_stream *stream, struct error 
     return true;
 }
 
-static bool goes_on_from(const struct entry *entry, const struct log_place *place)
+/* A writer that gives a commit up ends its epoch. So one that has written on from it has finished it. */
+static bool is_known_finished(const struct entry *part, const struct entry *head)
+{
+    return entry_is_complete(part) ||
+           (head->epoch == part->epoch && (entry_is_complete(head) || head->base_hash != part->base_hash));
+}
+
+static bool goes_on_from(const struct entry *entry, const struct entry *head, const struct log_place *place)
 {
     if (place->hash == 0)
         return (entry->flags & ENTRY_FROM_EMPTY) && entry->seq == place->seq;
     return entry->checksum == place->hash ||
-           (entry->base_hash == place->hash && (entry->part == 0 || !entry_is_complete(entry)));
+           (entry->base_hash == place->hash && (entry->part == 0 || !is_known_finished(entry, head)));
 }
 
 enum log_answer survey_find(struct survey *survey, const struct log_place *place, struct chain *chain,
@@ -73,7 +80,7 @@ enum log_answer survey_find(struct survey *survey, const struct log_place *place
 
         if (answer != LOG_YES && answer != LOG_NO)
             return answer;
-        if (answer == LOG_YES && strcmp(entry.cluster, head->cluster) == 0 && goes_on_from(&entry, place)) {
+        if (answer == LOG_YES && strcmp(entry.cluster, head->cluster) == 0 && goes_on_from(&entry, head, place)) {
             *chain = chain_start(place, &entry);
             return LOG_YES;
         }

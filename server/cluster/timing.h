@@ -10,6 +10,7 @@
 /* Nodes speak to each other at least this often, so that those that differ in --cluster-timeout stay in touch. */
 #define MAX_CHATTER_MS 500
 #define RETRY_MS 50
+#define LOG_PAUSE_MS 10000
 
 struct timing {
     int64_t takeover_ms;  /* a follower that reads nothing for this long stands for election */
@@ -36,4 +37,15 @@ static inline int64_t timing_now_ms(void)
 
     clock_gettime(CLOCK_BOOTTIME, &now);
     return now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
+}
+
+/* For a complaint that may come again and again. *logged_ms starts at 0. */
+static inline bool timing_may_log(int64_t *logged_ms)
+{
+    int64_t now_ms = timing_now_ms();
+
+    if (*logged_ms != 0 && now_ms - *logged_ms < LOG_PAUSE_MS)
+        return false;
+    *logged_ms = now_ms;
+    return true;
 }

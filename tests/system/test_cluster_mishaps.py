@@ -89,6 +89,19 @@ class Trimming(LogTest):
         nodes[0].start()
         self.assert_goes_on(nodes, [1])
 
+    def test_a_commit_that_is_larger_than_the_log_and_in_no_file_is_given_up_with_the_log(self):
+        nodes = self.start_with_table(1, "--cluster-log-size", "1MB")
+        node, log = nodes[0], Log(nodes)
+        fill_disk(node)
+        self.assertIn("may have been", node.sql_error("INSERT INTO t VALUES (zeroblob(1300000))")["message"])
+        limit_files(node, resource.RLIM_INFINITY)
+        node.wait_until(lambda: "delete the stream" in node.health().get("hint", ""), "the remedy")
+        requests = self.nats[0].client().subscribe(f"$JS.API.*.*.{log.stream}")
+        asked = {requests.next_message()[0].split(".")[2] for _ in range(5)}
+        self.assertEqual(asked, {"STREAM"}, "it reads the log again and again")
+        log.ask("DELETE")
+        self.assert_goes_on(nodes, [1])
+
     def test_a_file_that_may_have_had_more_than_the_log_is_kept_when_that_cannot_be_told(self):
         nodes = self.start_with_table(2)
         ahead, behind, log = nodes.writer(), nodes.followers()[0], Log(nodes)

@@ -40,7 +40,8 @@ static bool append(void *context, struct transcript *transcript, uint64_t seq, s
     if (log->outcome == APPEND_WORKS)
         return true;
     error_fill(error, ERROR_UNAVAILABLE, "no log");
-    return log->outcome == APPEND_REFUSED ? error_not_applied(error) : error_in_doubt(error);
+    error_fill_outcome(error, log->outcome == APPEND_REFUSED);
+    return false;
 }
 
 static void resigned(void *context, const struct error *reason)
