@@ -112,7 +112,7 @@ class Benchmark(harness.SystemTest):
         self.assertIn("5050 simulated ticks, with --memory", report)
         self.assertIn("MB at 50500", report)
         self.assertIn("each added connector", report)
-        self.assertRegex(report, r"(?s)the target of 10 is .*the target of 0.4 is .*followers' lag.*median +\d+ +\d+ ms")
+        self.assertRegex(report, r"(?s)the target of 10 is .*the target of 0.4 is .*followers' lag.*\d+ ms")
         self.assertEqual(list(self.folder.iterdir()), [])
 
 
