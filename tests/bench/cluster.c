@@ -1,6 +1,6 @@
 /* A cluster: how soon writes work after the writer's death, and what the log costs ingest. */
 #include "base/clock.h"
-#include "tests/bench/ingest.h"
+#include "tests/bench/feed.h"
 #include "tests/bench/lag.h"
 
 #include <sched.h>
@@ -55,34 +55,40 @@ static bool run_fail_overs(const struct bench_options *options, struct error *er
     return true;
 }
 
-static bool ingest_as_node(const struct ticks *ticks, const struct bench_options *options, double *seconds,
+/* Gives thousands of rows a second. With no node, it starts a lone server. */
+static bool ingest(const struct ticks *ticks, const struct served *node, const struct bench_options *options,
+                   double *rate, struct error *error)
+{
+    const struct feed_work work = {&weir_feed, ticks, .running = node};
+    struct score score = {0};
+    bool ok = feed_flat_out(&work, options, &score, error);
+
+    *rate = score.figures[0];
+    return ok;
+}
+
+static bool ingest_as_node(const struct ticks *ticks, const struct bench_options *options, double *rate,
                            struct error *error)
 {
     struct nodes nodes;
-    bool ok = nodes_start(&nodes, 1, options, error) && ingest_measure(ticks, &nodes.served[0], seconds, error);
+    bool ok = nodes_start(&nodes, 1, options, error) && ingest(ticks, &nodes.served[0], options, rate, error);
 
     return nodes_stop(&nodes, ok ? error : NULL) && ok;
-}
-
-static double rate_of(const struct ticks *ticks, double seconds)
-{
-    return (double)ticks->count / seconds / 1000;
 }
 
 /* The two take turns to go first. */
 static bool run_one_node(const struct ticks *ticks, const struct bench_options *options, struct error *error)
 {
-    double rates[2][MAX_ROUNDS] = {0}, seconds = 0;
+    double rates[2][MAX_ROUNDS] = {0};
 
     printf("  %zu simulated ticks, acknowledged and delivered, in thousands of rows a second\n\n"
            "  %-8s %12s %22s %8s\n",
            ticks->count, "round", "alone", "with one NATS server", "ratio");
     for (size_t i = 0; i < options->rounds; i++) {
         for (size_t turn = i; turn < i + 2; turn++) {
-            if (!bench_check_signals(error) ||
-                !(turn % 2 ? ingest_as_node : ingest_measure_alone)(ticks, options, &seconds, error))
+            if (!bench_check_signals(error) || !(turn % 2 ? ingest_as_node(ticks, options, &rates[1][i], error)
+                                                          : ingest(ticks, NULL, options, &rates[0][i], error)))
                 return false;
-            rates[turn % 2][i] = rate_of(ticks, seconds);
             bench_empty_folder(options->folder);
         }
         printf("  %-8zu %12.0f %22.0f %8.2f\n", i + 1, rates[0][i], rates[1][i], rates[1][i] / rates[0][i]);
@@ -98,16 +104,14 @@ static bool ingest_with_followers(const struct ticks *ticks, const struct nodes 
                                   struct summary *behind, struct error *error)
 {
     struct lag lag;
-    double seconds = 0;
 
     if (!lag_start(&lag, nodes, error))
         return false;
-    bool ok = ingest_measure(ticks, &nodes->served[nodes->writer], &seconds, error);
+    bool ok = ingest(ticks, &nodes->served[nodes->writer], nodes->options, rate, error);
     ok = lag_stop(&lag, behind, ok ? error : NULL) && ok;
     for (size_t i = 0; ok && i < nodes->count; i++)
         ok = nodes_repeat(&nodes->served[i], "SELECT count(*) FROM ticks", (int64_t)ticks->count, error) &&
              served_check_count(&nodes->served[i], ticks->count, error);
-    *rate = ok ? rate_of(ticks, seconds) : 0;
     return ok;
 }
 

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define DEFAULT_CONNECTIONS 5000
@@ -43,18 +42,6 @@ static void on_push(struct weir_collection *collection, const struct weir_push *
         bool in_turn = weir_row_integer(weir_push_change(push, i)->row, "serial") == watcher->next_serial++;
         *(in_turn ? &watcher->fanout->delivered : &watcher->fanout->strays) += 1;
     }
-}
-
-static bool allow_descriptors(size_t count, struct error *error)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_max < count)
-        return error_set(error, ERROR_LIMIT, "this needs %zu open files: raise ulimit -Hn, or lower --connections",
-                         count);
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
-           error_set(error, ERROR_UNAVAILABLE, "cannot open more files: %s", strerror(errno));
 }
 
 static bool follow(const struct fanout *fanout, struct weir_client *client, struct error *error)
@@ -152,7 +139,7 @@ static bool check_shared(const struct fanout *fanout, struct error *error)
 
 static bool measure(struct fanout *fanout, const struct bench_options *options, struct error *error)
 {
-    bool succeeded = allow_descriptors(fanout->count * CLIENT_DESCRIPTORS + SPARE_DESCRIPTORS, error) &&
+    bool succeeded = bench_allow_descriptors(fanout->count * CLIENT_DESCRIPTORS + SPARE_DESCRIPTORS, error) &&
                      served_start(&fanout->served, options, NULL, error) &&
                      served_sql(&fanout->served, "CREATE STREAM news (serial LONG, headline TEXT)", NULL, error) &&
                      follow(fanout, fanout->served.client, error);

@@ -12,24 +12,22 @@
 #define MAX_WATCHERS 1000000
 #define MAX_ROWS 1000000000
 
-static const struct benchmark *const benchmarks[] = {
-    &ingest_benchmark, &history_benchmark, &changes_benchmark, &misses_benchmark,     &fanout_benchmark,
-    &flows_benchmark,  &packets_benchmark, &load_benchmark,    &connectors_benchmark, &cluster_benchmark};
-
 struct arguments {
     struct bench_options options;
     const char *parent; /* of the scratch folder; NULL for the binary's folder */
-    bool chosen[COUNT_OF(benchmarks)];
+    bool chosen[MAX_BENCHMARKS];
     bool any_chosen;
 };
 
 static int usage(void)
 {
-    fprintf(stderr, "usage: weir_bench WEIR [BENCHMARK...] [--rows N] [--rounds N] [--collections N]\n"
-                    "                  [--connections N] [--folder DIR]\n\n"
-                    "Scratch files go into DIR, by default beside the program WEIR. It should be on a real disk.\n"
-                    "Benchmarks:");
-    for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
+    fprintf(stderr,
+            "usage: %s WEIR [BENCHMARK...] [--rows N] [--rounds N] [--collections N]\n"
+            "                  [--connections N] [--folder DIR] [--set NAME=VALUE]...\n\n"
+            "Scratch files go into DIR, by default beside the program WEIR. It should be on a real disk.\n"
+            "Benchmarks:",
+            program_invocation_short_name);
+    for (size_t i = 0; benchmarks[i] != NULL; i++)
         fprintf(stderr, " %s", benchmarks[i]->name);
     fprintf(stderr, "\n");
     return 2;
@@ -44,6 +42,19 @@ static bool parse_count(const char *text, int64_t most, size_t *count)
     return valid;
 }
 
+static bool add_setting(struct bench_options *options, const char *setting)
+{
+    static const char *const starts[] = {"writers=", "notify=", "depth=", "multi=", "cores=", "postgres.", "redis."};
+
+    for (size_t i = 0; i < COUNT_OF(starts) && options->setting_count < MAX_SETTINGS; i++) {
+        if (strncmp(setting, starts[i], strlen(starts[i])) == 0 && strchr(setting, '=') != NULL) {
+            options->settings[options->setting_count++] = setting;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool parse_flag(struct arguments *arguments, const char *flag, const char *value)
 {
     if (strcmp(flag, "--rows") == 0)
@@ -54,13 +65,15 @@ static bool parse_flag(struct arguments *arguments, const char *flag, const char
         return parse_count(value, MAX_WATCHERS, &arguments->options.connections);
     if (strcmp(flag, "--rounds") == 0)
         return parse_count(value, MAX_ROUNDS, &arguments->options.rounds);
+    if (strcmp(flag, "--set") == 0)
+        return add_setting(&arguments->options, value);
     arguments->parent = value;
     return strcmp(flag, "--folder") == 0;
 }
 
 static bool choose(struct arguments *arguments, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(benchmarks); i++) {
+    for (size_t i = 0; benchmarks[i] != NULL; i++) {
         if (strcmp(benchmarks[i]->name, name) == 0)
             return arguments->chosen[i] = arguments->any_chosen = true;
     }
@@ -97,7 +110,7 @@ static bool run_chosen(const struct arguments *arguments, struct error *error)
 {
     bool succeeded = true;
 
-    for (size_t i = 0; succeeded && i < COUNT_OF(benchmarks); i++) {
+    for (size_t i = 0; succeeded && benchmarks[i] != NULL; i++) {
         if (arguments->chosen[i] || !arguments->any_chosen) {
             succeeded =
                 benchmarks[i]->run(&arguments->options, error) || error_context(error, "%s", benchmarks[i]->name);
@@ -113,7 +126,7 @@ int main(int argc, char **argv)
 {
     char folder[PATH_MAX];
     struct arguments arguments = {.options = {.folder = folder, .file = "weir.db", .rounds = DEFAULT_ROUNDS}};
-    struct error error;
+    struct error error = {0};
     sigset_t held;
 
     if (!parse(&arguments, argc, argv))
@@ -122,9 +135,12 @@ int main(int argc, char **argv)
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
     sigaddset(&held, SIGTERM);
+    sigaddset(&held, SIGPIPE); /* a server that dies must give an error */
     sigprocmask(SIG_BLOCK, &held, NULL);
     if (make_folder(&arguments, folder, &error) && run_chosen(&arguments, &error))
         return 0;
     fprintf(stderr, "error: %s\n", error.message);
+    if (error.hint[0] != '\0')
+        fprintf(stderr, "hint: %s\n", error.hint);
     return 1;
 }

@@ -1,7 +1,7 @@
 #include "tests/bench/ticks.h"
 
 #include "base/buffer.h"
-#include "base/clock.h"
+#include "tests/bench/meter.h"
 
 #include <limits.h>
 #include <sqlite3.h>
@@ -57,6 +57,11 @@ bool ticks_check_receipt(const struct weir_producer *producer, struct error *err
            error_set(error, ERROR_INVALID, "a row was rejected: %s", receipt->rejections[0].message);
 }
 
+static void format_time(struct tick *tick)
+{
+    tick->time_size = (uint16_t)instant_format(instant_from_ns(tick->time_ns), tick->time_text).size;
+}
+
 struct ticks *ticks_new(size_t count)
 {
     struct ticks *ticks = malloc(sizeof *ticks + count * sizeof(struct tick));
@@ -67,9 +72,22 @@ struct ticks *ticks_new(size_t count)
     ticks->count = count;
     for (struct tick *tick = ticks->items; tick < ticks->items + count; tick++) {
         *tick = ticker_next(&ticks->ticker);
-        tick->time_size = (uint16_t)instant_format(instant_from_ns(tick->time_ns), tick->time_text).size;
+        format_time(tick);
     }
     return ticks;
+}
+
+void ticks_delay(struct ticks *ticks, int64_t most_ns)
+{
+    for (struct tick *tick = ticks->items; tick < ticks->items + ticks->count; tick++) {
+        tick->time_ns -= 1000 * (int64_t)random_below(&ticks->ticker.random, (uint64_t)most_ns / 1000);
+        format_time(tick);
+    }
+}
+
+size_t ticks_symbol_number(const char *symbol)
+{
+    return strtoul(symbol + 1, NULL, 10);
 }
 
 static bool execute(sqlite3 *database, const char *sql)
@@ -106,12 +124,12 @@ static bool insert_rows(sqlite3_stmt *insert, const struct ticks *ticks, size_t 
     return sqlite3_step(insert) == SQLITE_DONE && sqlite3_reset(insert) == SQLITE_OK;
 }
 
-static bool insert_all(sqlite3 *database, const struct ticks *ticks, double *seconds)
+static bool insert_all(sqlite3 *database, const struct ticks *ticks, struct score *score)
 {
     sqlite3_stmt *full = prepare_insert(database, STATEMENT_ROWS);
     sqlite3_stmt *rest = prepare_insert(database, ticks->count % STATEMENT_ROWS);
     bool stored = full != NULL && rest != NULL;
-    int64_t start_ns = clock_steady_ns();
+    struct meter meter = meter_start(0);
 
     for (size_t first = 0; stored && first < ticks->count; first += STATEMENT_ROWS) {
         size_t rows = MIN(ticks->count - first, STATEMENT_ROWS), end = first + rows;
@@ -120,7 +138,7 @@ static bool insert_all(sqlite3 *database, const struct ticks *ticks, double *sec
                  insert_rows(rows == STATEMENT_ROWS ? full : rest, ticks, first, rows) &&
                  ((end % COMMIT_ROWS != 0 && end < ticks->count) || execute(database, "COMMIT"));
     }
-    *seconds = bench_seconds_since(start_ns);
+    *score = meter_stop(&meter, ticks->count);
     sqlite3_finalize(full);
     sqlite3_finalize(rest);
     return stored;
@@ -137,7 +155,8 @@ static bool check_stored(sqlite3 *database, size_t count, struct error *error)
     return right || error_set(error, ERROR_INVALID, "bare SQLite does not hold %zu rows in WAL mode", count);
 }
 
-bool ticks_store_bare(const struct ticks *ticks, const char *folder, double *seconds, struct error *error)
+bool ticks_store_bare(const struct ticks *ticks, bool by_symbol, const char *folder, struct score *score,
+                      struct error *error)
 {
     const char *set_up = "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                          "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000;"
@@ -152,7 +171,8 @@ bool ticks_store_bare(const struct ticks *ticks, const char *folder, double *sec
     snprintf(file, sizeof file, "%s/bare.db", folder);
     int status =
         sqlite3_open_v2(file, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
-    bool stored = status == SQLITE_OK && execute(database, set_up) && insert_all(database, ticks, seconds);
+    bool stored = status == SQLITE_OK && execute(database, set_up) &&
+                  (!by_symbol || execute(database, INDEX_BY_SYMBOL)) && insert_all(database, ticks, score);
     if (!stored)
         error_fill(error, ERROR_UNAVAILABLE, "bare SQLite: %s", sqlite3_errmsg(database));
     stored = stored && check_stored(database, ticks->count, error);

@@ -4,13 +4,14 @@
 #include "base/instant.h"
 #include "base/random.h"
 #include "client/weir.h"
-#include "tests/bench/bench.h"
+#include "tests/bench/contest.h"
 
 #define SYMBOL_COUNT 1000
 #define SYMBOL_BYTES 4
 #define FIRST_TIME_NS (INT64_C(1704187800) * NS_PER_SECOND) /* 2024-01-02 09:30:00 */
 
 #define CREATE_TICKS "CREATE STREAM ticks (ts TIMESTAMP, symbol TEXT, price DOUBLE, size LONG)"
+#define INDEX_BY_SYMBOL "CREATE INDEX ticks_by_symbol ON ticks (symbol, ts)"
 #define FIELD_COUNT 4
 #define SIZE_COLUMN 3
 #define BATCH_ROWS 1000
@@ -50,5 +51,12 @@ struct ticks {
 /* A ticker's first ticks, to be made before any clock starts. For the caller to free; NULL when memory runs out. */
 struct ticks *ticks_new(size_t count);
 
-/* Times their insertion into a new file in `folder`, up to the last commit, and checks that all are there. */
-bool ticks_store_bare(const struct ticks *ticks, const char *folder, double *seconds, struct error *error);
+/* Moves each tick's time back by a random amount, up to `most_ns`. */
+void ticks_delay(struct ticks *ticks, int64_t most_ns);
+/* The place of a ticker's symbol. */
+size_t ticks_symbol_number(const char *symbol);
+
+/* Times their insertion into a new file in `folder`, up to the last commit, and checks that all are there.
+ * `by_symbol` adds INDEX_BY_SYMBOL. */
+bool ticks_store_bare(const struct ticks *ticks, bool by_symbol, const char *folder, struct score *score,
+                      struct error *error);

@@ -105,7 +105,9 @@ class Benchmark(harness.SystemTest):
     def test_a_small_run_checks_its_counts_and_leaves_nothing(self):
         report = self.weir(harness.BINARY, "--rows", 5050, "--rounds", 1, "--collections", 40, "--connections", 20,
                            "--folder", self.folder, program=BUILD / "weir_bench").stdout
-        self.assertRegex(report, r"median +\d+ +\d+ +\d+\.\d\d +the target of 0.5 is (met|missed)")
+        for name in "ingest", "spread", "disorder", "indexed":
+            self.assertRegex(report, name + r": \d+\.\d\d times bare SQLite .* is (met|missed)")
+        self.assertRegex(report, r"idle: a new server holds [1-9]")
         self.assertEqual(report.count("the query again"), 3)
         self.assertIn("under 40 distinct collections", report)
         self.assertIn("every connection got all 210 changes", report)
