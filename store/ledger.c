@@ -25,15 +25,23 @@ bool ledger_load(struct db *db, const char *producer, struct producer_mark *mark
     return ok;
 }
 
+static bool store_mark(struct db *db, const char *sql, const char *producer, const struct producer_mark *mark,
+                       struct error *error)
+{
+    return DB_RUN(db, sql, error, value_text(text_of(producer)), value_integer((int64_t)mark->number),
+                  value_integer((int64_t)mark->accepted), value_integer((int64_t)mark->rejected));
+}
+
+/* Within a day `seen` is left alone, which keeps its index out of the commit. */
 bool ledger_save(struct db *db, const char *producer, const struct producer_mark *mark, struct error *error)
 {
+    static const char update[] = "UPDATE main.weir_producers SET number = ?2, accepted = ?3, rejected = ?4"
+                                 " WHERE id = ?1 AND seen = date('now')";
+    static const char replace[] = "REPLACE INTO main.weir_producers VALUES (?1, ?2, ?3, ?4, date('now'))";
     static const char prune[] = "DELETE FROM main.weir_producers WHERE seen < date('now', '-7 days')";
-    sqlite3_stmt *replace = db_cached(db, "REPLACE INTO main.weir_producers VALUES (?, ?, ?, ?, date('now'))", error);
 
-    return replace != NULL && db_bind(replace, 1, value_text(text_of(producer))) &&
-           db_bind(replace, 2, value_integer((int64_t)mark->number)) &&
-           db_bind(replace, 3, value_integer((int64_t)mark->accepted)) &&
-           db_bind(replace, 4, value_integer((int64_t)mark->rejected)) && db_finish(db, replace, error) &&
+    return store_mark(db, update, producer, mark, error) &&
+           (sqlite3_changes(db->sqlite) > 0 || store_mark(db, replace, producer, mark, error)) &&
            (mark->number > 1 || db_exec_cached(db, prune, error));
 }
 

@@ -1,4 +1,5 @@
 #include "base/bounds.h"
+#include "store/internal.h"
 #include "tests/unit/store/support.h"
 
 #include <sqlite3.h>
@@ -223,8 +224,37 @@ static void other_programs_write_the_file_only_while_it_is_not_served(void)
     fixture_close(&fixture);
 }
 
-UNIT_MAIN(UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk), UNIT_TEST(so_are_upserts_and_deletes),
-          UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does),
+/* Returns what the commit has added to the log. */
+static int64_t send_numbered(struct fixture *fixture, uint64_t number)
+{
+    int64_t before = writer_log_bytes(fixture->store->writer);
+    struct ingest *ingest = fixture_decode(fixture, "s", "{\"n\": 1}\n", NULL);
+
+    ingest->producer = "gauge";
+    ingest->number = number;
+    ingest_start(ingest);
+    fixture_drain(fixture);
+    return writer_log_bytes(fixture->store->writer) - before;
+}
+
+static void a_producer_is_dated_once_a_day(void)
+{
+    static const char stored[] = "SELECT number, accepted, seen FROM weir_producers";
+    struct fixture fixture;
+
+    fixture_open(&fixture, 64 * MIB);
+    SQL("CREATE STREAM s (n LONG)", "");
+    send_numbered(&fixture, 1);
+    int64_t same_day_bytes = send_numbered(&fixture, 2);
+    EXPECT_TEXT(fixture_read_file(&fixture, stored), "2,2,\"2024-06-01\"", "the same day");
+    fixture.now_s += 86400;
+    CU_ASSERT(send_numbered(&fixture, 3) > same_day_bytes);
+    EXPECT_TEXT(fixture_read_file(&fixture, stored), "3,3,\"2024-06-02\"", "the next day");
+    fixture_close(&fixture);
+}
+
+UNIT_MAIN(UNIT_TEST(a_producer_is_dated_once_a_day), UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk),
+          UNIT_TEST(so_are_upserts_and_deletes), UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does),
           UNIT_TEST(a_rejected_last_row_leaves_the_earlier_ones_counted), UNIT_TEST(a_stream_grows_with_its_data),
           UNIT_TEST(the_widest_stream_takes_rows_both_ways), UNIT_TEST(the_watermark_follows_rows_then_the_clock),
           UNIT_TEST(a_file_in_parts_moves_the_watermark_at_its_end),
