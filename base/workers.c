@@ -21,6 +21,7 @@ struct workers {
     pthread_cond_t work_arrived;
     struct list waiting;
     struct list finished;
+    eventfd_t unread_wakes; /* written to wake_fd, or about to be */
     size_t waiting_count;
     size_t ran_count; /* of `finished` */
     size_t idle_count;
@@ -30,11 +31,17 @@ struct workers {
     pthread_t threads[];
 };
 
-static void finish_locked(struct workers *workers, struct task *task)
+/* The loop is woken once the mutex is free: on the same core it would otherwise run only to block on that. */
+static void finish_and_unlock(struct workers *workers, struct task *task)
 {
-    if (list_empty(&workers->finished))
-        eventfd_write(workers->wake_fd, 1);
+    int wake_fd = workers->wake_fd;
+    bool wakes = list_empty(&workers->finished);
+
+    workers->unread_wakes += wakes;
     list_append(&workers->finished, &task->link);
+    pthread_mutex_unlock(&workers->mutex);
+    if (wakes)
+        eventfd_write(wake_fd, 1);
 }
 
 static void *work(void *context)
@@ -57,7 +64,8 @@ static void *work(void *context)
         pthread_mutex_lock(&workers->mutex);
         workers->idle_count++;
         workers->ran_count++;
-        finish_locked(workers, task);
+        finish_and_unlock(workers, task);
+        pthread_mutex_lock(&workers->mutex);
     }
     pthread_mutex_unlock(&workers->mutex);
     return NULL;
@@ -111,8 +119,8 @@ void workers_submit(struct workers *workers, struct task *task)
     list_append(&workers->waiting, &task->link);
     if (++workers->waiting_count > workers->idle_count && workers->thread_count < workers->max_threads)
         add_thread_locked(workers);
-    pthread_cond_signal(&workers->work_arrived);
     pthread_mutex_unlock(&workers->mutex);
+    pthread_cond_signal(&workers->work_arrived);
 }
 
 void workers_defer(struct workers *workers, struct task *task)
@@ -123,20 +131,25 @@ void workers_defer(struct workers *workers, struct task *task)
 void workers_post(struct workers *workers, struct task *task)
 {
     pthread_mutex_lock(&workers->mutex);
-    finish_locked(workers, task);
-    pthread_mutex_unlock(&workers->mutex);
+    finish_and_unlock(workers, task);
+}
+
+static void read_wakes_locked(struct workers *workers)
+{
+    eventfd_t count = 0;
+
+    if (workers->unread_wakes > 0 && eventfd_read(workers->wake_fd, &count) == 0)
+        workers->unread_wakes -= count;
 }
 
 bool workers_poll(struct workers *workers)
 {
     struct list ready;
-    eventfd_t count = 0;
 
     list_init(&ready);
     list_splice(&ready, &workers->deferred);
     pthread_mutex_lock(&workers->mutex);
-    if (!list_empty(&workers->finished))
-        eventfd_read(workers->wake_fd, &count);
+    read_wakes_locked(workers);
     list_splice(&ready, &workers->finished);
     workers->submitted -= workers->ran_count;
     workers->ran_count = 0;
@@ -158,10 +171,22 @@ bool workers_busy(const struct workers *workers)
     return workers->submitted > 0 || workers_has_deferred(workers);
 }
 
+/* Returns whether a task has finished: a wake can come after the poll that took its task. */
+static bool await_wake(struct workers *workers)
+{
+    poll(&(struct pollfd){.fd = workers->wake_fd, .events = POLLIN}, 1, -1);
+    pthread_mutex_lock(&workers->mutex);
+    bool finished = !list_empty(&workers->finished);
+    if (!finished)
+        read_wakes_locked(workers);
+    pthread_mutex_unlock(&workers->mutex);
+    return finished;
+}
+
 void workers_wait(struct workers *workers)
 {
-    if (!workers_has_deferred(workers))
-        poll(&(struct pollfd){.fd = workers->wake_fd, .events = POLLIN}, 1, -1);
+    while (!workers_has_deferred(workers) && !await_wake(workers))
+        continue;
     workers_poll(workers);
 }
 
@@ -177,6 +202,10 @@ void workers_free(struct workers *workers)
     pthread_mutex_unlock(&workers->mutex);
     for (size_t i = 0; i < workers->thread_count; i++)
         pthread_join(workers->threads[i], NULL);
+    while (workers->unread_wakes > 0) { /* a thread that has posted may still be about to write */
+        poll(&(struct pollfd){.fd = workers->wake_fd, .events = POLLIN}, 1, -1);
+        read_wakes_locked(workers);
+    }
     if (workers->wake_fd >= 0)
         close(workers->wake_fd);
     pthread_cond_destroy(&workers->work_arrived);

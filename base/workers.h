@@ -15,7 +15,7 @@ struct workers;
 
 /* Threads start as they are needed, up to `max_threads`; further tasks wait their turn. NULL on failure. */
 struct workers *workers_new(size_t max_threads, struct error *error);
-/* Readable when another thread has finished a task. */
+/* Readable when another thread has finished a task, and at times just after that task was polled. */
 int workers_descriptor(const struct workers *workers);
 
 /* Loop thread: runs the task on a worker, then finishes it. */

@@ -106,8 +106,10 @@ static void a_waiting_statement_can_be_cancelled(void)
         workers_wait(fixture.workers);
     request_cancel(request);
     /* The listing cannot end while the loop waits here, so only the cancellation ends the statement. */
-    REQUIRE(poll(&(struct pollfd){.fd = workers_descriptor(fixture.workers), .events = POLLIN}, 1, -1) == 1);
-    workers_poll(fixture.workers);
+    while (outcome == 0) {
+        REQUIRE(poll(&(struct pollfd){.fd = workers_descriptor(fixture.workers), .events = POLLIN}, 1, -1) == 1);
+        workers_poll(fixture.workers);
+    }
     CU_ASSERT(outcome == -ERROR_UNAVAILABLE && listing.listed < MANY);
     fixture_close(&fixture);
 }
