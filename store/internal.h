@@ -4,6 +4,7 @@
 #include "store/connector_session.h"
 #include "store/evaluator.h"
 #include "store/gate.h"
+#include "store/handover.h"
 #include "store/ledger.h"
 #include "store/readers.h"
 #include "store/reads.h"
@@ -20,6 +21,7 @@ struct store {
     int lock_fd;
     struct mirror *mirror;
     struct writer *writer;
+    struct handover handover;
     struct readers *readers;
     struct db *describer; /* prepares against the file's schema, and never steps */
     struct evaluator *evaluator;

@@ -65,7 +65,7 @@ void store_append(struct store *store, struct job *job, struct hold *hold)
     for (size_t i = 0; i < job->marks.count; i++)
         job->marks.items[i].ordinal = store->ordinal + 1 + i;
     job->seq = commit.seq;
-    writer_submit(store->writer, job);
+    handover_submit(&store->handover, store->writer, store->options.workers, job);
     store->announcing = true;
     store_publish(store, &commit);
     for (size_t i = 0; i < job->marks.count; i++) {

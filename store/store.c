@@ -158,7 +158,8 @@ bool store_drain(struct store *store, struct error *error)
     store->draining = true;
     store->lost.code = ERROR_NONE;
     gate_review(store);
-    while (store->unfinished > 0 || list_linked(&store->pump.link) || list_linked(&store->gate.review.link))
+    while (store->unfinished > 0 || list_linked(&store->pump.link) || list_linked(&store->handover.task.link) ||
+           list_linked(&store->gate.review.link))
         workers_wait(store->options.workers);
     store->draining = false;
     *error = store->lost;

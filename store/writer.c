@@ -226,8 +226,8 @@ static void rest(struct writer *writer)
     struct error ignored;
 
     checkpoint(writer, false);
-    if (writer->session.db != NULL)
-        writer_begin(writer, &ignored);
+    if (writer->session.db != NULL && writer_begin(writer, &ignored))
+        log_room_make(&writer->log_room, writer->session.db, writer->logs[0].bytes, writer->logs[0].checkpoint_bytes);
 }
 
 static struct job *wait_for_job(struct writer *writer)
@@ -271,10 +271,20 @@ int64_t writer_log_bytes(struct writer *writer)
     return writer->logs[0].bytes + writer->logs[1].bytes;
 }
 
-void writer_submit(struct writer *writer, struct job *job)
+void writer_queue(struct writer *writer, struct job *job)
 {
     pthread_mutex_lock(&writer->mutex);
     list_append(&writer->jobs, &job->task.link);
-    pthread_cond_signal(&writer->job_arrived);
     pthread_mutex_unlock(&writer->mutex);
+}
+
+void writer_wake(struct writer *writer)
+{
+    pthread_cond_signal(&writer->job_arrived);
+}
+
+void writer_submit(struct writer *writer, struct job *job)
+{
+    writer_queue(writer, job);
+    writer_wake(writer);
 }

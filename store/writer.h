@@ -60,5 +60,8 @@ bool writer_is_overtaken(struct writer *writer, struct error *error);
 /* How much of the log is in use. 0 once all of it is in the file too. */
 int64_t writer_log_bytes(struct writer *writer);
 void writer_submit(struct writer *writer, struct job *job);
+/* The same in two steps. A writer that is idle may not see the job until it is woken. */
+void writer_queue(struct writer *writer, struct job *job);
+void writer_wake(struct writer *writer);
 /* Every job must be done, and every other connection closed, so that the log is folded into the file. Accepts NULL. */
 void writer_close(struct writer *writer);

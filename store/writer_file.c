@@ -110,6 +110,7 @@ void writer_disconnect(struct writer *writer)
     writer->session = (struct session){0};
     for (size_t i = 0; i < COUNT_OF(writer->logs); i++)
         writer->logs[i].bytes = 0;
+    writer->log_room = (struct log_room){0};
 }
 
 /* Loading leaves to the disk what it cannot read, but a file that is known to be damaged is not served at all. */

@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "store/appender.h"
+#include "store/log_room.h"
 #include "store/replica.h"
 #include "store/writer.h"
 
@@ -21,6 +22,7 @@ struct writer {
         _Atomic int64_t bytes;
         bool grew; /* since the last checkpoint */
     } logs[2];
+    struct log_room log_room;
     int64_t data_version;  /* changes when another connection commits; 0 when it is not known */
     atomic_bool overtaken; /* one has */
     struct error divergence;

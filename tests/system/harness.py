@@ -82,6 +82,13 @@ def read_to_end(connection):
     return b"".join(pieces)
 
 
+def log_end(path):
+    """Where the next commit goes in a served file's log, which may have zeros beyond that. The layouts are SQLite's."""
+    with open(f"{path}-wal", "rb") as log, open(f"{path}-shm", "rb") as index:
+        page_bytes, frames = int.from_bytes(log.read(12)[8:], "big"), memoryview(index.read(20)).cast("I")[4]
+    return 32 + frames * (24 + page_bytes)
+
+
 def numbers(count):
     """SQL for a table of `n` from 1 to `count`."""
     return f"(WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {count}) SELECT n FROM c)"

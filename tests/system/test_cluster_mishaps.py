@@ -3,6 +3,7 @@
 import resource
 
 import cluster
+import harness
 import wire
 from test_cluster_log import Log, LogTest
 
@@ -13,7 +14,7 @@ def limit_files(node, size):
 
 def fill_disk(node):
     """SQLite's log can then grow no longer."""
-    limit_files(node, node.file.with_name(f"{node.file.name}-wal").stat().st_size)
+    limit_files(node, harness.log_end(node.file))
 
 
 class Disks(LogTest):

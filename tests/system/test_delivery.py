@@ -36,7 +36,7 @@ class DeliveryTest(harness.ServerTest):
     def fill_disk(self, full=True):
         pid = self.server.process.pid
         _, hard = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-        size = (self.folder / "weir.db-wal").stat().st_size if full else hard
+        size = harness.log_end(self.folder / "weir.db") if full else hard
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, hard))
 
 

@@ -22,7 +22,7 @@ class FullDisk(harness.ServerTest):
         resource.prlimit(self.server.process.pid, resource.RLIMIT_FSIZE, (hard if size is None else size, hard))
 
     def leave_room(self, room):
-        self.limit_files((self.folder / "weir.db-wal").stat().st_size + room)
+        self.limit_files(harness.log_end(self.folder / "weir.db") + room)
 
     def assert_stored(self, table, numbers):
         sql, rows = f"SELECT n FROM {table} ORDER BY n", [[n] for n in numbers]
