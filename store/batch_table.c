@@ -39,9 +39,12 @@ static int connect_table(sqlite3 *sqlite, void *context, int count, const char *
                          char **message)
 {
     const struct module *module = context;
-    int status = sqlite3_declare_vtab(sqlite, module->declaration);
+    bool guarded = module->db->guarded;
 
     (void)count, (void)arguments, (void)message;
+    module->db->guarded = false; /* declaring asks to read sqlite_master, which users may not do in memory */
+    int status = sqlite3_declare_vtab(sqlite, module->declaration);
+    module->db->guarded = guarded;
     if (status != SQLITE_OK)
         return status;
     struct vtab *vtab = calloc(1, sizeof *vtab);
