@@ -78,6 +78,8 @@ static bool compile(const struct execution *execution, const struct rewrite *rew
 {
     const char *rest = "";
 
+    if ((*statement = shelf_take(execution->shelf, buffer_text(sql))) != NULL)
+        return true;
     budget_begin(execution->max_prepare_bytes);
     int status = sqlite3_prepare_v2(execution->db->sqlite, sql->bytes, (int)sql->size + 1, statement, &rest);
     if (budget_end()) {
@@ -163,7 +165,7 @@ bool execution_run(const struct execution *execution, const struct rewrite *rewr
         spool_rows(execution, &threshold_bytes);
         ok = add_row(execution, statement, error);
     }
-    sqlite3_finalize(statement);
+    shelf_put(ok ? execution->shelf : NULL, statement);
     guard_leave(db);
     execution->result->read_clock = execution->result->read_clock || db->read_clock;
     return ok;

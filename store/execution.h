@@ -4,11 +4,13 @@
 #include "store/catalog.h"
 #include "store/db.h"
 #include "store/result.h"
+#include "store/shelf.h"
 #include "store/sql/rewrite.h"
 #include "store/sql/script.h"
 
 struct execution {
     struct db *db;
+    struct shelf *shelf; /* of that connection, or NULL */
     const struct catalog *catalog;
     const struct script *script;
     const struct batch *parameters;

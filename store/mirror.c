@@ -24,6 +24,7 @@ struct entry {
 struct mirror {
     pthread_mutex_t mutex;
     struct db *db;
+    struct shelf shelf;
     struct heap_vfs *heap;
     size_t budget_bytes;
     size_t table_bytes;
@@ -55,6 +56,7 @@ static void let_go(struct mirror *mirror, struct entry *entry)
     struct error ignored;
     const struct table *table = entry->table;
 
+    shelf_clear(&mirror->shelf);
     if (table->kind == TABLE_STREAM) {
         mirror->stream_bytes -= entry->segments.bytes;
         stream_copy_drop(&entry->segments, mirror->db, table);
@@ -137,6 +139,7 @@ static void load(struct mirror *mirror, struct db *disk, struct table *table, si
         free(entry);
         return;
     }
+    shelf_clear(&mirror->shelf);
     entry->table = table_retain(table);
     load_state(mirror, entry, disk);
     if (table->kind == TABLE_VIEW)
@@ -363,6 +366,11 @@ struct db *mirror_enter(struct mirror *mirror, uint64_t *seq)
     return NULL;
 }
 
+struct shelf *mirror_shelf(struct mirror *mirror)
+{
+    return &mirror->shelf;
+}
+
 void mirror_leave(struct mirror *mirror)
 {
     pthread_mutex_unlock(&mirror->mutex);
@@ -394,6 +402,7 @@ void mirror_free(struct mirror *mirror)
 {
     if (mirror == NULL)
         return;
+    shelf_clear(&mirror->shelf);
     for (size_t i = 0; i < mirror->entries.capacity; i++) {
         struct entry *entry = mirror->entries.slots[i].item;
         if (entry == NULL)

@@ -5,6 +5,7 @@
 #include "store/catalog.h"
 #include "store/commit.h"
 #include "store/heap_vfs.h"
+#include "store/shelf.h"
 #include "store/stream_state.h"
 
 struct mirror;
@@ -49,4 +50,6 @@ struct mirror_usage mirror_stream_usage(struct mirror *mirror, const struct tabl
 /* The in-memory connection, with *seq set to its commit; NULL while the writer has it. Give it back with mirror_leave.
  * A statement that needs anything which memory lacks fails there. */
 struct db *mirror_enter(struct mirror *mirror, uint64_t *seq);
+/* The statements kept for that connection, to use only while it is entered. */
+struct shelf *mirror_shelf(struct mirror *mirror);
 void mirror_leave(struct mirror *mirror);

@@ -165,6 +165,7 @@ static bool read_memory(struct request *request)
         return false;
     struct deadline deadline = {.started_ns = clock_steady_ns(), .timeout_ms = MEMORY_READ_MS};
     struct execution execution = execution_of(request, db, store->catalog);
+    execution.shelf = mirror_shelf(store->mirror);
     execution.deadline = &deadline;
     execution.spool_beside = NULL;
     execution.max_prepare_bytes = MEMORY_PREPARE_BYTES;
