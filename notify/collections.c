@@ -2,6 +2,7 @@
 #include "base/bounds.h"
 #include "notify/channel.h"
 #include "notify/collection.h"
+#include "notify/warm.h"
 
 #include <stdlib.h>
 
@@ -139,4 +140,5 @@ void collections_init(struct collections *collections, struct store *store)
     list_init(&collections->opaque);
     list_init(&collections->timed);
     list_init(&collections->woken);
+    collections->router.warm = warm_feeds;
 }

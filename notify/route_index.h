@@ -66,5 +66,5 @@ void route_index_remove(struct route *route);
 /* NULL if no route has this key. `hash` is its hash_text. */
 struct route_bucket *route_index_find(const struct route_index *index, uint64_t hash, struct text key);
 
-/* route_send.c: router_send for one index. `keys` is scratch space. */
-void route_index_send(struct route_index *index, const struct batch *rows, struct buffer *keys, route_fn *take);
+/* route_send.c: router_send for one of its indexes. */
+void route_index_send(struct route_index *index, const struct batch *rows, struct router *router, route_fn *take);

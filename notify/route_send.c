@@ -11,14 +11,45 @@ struct block {
     size_t offsets[BLOCK_ROWS + 1]; /* of each row's key */
 };
 
+/* Runs are given out some at a time too, for the same reason. */
+struct queue {
+    size_t count;
+    void *owners[MAX_WARMED_OWNERS];
+    uint32_t firsts[MAX_WARMED_OWNERS], ends[MAX_WARMED_OWNERS];
+};
+
 struct sending {
     const struct route_index *index;
     const struct batch *rows;
     route_fn *take;
+    route_warm_fn *warm;
+    struct queue *queue;
     struct route *hits; /* the routes that have a run to get */
     struct route **last_hit;
     uint32_t row; /* that is being looked up in a tree */
 };
+
+static void give_runs(const struct sending *sending)
+{
+    struct queue *queue = sending->queue;
+
+    if (sending->warm != NULL && queue->count > 1)
+        sending->warm(queue->owners, queue->count);
+    for (size_t i = 0; i < queue->count; i++)
+        sending->take(queue->owners[i], sending->rows, queue->firsts[i], queue->ends[i]);
+    queue->count = 0;
+}
+
+static void queue_run(const struct sending *sending, const struct route *route)
+{
+    struct queue *queue = sending->queue;
+
+    queue->owners[queue->count] = route->owner;
+    queue->firsts[queue->count] = route->first;
+    queue->ends[queue->count] = route->end;
+    if (++queue->count == MAX_WARMED_OWNERS)
+        give_runs(sending);
+}
 
 /* A run is held back until a row comes that does not join it. Rows that a repeated key finds again change nothing. */
 static void add_run(struct sending *sending, struct route *route, uint32_t first, uint32_t end)
@@ -29,7 +60,7 @@ static void add_run(struct sending *sending, struct route *route, uint32_t first
         *sending->last_hit = route;
         sending->last_hit = &route->next_hit;
     } else if (route->end < first) {
-        sending->take(route->owner, sending->rows, route->first, route->end);
+        queue_run(sending, route);
         route->first = first;
     }
     route->end = end;
@@ -109,25 +140,28 @@ static bool send_by_key(struct sending *sending, struct buffer *keys)
 }
 
 /* False when memory runs out. */
-static bool send_rows(const struct route_index *index, const struct batch *rows, struct buffer *keys, route_fn *take)
+static bool send_rows(const struct route_index *index, const struct batch *rows, struct router *router, route_fn *take)
 {
-    struct sending sending = {.index = index, .rows = rows, .take = take, .last_hit = &sending.hits};
+    struct queue queue;
+    struct sending sending = {index, rows, take, router->warm, &queue, .last_hit = &sending.hits};
     bool ok = true;
 
+    queue.count = 0;
     if (index->column_count == 0)
         send_to_bucket(&sending, route_index_find(index, hash_text(text_of("")), text_of("")), 0, rows->row_count);
     else if (index->buckets.count > 0)
-        ok = send_by_key(&sending, keys);
+        ok = send_by_key(&sending, &router->keys);
     for (struct route *route = sending.hits; route != NULL; route = route->next_hit) {
-        take(route->owner, rows, route->first, route->end);
+        queue_run(&sending, route);
         route->end = 0;
     }
+    give_runs(&sending);
     return ok;
 }
 
-void route_index_send(struct route_index *index, const struct batch *rows, struct buffer *keys, route_fn *take)
+void route_index_send(struct route_index *index, const struct batch *rows, struct router *router, route_fn *take)
 {
-    if (rows != NULL && send_rows(index, rows, keys, take))
+    if (rows != NULL && send_rows(index, rows, router, take))
         return;
     LIST_EACH(link, &index->routes)
         take(CONTAINER_OF(link, struct route, link)->owner, NULL, 0, 0);

@@ -125,7 +125,7 @@ void router_send(struct router *router, const struct change *change, route_fn *t
     if (table == NULL || (change->rows != NULL && change->rows->row_count == 0))
         return;
     LIST_EACH(link, &table->indexes)
-        route_index_send(CONTAINER_OF(link, struct route_index, link), change->rows, &router->keys, take);
+        route_index_send(CONTAINER_OF(link, struct route_index, link), change->rows, router, take);
     if (router->keys.capacity > MAX_KEPT_KEY_BYTES)
         buffer_free(&router->keys);
 }

@@ -7,10 +7,16 @@
 #include "notify/condition.h"
 #include "store/commit.h"
 
+#define MAX_WARMED_OWNERS 32
+
+/* Learns whose turns are next, so that it can fetch their memory side by side. It changes nothing. */
+typedef void route_warm_fn(void *const *owners, size_t count);
+
 /* Starts zeroed, and holds no memory once every route is removed. */
 struct router {
     struct hash_table tables;
-    struct buffer keys; /* of the rows that are being looked up */
+    struct buffer keys;  /* of the rows that are being looked up */
+    route_warm_fn *warm; /* may be NULL */
 };
 
 struct route;

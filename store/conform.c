@@ -72,6 +72,10 @@ static bool conform_cell(struct conformer *conformer, uint32_t row, uint32_t ind
     uint32_t field = conformer->fields[index];
     struct value value = field == NO_FIELD ? value_absent() : batch_get(conformer->input, row, field);
 
+    if (coerce_keeps(value, column->type)) {
+        batch_put(conformer->output, value);
+        return true;
+    }
     if (!coerce_value(&value, column->type, &conformer->scratch, error))
         return error_context(error, COLUMN_PLACE, column->name, table->name);
     if (value_is_missing(value)) {
