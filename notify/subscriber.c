@@ -85,6 +85,8 @@ bool subscriber_open(struct subscriber *subscriber, uint64_t tag, const struct q
     }
     *subscription = (struct subscription){.subscriber = subscriber, .tag = tag, .durable = chosen.durable};
     if (channel_join(subscription, query, chosen.every_ms, error)) {
+        if (chosen.durable)
+            store_note_durable_watcher(subscriber->notify->store, true);
         subscription_start(subscription, chosen.resume);
         return true;
     }

@@ -166,6 +166,8 @@ void subscription_free(struct subscription *subscription, bool lost)
     drop_pushes(subscription, true);
     if (subscription->state == SUBSCRIPTION_ASKED)
         subscriber_end_snapshot(subscription->subscriber);
+    if (subscription->durable)
+        store_note_durable_watcher(subscription->subscriber->notify->store, false);
     channel_leave(subscription, lost);
     free(subscription->error);
     free(subscription);

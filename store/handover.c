@@ -22,11 +22,13 @@ static bool is_small(const struct job *job)
 
 void handover_submit(struct handover *handover, struct writer *writer, struct workers *workers, struct job *job)
 {
-    if (list_linked(&handover->task.link) || !is_small(job)) {
+    if (handover->durable_watchers > 0 || list_linked(&handover->task.link) || !is_small(job)) {
         writer_submit(writer, job);
         return;
     }
     writer_queue(writer, job);
-    *handover = (struct handover){{.done = await_next_turn}, writer, workers};
+    handover->task.done = await_next_turn;
+    handover->writer = writer;
+    handover->workers = workers;
     workers_defer(workers, &handover->task);
 }

@@ -9,6 +9,7 @@ struct handover {
     struct task task;
     struct writer *writer;
     struct workers *workers;
+    size_t durable_watchers; /* their pushes wait for the writer, so while there are any it is woken at once */
 };
 
 void handover_submit(struct handover *handover, struct writer *writer, struct workers *workers, struct job *job);

@@ -121,6 +121,14 @@ uint64_t store_durable_seq(const struct store *store)
     return store->durable_seq;
 }
 
+void store_note_durable_watcher(struct store *store, bool came)
+{
+    if (came)
+        store->handover.durable_watchers++;
+    else
+        store->handover.durable_watchers--;
+}
+
 struct catalog *store_catalog(const struct store *store)
 {
     return store->catalog;

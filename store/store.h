@@ -35,6 +35,8 @@ struct catalog *store_catalog(const struct store *store);
 /* The latest commit that is synced to disk. Commits that are taken back are never covered by it before the commit that
  * says `rewound`. */
 uint64_t store_durable_seq(const struct store *store);
+/* Says that one who waits for that has come, or has gone. It only changes what is done first. */
+void store_note_durable_watcher(struct store *store, bool came);
 const struct store_options *store_options(const struct store *store);
 /* The one that the loop uses. */
 struct evaluator *store_evaluator(const struct store *store);

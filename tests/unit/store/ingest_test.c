@@ -253,8 +253,28 @@ static void a_producer_is_dated_once_a_day(void)
     fixture_close(&fixture);
 }
 
-UNIT_MAIN(UNIT_TEST(a_producer_is_dated_once_a_day), UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk),
-          UNIT_TEST(so_are_upserts_and_deletes), UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does),
+static void a_lone_row_waits_for_the_pushes_unless_one_is_durable(void)
+{
+    struct fixture fixture;
+
+    fixture_open(&fixture, 64 * MIB);
+    SQL("CREATE STREAM s (n LONG)", "");
+    for (int round = 0; round < 3; round++) {
+        bool durable = round == 1;
+        if (round > 0)
+            store_note_durable_watcher(fixture.store, durable);
+        ingest_start(fixture_decode(&fixture, "s", "{\"n\": 1}\n", NULL));
+        workers_poll(fixture.workers);
+        EXPECT(list_linked(&fixture.store->handover.task.link) == !durable, "round %d", round);
+        fixture_drain(&fixture);
+    }
+    EXPECT_TEXT(fixture_read_file(&fixture, "SELECT count(*) FROM s"), "3", "all are stored");
+    fixture_close(&fixture);
+}
+
+UNIT_MAIN(UNIT_TEST(a_lone_row_waits_for_the_pushes_unless_one_is_durable), UNIT_TEST(a_producer_is_dated_once_a_day),
+          UNIT_TEST(streamed_rows_are_published_before_they_are_on_disk), UNIT_TEST(so_are_upserts_and_deletes),
+          UNIT_TEST(a_bad_row_is_rejected_alone_whatever_its_rule_does),
           UNIT_TEST(a_rejected_last_row_leaves_the_earlier_ones_counted), UNIT_TEST(a_stream_grows_with_its_data),
           UNIT_TEST(the_widest_stream_takes_rows_both_ways), UNIT_TEST(the_watermark_follows_rows_then_the_clock),
           UNIT_TEST(a_file_in_parts_moves_the_watermark_at_its_end),
