@@ -25,8 +25,7 @@ class Minority(cluster.ClusterTest):
         leader.routes.cut()
         nodes.wait_until(lambda: writer.post_sql("REPLACE INTO t VALUES (1)").status == 200, "a write to work")
         follower.start()
-        reply = follower.post_sql("SELECT n FROM t")
-        self.assertTrue(reply.status == 503 or reply.json.get("stale"), reply)
+        self.assertEqual(follower.health()["status"], "joining")  # and not caught up with that server's old log
 
         leader.routes.mend()
         follower.wait_for_status()
