@@ -19,5 +19,5 @@ struct commit {
     size_t change_count;
     bool schema_changed;
     bool accounts_changed; /* set only by journal_replay */
-    bool rewound; /* the disk refused earlier commits and they are taken back: nothing seen before holds */
+    bool rewound;          /* the disk refused earlier commits and they are taken back: nothing seen before holds */
 };

@@ -1,4 +1,5 @@
 /* Compares the file with the log, and decides what the node does next: follow, copy, found, carry on or give up. */
+#include "base/log.h"
 #include "server/cluster/election.h"
 #include "server/cluster/survey.h"
 
@@ -25,6 +26,22 @@ static void note_reached(struct cluster *cluster)
     node_publish(cluster);
 }
 
+/* A log that went back has copies that differ. NATS 2.9 never mends that: each copy then refuses what another takes, so
+ * an acknowledgement stands for one, and the log goes back again at each election. Returns whether this one can stay.
+ */
+static bool keep_or_renew_log(struct cluster *cluster)
+{
+    struct error error;
+    enum log_answer answer = log_stream_renew(&cluster->stream, &error);
+
+    if (answer == LOG_YES)
+        log_warning("log_renewed", NULL, "NATS had lost the end of the log, so the stream %s was made again",
+                    cluster->stream.name);
+    else if (answer != LOG_NO)
+        report_unreachable(cluster, &error);
+    return answer == LOG_NO;
+}
+
 /* Founds the cluster with this file, or carries it on from this file, unless another is better. */
 static void offer_file(struct cluster *cluster, const struct survey *survey, const struct outlook *own)
 {
@@ -37,7 +54,8 @@ static void offer_file(struct cluster *cluster, const struct survey *survey, con
                         "start such a node; or, to begin an empty cluster, give this one another name in --cluster");
         node_report(cluster, &trouble);
         node_pause(cluster, cluster->timing.heartbeat_ms);
-    } else if (election_contest(cluster, survey->span.last)) {
+    } else if (election_contest(cluster, survey->span.last) &&
+               (!survey->has_head || own->standing != FILE_MEMBER || keep_or_renew_log(cluster))) {
         leader_run(cluster, &chain, own->place.epoch);
     }
 }

@@ -198,6 +198,36 @@ enum log_answer log_stream_span(struct log_stream *stream, struct log_span *span
     return answer;
 }
 
+static enum log_answer replace(struct log_stream *stream, jsStreamConfig *config, struct error *error)
+{
+    struct nats_session *session = nats_link_hold(stream->link, error);
+    jsErrCode code = 0;
+
+    if (session == NULL)
+        return LOG_UNHEARD;
+    natsStatus status = js_DeleteStream(session->jetstream, stream->name, NULL, &code);
+    if (status == NATS_OK)
+        status = js_AddStream(NULL, session->jetstream, config, NULL, &code);
+    nats_session_release(session);
+    return code == JSStreamNameExistErr ? LOG_YES : explain(status, code, error); /* another node was quicker */
+}
+
+enum log_answer log_stream_renew(struct log_stream *stream, struct error *error)
+{
+    jsStreamInfo *info = NULL;
+    struct log_span span;
+    enum log_answer answer = describe(stream, &info, &span, error);
+
+    if (answer == LOG_YES && info->Config->Replicas > 1) {
+        answer = replace(stream, info->Config, error);
+    } else if (answer == LOG_YES) {
+        error_fill(error, ERROR_INVALID, "the stream %s has one copy", stream->name);
+        answer = LOG_NO;
+    }
+    jsStreamInfo_Destroy(info);
+    return answer;
+}
+
 enum log_answer log_stream_get(struct log_stream *stream, uint64_t position, natsMsg **message, struct error *error)
 {
     struct nats_session *session = nats_link_hold(stream->link, error);

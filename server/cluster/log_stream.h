@@ -35,6 +35,8 @@ size_t log_stream_payload_bytes(struct log_stream *stream);
 
 /* Each fills *error unless it gives LOG_YES. */
 enum log_answer log_stream_span(struct log_stream *stream, struct log_span *span, struct error *error);
+/* Replaces the stream by an empty one with its settings. LOG_NO if it has just one copy, and so is left as it is. */
+enum log_answer log_stream_renew(struct log_stream *stream, struct error *error);
 /* The caller destroys *message. */
 enum log_answer log_stream_get(struct log_stream *stream, uint64_t position, natsMsg **message, struct error *error);
 /* Decodes the message there, and keeps no payload. `reading` may be NULL. */

@@ -44,6 +44,7 @@ class Recorder:
         self.nodes, self.stream = nodes, f"WEIR_{nodes.name}"
         self.entries, self.checksums = [], set()
         self.first = self.next = 1
+        self.created = None
         self.rounds = 0  # how often it has read to the end
 
     def run(self, ending):
@@ -65,7 +66,10 @@ class Recorder:
         return json.loads(client.next_message()[2])
 
     def _catch_up(self, client):
-        state = self._ask(client, "INFO")["state"]
+        info = self._ask(client, "INFO")
+        state = info["state"]
+        if info["created"] != self.created:  # a node has made the stream again
+            self.created, self.next = info["created"], 1
         self.first = state["first_seq"]
         self.next = min(self.next, state["last_seq"] + 1)  # NATS may have elected a server that has less
         for position in range(max(self.next, self.first), state["last_seq"] + 1):

@@ -1,5 +1,7 @@
 """What a partition does to NATS: a server goes on answering as if it still led the log, and the log loses its end."""
 
+import base64
+import json
 import shutil
 
 import cluster
@@ -43,6 +45,28 @@ class Minority(cluster.ClusterTest):
 
 
 class LostTail(cluster.ClusterTest):
+    def test_a_log_with_several_copies_that_went_back_is_made_again(self):
+        nats = cluster.NatsServers(self, 3)
+        nodes = self.start_cluster(1, nats=nats)
+        [node], client = nodes, nats[0].client()
+        stream, subject = f"WEIR_{nodes.name}", f"weir.{nodes.name}.log"
+        node.sql("CREATE TABLE t AS SELECT 1 AS n")
+        node.stop()
+        founding = base64.b64decode(client.api(f"STREAM.MSG.GET.{stream}", seq=1)["message"]["data"])
+        client.api(f"STREAM.DELETE.{stream}")
+        client.add_stream(stream, subject, num_replicas=3, max_bytes=5_000_000)
+        harness.wait_until(nats.leader)
+        client.socket.sendall(b"PUB %b _INBOX.test %d\r\n%b\r\n" % (subject.encode(), len(founding), founding))
+        self.assertEqual(json.loads(client.next_message()[2])["seq"], 1)
+        short = client.api(f"STREAM.INFO.{stream}")
+
+        node.start()
+        nodes.writer().sql("INSERT INTO t VALUES (2)")
+        node.wait_for_rows("SELECT n FROM t", [[1], [2]])
+        renewed = client.api(f"STREAM.INFO.{stream}")
+        self.assertNotEqual(renewed["created"], short["created"])
+        self.assertEqual(renewed["config"], short["config"])
+
     def test_a_better_file_is_waited_for_while_its_node_is_silent(self):
         nats = cluster.NatsServers(self)
         nodes = self.start_cluster(2, nats=nats)
