@@ -417,10 +417,10 @@ class SystemTest(unittest.TestCase):
         self.addCleanup(reap, process)
         return process
 
-    def weir(self, *arguments, input=None, status=0, **options):
+    def weir(self, *arguments, input=None, status=0, patience_s=PATIENCE_S, **options):
         """Runs a command to its end, and returns a CompletedProcess. Fails on another `status`, unless that is None."""
         process = self.spawn(*arguments, **({} if input is None else {"stdin": subprocess.PIPE}), **options)
-        stdout, stderr = process.communicate(input, PATIENCE_S)
+        stdout, stderr = process.communicate(input, patience_s)
         check_no_sanitizer_report(stderr)
         if status is not None:
             self.assertEqual(process.returncode, status, f"{process.args} printed:\n{stdout}\n{stderr}")

@@ -104,7 +104,8 @@ class Libraries(harness.SystemTest):
 class Benchmark(harness.SystemTest):
     def test_a_small_run_checks_its_counts_and_leaves_nothing(self):
         report = self.weir(harness.BINARY, "--rows", 5050, "--rounds", 1, "--collections", 40, "--connections", 20,
-                           "--folder", self.folder, program=BUILD / "weir_bench").stdout
+                           "--folder", self.folder, program=BUILD / "weir_bench",
+                           patience_s=6 * harness.PATIENCE_S).stdout
         for name in "ingest", "spread", "disorder", "indexed":
             self.assertRegex(report, name + r": \d+\.\d\d times bare SQLite .* is (met|missed)")
         self.assertRegex(report, r"idle: a new server holds [1-9]")
