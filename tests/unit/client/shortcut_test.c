@@ -98,10 +98,10 @@ static void it_agrees_with_the_general_decoder(void)
     buffer_free(&frame);
 }
 
-/* A field that the shortcut lacks would silently send every push the long way. */
+/* A field that the shortcut lacks would silently send every push the long way, unless it comes with a reset alone. */
 static void it_knows_every_field(void)
 {
-    CU_ASSERT_EQUAL(weir__wire__push__descriptor.n_fields, 10);
+    CU_ASSERT_EQUAL(weir__wire__push__descriptor.n_fields, 11);
     CU_ASSERT_EQUAL(weir__wire__rows__descriptor.n_fields, 6);
 }
 
