@@ -2,7 +2,6 @@
 #include "store/account_change.h"
 #include "tests/unit/server/support_replicas.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -143,7 +142,7 @@ static void nothing_waits_for_a_seq_that_was_taken_back(void)
     shared_log.outcome = APPEND_UNANSWERED;
     ingest_start(fixture_decode(a.fixture, "s", "v\n1\n", &outcomes[0]));
     while (!shared_log.appending)
-        sched_yield();
+        workers_poll(store_options(a.fixture->store)->workers);
     ingest_start(fixture_decode(a.fixture, "s", "v\n2\n", &outcomes[1]));
     struct query query = {.sql = text_of("SELECT s.v FROM s, weir_streams")}; /* which only the file answers */
     request_start(request_new(a.fixture->store, &query, &error), note_rows, &outcomes[2]);
