@@ -19,6 +19,7 @@ struct hash_table {
 
 typedef bool hash_match_fn(const void *item, const void *key);
 
+/* Files hold values of these two, so what they give never changes. */
 uint64_t hash_text(struct text text);
 
 /* One to one, so a table keyed by it needs no match function. */

@@ -6,13 +6,14 @@
 
 #define MAX_USER_NAME_BYTES 64
 
+/* Nodes send each other these numbers, so they never change. */
 enum role {
-    ROLE_NONE,   /* of a caller: it has not said who it is. Of a need: none was stated, so it takes ROLE_ADMIN */
-    ROLE_ANYONE, /* a need that every caller meets */
-    ROLE_READ,
-    ROLE_WRITE,
-    ROLE_DESIGN,
-    ROLE_ADMIN,
+    ROLE_NONE = 0,   /* of a caller: it has not said who it is. Of a need: none was stated, so it takes ROLE_ADMIN */
+    ROLE_ANYONE = 1, /* a need that every caller meets */
+    ROLE_READ = 2,
+    ROLE_WRITE = 3,
+    ROLE_DESIGN = 4,
+    ROLE_ADMIN = 5,
 };
 
 static inline enum role role_needed(enum role stated)

@@ -9,20 +9,21 @@
 #define MAX_INVITATIONS 1000
 #define MAX_LABEL_BYTES 200
 
+/* Nodes send each other these numbers, so they never change. */
 enum account_action {
     /* These are for an admin. */
-    ACCOUNT_ADD,   /* name, role; a password, a token, or both */
-    ACCOUNT_ALTER, /* name; a role, a password, or both */
-    ACCOUNT_REMOVE,
-    ACCOUNT_ISSUE_TOKEN,
-    ACCOUNT_REVOKE_TOKEN,
-    ACCOUNT_INVITE,
-    ACCOUNT_REVOKE_INVITATION,
+    ACCOUNT_ADD = 0,   /* name, role; a password, a token, or both */
+    ACCOUNT_ALTER = 1, /* name; a role, a password, or both */
+    ACCOUNT_REMOVE = 2,
+    ACCOUNT_ISSUE_TOKEN = 3,
+    ACCOUNT_REVOKE_TOKEN = 4,
+    ACCOUNT_INVITE = 5,
+    ACCOUNT_REVOKE_INVITATION = 6,
     /* These are for the actor's own user. */
-    ACCOUNT_SIGN_IN, /* the session lasts no longer than the token that made it */
-    ACCOUNT_SIGN_OUT,
-    ACCOUNT_SET_OWN_PASSWORD,
-    ACCOUNT_REGISTER, /* the actor is an invitation, which is used up; name, password and a session */
+    ACCOUNT_SIGN_IN = 7, /* the session lasts no longer than the token that made it */
+    ACCOUNT_SIGN_OUT = 8,
+    ACCOUNT_SET_OWN_PASSWORD = 9,
+    ACCOUNT_REGISTER = 10, /* the actor is an invitation, which is used up; name, password and a session */
 };
 
 struct new_credential {
