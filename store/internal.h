@@ -74,7 +74,6 @@ void store_append(struct store *store, struct job *job, struct hold *hold);
 void store_finish_append(struct store *store, struct job *job);
 void store_expire_writes(struct store *store);
 void store_schedule(struct store *store);
-void store_publish(struct store *store, const struct commit *commit);
 /* Publishes the store's group, and takes over the catalog. */
 void store_publish_group(struct store *store, struct catalog *catalog);
 /* Tells flows and connectors of a new catalog, or with `rewound` to go on from what is stored. */

@@ -20,7 +20,7 @@ bool store_is_full(const struct store *store)
            (store->forwarder != NULL && forwarder_is_draining(store->forwarder));
 }
 
-void store_publish(struct store *store, const struct commit *commit)
+static void store_publish(struct store *store, const struct commit *commit)
 {
     store->seq = commit->seq;
     store->replica.unwritten = false;

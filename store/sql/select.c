@@ -174,25 +174,3 @@ bool select_next_order(struct span *order_by, struct select_order *order)
     order->expression = item;
     return true;
 }
-
-bool select_next_conjunct(struct span *condition, struct span *term)
-{
-    const struct token *split = NULL;
-    int betweens = 0;
-
-    if (span_empty(*condition))
-        return false;
-    for (const struct token *token = condition->first; token < condition->end; token = token_skip(token)) {
-        /* END can be a column's name, so where a CASE stops is not known from tokens alone. */
-        if (token_is(token, "OR") || (token_is(token, "CASE") && split == NULL)) {
-            split = NULL;
-            break;
-        }
-        betweens += token_is(token, "BETWEEN");
-        if (token_is(token, "AND") && betweens-- == 0 && split == NULL)
-            split = token;
-    }
-    *term = (struct span){condition->first, split ? split : condition->end};
-    condition->first = split ? split + 1 : condition->end;
-    return true;
-}

@@ -47,8 +47,5 @@ struct select_order {
 
 bool select_next_order(struct span *order_by, struct select_order *order);
 
-/* Takes the next term off "a AND b AND c". A condition with an OR at its top is one term. */
-bool select_next_conjunct(struct span *condition, struct span *term);
-
 /* Whether the FROM at `token` starts a clause, which it does not in IS DISTINCT FROM. */
 bool select_is_from(const struct token *token);

@@ -21,15 +21,14 @@ static void read_select(struct span span, struct arena *arena)
     struct select_column column;
     struct select_source source;
     struct select_order order;
-    struct span term;
 
     select_parse(span, &select);
     while (select_next_column(&select.columns, &column))
         read_expression(column.expression, arena);
     while (select_next_source(&select.from, &source))
         assert(source.name == NULL || source.name >= span.first);
-    while (select_next_conjunct(&select.where, &term))
-        read_expression(term, arena);
+    if (!span_empty(select.where))
+        read_expression(select.where, arena);
     while (select_next_order(&select.order_by, &order))
         read_expression(order.expression, arena);
 }

@@ -52,7 +52,6 @@ static void outline(struct buffer *out, const struct select *select)
 {
     struct select_column column;
     struct select_source source;
-    struct span term;
 
     for (struct span list = select->columns; select_next_column(&list, &column);)
         append_span(out, column.expression);
@@ -60,8 +59,8 @@ static void outline(struct buffer *out, const struct select *select)
     for (struct span from = select->from; select_next_source(&from, &source);)
         append_span(out, source.alias ? (struct span){source.alias, source.alias + 1} : source.subquery);
     buffer_append_byte(out, '/');
-    for (struct span where = select->where; select_next_conjunct(&where, &term);)
-        append_span(out, term);
+    if (!span_empty(select->where))
+        append_span(out, select->where);
     buffer_append_byte(out, '/');
     append_span(out, select->order_by);
 }
@@ -72,11 +71,7 @@ static void selects_are_outlined(void)
         {"SELECT a x, b AS y, c COLLATE nocase, d IS NULL, t.* FROM t", "a|b|c COLLATE nocase|d IS NULL|t . *|/t|//|"},
         {"SELECT a IS DISTINCT FROM b FROM main.t u LEFT JOIN (v, w AS z) ON 1, (SELECT 1)",
          "a IS DISTINCT FROM b|/u|v|z|SELECT 1|//|"},
-        {"SELECT 1 FROM t WHERE a BETWEEN 1 AND 2 AND b = 3 AND (c OR d)",
-         "1|/t|/a BETWEEN 1 AND 2|b = 3|( c OR d )|/|"},
         {"SELECT 1 FROM t WHERE a = 1 AND b = 2 OR c", "1|/t|/a = 1 AND b = 2 OR c|/|"},
-        {"SELECT 1 FROM t WHERE a AND CASE WHEN b AND c = 1 AND d THEN 1 END",
-         "1|/t|/a|CASE WHEN b AND c = 1 AND d THEN 1 END|/|"},
         {"SELECT sum(a) OVER (ORDER BY b) FROM t", "sum ( a ) OVER ( ORDER BY b )|/t|//|"},
         {"SELECT a FROM t UNION SELECT b FROM u WHERE c ORDER BY 1 DESC LIMIT 2", "a|/t|//1 DESC|"},
     };
