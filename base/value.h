@@ -90,6 +90,6 @@ bool values_identical(const struct value *a, const struct value *b, uint32_t cou
 uint64_t values_hash(const struct value *values, uint32_t count);
 /* Some total order, which gives 0 just for identical rows. */
 int values_compare_exactly(const struct value *a, const struct value *b, uint32_t count);
-/* A copy takes values_size bytes: the values, and then their text. */
+/* A copy takes values_size bytes: the values, and then their text. `copy` may be `values` itself. */
 size_t values_size(const struct value *values, uint32_t count);
 void values_copy(struct value *copy, const struct value *values, uint32_t count);

@@ -6,8 +6,7 @@
 
 struct row *row_new(const struct batch *rows, uint32_t index)
 {
-    size_t fixed = sizeof(struct row) + rows->column_count * sizeof(struct value);
-    size_t size = fixed;
+    size_t size = sizeof(struct row) + rows->column_count * sizeof(struct value);
 
     for (uint32_t i = 0; i < rows->column_count; i++)
         size += batch_get(rows, index, i).size;
@@ -15,15 +14,9 @@ struct row *row_new(const struct batch *rows, uint32_t index)
     if (row == NULL)
         return NULL;
     *row = (struct row){.rowid = rows->ids[index], .bytes = (uint32_t)size};
-    char *bytes = (char *)row + fixed;
-    for (uint32_t i = 0; i < rows->column_count; i++) {
-        struct value value = batch_get(rows, index, i);
-        if (value_has_bytes(value)) {
-            value.bytes = memcpy(bytes, value.bytes, value.size);
-            bytes += value.size;
-        }
-        row->values[i] = value;
-    }
+    for (uint32_t i = 0; i < rows->column_count; i++)
+        row->values[i] = batch_get(rows, index, i);
+    values_copy(row->values, row->values, rows->column_count);
     return row;
 }
 

@@ -1,5 +1,7 @@
 #include "store/arrival.h"
 
+#include "base/stored_time.h"
+
 void arrival_move_watermark(const struct ingest *ingest, const struct table *stream, struct watermark *watermark,
                             struct instant now)
 {
@@ -28,7 +30,7 @@ uint64_t arrival_count_expired(const struct ingest *ingest, const struct table *
     struct instant reached = watermark_at(&watermark, &stream->options, now);
     if (!instant_is_valid(reached))
         return 0;
-    struct value oldest_kept = stream_time_value(instant_add_ms(reached, -stream->options.keep_ms), text);
+    struct value oldest_kept = stored_time_value(instant_add_ms(reached, -stream->options.keep_ms), text);
     for (uint32_t row = 0; row < rows->row_count; row++) {
         struct value time = batch_get(rows, row, stream->time_column);
         count +=

@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/json.h"
+#include "base/stored_time.h"
 #include "store/coerce.h"
 #include "store/stream_state.h"
 
@@ -118,7 +119,7 @@ static struct instant newest_time(const struct table *stream, const struct batch
             value_compare(time, horizon, COLLATION_BINARY) <= 0)
             newest = time;
     }
-    return stream_time_of(newest);
+    return stored_time_of(newest);
 }
 
 static bool conform_all(struct conformer *conformer, struct ingest *ingest, struct error *error)

@@ -1,5 +1,6 @@
 #include "store/flow_file.h"
 
+#include "base/stored_time.h"
 #include "store/sql/token.h"
 #include "store/stream_state.h"
 
@@ -52,7 +53,7 @@ static bool list_names(struct db *db, const char *sql, int64_t flow, struct aren
         }
         if (kept != NULL && *watermarks != NULL) {
             kept[*count] = keep_column(arena, select, 1);
-            (*watermarks)[(*count)++] = stream_time_of(db_column(select, 2));
+            (*watermarks)[(*count)++] = stored_time_of(db_column(select, 2));
         }
         ok = check_kept(arena, error);
     }
@@ -166,7 +167,7 @@ bool flow_file_read_position(struct db *db, const char *flow, struct arena *aren
         }
         if (cursors != NULL)
             cursors[position->cursor_count++] = (struct flow_cursor){
-                keep_column(arena, select, 4), sqlite3_column_int64(select, 5), stream_time_of(db_column(select, 6))};
+                keep_column(arena, select, 4), sqlite3_column_int64(select, 5), stored_time_of(db_column(select, 6))};
         ok = check_kept(arena, error);
     }
     return ok;
@@ -186,7 +187,7 @@ bool flow_file_save_position(struct db *db, int64_t flow, const struct flow_posi
         struct value stream = value_text(text_of(cursor->stream));
         char time[INSTANT_TEXT_BYTES];
         ok = DB_RUN(db, input, error, value_integer(flow), stream, value_integer((int64_t)position->ordinal),
-                    value_integer(cursor->next_rowid), stream_time_value(cursor->unread_from, time)) &&
+                    value_integer(cursor->next_rowid), stored_time_value(cursor->unread_from, time)) &&
              DB_RUN(db, passed, error, stream);
     }
     return ok;
@@ -222,7 +223,7 @@ bool flow_file_save_watermark(struct db *db, int64_t flow, const char *target, s
     static const char sql[] = "UPDATE main.weir_flow_targets SET watermark = ?3 WHERE flow = ?1 AND name = ?2";
     char time[INSTANT_TEXT_BYTES];
 
-    return DB_RUN(db, sql, error, value_integer(flow), value_text(text_of(target)), stream_time_value(watermark, time));
+    return DB_RUN(db, sql, error, value_integer(flow), value_text(text_of(target)), stored_time_value(watermark, time));
 }
 
 bool flow_file_unread(struct db *db, const struct table *stream, struct flow_cursor *unread, struct error *error)
@@ -235,7 +236,7 @@ bool flow_file_unread(struct db *db, const struct table *stream, struct flow_cur
     *unread = (struct flow_cursor){stream->name, INT64_MAX, INSTANT_NEVER};
     while (db_next(db, select, &ok, error))
         *unread =
-            (struct flow_cursor){stream->name, sqlite3_column_int64(select, 0), stream_time_of(db_column(select, 1))};
+            (struct flow_cursor){stream->name, sqlite3_column_int64(select, 0), stored_time_of(db_column(select, 1))};
     return ok;
 }
 
@@ -246,5 +247,5 @@ bool flow_file_note_dropped(struct db *db, const struct table *stream, struct in
     char text[INSTANT_TEXT_BYTES];
 
     return !instant_is_valid(time) ||
-           DB_RUN(db, sql, error, value_text(text_of(stream->name)), stream_time_value(time, text));
+           DB_RUN(db, sql, error, value_text(text_of(stream->name)), stored_time_value(time, text));
 }

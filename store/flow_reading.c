@@ -1,6 +1,7 @@
 #include "store/flow_reading.h"
 
 #include "base/bounds.h"
+#include "base/stored_time.h"
 #include "store/flow_file.h"
 #include "store/marks.h"
 
@@ -143,10 +144,10 @@ static sqlite3_stmt *prepare_history(struct snapshot *snapshot, const struct tab
 static bool take_place(sqlite3_stmt *select, const struct table *stream, struct history_place *place)
 {
     struct value stored = db_column(select, (int)stream->time_column);
-    struct instant time = stream_time_of(stored);
+    struct instant time = stored_time_of(stored);
     char text[INSTANT_TEXT_BYTES];
 
-    if (!instant_is_valid(time) || !value_identical(stored, stream_time_value(time, text)))
+    if (!instant_is_valid(time) || !value_identical(stored, stored_time_value(time, text)))
         return false;
     *place = (struct history_place){time, rowid_of(select, stream)};
     return true;

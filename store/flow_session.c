@@ -1,6 +1,7 @@
 #include "store/flow_session.h"
 
 #include "base/json.h"
+#include "base/stored_time.h"
 #include "store/file.h"
 #include "store/flow_file.h"
 #include "store/guard.h"
@@ -133,7 +134,7 @@ bool flow_session_dropped_until(struct session *session, const struct table *str
 
     *time = INSTANT_NEVER;
     while (db_next(session->db, select, &ok, error))
-        *time = stream_time_of(db_column(select, 0));
+        *time = stored_time_of(db_column(select, 0));
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "store/ingest_memory.h"
 
+#include "base/stored_time.h"
 #include "store/arrival.h"
 #include "store/conform.h"
 #include "store/growth.h"
@@ -48,8 +49,8 @@ static void admit(const struct table *stream, struct stream_state *state, struct
             earliest = time;
     }
     if (earliest.kind == VALUE_TEXT &&
-        (!instant_is_valid(state->oldest) || instant_compare(stream_time_of(earliest), state->oldest) < 0))
-        state->oldest = stream_time_of(earliest);
+        (!instant_is_valid(state->oldest) || instant_compare(stored_time_of(earliest), state->oldest) < 0))
+        state->oldest = stored_time_of(earliest);
     stream_state_count(state, rows);
 }
 

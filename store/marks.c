@@ -1,5 +1,6 @@
 #include "store/marks.h"
 
+#include "base/stored_time.h"
 #include "store/session.h"
 
 #include <stdlib.h>
@@ -38,8 +39,8 @@ bool mark_save(struct db *db, const struct mark *mark, struct error *error)
 
     return DB_RUN(db, sql, error, value_text(text_of(mark->stream->name)), value_integer((int64_t)mark->ordinal),
                   value_integer(mark->first_rowid), value_integer(mark->end_rowid),
-                  stream_time_value(mark->before, times[0]), stream_time_value(mark->after, times[1]),
-                  stream_time_value(mark->clock, times[2]), value_integer(mark->complete));
+                  stored_time_value(mark->before, times[0]), stored_time_value(mark->after, times[1]),
+                  stored_time_value(mark->clock, times[2]), value_integer(mark->complete));
 }
 
 struct mark mark_read(sqlite3_stmt *select, struct table *stream)
@@ -49,9 +50,9 @@ struct mark mark_read(sqlite3_stmt *select, struct table *stream)
         .stream = stream,
         .first_rowid = sqlite3_column_int64(select, 1),
         .end_rowid = sqlite3_column_int64(select, 2),
-        .before = stream_time_of(db_column(select, 3)),
-        .after = stream_time_of(db_column(select, 4)),
-        .clock = stream_time_of(db_column(select, 5)),
+        .before = stored_time_of(db_column(select, 3)),
+        .after = stored_time_of(db_column(select, 4)),
+        .clock = stored_time_of(db_column(select, 5)),
         .complete = sqlite3_column_int(select, 6) != 0,
     };
 }

@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/log.h"
+#include "base/stored_time.h"
 #include "store/flow_file.h"
 #include "store/internal.h"
 #include "store/sinks.h"
@@ -58,7 +59,7 @@ static bool count_expired(struct retention *retention, struct session *session, 
     bool ok = row != NULL || error_no_memory(error);
 
     while (bytes < SLICE_BYTES && db_next(db, select, &ok, error)) {
-        struct instant time = stream_time_of(db_column(select, (int)stream->time_column));
+        struct instant time = stored_time_of(db_column(select, (int)stream->time_column));
         if (!exceeds(retention, stream, &state, time, now))
             break;
         retention->waits = is_unread(&unread, sqlite3_column_int64(select, (int)stream->column_count), time) &&

@@ -1,5 +1,6 @@
 #include "store/stream_check.h"
 
+#include "base/stored_time.h"
 #include "store/coerce.h"
 #include "store/marks.h"
 
@@ -57,7 +58,7 @@ static bool check_cell(struct checker *checker, uint32_t index, int event)
                          column->name);
     if (!coerce_value(&value, column->type, &checker->scratch, checker->error))
         return error_context(checker->error, COLUMN_PLACE, column->name, stream->name);
-    struct instant time = is_time && event == KEY_INSERTED ? stream_time_of(value) : INSTANT_NEVER;
+    struct instant time = is_time && event == KEY_INSERTED ? stored_time_of(value) : INSTANT_NEVER;
     if (instant_compare(time, watermark_horizon(checker->now)) <= 0)
         checker->newest = instant_later(checker->newest, time);
     return column->generated || value_identical(value, stored) ||

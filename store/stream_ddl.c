@@ -1,5 +1,6 @@
 #include "store/stream_ddl.h"
 
+#include "base/stored_time.h"
 #include "store/connector_users.h"
 #include "store/file.h"
 #include "store/guard.h"
@@ -97,7 +98,7 @@ bool stream_advance(struct session *session, const struct execution *execution, 
     buffer_free(&check);
     if (!execution_run(execution, rewrite, error))
         return false;
-    struct instant time = stream_time_of(batch_get(execution->result->rows, 0, 0));
+    struct instant time = stored_time_of(batch_get(execution->result->rows, 0, 0));
     result_clear_rows(execution->result);
     if (!instant_is_valid(time))
         return error_set(error, ERROR_INVALID, "ADVANCE STREAM needs a time, and got NULL");

@@ -1,6 +1,7 @@
 #include "store/stream_definition.h"
 
 #include "base/bounds.h"
+#include "base/fields.h"
 #include "base/json.h"
 #include "store/meta.h"
 
@@ -101,10 +102,8 @@ static bool add_field(struct stream_definition *definition, struct field field, 
         return error_set(error, ERROR_INVALID, "the name " VERSION_COLUMN " is taken");
     if (definition->field_count == MAX_COLUMNS)
         return error_set(error, ERROR_LIMIT, "a stream may have %d columns at most", MAX_COLUMNS);
-    for (uint32_t i = 0; i < definition->field_count; i++) {
-        if (text_is(text_of(field.name), definition->fields[i].name))
-            return error_set(error, ERROR_INVALID, "the column \"%s\" is defined twice", field.name);
-    }
+    if (fields_find(definition->fields, definition->field_count, text_of(field.name)) >= 0)
+        return error_set(error, ERROR_INVALID, "the column \"%s\" is defined twice", field.name);
     definition->fields[definition->field_count++] = field;
     return true;
 }

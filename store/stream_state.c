@@ -1,18 +1,8 @@
 #include "store/stream_state.h"
 
+#include "base/stored_time.h"
+
 #define STORED_ROW_BYTES 40 /* besides the values, and a byte of header for each */
-
-struct instant stream_time_of(struct value value)
-{
-    struct instant time;
-
-    return value.kind == VALUE_TEXT && instant_parse(value_bytes(value), &time) ? time : INSTANT_NEVER;
-}
-
-struct value stream_time_value(struct instant time, char out[INSTANT_TEXT_BYTES])
-{
-    return instant_is_valid(time) ? value_text(instant_format(time, out)) : value_null();
-}
 
 bool stream_state_load(struct db *db, const struct table *stream, struct stream_state *state, struct error *error)
 {
@@ -28,8 +18,8 @@ bool stream_state_load(struct db *db, const struct table *stream, struct stream_
             .rows = sqlite3_column_int64(select, 1),
             .bytes = sqlite3_column_int64(select, 2),
             .dropped_rows = sqlite3_column_int64(select, 3),
-            .watermark = {stream_time_of(db_column(select, 4)), stream_time_of(db_column(select, 5)),
-                          stream_time_of(db_column(select, 6)), sqlite3_column_int(select, 7) != 0},
+            .watermark = {stored_time_of(db_column(select, 4)), stored_time_of(db_column(select, 5)),
+                          stored_time_of(db_column(select, 6)), sqlite3_column_int(select, 7) != 0},
         };
     }
     state->oldest = INSTANT_NEVER;
@@ -80,9 +70,9 @@ bool stream_state_save(struct db *db, const struct table *stream, const struct s
         value_integer(state->rows),
         value_integer(state->bytes),
         value_integer(state->dropped_rows),
-        stream_time_value(state->watermark.reached, times[0]),
-        stream_time_value(state->watermark.newest, times[1]),
-        stream_time_value(state->watermark.arrived, times[2]),
+        stored_time_value(state->watermark.reached, times[0]),
+        stored_time_value(state->watermark.newest, times[1]),
+        stored_time_value(state->watermark.arrived, times[2]),
         value_integer(state->watermark.live),
     };
 
@@ -113,7 +103,7 @@ bool stream_time_bound(struct db *db, const struct table *stream, bool latest, s
                                       stream->columns[stream->time_column].name, stream->qualified);
     bool ok = true;
 
-    *time = db_next(db, select, &ok, error) ? stream_time_of(db_column(select, 0)) : INSTANT_NEVER;
+    *time = db_next(db, select, &ok, error) ? stored_time_of(db_column(select, 0)) : INSTANT_NEVER;
     sqlite3_finalize(select);
     return ok;
 }

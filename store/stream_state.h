@@ -31,7 +31,3 @@ bool stream_state_reconcile(struct db *db, const struct table *stream, struct er
 /* The earliest or latest event time that is stored, or INSTANT_NEVER. */
 bool stream_time_bound(struct db *db, const struct table *stream, bool latest, struct instant *time,
                        struct error *error);
-/* A stored time, or INSTANT_NEVER for anything else. */
-struct instant stream_time_of(struct value value);
-/* NULL for INSTANT_NEVER. */
-struct value stream_time_value(struct instant time, char out[INSTANT_TEXT_BYTES]);

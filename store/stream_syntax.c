@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "store/coerce.h"
+#include "store/sql/type_name.h"
 
 #define CONSTRAINT_WORDS "CONSTRAINT PRIMARY NOT NULL UNIQUE CHECK DEFAULT COLLATE REFERENCES GENERATED AS"
 
@@ -10,21 +11,6 @@ bool stream_syntax_expect(const struct script *script, const struct token *token
 {
     error_set(error, ERROR_SYNTAX, "syntax error: expected %s", expected);
     return script_blame(script, token, error);
-}
-
-static bool read_type(struct span words, enum type *type)
-{
-    if (words.end - words.first == 2 && token_is(words.first, "INT") && text_is(words.first[1].text, "[]")) {
-        *type = TYPE_SAMPLES;
-        return true;
-    }
-    if (span_empty(words))
-        return false;
-    if (words.end - words.first == 1 && token_is(words.first, "ANY")) {
-        *type = TYPE_ANY;
-        return true;
-    }
-    return type_parse(span_text(words), type);
 }
 
 /* Rows that are there when a column is added show its default as it is written, so it must be in the stored form. */
@@ -62,7 +48,7 @@ bool stream_syntax_column(const struct script *script, struct rewrite *rewrite, 
         return stream_syntax_expect(script, definition.first, "a column", error);
     struct span words = {definition.first + 1, definition.end};
     words.end = span_find(words, CONSTRAINT_WORDS);
-    if (!read_type(words, type)) {
+    if (!type_name_read(words, type)) {
         error_set(error, ERROR_INVALID, "column %.*s has %s", TEXT_SHOWN(definition.first->text),
                   span_empty(words) ? "no type" : "a type that streams do not have");
         error_hint(error, "the types are TEXT, INT, LONG, FLOAT, DOUBLE, BOOL, BLOB, JSON, TIMESTAMP, INT[] and ANY");

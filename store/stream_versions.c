@@ -1,5 +1,6 @@
 #include "store/stream_versions.h"
 
+#include "base/fields.h"
 #include "base/json.h"
 #include "store/growth.h"
 #include "store/stream_definition.h"
@@ -18,10 +19,8 @@ bool stream_versions_create_table(struct db *db, struct error *error)
 
 static void offer_field(struct table *target, struct field field)
 {
-    for (uint32_t i = 0; i < target->column_count; i++) {
-        if (text_is(text_of(field.name), target->fields[i].name))
-            return;
-    }
+    if (fields_find(target->fields, target->column_count, text_of(field.name)) >= 0)
+        return;
     target->columns[target->column_count] = (struct column){.name = field.name, .type = field.type};
     target->fields[target->column_count++] = field;
 }

@@ -1,5 +1,6 @@
 #include "store/system_tables.h"
 
+#include "base/stored_time.h"
 #include "store/batch_table.h"
 
 #include <math.h>
@@ -35,9 +36,9 @@ static bool add_stream(struct db *db, struct mirror *mirror, const struct table 
         value_integer(MAX(usage.next_rowid - state.next_rowid, 0)),
         value_real(round(usage.rows_per_second * 10) / 10),
         value_integer(state.dropped_rows),
-        stream_time_value(oldest, times[0]),
-        stream_time_value(newest, times[1]),
-        stream_time_value(watermark_at(&state.watermark, &stream->options, db->clock->now(db->clock)), times[2]),
+        stored_time_value(oldest, times[0]),
+        stored_time_value(newest, times[1]),
+        stored_time_value(watermark_at(&state.watermark, &stream->options, db->clock->now(db->clock)), times[2]),
         db_column(definition, 1),
         db_column(definition, 2),
         db_column(definition, 3),

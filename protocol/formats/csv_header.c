@@ -1,6 +1,7 @@
 #include "protocol/formats/csv_header.h"
 
 #include "protocol/formats/csv_layout.h"
+#include "protocol/formats/input_target.h"
 
 #include <stdio.h>
 
@@ -69,11 +70,7 @@ static bool follows_target(const struct scan *scan)
         if (!scan->options->bindings[i].constant)
             return false;
     }
-    for (uint32_t i = 0; i < scan->target->column_count; i++) {
-        if (text_is(text_of(scan->target->columns[i].name), "column1"))
-            return false;
-    }
-    return scan->target->column_count > 0;
+    return input_target_takes_values(scan->target);
 }
 
 static bool name_from_target(struct scan *scan, size_t count, struct error *error)

@@ -1,19 +1,11 @@
 /* InfluxDB's line protocol: MEASUREMENT[,TAG=TEXT...] FIELD=VALUE[,...] [NANOSECONDS]. A NULL is left out. */
+#include "base/fields.h"
 #include "base/instant.h"
 #include "protocol/formats/encode_format.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-static int find_column(const struct encoder *encoder, struct text name)
-{
-    for (uint32_t i = 0; i < encoder->column_count; i++) {
-        if (text_is(name, encoder->columns[i].name))
-            return (int)i;
-    }
-    return -1;
-}
 
 /* Outside quotes nothing escapes a line end, and readers disagree on a backslash. */
 static bool fits_unquoted(struct text text)
@@ -36,7 +28,7 @@ static bool mark_tags(struct encoder *encoder, struct error *error)
     for (const char *at = encoder->options.tags; at != NULL && *at != '\0';) {
         size_t size = strcspn(at, ",");
         struct text name = text_trim((struct text){at, size});
-        int column = find_column(encoder, name);
+        int column = fields_find(encoder->columns, encoder->column_count, name);
         if (column < 0 || column == encoder->time_column)
             return error_set(error, ERROR_INVALID, "tags: \"%.*s\" is %s", TEXT_SHOWN(name),
                              column < 0 ? "not one of the columns" : "the time column");
@@ -56,7 +48,8 @@ static bool prepare(struct encoder *encoder, struct error *error)
         if (!check_name(encoder->columns[i].name, error))
             return false;
     }
-    encoder->time_column = options->time_column ? find_column(encoder, text_of(options->time_column)) : -1;
+    encoder->time_column =
+        options->time_column ? fields_find(encoder->columns, encoder->column_count, text_of(options->time_column)) : -1;
     encoder->tagged = calloc(encoder->column_count + 1, sizeof(bool));
     if (encoder->tagged == NULL)
         return error_no_memory(error);

@@ -1,6 +1,7 @@
 #include "protocol/formats/json_record.h"
 
 #include "base/json.h"
+#include "protocol/formats/input_target.h"
 #include "protocol/formats/json_row.h"
 
 #include <stdio.h>
@@ -43,7 +44,7 @@ bool json_records_start(struct json_records *records, const struct scan *scan, s
 {
     const struct options *options = scan->options;
 
-    records->takes_values = json_row_takes_values(scan->target);
+    records->takes_values = input_target_takes_values(scan->target);
     records->reader.listed_depth = 1;
     records->reader.max_items = MAX_PATH_ITEMS;
     if (options->binding_count == 0)

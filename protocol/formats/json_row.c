@@ -28,15 +28,6 @@ static bool may_be_time(const struct json_item *item, const struct options *opti
     return instant_from_number(item->text, 0, &instant) && instant.seconds >= FIRST_LIKELY_TIME;
 }
 
-bool json_row_takes_values(const struct input_target *target)
-{
-    for (uint32_t i = 0; i < target->column_count; i++) {
-        if (text_is(text_of(target->columns[i].name), "column1"))
-            return false;
-    }
-    return target->column_count > 0;
-}
-
 /* One value fewer than there are columns, with nothing like a time in the time column's place, leaves that column out.
  */
 static bool lacks_time(const struct scan *scan, const struct json_reader *reader, const struct json_item *array)

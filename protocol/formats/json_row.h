@@ -9,8 +9,7 @@
 void json_row_put(struct named_row *row, struct sheet *sheet, struct text raw, struct text name,
                   const struct json_item *item);
 
-/* Whether an array's elements stand for the target's columns in order, as the fields of CSV without a header do. */
-bool json_row_takes_values(const struct input_target *target);
-/* Puts them so, skipping the columns that the options fill. Fails, having put nothing, when there are too many. */
+/* Puts an array's elements as the target's columns in order, skipping those that the options fill. Fails, having put
+ * nothing, when there are too many. */
 bool json_row_put_values(struct named_row *row, const struct scan *scan, struct text raw,
                          const struct json_reader *reader, const struct json_item *array, struct error *why);

@@ -1,6 +1,7 @@
 #include "protocol/formats/json_wrapper.h"
 
 #include "base/json.h"
+#include "protocol/formats/input_target.h"
 #include "protocol/formats/json_reader.h"
 
 #define MAX_WRAPPERS 4
@@ -38,10 +39,8 @@ static void append_step(struct buffer *path, struct text name)
 /* Whether a column or an option field.NAME is for this member. */
 static bool is_wanted(const struct scan *scan, struct text name)
 {
-    for (uint32_t i = 0; i < scan->target->column_count; i++) {
-        if (text_is(name, scan->target->columns[i].name))
-            return true;
-    }
+    if (input_target_has(scan->target, name))
+        return true;
     for (size_t i = 0; i < scan->options->binding_count; i++) {
         const char *source = scan->options->bindings[i].value;
         source += strspn(source, "$.['\"");

@@ -1,5 +1,6 @@
 /* The format "line": a row for each point of InfluxDB's line protocol. */
 #include "protocol/formats/format.h"
+#include "protocol/formats/input_target.h"
 #include "protocol/formats/point.h"
 
 #define MEASUREMENT_NAME "measurement"
@@ -15,10 +16,9 @@ static bool check_options(const struct options *options, struct error *error)
 /* A measurement that is the target's own name says nothing, unless a column or an option asks for it. */
 static bool keeps_measurement(const struct scan *scan, const struct named_row *row, struct text measurement)
 {
-    bool keeps = scan->target->name == NULL || !text_is(measurement, scan->target->name);
+    bool keeps = scan->target->name == NULL || !text_is(measurement, scan->target->name) ||
+                 input_target_has(scan->target, text_of(MEASUREMENT_NAME));
 
-    for (uint32_t i = 0; i < scan->target->column_count && !keeps; i++)
-        keeps = text_is(text_of(MEASUREMENT_NAME), scan->target->columns[i].name);
     for (size_t i = 0; i < scan->options->binding_count && !keeps; i++)
         keeps = text_is(text_of(MEASUREMENT_NAME), scan->options->bindings[i].value);
     for (size_t i = 0; i < row->count && keeps; i++)

@@ -1,6 +1,7 @@
 #include "protocol/formats/message_scan.h"
 
 #include "protocol/formats/csv_layout.h"
+#include "protocol/formats/input_target.h"
 #include "protocol/formats/json_check.h"
 #include "protocol/formats/named_row.h"
 #include "protocol/formats/numeral.h"
@@ -50,10 +51,8 @@ static bool is_data(struct text text)
 /* Whether the target or an option knows a field by this name. */
 static bool is_known(const struct options *options, const struct input_target *target, struct text name)
 {
-    for (uint32_t i = 0; i < target->column_count; i++) {
-        if (text_is(name, target->columns[i].name))
-            return true;
-    }
+    if (input_target_has(target, name))
+        return true;
     for (size_t i = 0; i < options->binding_count; i++) {
         if (!options->bindings[i].constant && text_is(name, options->bindings[i].value) && !is_number(name))
             return true;

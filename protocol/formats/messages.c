@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "protocol/formats/convert.h"
+#include "protocol/formats/input_target.h"
 #include "protocol/formats/message_fields.h"
 #include "protocol/formats/named_row.h"
 
@@ -39,11 +40,7 @@ static const struct sheet_key *find_source(const struct sheet *own, const struct
 
 static bool is_wanted(const struct input_target *target, struct text name)
 {
-    for (uint32_t i = 0; i < target->column_count && !target->grows; i++) {
-        if (text_is(name, target->columns[i].name))
-            return true;
-    }
-    return target->grows;
+    return target->grows || input_target_has(target, name);
 }
 
 /* Puts what the options field.NAME take, and marks those cells absent. Returns whether the body gave any of it. */

@@ -1,6 +1,7 @@
 /* Rows and watermarks on their way from one step to the next; step.h has the contracts. */
 #include "base/bounds.h"
 #include "base/json.h"
+#include "base/stored_time.h"
 #include "server/flow/internal.h"
 
 #include <stdio.h>
@@ -34,10 +35,7 @@ struct snapshot *step_snapshot(const struct step *step)
 
 struct instant flow_row_time(const struct schema *schema, const struct batch *rows, uint32_t row)
 {
-    struct value value = batch_get(rows, row, schema->time);
-    struct instant time;
-
-    return value.kind == VALUE_TEXT && instant_parse(value_bytes(value), &time) ? time : INSTANT_NEVER;
+    return stored_time_of(batch_get(rows, row, schema->time));
 }
 
 static bool check_bounds(const struct pipeline *pipeline, struct error *error)

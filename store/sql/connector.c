@@ -1,6 +1,7 @@
 #include "store/sql/connector.h"
 
 #include "base/bounds.h"
+#include "store/sql/type_name.h"
 
 struct reader {
     const struct definition_head *head;
@@ -141,13 +142,8 @@ static bool read_options(struct reader *reader)
 
 static bool read_field_type(const struct reader *reader, struct span words, enum type *type)
 {
-    if (words.end - words.first == 2 && token_is(words.first, "INT") && text_is(words.first[1].text, "[]"))
-        *type = TYPE_SAMPLES;
-    else if (words.end - words.first == 1 && token_is(words.first, "ANY"))
-        *type = TYPE_ANY;
-    else if (span_empty(words) || !type_parse(span_text(words), type))
-        return expect(reader, words.first, "a type: TEXT, INT, LONG, FLOAT, DOUBLE, BOOL, BLOB, JSON or TIMESTAMP");
-    return true;
+    return type_name_read(words, type) ||
+           expect(reader, words.first, "a type: TEXT, INT, LONG, FLOAT, DOUBLE, BOOL, BLOB, JSON or TIMESTAMP");
 }
 
 static bool read_fields(struct reader *reader, size_t most, struct field **fields, uint32_t *count)
