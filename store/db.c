@@ -91,6 +91,15 @@ void db_close(struct db *db)
     free(db);
 }
 
+bool db_switch(struct db *db, int option, bool on)
+{
+    int before = 0;
+
+    sqlite3_db_config(db->sqlite, option, -1, &before);
+    sqlite3_db_config(db->sqlite, option, on, NULL);
+    return before != 0;
+}
+
 static sqlite3_stmt *prepare_text(struct db *db, const char *sql, struct error *error)
 {
     sqlite3_stmt *statement = NULL;

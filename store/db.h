@@ -62,6 +62,9 @@ struct db {
 struct db *db_open(const char *path, enum db_role role, const struct clock *clock, struct error *error);
 void db_close(struct db *db); /* Accepts NULL. */
 
+/* Sets one of SQLite's SQLITE_DBCONFIG_ switches, and returns what it was. */
+bool db_switch(struct db *db, int option, bool on);
+
 /* Turns the connection's last failure into *error, and returns false. */
 void db_fill_error(struct db *db, struct error *error);
 #define db_fail(db, error) (db_fill_error(db, error), error_failed())

@@ -250,20 +250,18 @@ bool file_edit_schema(struct db *db, const char *schema, struct error *error, co
 {
     va_list arguments;
     int64_t version = 0;
-    int defensive = 1;
 
     va_start(arguments, format);
     char *edit = sqlite3_vmprintf(format, arguments);
     va_end(arguments);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, -1, &defensive);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    bool defensive = db_switch(db, SQLITE_DBCONFIG_DEFENSIVE, false);
+    db_switch(db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, true);
     bool ok = (edit != NULL || error_no_memory(error)) &&
               db_query_integer(db, &version, error, "PRAGMA %s.schema_version", schema) &&
               db_exec(db, error, "%s; PRAGMA %s.schema_version = %lld; PRAGMA writable_schema = RESET", edit, schema,
                       (long long)version + 1);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, NULL);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, defensive, NULL);
+    db_switch(db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, false);
+    db_switch(db, SQLITE_DBCONFIG_DEFENSIVE, defensive);
     sqlite3_free(edit);
     return ok;
 }

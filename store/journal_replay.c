@@ -38,12 +38,10 @@ static bool replay_virtual(struct db *db, const struct record *record, const cha
 static bool create(struct db *db, const char *schema, const char *sql, struct error *error)
 {
     size_t size = journal_opening_size(sql);
-    int quoted_text = 0;
-
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, -1, &quoted_text);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, 1, NULL);
+    bool quoted_text = db_switch(db, SQLITE_DBCONFIG_DQS_DDL, true);
     bool ok = db_exec(db, error, "%.*s%s.%s", (int)size, sql, schema, sql + size);
-    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, quoted_text, NULL);
+
+    db_switch(db, SQLITE_DBCONFIG_DQS_DDL, quoted_text);
     return ok;
 }
 
