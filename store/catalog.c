@@ -129,6 +129,11 @@ int flow_find_target(const struct flow_definition *flow, const char *name)
     return find_name(flow->targets, flow->target_count, name);
 }
 
+bool flow_calls_model(const struct flow_definition *flow, const char *model)
+{
+    return find_name(flow->models, flow->model_count, model) >= 0;
+}
+
 static struct table *load_listed(struct db *db, sqlite3_stmt *list, const struct catalog *previous, struct error *error)
 {
     struct table_entry entry = {
@@ -168,7 +173,26 @@ static bool add(struct catalog *catalog, struct table *table, struct error *erro
     return hash_add(&catalog->by_name, table_hash_name(text_of(table->name)), table) || error_no_memory(error);
 }
 
-struct catalog *catalog_load(struct db *db, const struct catalog *previous, struct error *error)
+static bool list_tables(struct db *db, struct catalog *catalog, const struct catalog *previous, struct error *error)
+{
+    sqlite3_stmt *list = db_cached(db, listing, error);
+    bool ok = true;
+
+    while (db_next(db, list, &ok, error))
+        ok = add(catalog, load_listed(db, list, previous, error), error);
+    return ok;
+}
+
+static bool share_tables(struct catalog *catalog, const struct catalog *previous, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < previous->count; i++)
+        ok = add(catalog, table_retain(previous->tables[i]), error);
+    return ok;
+}
+
+static struct catalog *load(struct db *db, const struct catalog *previous, bool same_tables, struct error *error)
 {
     struct catalog *catalog = calloc(1, sizeof *catalog);
 
@@ -177,15 +201,22 @@ struct catalog *catalog_load(struct db *db, const struct catalog *previous, stru
         return NULL;
     }
     atomic_init(&catalog->references, 1);
-    sqlite3_stmt *list = db_cached(db, listing, error);
-    bool ok = true;
-    while (db_next(db, list, &ok, error))
-        ok = add(catalog, load_listed(db, list, previous, error), error);
-    if (ok && stream_versions_list(db, catalog, error) && flow_file_list(db, catalog, error) &&
+    if ((same_tables ? share_tables(catalog, previous, error) : list_tables(db, catalog, previous, error)) &&
+        stream_versions_list(db, catalog, error) && flow_file_list(db, catalog, error) &&
         connector_file_list(db, catalog, previous, error))
         return catalog;
     catalog_release(catalog);
     return NULL;
+}
+
+struct catalog *catalog_load(struct db *db, const struct catalog *previous, struct error *error)
+{
+    return load(db, previous, false, error);
+}
+
+struct catalog *catalog_load_same_tables(struct db *db, const struct catalog *previous, struct error *error)
+{
+    return load(db, previous, true, error);
 }
 
 struct catalog *catalog_retain(struct catalog *catalog)

@@ -27,6 +27,8 @@ struct catalog {
 
 /* Reads the schema that `db` sees. Unchanged definitions are shared with `previous`, which may be NULL. */
 struct catalog *catalog_load(struct db *db, const struct catalog *previous, struct error *error);
+/* The same, but much quicker, for when no table or view has changed since `previous`. */
+struct catalog *catalog_load_same_tables(struct db *db, const struct catalog *previous, struct error *error);
 struct catalog *catalog_retain(struct catalog *catalog);
 void catalog_release(struct catalog *catalog); /* Accepts NULL. */
 

@@ -20,7 +20,7 @@
 struct roll {
     struct workers *workers;
     const struct store_inspector *inspector; /* NULL for the subjects that are listed in one turn */
-    struct flow_inspector lister;
+    struct census_lister lister;
     struct census_amender amender;
     enum census_subject subject;
     uint32_t column_count;
@@ -189,9 +189,9 @@ struct census *census_new(struct workers *workers, const struct store_inspector 
     return census;
 }
 
-void census_inspect(struct census *census, enum census_subject subject, struct flow_inspector inspector)
+void census_inspect(struct census *census, enum census_subject subject, struct census_lister lister)
 {
-    census->rolls[subject].lister = inspector;
+    census->rolls[subject].lister = lister;
 }
 
 struct batch *census_list(struct census *census, enum census_subject subject)

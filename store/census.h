@@ -35,7 +35,7 @@ struct census;
 /* Borrows both. The inspector may change at any time on the loop. NULL on failure. */
 struct census *census_new(struct workers *workers, const struct store_inspector *inspector, struct error *error);
 /* Loop thread. For a subject that is listed in one turn. */
-void census_inspect(struct census *census, enum census_subject subject, struct flow_inspector inspector);
+void census_inspect(struct census *census, enum census_subject subject, struct census_lister lister);
 /* Loop thread. These are store_list_rows and store_amend_rows. */
 struct batch *census_list(struct census *census, enum census_subject subject);
 void census_amend(struct census *census, struct census_amender amender);

@@ -9,7 +9,5 @@ bool connector_file_create(struct db *db, struct error *error);
 /* Lists the connectors in a catalog that is being loaded. Those that are unchanged are shared with `previous`, which
  * may be NULL. */
 bool connector_file_list(struct db *db, struct catalog *catalog, const struct catalog *previous, struct error *error);
-/* As catalog_load, but much quicker, for when only connectors have changed since `previous`. */
-struct catalog *connector_file_reload(struct db *db, const struct catalog *previous, struct error *error);
 /* Rows of a key and its value; a NULL value deletes the key. */
 bool connector_file_save_state(struct db *db, int64_t id, const struct batch *entries, struct error *error);

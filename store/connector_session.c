@@ -7,7 +7,7 @@
 void connectors_attach(struct store *store, struct connector_hooks hooks)
 {
     store->connector_hooks = hooks;
-    census_inspect(store->census, CENSUS_CONNECTORS, (struct flow_inspector){hooks.list, hooks.context});
+    census_inspect(store->census, CENSUS_CONNECTORS, (struct census_lister){hooks.list, hooks.context});
 }
 
 static bool take_generation(struct db *db, int64_t *generation, struct error *error)

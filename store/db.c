@@ -304,18 +304,3 @@ void db_return(sqlite3_context *context, struct value value)
     else
         sqlite3_result_null(context);
 }
-
-bool db_read_entries(struct db *db, sqlite3_stmt *select, db_entry_fn *take, void *context, struct error *error)
-{
-    int limit = sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, INT32_MAX); /* an entry may be larger than a row */
-    bool ok = true;
-
-    while (db_next(db, select, &ok, error)) {
-        struct value key = db_column(select, 0);
-        struct value value = db_column(select, 1);
-        ok = value_has_bytes(key) && value_has_bytes(value) ? take(context, value_bytes(key), value_bytes(value), error)
-                                                            : error_no_memory(error);
-    }
-    sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, limit);
-    return ok;
-}

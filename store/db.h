@@ -136,7 +136,3 @@ bool db_columns_read(struct db *db, struct error *error);
 void db_copy_row(sqlite3_stmt *statement, struct batch *rows, int64_t id, int weight);
 /* Copies the value as the result of a function or virtual column. */
 void db_return(sqlite3_context *context, struct value value);
-
-/* Lends `take` the first two columns of each row, a key and its value. NULL, from a failed prepare, fails. */
-typedef bool db_entry_fn(void *context, struct text key, struct text value, struct error *error);
-bool db_read_entries(struct db *db, sqlite3_stmt *select, db_entry_fn *take, void *context, struct error *error);

@@ -1,6 +1,7 @@
 #include "store/flow_file.h"
 
 #include "base/stored_time.h"
+#include "store/entries.h"
 #include "store/sql/token.h"
 #include "store/stream_state.h"
 
@@ -58,15 +59,6 @@ static bool list_names(struct db *db, const char *sql, int64_t flow, struct aren
         ok = check_kept(arena, error);
     }
     return ok;
-}
-
-bool flow_calls_model(const struct flow_definition *flow, const char *model)
-{
-    for (uint32_t i = 0; i < flow->model_count; i++) {
-        if (text_is(text_of(flow->models[i]), model))
-            return true;
-    }
-    return false;
 }
 
 static bool starts_call(const struct token *token)
@@ -195,19 +187,12 @@ bool flow_file_save_position(struct db *db, int64_t flow, const struct flow_posi
 
 bool flow_file_save_state(struct db *db, int64_t flow, const struct batch *entries, struct error *error)
 {
-    static const char put[] =
-        "INSERT INTO main.weir_flow_states VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3";
-    static const char delete[] = "DELETE FROM main.weir_flow_states WHERE flow = ?1 AND key = ?2";
-    bool ok = true;
+    static const struct entries_sql states = {
+        .put = "INSERT INTO main.weir_flow_states VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3",
+        .delete = "DELETE FROM main.weir_flow_states WHERE flow = ?1 AND key = ?2",
+    };
 
-    for (uint32_t row = 0; ok && row < entries->row_count; row++) {
-        struct value key = batch_get(entries, row, 0);
-        struct value value = batch_get(entries, row, 1);
-        ok = value.kind == VALUE_NULL ? DB_RUN(db, delete, error, value_integer(flow), value_blob(value_bytes(key)))
-                                      : DB_RUN(db, put, error, value_integer(flow), value_blob(value_bytes(key)),
-                                               value_blob(value_bytes(value)));
-    }
-    return ok;
+    return entries_write(db, &states, flow, entries, error);
 }
 
 bool flow_file_save_error(struct db *db, int64_t flow, const char *message, struct error *error)

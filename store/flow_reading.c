@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/stored_time.h"
+#include "store/entries.h"
 #include "store/flow_file.h"
 #include "store/marks.h"
 
@@ -22,7 +23,7 @@ bool flow_read_state(struct snapshot *snapshot, const char *flow, flow_entry_fn 
                               " WHERE flow = (SELECT id FROM main.weir_flow_definitions WHERE name = ?1) ORDER BY key";
     struct db *db = snapshot_db(snapshot);
 
-    return db_read_entries(db, DB_BOUND(db, sql, error, value_text(text_of(flow))), take, context, error);
+    return entries_read(db, DB_BOUND(db, sql, error, value_text(text_of(flow))), take, context, error);
 }
 
 static int compare_ordinals(const void *left, const void *right)

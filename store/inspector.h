@@ -35,14 +35,15 @@ struct store_inspector {
 /* With a zeroed inspector there are no collections, and EXPLAIN WATCH fails. Loop thread only. */
 void store_inspect(struct store *store, struct store_inspector inspector);
 
-/* Adds the rows of weir_flows, which have FLOW_CENSUS_COLUMNS. Zeroed, it adds none. */
-struct flow_inspector {
+/* Adds the rows of one of the tables of census.h. Zeroed, it adds none. */
+struct census_lister {
     void (*list)(void *context, struct batch *rows);
     void *context;
 };
-void store_inspect_flows(struct store *store, struct flow_inspector inspector);
+/* For weir_flows, which has FLOW_CENSUS_COLUMNS. */
+void store_inspect_flows(struct store *store, struct census_lister lister);
 /* Likewise for weir_nodes, which has NODE_CENSUS_COLUMNS. */
-void store_inspect_nodes(struct store *store, struct flow_inspector inspector);
+void store_inspect_nodes(struct store *store, struct census_lister lister);
 
 /* The rows of weir_flows or weir_connectors as this server knows them, before any amending. NULL if memory runs out. */
 struct batch *store_list_rows(struct store *store, enum census_subject subject);

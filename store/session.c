@@ -1,6 +1,5 @@
 #include "store/session.h"
 
-#include "store/connector_file.h"
 #include "store/journal.h"
 
 static const struct {
@@ -55,7 +54,7 @@ bool session_refresh(struct session *session, struct error *error)
 
 bool session_refresh_connectors(struct session *session, struct error *error)
 {
-    return adopt_catalog(session, connector_file_reload(session->db, session->catalog, error));
+    return adopt_catalog(session, catalog_load_same_tables(session->db, session->catalog, error));
 }
 
 struct table *session_find_stream(struct session *session, const char *name, struct error *error)

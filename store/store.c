@@ -91,14 +91,14 @@ bool flows_stream_position(struct store *store, const struct table *stream, stru
     return true;
 }
 
-void store_inspect_flows(struct store *store, struct flow_inspector inspector)
+void store_inspect_flows(struct store *store, struct census_lister lister)
 {
-    census_inspect(store->census, CENSUS_FLOWS, inspector);
+    census_inspect(store->census, CENSUS_FLOWS, lister);
 }
 
-void store_inspect_nodes(struct store *store, struct flow_inspector inspector)
+void store_inspect_nodes(struct store *store, struct census_lister lister)
 {
-    census_inspect(store->census, CENSUS_NODES, inspector);
+    census_inspect(store->census, CENSUS_NODES, lister);
 }
 
 struct batch *store_list_rows(struct store *store, enum census_subject subject)

@@ -92,5 +92,5 @@ void node_table_attach(struct node_table *table, struct hub *hub)
 {
     table->hub = hub;
     own_card_fill(hub, &table->alone);
-    store_inspect_nodes(hub->store, (struct flow_inspector){list_nodes, table});
+    store_inspect_nodes(hub->store, (struct census_lister){list_nodes, table});
 }

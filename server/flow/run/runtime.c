@@ -188,7 +188,7 @@ struct flow_runtime *flow_runtime_new(struct store *store, struct error *error)
     list_init(&runtime->ready);
     list_init(&runtime->models);
     flows_attach(store, (struct flow_listener){follow_catalog, marked, gate_passed, runtime}, flow_statement_hooks);
-    store_inspect_flows(store, (struct flow_inspector){listing_add_flows, runtime});
+    store_inspect_flows(store, (struct census_lister){listing_add_flows, runtime});
     follow_catalog(runtime, false);
     return runtime;
 }
@@ -244,7 +244,7 @@ void flow_runtime_free(struct flow_runtime *runtime)
     store_drain(runtime->store, &ignored);
     flow_runtime_settle(runtime);
     flows_attach(runtime->store, (struct flow_listener){0}, (struct flow_hooks){0});
-    store_inspect_flows(runtime->store, (struct flow_inspector){0});
+    store_inspect_flows(runtime->store, (struct census_lister){0});
     LIST_EACH(link, &runtime->all)
         runner_free(CONTAINER_OF(link, struct runner, link));
     forget_catalog(runtime);
