@@ -43,6 +43,7 @@ struct db {
     bool guarded;
     bool evaluates; /* a DB_MEMORY that only sees queries which the file has accepted */
     bool rows_only; /* the request was let in as one that changes no definition */
+    bool running;   /* its statement is prepared, so any other that is prepared now is SQLite's own */
     bool may_set;   /* the running PRAGMA is one whose setting the writer will undo */
     struct deadline *deadline;
     struct batch *census_rows[CENSUS_SUBJECTS]; /* once the statement has read them */

@@ -159,6 +159,7 @@ bool execution_run(const struct execution *execution, const struct rewrite *rewr
     guard_enter(db, execution->deadline);
     db->rows_only = execution->script->role == ROLE_WRITE;
     sqlite3_stmt *statement = execution_prepare(execution, rewrite, error);
+    db->running = true;
     bool ok = statement != NULL && db_bind_row(db, statement, execution->parameters, execution->parameter_row, error);
     size_t threshold_bytes = MIN(SPOOLED_BATCH_BYTES, execution->max_result_bytes / 2);
     while (ok && db_next(db, statement, &ok, error)) {

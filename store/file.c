@@ -246,6 +246,16 @@ bool file_drop_stream(struct db *db, const char *schema, const char *name, struc
                    schema, name, name, name, name, name);
 }
 
+/* SQLite runs every stored definition again, and those of another program may have text in double quotes. */
+bool file_vacuum(struct db *db, struct error *error)
+{
+    bool quoted_text = db_switch(db, SQLITE_DBCONFIG_DQS_DDL, true);
+    bool ok = db_exec(db, error, "VACUUM");
+
+    db_switch(db, SQLITE_DBCONFIG_DQS_DDL, quoted_text);
+    return ok;
+}
+
 bool file_edit_schema(struct db *db, const char *schema, struct error *error, const char *format, ...)
 {
     va_list arguments;

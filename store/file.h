@@ -33,5 +33,8 @@ bool file_add_stream(struct db *db, const char *schema, const char *name, const 
                      const char *options_json, struct error *error);
 bool file_drop_stream(struct db *db, const char *schema, const char *name, struct error *error);
 
+/* VACUUM, outside a transaction. */
+bool file_vacuum(struct db *db, struct error *error);
+
 /* Runs a statement that changes sqlite_schema itself, and has every connection read the schema again. */
 bool file_edit_schema(struct db *db, const char *schema, struct error *error, const char *format, ...);

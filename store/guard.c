@@ -98,8 +98,10 @@ static bool is_about_rows(int action)
 }
 
 /* A request's role follows from how script.h reads it. This holds even if SQLite were to read it otherwise. */
-static bool allow_rows_only(int action, struct error *error)
+static bool allow_rows_only(const struct db *db, int action, struct error *error)
 {
+    if (action == SQLITE_CREATE_TABLE && db->running) /* FTS3 makes a table of its own when it is first told to merge */
+        return true;
     return is_about_rows(action) || action == SQLITE_SELECT || action == SQLITE_RECURSIVE ||
            action == SQLITE_FUNCTION || action == SQLITE_SAVEPOINT || action == SQLITE_PRAGMA ||
            error_set(error, ERROR_DENIED, "this needs the role design");
@@ -122,7 +124,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     if (action == SQLITE_UPDATE && text_is(text_of(first), "sqlite_master"))
         return SQLITE_OK;
     bool allowed = allow(db, action, first, second, &db->fault) &&
-                   (!db->rows_only || allow_rows_only(action, &db->fault)) &&
+                   (!db->rows_only || allow_rows_only(db, action, &db->fault)) &&
                    (db->role != DB_MEMORY || db->evaluates || allow_in_memory(action, first, second, &db->fault));
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
@@ -175,7 +177,7 @@ void guard_enter(struct db *db, struct deadline *deadline)
 
 void guard_leave(struct db *db)
 {
-    db->guarded = db->rows_only = false;
+    db->guarded = db->rows_only = db->running = false;
     db->deadline = NULL;
     for (size_t i = 0; i < CENSUS_SUBJECTS; i++) {
         batch_release(db->census_rows[i]);

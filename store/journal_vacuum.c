@@ -1,5 +1,6 @@
 /* VACUUM renumbers the rows of a table that has neither an index nor an INTEGER PRIMARY KEY. So each such table has an
  * empty index meanwhile, which transcripts leave out. */
+#include "store/file.h"
 #include "store/journal.h"
 #include "store/journal_format.h"
 
@@ -40,7 +41,7 @@ bool journal_vacuum(struct db *db, struct error *error)
         " AND NOT EXISTS (SELECT 1 FROM pragma_table_info(s.name, 'main') WHERE pk)";
     bool had_counters = journal_has_counters(db, "main"); /* it drops their table if no other uses it */
     struct error ignored;
-    bool ok = run_selected(db, creations, error) && db_exec(db, error, "VACUUM") &&
+    bool ok = run_selected(db, creations, error) && file_vacuum(db, error) &&
               (!had_counters || journal_make_counters(db, "main", error));
 
     db_roll_back(db);

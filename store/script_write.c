@@ -91,6 +91,16 @@ static bool note_dropped(struct session *session, struct rewrite *rewrite, struc
     return true;
 }
 
+/* SQLite reads every stored definition again, and those of another program may have text in double quotes. */
+static bool run_alter(const struct execution *execution, const struct rewrite *rewrite, struct error *error)
+{
+    bool quoted_text = db_switch(execution->db, SQLITE_DBCONFIG_DQS_DDL, true);
+    bool ok = execution_run(execution, rewrite, error);
+
+    db_switch(execution->db, SQLITE_DBCONFIG_DQS_DDL, quoted_text);
+    return ok;
+}
+
 static bool run_schema_change(struct session *session, const struct execution *execution, struct rewrite *rewrite,
                               struct error *error)
 {
@@ -109,7 +119,8 @@ static bool run_schema_change(struct session *session, const struct execution *e
         !table_check_name(token_unquote(last, &rewrite->arena), error))
         return false;
     session->schema_touched = true;
-    return follow_transient(session, rewrite, error) && execution_run(execution, rewrite, error) &&
+    return follow_transient(session, rewrite, error) &&
+           (token_is(verb, "ALTER") ? run_alter : execution_run)(execution, rewrite, error) &&
            (object == NULL ? note_dropped(session, rewrite, error) : reshape(session, rewrite->span, object, error)) &&
            session_refresh(session, error);
 }

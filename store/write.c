@@ -1,5 +1,6 @@
 #include "store/write.h"
 
+#include "store/file.h"
 #include "store/journal.h"
 #include "store/transient.h"
 
@@ -17,8 +18,10 @@ static bool prepare_alone(const struct write *write, struct session *session, st
         return db_exec(session->db, error, "ROLLBACK") && journal_vacuum(session->db, error) &&
                db_exec(session->db, error, "BEGIN IMMEDIATE");
     }
-    if (!db_exec(session->db, error, "ROLLBACK; %s; BEGIN IMMEDIATE",
-                 write->vacuums ? "VACUUM" : "PRAGMA foreign_keys = OFF"))
+    if (!db_exec(session->db, error, "ROLLBACK") ||
+        !(write->vacuums ? file_vacuum(session->db, error)
+                         : db_exec(session->db, error, "PRAGMA foreign_keys = OFF")) ||
+        !db_exec(session->db, error, "BEGIN IMMEDIATE"))
         return false;
     /* Vacuuming may renumber the rows of a table that has neither an index nor an INTEGER PRIMARY KEY. */
     for (size_t i = 0; write->vacuums && i < session->catalog->count; i++) {

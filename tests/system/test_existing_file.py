@@ -117,3 +117,18 @@ class ExistingFile(harness.SystemTest):
                               self.expected(SCHEMA))
         for pragma in ["user_version", "application_id", "page_size", "integrity_check", "foreign_key_check"]:
             self.assertEqual(self.server.file_rows(f"PRAGMA {pragma}"), self.expected(f"PRAGMA {pragma}"), pragma)
+
+
+class QuotedText(harness.SystemTest):
+    def test_tables_whose_definitions_have_it_can_be_altered_and_vacuumed(self):
+        with contextlib.closing(sqlite3.connect(self.folder / "weir.db")) as file:
+            file.executescript("""CREATE TABLE a (state TEXT CHECK (state <> "lost"), note, spare);
+                                  CREATE INDEX open_ones ON a (note) WHERE state = "open";
+                                  INSERT INTO a VALUES ('open', 1, 2)""")
+        server = self.start_server()
+        for sql in ["VACUUM", "ALTER TABLE a RENAME TO b", "ALTER TABLE b RENAME note TO remark",
+                    "ALTER TABLE b DROP COLUMN spare"]:
+            server.sql(sql)
+            self.assert_error(server.sql_error('CREATE TABLE c (n CHECK (n <> "misspelt"))'), "invalid")
+        self.assertEqual(server.rows("SELECT state, remark FROM b"), [["open", 1]])
+        self.assert_error(server.sql_error("UPDATE b SET state = 'lost'"), "constraint")

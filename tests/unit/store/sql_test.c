@@ -89,6 +89,22 @@ static void streams_check_what_sql_writes(void)
     run_steps(steps, COUNT_OF(steps));
 }
 
+static void fts3_takes_the_commands_that_make_a_table(void)
+{
+    static const struct step steps[] = {
+        {"CREATE VIRTUAL TABLE f USING fts3(x); CREATE VIRTUAL TABLE g USING fts3(x)", ""},
+        {"INSERT INTO f (f) VALUES ('automerge=2'); ASSERT 0, 'no'", "constraint: no"},
+        {"INSERT INTO f VALUES ('one')", ""},
+        {"INSERT INTO f (f) VALUES ('automerge=2')", ""},
+        {"INSERT INTO g (g) VALUES ('merge=10,2')", ""},
+        {"INSERT INTO f VALUES ('two')", ""},
+        {"SELECT value FROM f_stat", "2"},
+        {"SELECT x FROM f WHERE f MATCH 'one OR two'", "\"one\";\"two\""},
+    };
+
+    run_steps(steps, COUNT_OF(steps));
+}
+
 static void requests_leave_nothing_behind(void)
 {
     static const struct step steps[] = {
@@ -178,5 +194,5 @@ static void scrambled_statements_get_an_answer(void)
 }
 
 UNIT_MAIN(UNIT_TEST(times_are_normalised_where_they_meet_a_time_column), UNIT_TEST(streams_check_what_sql_writes),
-          UNIT_TEST(requests_leave_nothing_behind), UNIT_TEST(a_statement_that_expands_without_end_is_refused),
-          UNIT_TEST(scrambled_statements_get_an_answer))
+          UNIT_TEST(fts3_takes_the_commands_that_make_a_table), UNIT_TEST(requests_leave_nothing_behind),
+          UNIT_TEST(a_statement_that_expands_without_end_is_refused), UNIT_TEST(scrambled_statements_get_an_answer))
