@@ -128,5 +128,5 @@ struct collection_status {
     uint64_t reruns;         /* times that its query ran again, not counting snapshots for subscribers that joined */
     const struct plan *plan; /* may be NULL */
 };
-/* Of a collection that the subscriber has. */
+/* For tests. Of a collection that the subscriber has. */
 struct collection_status subscriber_inspect(const struct subscriber *subscriber, uint64_t tag);
