@@ -1,6 +1,7 @@
-weir_layer(client_objects OBJECT awaiter.c backoff.c bookmark.c client.c collection.c copy.c endpoint.c feed.c heartbeat.c
-           link.c load.c outbox.c poller.c producer.c push.c receipt.c reconnect.c redial.c report.c request.c result.c
-           roaming.c row.c shortcut.c statement.c values.c vigil.c)
+weir_layer(client_objects OBJECT awaiter.c backoff.c blocking.c bookmark.c client.c collection.c copy.c endpoint.c
+           feed.c follow.c heartbeat.c link.c link_dial.c link_socket.c load.c member.c outbox.c poller.c producer.c
+           push.c receipt.c reconnect.c redial.c report.c request.c result.c resumer.c roaming.c row.c shortcut.c
+           statement.c values.c vigil.c)
 target_link_libraries(client_objects PUBLIC foundation)
 
 # For this tree's own programs, which share base and protocol with it.

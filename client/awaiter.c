@@ -103,7 +103,7 @@ static bool begin(struct awaiter *awaiter, struct weir_collection *collection, u
     awaiter->seq = seq;
     awaiter->collection = collection;
     sequence_insert_sorted(&collection->awaiters, &awaiter->node, compare_seqs, NULL);
-    reconnect_hasten(&collection->member);
+    resumer_hasten(&collection->member.client->reconnect.resumer, &collection->member);
     return ask(awaiter, error);
 }
 

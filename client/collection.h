@@ -20,3 +20,13 @@ struct weir_collection {
     struct copy copy;
     struct push *push; /* the one that is coming in, or NULL */
 };
+
+static inline struct weir_collection *collection_of(const struct member *member)
+{
+    return CONTAINER_OF(member, struct weir_collection, member);
+}
+
+static inline bool collection_has_ended(const struct weir_collection *collection)
+{
+    return collection->member.error.code != ERROR_NONE;
+}

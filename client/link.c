@@ -1,43 +1,19 @@
-#include "client/link.h"
-
+/* A link's frames in both directions, and its events. */
 #include "base/bounds.h"
-#include "base/clock.h"
+#include "client/link_internal.h"
 #include "client/report.h"
 #include "client/shortcut.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
-#include <poll.h>
-#include <unistd.h>
 
-#define HELLO_ID 1
 #define READ_BYTES (256 * KIB)
 #define MAX_IDLE_BUFFER_BYTES (16 * MIB) /* what one large frame may leave allocated */
-
-/* A program that was away this long before the Hello may have missed the server's deadline for it. */
-#define ABSENCE_NS NS_PER_SECOND
-
-/* A server whose machine vanished is noticed after about a minute of silence. */
-#define KEEPALIVE_IDLE_S 30
-#define KEEPALIVE_INTERVAL_S 10
-#define KEEPALIVE_PROBES 3
-
-static void close_socket(struct link *link)
-{
-    poller_unschedule(&link->watch);
-    if (link->socket < 0)
-        return;
-    poller_watch(link->settings->poller, &link->watch, link->socket, 0);
-    tls_free(&link->tls);
-    close(link->socket);
-    link->socket = -1;
-}
 
 void link_close(struct link *link, const struct error *reason)
 {
     if (link->state == LINK_ENDED)
         return;
-    close_socket(link);
+    link_socket_close(link);
     link->state = LINK_ENDED;
     link->error = *reason;
 }
@@ -50,11 +26,6 @@ bool link_check(const struct link *link, struct error *error)
     return false;
 }
 
-bool link_is_hung_up(const struct link *link)
-{
-    return poll(&(struct pollfd){.fd = link->socket, .events = POLLRDHUP}, 1, 0) > 0;
-}
-
 void link_free(struct link *link)
 {
     buffer_free(&link->input);
@@ -62,182 +33,11 @@ void link_free(struct link *link)
     arena_free(&link->frame);
 }
 
-static bool system_failure(int number, struct error *error)
-{
-    return error_set(error, ERROR_DISCONNECTED, "%s", strerror(number));
-}
-
-/* For a send or a receive that has set errno. */
-static bool socket_failure(const struct link *link, struct error *error)
-{
-    if (link->tls.trouble == NULL)
-        return system_failure(errno, error);
-    error_fill(error, ERROR_DISCONNECTED, "TLS failed: %s", link->tls.trouble);
-    return error_hint(error,
-                      "tls:// needs a server with --tls-cert, whose certificate is current, names this host, and "
-                      "comes from an authority of the system or of the CA file");
-}
-
-static ssize_t send_bytes(struct link *link, const char *bytes, size_t size)
-{
-    return link->tls.ssl ? tls_write(&link->tls, bytes, size) : send(link->socket, bytes, size, MSG_NOSIGNAL);
-}
-
 static void drop_front(struct buffer *buffer, size_t size)
 {
     buffer_consume(buffer, size);
     if (buffer->size == 0 && buffer->capacity > MAX_IDLE_BUFFER_BYTES)
         buffer_free(buffer);
-}
-
-/* ---- Dialing */
-
-static void set_option(int socket, int level, int name, int value)
-{
-    setsockopt(socket, level, name, &value, sizeof value);
-}
-
-static bool start_connecting(struct link *link, struct error *error)
-{
-    const struct endpoint *endpoint = link->endpoint;
-
-    link->socket = socket(endpoint->address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (link->socket < 0)
-        return system_failure(errno, error);
-    set_option(link->socket, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(link->socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(link->socket, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
-    set_option(link->socket, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
-    set_option(link->socket, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
-    if ((connect(link->socket, &endpoint->address.any, endpoint->address_size) != 0 && errno != EINPROGRESS) ||
-        !poller_watch(link->settings->poller, &link->watch, link->socket, EPOLLOUT))
-        return system_failure(errno, error);
-    return true;
-}
-
-static void restart_deadline(struct link *link)
-{
-    int64_t timeout_ns = link->settings->connect_timeout_ms * NS_PER_MS;
-
-    link->stepped_ns = clock_steady_ns();
-    poller_schedule(link->settings->poller, &link->watch, link->stepped_ns + timeout_ns);
-}
-
-/* Notes why this address failed. The next step comes from the poller, since the handler may hear of it only there. */
-static void give_up_endpoint(struct link *link, const struct error *reason)
-{
-    struct error earlier = link->error;
-
-    close_socket(link);
-    buffer_clear(&link->input);
-    error_fill(&link->error, reason->code, "%s%s %s: %s", earlier.message,
-               earlier.code ? "; nor to" : "cannot connect to", link->endpoint->label, reason->message);
-    error_fill_hint(&link->error, "%s", reason->hint[0] ? reason->hint : "is \"weir serve\" running there?");
-    link->state = LINK_IDLE;
-    poller_schedule(link->settings->poller, &link->watch, 0);
-}
-
-void link_dial(struct link *link, const struct endpoint *endpoint)
-{
-    struct error error;
-
-    link->endpoint = endpoint;
-    link->state = LINK_DIALING;
-    restart_deadline(link);
-    if (!start_connecting(link, &error))
-        give_up_endpoint(link, &error);
-}
-
-void link_dial_round(struct link *link, const struct endpoint_list *list, const struct endpoint *first,
-                     enum link_taste taste)
-{
-    link->round = list;
-    link->endpoints_left = list->count - 1;
-    link->taste = taste;
-    link_dial(link, first);
-}
-
-/* False when none is left. */
-static bool dial_next(struct link *link)
-{
-    if (link->endpoints_left > 0) {
-        link->endpoints_left--;
-        link_dial(link, endpoint_after(link->round, link->endpoint));
-        return true;
-    }
-    if (link->taste != LINK_PREFER_FRESH || link->fallback == NULL)
-        return false;
-    link->taste = LINK_ANY;
-    link_dial(link, link->fallback);
-    return true;
-}
-
-static bool check_taste(struct link *link, const Weir__Wire__Welcome *welcome, struct error *error)
-{
-    if (!welcome->stale || link->taste == LINK_ANY)
-        return true;
-    if (link->fallback == NULL || welcome->seq > link->fallback_seq) {
-        link->fallback = link->endpoint;
-        link->fallback_seq = welcome->seq;
-    }
-    return (link->taste == LINK_PREFER_FRESH && link->endpoints_left == 0 && link->fallback == link->endpoint) ||
-           error_set(error, ERROR_UNAVAILABLE, "this node is stale");
-}
-
-/* The Hello goes by itself, so that queued requests reach no server but the one that is kept. */
-static bool greet(struct link *link, struct error *error)
-{
-    Weir__Wire__Hello hello = WEIR__WIRE__HELLO__INIT;
-    Weir__Wire__Request request = WEIR__WIRE__REQUEST__INIT;
-    struct buffer frame = {0};
-
-    hello.protocol_version = PROTOCOL_VERSION;
-    hello.client_name = (char *)link->settings->client_name;
-    hello.token = (char *)link->settings->token;
-    request.id = HELLO_ID;
-    request.body_case = WEIR__WIRE__REQUEST__BODY_HELLO;
-    request.hello = &hello;
-    if (!frame_append(&frame, &request.base, error))
-        return false;
-    /* A failed connect shows here. A new socket always has room for so few bytes. */
-    bool sent = (send_bytes(link, frame.bytes, frame.size) == (ssize_t)frame.size &&
-                 poller_watch(link->settings->poller, &link->watch, link->socket, EPOLLIN)) ||
-                socket_failure(link, error);
-    buffer_free(&frame);
-    link->state = LINK_GREETING;
-    restart_deadline(link);
-    return sent;
-}
-
-static bool shake_hands(struct link *link, struct error *error)
-{
-    if (link->state == LINK_DIALING && !tls_start(&link->tls, link->settings->tls, link->socket, link->endpoint->host))
-        return error_no_memory(error);
-    link->state = LINK_SECURING;
-    if (tls_shake_hands(&link->tls))
-        return greet(link, error);
-    if (errno != EAGAIN)
-        return socket_failure(link, error);
-    restart_deadline(link);
-    return poller_watch(link->settings->poller, &link->watch, link->socket,
-                        link->tls.read_needs_output ? EPOLLOUT : EPOLLIN) ||
-           system_failure(errno, error);
-}
-
-/* Whether the server took the connection and gave up on it while the program did not run the client. */
-static bool has_overslept(const struct link *link, uint32_t events)
-{
-    return !(events & (EPOLLERR | EPOLLHUP)) && clock_steady_ns() - link->stepped_ns > ABSENCE_NS &&
-           link_is_hung_up(link);
-}
-
-static bool approach(struct link *link, uint32_t events, struct error *error)
-{
-    if (!has_overslept(link, events))
-        return link->settings->tls != NULL ? shake_hands(link, error) : greet(link, error);
-    close_socket(link);
-    link_dial(link, link->endpoint);
-    return true;
 }
 
 /* ---- Writing */
@@ -253,7 +53,7 @@ static void write_output(struct link *link)
     ssize_t size = 0;
 
     if (link_queued_bytes(link) > 0)
-        size = send_bytes(link, link->output.bytes + link->written, link_queued_bytes(link));
+        size = link_socket_send(link, link->output.bytes + link->written, link_queued_bytes(link));
     bool failed = size < 0 && errno != EAGAIN && errno != EINTR;
     link->written = failed ? link->output.size : link->written + (size_t)MAX(size, 0);
     if (link->written >= link_queued_bytes(link)) {
@@ -261,7 +61,7 @@ static void write_output(struct link *link)
         link->written = 0;
     }
     uint32_t events = link_queued_bytes(link) > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN;
-    if (!poller_watch(link->settings->poller, &link->watch, link->socket, events) || failed)
+    if (!link_socket_watch(link, events) || failed)
         shutdown(link->socket, SHUT_RDWR);
 }
 
@@ -313,6 +113,21 @@ static bool not_weir(struct error *error)
     return error_hint(error, "use the port that \"weir serve\" prints after \"client=\"");
 }
 
+static void take_welcome(struct link *link, const Weir__Wire__Welcome *welcome)
+{
+    static const struct error finished = {.code = ERROR_DISCONNECTED};
+
+    if (link->handler->replied == NULL) {
+        link_close(link, &finished);
+    } else {
+        link->state = LINK_OPEN;
+        poller_unschedule(&link->watch);
+        write_output(link);
+    }
+    if (link->handler->welcomed != NULL)
+        link->handler->welcomed(link, welcome);
+}
+
 static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct error *error)
 {
     if (reply->body_case == WEIR__WIRE__REPLY__BODY_ERROR && reply->id <= HELLO_ID) {
@@ -329,13 +144,9 @@ static bool take_reply(struct link *link, const Weir__Wire__Reply *reply, struct
     if (reply->body_case != WEIR__WIRE__REPLY__BODY_WELCOME ||
         (reply->welcome->client_port == 0 && reply->welcome->data_port == 0))
         return not_weir(error);
-    if (!check_taste(link, reply->welcome, error))
+    if (!link_dial_check_taste(link, reply->welcome, error))
         return false;
-    link->state = LINK_OPEN;
-    poller_unschedule(&link->watch);
-    write_output(link);
-    if (link->handler->welcomed != NULL)
-        link->handler->welcomed(link, reply->welcome);
+    take_welcome(link, reply->welcome);
     return true;
 }
 
@@ -365,18 +176,6 @@ static bool take_frames(struct link *link, struct error *error)
     return true;
 }
 
-/* Reads only whole records, so that whatever is left shows in the socket. Returns what the last read did. */
-static ssize_t receive_records(struct link *link, char *room, size_t *received)
-{
-    ssize_t size = 1;
-
-    while (size > 0 && READ_BYTES - *received >= TLS_RECORD_BYTES) {
-        size = tls_read(&link->tls, room + *received, READ_BYTES - *received);
-        *received += (size_t)MAX(size, 0);
-    }
-    return size;
-}
-
 /* One read a turn, so that a busy link starves neither the others nor the caller's loop. */
 static bool read_input(struct link *link, struct error *error)
 {
@@ -385,10 +184,8 @@ static bool read_input(struct link *link, struct error *error)
     if (room == NULL)
         return error_no_memory(error);
     size_t received = 0;
-    ssize_t last = link->tls.ssl ? receive_records(link, room, &received) : recv(link->socket, room, READ_BYTES, 0);
+    ssize_t last = link_socket_receive(link, room, READ_BYTES, &received);
     int number = errno;
-    if (link->tls.ssl == NULL)
-        received = (size_t)MAX(last, 0);
     link->input.size += received;
     link->heard = link->heard || received > 0;
     if (received > 0 && !take_frames(link, error))
@@ -398,7 +195,7 @@ static bool read_input(struct link *link, struct error *error)
     if (last == 0)
         return error_set(error, ERROR_DISCONNECTED, "the server closed it");
     errno = number;
-    return errno == EAGAIN || errno == EINTR || socket_failure(link, error);
+    return errno == EAGAIN || errno == EINTR || link_socket_failure(link, error);
 }
 
 /* ---- Events */
@@ -408,7 +205,7 @@ static bool advance(struct link *link, uint32_t events, struct error *error)
     if (events == 0)
         return error_set(error, ERROR_DISCONNECTED, "no answer in %u ms", link->settings->connect_timeout_ms);
     if (link->state == LINK_DIALING || link->state == LINK_SECURING)
-        return approach(link, events, error);
+        return link_dial_advance(link, events, error);
     if (events & EPOLLOUT) {
         link->heard = true;
         write_output(link);
@@ -438,7 +235,7 @@ static void on_ready(struct watch *watch, uint32_t events)
     struct error error;
 
     if (link->state == LINK_IDLE) {
-        if (!dial_next(link))
+        if (!link_dial_next(link))
             end(link, &link->error);
         return;
     }
@@ -447,7 +244,7 @@ static void on_ready(struct watch *watch, uint32_t events)
     if (link->state == LINK_OPEN)
         link_drop(link, &error);
     else
-        give_up_endpoint(link, &error);
+        link_dial_give_up(link, &error);
 }
 
 void link_init(struct link *link, const struct link_settings *settings, const struct link_handler *handler)

@@ -12,6 +12,7 @@ struct link;
 /* Called from poller_run alone. Each may close the link, but not free it. Messages last until they return. */
 struct link_handler {
     void (*welcomed)(struct link *link, const Weir__Wire__Welcome *welcome); /* may be NULL */
+    /* NULL for a scout: a link that only says Hello, and has closed by the time of its `welcomed`. */
     void (*replied)(struct link *link, const Weir__Wire__Reply *reply);
     void (*ended)(struct link *link); /* link->error says why */
 };

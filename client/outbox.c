@@ -1,7 +1,6 @@
 #include "client/outbox.h"
 
 #include "base/clock.h"
-#include "client/client.h"
 
 #include <stdlib.h>
 
@@ -135,7 +134,7 @@ void outbox_leave(struct outbox *outbox, struct member *member, bool withdrawn)
 void outbox_send(struct outbox *outbox, struct link *link, bool keeps)
 {
     for (struct list *first = NULL; link->state == LINK_OPEN && (first = list_shift(&outbox->parcels)) != NULL;) {
-        struct parcel *parcel = CONTAINER_OF(first, struct parcel, link);
+        struct parcel *parcel = parcel_of(first);
         struct member *member = parcel->member;
         bool has_request = parcel->frame.size > 0;
         struct error error;
@@ -156,11 +155,10 @@ void outbox_expire(struct outbox *outbox, int64_t until_ns, const struct error *
     error_fill_context(&unsent, "the request was not sent");
     unsent.not_applied = true;
     list_init(&expired);
-    while (!list_empty(&outbox->parcels) &&
-           CONTAINER_OF(outbox->parcels.next, struct parcel, link)->queued_ns <= until_ns)
+    while (!list_empty(&outbox->parcels) && parcel_of(outbox->parcels.next)->queued_ns <= until_ns)
         list_append(&expired, list_shift(&outbox->parcels));
     for (struct list *first = NULL; (first = list_shift(&expired)) != NULL;) {
-        struct parcel *parcel = CONTAINER_OF(first, struct parcel, link);
+        struct parcel *parcel = parcel_of(first);
         struct member *member = parcel->member;
         bool has_request = parcel->frame.size > 0;
 
@@ -174,5 +172,5 @@ void outbox_free(struct outbox *outbox)
 {
     list_splice(&outbox->parcels, &outbox->sent);
     for (struct list *first = NULL; (first = list_shift(&outbox->parcels)) != NULL;)
-        outbox_discard(outbox, CONTAINER_OF(first, struct parcel, link));
+        outbox_discard(outbox, parcel_of(first));
 }

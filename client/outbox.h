@@ -2,10 +2,8 @@
  * On a cluster, requests are also kept until they are answered, so that a refused one can go back in. */
 #pragma once
 
-#include "base/list.h"
 #include "client/link.h"
-
-struct member;
+#include "client/member.h"
 
 struct parcel {
     struct list link;

@@ -1,6 +1,5 @@
 #include "client/reconnect.h"
 
-#include "base/bounds.h"
 #include "base/clock.h"
 #include "client/client.h"
 
@@ -8,12 +7,6 @@
 #define CLUSTER_SILENCE_MS 6000
 #define ENDLESS_RETRY_MS (INT64_C(100) * 365 * 24 * 3600 * 1000)
 #define STEADY_NS NS_PER_SECOND /* a connection that lasts less does not shorten the pauses again */
-#define POSTPONE_NS NS_PER_SECOND
-
-/* So that resuming very many collections neither holds up the caller's loop nor fills the link's queue. */
-#define MAX_RESUMES_PER_TURN 256
-#define MAX_RESUME_QUEUE_BYTES (64 * KIB)
-#define FULL_QUEUE_PAUSE_NS (5 * NS_PER_MS)
 
 static bool is_needed(const struct weir_client *client)
 {
@@ -21,41 +14,6 @@ static bool is_needed(const struct weir_client *client)
 }
 
 /* ---- With a connection */
-
-static void schedule_resuming(struct weir_client *client, int64_t pause_ns)
-{
-    if (client->reconnect.state == RECONNECT_OPEN && !list_empty(&client->reconnect.resuming))
-        poller_schedule(&client->poller, &client->reconnect.resume_turn, clock_steady_ns() + MAX(pause_ns, 1));
-}
-
-static bool has_room(const struct weir_client *client)
-{
-    return link_queued_bytes(&client->link) < MAX_RESUME_QUEUE_BYTES;
-}
-
-static void on_resume_turn(struct watch *watch, uint32_t events)
-{
-    struct weir_client *client = CONTAINER_OF(watch, struct weir_client, reconnect.resume_turn);
-    struct list *resuming = &client->reconnect.resuming;
-    struct error error;
-
-    (void)events;
-    for (int count = 0; count < MAX_RESUMES_PER_TURN && !list_empty(resuming) && has_room(client); count++) {
-        struct member *member = CONTAINER_OF(list_shift(resuming), struct member, queue);
-        if (!member->type->connected(member, &error))
-            member_fail(member, &error);
-    }
-    schedule_resuming(client, has_room(client) ? 0 : FULL_QUEUE_PAUSE_NS);
-}
-
-static void on_postponement(struct watch *watch, uint32_t events)
-{
-    struct weir_client *client = CONTAINER_OF(watch, struct weir_client, reconnect.postponement);
-
-    (void)events;
-    list_splice(&client->reconnect.resuming, &client->reconnect.postponed);
-    schedule_resuming(client, 0);
-}
 
 static bool has_other_nodes(const struct weir_client *client)
 {
@@ -97,29 +55,7 @@ void reconnect_welcomed(struct weir_client *client)
     reconnect->state = RECONNECT_OPEN;
     reconnect->opened_ns = clock_steady_ns();
     reconnect_send_waiting(client);
-    schedule_resuming(client, 0);
-}
-
-void reconnect_resume(struct member *member)
-{
-    list_append(&member->client->reconnect.resuming, &member->queue);
-}
-
-void reconnect_postpone(struct member *member)
-{
-    struct reconnect *reconnect = &member->client->reconnect;
-
-    list_append(&reconnect->postponed, &member->queue);
-    if (!poller_is_scheduled(&reconnect->postponement))
-        poller_schedule(&member->client->poller, &reconnect->postponement, clock_steady_ns() + POSTPONE_NS);
-}
-
-void reconnect_hasten(struct member *member)
-{
-    if (!list_linked(&member->queue))
-        return;
-    list_remove(&member->queue);
-    list_prepend(&member->client->reconnect.resuming, &member->queue);
+    resumer_start(&reconnect->resumer);
 }
 
 /* ---- Without one */
@@ -152,9 +88,7 @@ static void give_up(struct weir_client *client, struct error reason)
     struct reconnect *reconnect = &client->reconnect;
 
     outbox_expire(&reconnect->outbox, INT64_MAX, &reason, member_fail);
-    list_splice(&reconnect->resuming, &reconnect->postponed);
-    for (struct list *first = NULL; (first = list_shift(&reconnect->resuming)) != NULL;)
-        member_fail(CONTAINER_OF(first, struct member, queue), &reason);
+    resumer_fail_all(&reconnect->resumer, &reason);
 }
 
 static void on_paused(struct watch *watch, uint32_t events)
@@ -177,7 +111,7 @@ static void take_loss(struct weir_client *client)
     struct reconnect *reconnect = &client->reconnect;
 
     heartbeat_stop(&reconnect->heartbeat);
-    poller_unschedule(&reconnect->resume_turn);
+    resumer_pause(&reconnect->resumer);
     reconnect->first = roaming_depart(client);
     outbox_forget_sent(&reconnect->outbox);
     if (clock_steady_ns() - reconnect->opened_ns >= STEADY_NS)
@@ -257,12 +191,10 @@ void reconnect_init(struct weir_client *client, int64_t retry_ms, uint32_t silen
 {
     struct reconnect *reconnect = &client->reconnect;
 
-    *reconnect = (struct reconnect){
-        .silence_ms = silence_ms, .resume_turn.ready = on_resume_turn, .postponement.ready = on_postponement};
+    *reconnect = (struct reconnect){.silence_ms = silence_ms};
     list_init(&reconnect->outbox.parcels);
     list_init(&reconnect->outbox.sent);
-    list_init(&reconnect->resuming);
-    list_init(&reconnect->postponed);
+    resumer_init(&reconnect->resumer, &client->link);
     backoff_init(&reconnect->backoff, &client->poller, on_paused);
     reconnect->backoff.patience_ms = retry_ms == 0 ? ENDLESS_RETRY_MS : MIN(MAX(retry_ms, 0), ENDLESS_RETRY_MS);
     heartbeat_init(&reconnect->heartbeat, &client->link, DEFAULT_SILENCE_MS);
@@ -276,7 +208,6 @@ void reconnect_stop(struct weir_client *client, const struct error *reason)
     reconnect->trouble = *reason;
     backoff_stop(&reconnect->backoff);
     heartbeat_stop(&reconnect->heartbeat);
-    poller_unschedule(&reconnect->resume_turn);
-    poller_unschedule(&reconnect->postponement);
+    resumer_stop(&reconnect->resumer);
     outbox_free(&reconnect->outbox);
 }

@@ -15,6 +15,7 @@
 #include "client/backoff.h"
 #include "client/heartbeat.h"
 #include "client/outbox.h"
+#include "client/resumer.h"
 
 struct weir_client;
 
@@ -29,10 +30,7 @@ struct reconnect {
     struct backoff backoff;
     struct heartbeat heartbeat;
     struct outbox outbox;
-
-    /* Members whose `connected` is due, a few in each turn; and those that join them after a pause. */
-    struct list resuming, postponed;
-    struct watch resume_turn, postponement;
+    struct resumer resumer;
 };
 
 /* The arguments are those of weir_client_options. */
@@ -53,11 +51,5 @@ bool reconnect_send_kept(struct member *member, const Weir__Wire__Request *reque
 void reconnect_send_waiting(struct weir_client *client);
 /* Stops the heartbeat, unless a collection or a kept request needs it. */
 void reconnect_relax(struct weir_client *client);
-/* Runs the member's `connected` on the next connection. */
-void reconnect_resume(struct member *member);
-/* Runs it after a pause. */
-void reconnect_postpone(struct member *member);
-/* Puts a member that is waiting for either before the others. */
-void reconnect_hasten(struct member *member);
 /* Fails, with the reason, while there is no connection and nothing waits for one. */
 bool reconnect_check(const struct weir_client *client, struct error *error);

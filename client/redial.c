@@ -30,10 +30,8 @@ static void on_paused(struct watch *watch, uint32_t events)
 
 static void on_welcome(struct link *scout, const Weir__Wire__Welcome *welcome)
 {
-    static const struct error finished = {.code = ERROR_DISCONNECTED};
     struct redial *redial = CONTAINER_OF(scout, struct redial, scout);
 
-    link_close(scout, &finished);
     redial->server = scout->endpoint;
     redial->handler->found(redial, (uint16_t)welcome->data_port);
 }
@@ -50,7 +48,6 @@ static void on_end(struct link *scout)
 
 void redial_init(struct redial *redial, const struct link_settings *settings, const struct redial_handler *handler)
 {
-    /* The scout closes at its Welcome, so it never has a reply. */
     static const struct link_handler scouting = {.welcomed = on_welcome, .ended = on_end};
 
     *redial = (struct redial){.handler = handler};

@@ -61,7 +61,6 @@ static void on_paused(struct watch *watch, uint32_t events)
 static void on_found(struct link *scout, const Weir__Wire__Welcome *welcome)
 {
     (void)welcome;
-    link_close(scout, &stale);
     decide(CONTAINER_OF(scout, struct weir_client, roaming.scout), scout->endpoint);
 }
 
@@ -181,7 +180,6 @@ bool roaming_take_reply(struct weir_client *client, const Weir__Wire__Reply *rep
 
 void roaming_init(struct weir_client *client)
 {
-    /* The scout closes at its Welcome, so it never has a reply. */
     static const struct link_handler scouting = {.welcomed = on_found, .ended = on_none_found};
     struct roaming *roaming = &client->roaming;
 

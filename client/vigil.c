@@ -5,8 +5,6 @@
 
 #define TICKS_PER_SILENCE 3
 
-static const struct error finished = {.code = ERROR_DISCONNECTED};
-
 static void schedule_tick(struct vigil *vigil)
 {
     vigil->link->heard = false;
@@ -23,34 +21,33 @@ static void on_tick(struct watch *watch, uint32_t events)
         schedule_tick(vigil);
         return;
     }
-    link_reset(&vigil->probe);
-    link_dial(&vigil->probe, vigil->node);
+    link_reset(&vigil->scout);
+    link_dial(&vigil->scout, vigil->node);
 }
 
-static void on_welcome(struct link *probe, const Weir__Wire__Welcome *welcome)
+static void on_welcome(struct link *scout, const Weir__Wire__Welcome *welcome)
 {
     (void)welcome;
-    link_close(probe, &finished);
-    schedule_tick(CONTAINER_OF(probe, struct vigil, probe));
+    schedule_tick(CONTAINER_OF(scout, struct vigil, scout));
 }
 
 /* A refusal is a sign of life too. */
-static void on_end(struct link *probe)
+static void on_end(struct link *scout)
 {
-    struct vigil *vigil = CONTAINER_OF(probe, struct vigil, probe);
+    struct vigil *vigil = CONTAINER_OF(scout, struct vigil, scout);
 
-    if (vigil->link->heard || probe->error.code != ERROR_DISCONNECTED)
+    if (vigil->link->heard || scout->error.code != ERROR_DISCONNECTED)
         schedule_tick(vigil);
     else
-        link_drop(vigil->link, &probe->error);
+        link_drop(vigil->link, &scout->error);
 }
 
 void vigil_init(struct vigil *vigil, struct link *link)
 {
-    static const struct link_handler probing = {.welcomed = on_welcome, .ended = on_end};
+    static const struct link_handler scouting = {.welcomed = on_welcome, .ended = on_end};
 
     *vigil = (struct vigil){.link = link, .tick.ready = on_tick, .settings = *link->settings};
-    link_init(&vigil->probe, &vigil->settings, &probing);
+    link_init(&vigil->scout, &vigil->settings, &scouting);
 }
 
 void vigil_start(struct vigil *vigil, const struct endpoint *node, uint32_t silence_ms)
@@ -65,14 +62,16 @@ void vigil_start(struct vigil *vigil, const struct endpoint *node, uint32_t sile
 
 void vigil_stop(struct vigil *vigil)
 {
+    static const struct error finished = {.code = ERROR_DISCONNECTED};
+
     if (vigil->node == NULL)
         return;
     vigil->node = NULL;
     poller_unschedule(&vigil->tick);
-    link_close(&vigil->probe, &finished);
+    link_close(&vigil->scout, &finished);
 }
 
 void vigil_free(struct vigil *vigil)
 {
-    link_free(&vigil->probe);
+    link_free(&vigil->scout);
 }

@@ -10,7 +10,7 @@ struct vigil {
     uint32_t silence_ms;
     struct watch tick;
     struct link_settings settings;
-    struct link probe;
+    struct link scout;
 };
 
 /* It must not move. */
