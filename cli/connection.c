@@ -4,6 +4,8 @@
 #include "cli/display.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "client/endpoint.h"
+#include "sim/failure.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -20,7 +22,7 @@
 struct contact connection_contact(const struct arguments *arguments)
 {
     const char *servers = arguments_text(arguments, "server", arguments_variable("WEIR_SERVER", ""));
-    bool secure = strcasestr(servers, "tls://") != NULL;
+    bool secure = strcasestr(servers, TLS_SCHEME) != NULL;
 
     return (struct contact){.servers = servers,
                             .token = arguments_text(arguments, "token", arguments_variable("WEIR_TOKEN", NULL)),
@@ -44,19 +46,17 @@ bool connection_should_stop(void *unused)
 
 bool connection_error(struct error *error, const struct weir_error *cause)
 {
-    bool shared_code = cause->code != WEIR_OK && cause->code <= WEIR_ERROR_UNAVAILABLE;
-
-    error_fill(error, shared_code ? (enum error_code)cause->code : ERROR_UNAVAILABLE, "%s", cause->message);
-    error->position = cause->position;
-    error->not_applied = cause->not_applied;
-    return error_hint(error, "%s", cause->hint);
+    failure_take(error, cause);
+    if (cause->code == WEIR_OK || cause->code > WEIR_ERROR_UNAVAILABLE)
+        error->code = ERROR_UNAVAILABLE;
+    return false;
 }
 
 /* `weir serve &` and a client on the next line of a script start together. */
 static bool may_be_starting(const char *servers, const struct weir_error *cause)
 {
     struct text first =
-        text_trim(text_of(servers + (text_starts_with(text_of(servers), "tls://") ? strlen("tls://") : 0)));
+        text_trim(text_of(servers + (text_starts_with(text_of(servers), TLS_SCHEME) ? strlen(TLS_SCHEME) : 0)));
     bool local = first.size == 0 || text_starts_with(first, "127.") || text_starts_with(first, "localhost") ||
                  text_starts_with(first, "[::1]");
 

@@ -1,26 +1,13 @@
 #include "cli/grid.h"
 
 #include "base/json.h"
-#include "client/weir.h"
+#include "client/values.h"
 
 #include <stdlib.h>
 
 struct value grid_row_value(const struct weir_row *row, size_t column)
 {
-    struct weir_value value = weir_row_at(row, column);
-
-    switch (value.kind) {
-    case WEIR_INTEGER:
-        return value_integer(value.integer);
-    case WEIR_REAL:
-        return value_real(value.real);
-    case WEIR_TEXT:
-        return value_text((struct text){value.bytes, value.size});
-    case WEIR_BLOB:
-        return value_blob((struct text){value.bytes, value.size});
-    default:
-        return value_null();
-    }
+    return value_of_client(weir_row_at(row, column));
 }
 
 static struct value result_value(const void *source, size_t row, size_t column)

@@ -2,21 +2,18 @@
 #include "base/bounds.h"
 #include "cli/connection.h"
 #include "cli/input.h"
+#include "cli/load_summary.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
-#include "cli/terminal.h"
+#include "client/producer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define PIECE_BYTES (256 * KIB)
-#define ID_BYTES 16
-#define MAX_SHOWN_REJECTIONS 10
 
 static const struct flag flags[] = {
     {"into", "NAME", .help = "the stream or table; a new name becomes a stream"},
@@ -99,56 +96,6 @@ static bool step(struct transfer *transfer, struct connection *connection, struc
            (file.revents == 0 || send_piece(transfer, error));
 }
 
-static void append_faults(struct buffer *out, const struct weir_receipt *receipt)
-{
-    size_t shown = MIN(receipt->rejection_count, MAX_SHOWN_REJECTIONS);
-    char digits[DISPLAY_COUNT_BYTES];
-
-    for (size_t i = 0; i < shown; i++) {
-        buffer_printf(out, "  line %" PRIu64 ": ", receipt->rejections[i].line);
-        display_append(out, text_of(receipt->rejections[i].message));
-        buffer_append_byte(out, '\n');
-    }
-    if (receipt->rejected > shown && shown > 0) /* a load that went on lists none from before */
-        buffer_printf(out, "  and %s more\n", display_count(receipt->rejected - shown, digits));
-    if (receipt->rejected > 0)
-        buffer_append_string(out, "hint: the rejected rows are in the stream weir_dead_letters\n");
-    for (size_t i = 0; i < receipt->ignored_count; i++) {
-        buffer_append_string(out, i == 0 ? "ignored fields: " : ", ");
-        display_append(out, text_of(receipt->ignored[i]));
-    }
-    if (receipt->ignored_count > 0)
-        buffer_append_string(out, "\nhint: --field COLUMN=FIELD fills a column from a field of another name\n");
-}
-
-static void append_lapses(struct buffer *out, const struct weir_receipt *receipt)
-{
-    char digits[DISPLAY_COUNT_BYTES];
-
-    if (receipt->late > 0)
-        buffer_printf(out,
-                      "late for a flow: %s\n"
-                      "hint: they are stored, and REBUILD FLOW takes them in; weir_dead_letters names the flow\n",
-                      display_count(receipt->late, digits));
-    if (receipt->expired > 0)
-        buffer_printf(out,
-                      "expired already: %s\n"
-                      "hint: retention deletes them; raise the stream's keep with ALTER STREAM, and load them again\n",
-                      display_count(receipt->expired, digits));
-}
-
-static void print_summary(const char *into, const struct weir_receipt *receipt, bool counted)
-{
-    struct buffer out = {0};
-
-    if (counted)
-        progress_append_summary(&out, into, receipt->accepted, receipt->rejected);
-    terminal_notify(STDOUT_FILENO, &out);
-    append_faults(&out, receipt);
-    append_lapses(&out, receipt);
-    terminal_notify(STDERR_FILENO, &out);
-}
-
 static bool try_sending(struct transfer *transfer, struct connection *connection,
                         const struct weir_load_options *options, struct error *error)
 {
@@ -186,14 +133,13 @@ static bool rewind_file(const struct transfer *transfer)
 static bool send_file(struct transfer *transfer, struct connection *connection, struct weir_load_options options,
                       struct error *error)
 {
-    unsigned char bits[ID_BYTES];
-    char id[2 * ID_BYTES + 1];
+    char id[PRODUCER_ID_BYTES];
     bool going = false;
 
     if (weir_client_server(connection->client)->clustered) {
-        if (getentropy(bits, sizeof bits) != 0)
-            return error_set(error, ERROR_UNAVAILABLE, "cannot make a random id: %s", strerror(errno));
-        options.id = sodium_bin2hex(id, sizeof id, bits, sizeof bits);
+        if (!producer_make_id(id, error))
+            return false;
+        options.id = id;
     }
     do
         going = try_sending(transfer, connection, &options, error);
@@ -210,7 +156,7 @@ static bool send_file(struct transfer *transfer, struct connection *connection, 
     /* A refusal has the server's own count, which the receipts may lag behind. */
     bool refused = transfer->failure.code == WEIR_ERROR_INVALID || transfer->failure.code == WEIR_ERROR_LIMIT;
     if (going || receipt->accepted + receipt->rejected > 0)
-        print_summary(options.into, receipt, !refused);
+        load_summary_print(options.into, receipt, !refused);
     going = going && receipt->rejected == 0;
     weir_load_close(transfer->load);
     return going;

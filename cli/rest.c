@@ -2,11 +2,10 @@
 
 #include "base/bounds.h"
 #include "cli/signals.h"
+#include "client/endpoint.h"
 #include "protocol/formats/json_reader.h"
 
 #include <curl/curl.h>
-
-#define TLS_SCHEME "tls://"
 
 void rest_append_origin(const struct connection *connection, struct buffer *out)
 {

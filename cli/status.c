@@ -17,20 +17,18 @@ struct section {
     "CASE WHEN " bytes " >= 1 << 30 THEN printf('%.1f GB', " bytes " / 1073741824.0) " \
     "WHEN " bytes " >= 1 << 20 THEN printf('%.1f MB', " bytes " / 1048576.0) "         \
     "ELSE printf('%.1f KB', " bytes " / 1024.0) END"
-
-#define STREAMS_SQL                                                                                                 \
-    "SELECT name, \"rows\", unsaved_rows AS unsaved, rows_per_second AS \"rows/s\", " SIZE_SQL(                     \
-        "memory_bytes") " AS memory, " SIZE_SQL("disk_bytes") " AS disk, "                                          \
-                                                              "substr(oldest, 1, 16) AS oldest, substr(newest, 1, " \
-                                                              "16) AS newest "                                      \
-                                                              "FROM weir_streams ORDER BY name GLOB 'weir_*', name"
+#define MEMORY_SQL SIZE_SQL("memory_bytes")
+#define DISK_SQL SIZE_SQL("disk_bytes")
+#define STATE_SQL SIZE_SQL("state_bytes")
 
 static const struct section sections[] = {
     {"Nodes", "SELECT name, role, state, address, lag, substr(last_heartbeat, 12) AS heartbeat FROM weir_nodes"
               " ORDER BY name, address"},
-    {"Streams", STREAMS_SQL},
-    {"Flows", "SELECT name, state, substr(watermark, 1, 19) AS watermark, lag, late_rows AS late, " SIZE_SQL(
-                  "state_bytes") " AS memory, last_error AS error FROM weir_flows"},
+    {"Streams", "SELECT name, \"rows\", unsaved_rows AS unsaved, rows_per_second AS \"rows/s\", " MEMORY_SQL
+                " AS memory, " DISK_SQL " AS disk, substr(oldest, 1, 16) AS oldest, substr(newest, 1, 16) AS newest"
+                " FROM weir_streams ORDER BY name GLOB 'weir_*', name"},
+    {"Flows", "SELECT name, state, substr(watermark, 1, 19) AS watermark, lag, late_rows AS late, " STATE_SQL
+              " AS memory, last_error AS error FROM weir_flows"},
     {"Connectors", "SELECT kind, name, state, address, \"rows\", rejected, lag, last_error AS error FROM "
                    "weir_connectors WHERE kind <> 'source type'"},
     {"Tables", "SELECT name, kind FROM (" SCHEMA_LIST_SQL ") WHERE kind <> 'stream'"},

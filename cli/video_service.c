@@ -24,7 +24,6 @@
 #define REQUEST_TIMEOUT_S 30
 #define FEED_MENTIONS 30
 #define MAX_EVENTS_A_TURN 1000
-#define NS_PER_US 1000
 
 struct service {
     struct event_base *base;
@@ -100,8 +99,7 @@ static void publish(struct service *service, const struct weir_value *row)
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     struct service *service = context;
-    struct instant now = clock_system.now(&clock_system);
-    int64_t now_ns = now.seconds * NS_PER_SECOND + now.nanoseconds - now.nanoseconds % NS_PER_US;
+    int64_t now_ns = timeline_read_clock_ns(&clock_system);
     size_t due = pace_due(&service->pace, service->pace.rate, clock_steady_ns(), MAX_EVENTS_A_TURN);
     struct weir_value row[VIDEO_FIELD_COUNT];
     struct error error;

@@ -10,7 +10,6 @@
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_PORT 7411
 #define MAX_ENDPOINTS 64
-#define TLS_SCHEME "tls://"
 
 struct server_name {
     struct text written; /* the host, with any brackets */

@@ -5,6 +5,7 @@
 
 #include <netinet/in.h>
 
+#define TLS_SCHEME "tls://"
 #define MAX_HOST_BYTES 256
 #define ENDPOINT_LABEL_BYTES (MAX_HOST_BYTES + 16)
 

@@ -1,4 +1,5 @@
-/* Gathers rows into batches, and sends each as an Append. */
+#include "client/producer.h"
+
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/type.h"
@@ -19,7 +20,6 @@
 #define MAX_RETRY_MS (INT64_C(6) * 24 * 3600 * 1000) /* the server forgets a producer after a week */
 #define FULL_BATCH_BYTES MIB
 #define MAX_ID_BYTES 200
-#define RANDOM_ID_BYTES 33
 
 struct weir_producer {
     struct feed feed;
@@ -199,13 +199,13 @@ static bool check_options(const struct weir_producer_options *options, struct er
     return true;
 }
 
-static bool make_id(char id[RANDOM_ID_BYTES], struct error *error)
+bool producer_make_id(char id[PRODUCER_ID_BYTES], struct error *error)
 {
     uint64_t bits[2];
 
     if (getentropy(bits, sizeof bits) != 0)
         return error_set(error, ERROR_UNAVAILABLE, "cannot make a random id: %s", strerror(errno));
-    snprintf(id, RANDOM_ID_BYTES, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    snprintf(id, PRODUCER_ID_BYTES, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
     return true;
 }
 
@@ -214,7 +214,7 @@ static bool define(struct weir_producer *producer, const struct weir_producer_op
     Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
     Weir__Wire__Define definition = WEIR__WIRE__DEFINE__INIT;
     Weir__Wire__Column *fields = ARENA_NEW(&producer->scratch, Weir__Wire__Column, options->field_count);
-    char random_id[RANDOM_ID_BYTES];
+    char random_id[PRODUCER_ID_BYTES];
 
     definition.fields = ARENA_NEW(&producer->scratch, Weir__Wire__Column *, options->field_count);
     producer->batch = batch_new((uint32_t)options->field_count);
@@ -231,7 +231,7 @@ static bool define(struct weir_producer *producer, const struct weir_producer_op
     definition.remove = options->delete_rows;
     message.body_case = WEIR__WIRE__REQUEST__BODY_DEFINE;
     message.define = &definition;
-    return (options->id != NULL || make_id(random_id, error)) && feed_open(&producer->feed, &message, error);
+    return (options->id != NULL || producer_make_id(random_id, error)) && feed_open(&producer->feed, &message, error);
 }
 
 static void stop(struct member *member)

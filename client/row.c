@@ -1,5 +1,7 @@
 #include "client/row.h"
 
+#include "client/values.h"
+
 #include <stdlib.h>
 
 struct weir_columns *columns_new(Weir__Wire__Column *const *wire, size_t count, struct error *error)
@@ -100,9 +102,7 @@ struct weir_value weir_row_at(const struct weir_row *row, size_t column)
 {
     if (row == NULL || column >= row->columns->count)
         return weir_absent();
-    const struct value *value = &row->values[column];
-    /* The integer spans the whole union. */
-    return (struct weir_value){.kind = (enum weir_kind)value->kind, .size = value->size, .integer = value->integer};
+    return value_to_client(row->values[column]);
 }
 
 struct weir_value weir_row_get(const struct weir_row *row, const char *name)

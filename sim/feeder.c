@@ -5,16 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define NS_PER_US 1000
-
-/* To the microsecond, which leaves the last three digits to order the rows of one moment. */
-static int64_t read_clock_ns(const struct feeder *feeder)
-{
-    struct instant now = feeder->clock->now(feeder->clock);
-
-    return now.seconds * NS_PER_SECOND + now.nanoseconds - now.nanoseconds % NS_PER_US;
-}
-
 /* "data/KODK.csv" gives KODK. What SQL would need quotes for becomes '_'. */
 static void append_file_stem(struct buffer *name, const char *path)
 {
@@ -49,7 +39,7 @@ bool feeder_open(struct feeder *feeder, const struct generator_type *type, const
         feeder->timeline = (struct timeline){options->history_start_ns, options->history_step_ns};
     feeder->row_limit = options->rows ? options->rows : UINT64_MAX;
     feeder->retry_ms = options->retry_ms;
-    feeder->counters.live = !timeline_in_history(&feeder->timeline, read_clock_ns(feeder));
+    feeder->counters.live = !timeline_in_history(&feeder->timeline, timeline_read_clock_ns(feeder->clock));
     if (feeder->generator == NULL || feeder->target.name == NULL)
         return error_no_memory(error);
     return target_describe(&feeder->target, error) && type->open(feeder->generator, options, &feeder->target, error);
@@ -160,7 +150,7 @@ static bool produce(struct feeder *feeder, size_t row_count, struct error *error
 bool feeder_send(struct feeder *feeder, size_t count, struct error *error)
 {
     struct sim_counters *counters = &feeder->counters;
-    int64_t clock_ns = read_clock_ns(feeder);
+    int64_t clock_ns = timeline_read_clock_ns(feeder->clock);
     size_t good_count = 0;
 
     for (size_t i = 0; i < count; i++) {

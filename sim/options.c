@@ -73,7 +73,7 @@ bool sim_check_options(const struct sim_options *options, struct weir_error *err
 {
     struct error failure;
 
-    return generator_find(options, &failure) != NULL || failure_give(error, &failure);
+    return generator_find(options, &failure) != NULL || report_failure(error, &failure);
 }
 
 bool sim_parse_rate(const char *text, double *rate, struct weir_error *error)
@@ -85,7 +85,7 @@ bool sim_parse_rate(const char *text, double *rate, struct weir_error *error)
         return true;
     error_fill(&failure, ERROR_INVALID, "\"%s\" is not a rate", text);
     error_fill_hint(&failure, "give rows a second, above 0, or \"max\"");
-    return failure_give(error, &failure);
+    return report_failure(error, &failure);
 }
 
 bool sim_parse_interval(const char *text, double *rate, struct weir_error *error)
@@ -94,11 +94,11 @@ bool sim_parse_interval(const char *text, double *rate, struct weir_error *error
     int64_t interval_ms = 0;
 
     if (!quantity_parse_duration(text_of(text), &interval_ms, &failure))
-        return failure_give(error, &failure);
+        return report_failure(error, &failure);
     if (interval_ms <= 0) {
         error_fill(&failure, ERROR_INVALID, "the interval must be at least 1ms");
         error_fill_hint(&failure, "give a rate for more rows a second than that");
-        return failure_give(error, &failure);
+        return report_failure(error, &failure);
     }
     *rate = 1000.0 / (double)interval_ms;
     return true;

@@ -1,12 +1,12 @@
 #include "sim/pace.h"
 
-#include "base/instant.h"
 #include "base/macros.h"
 
 #include <math.h>
 
 #define MAX_CATCH_UP_S 0.25
 #define MAX_WAIT_MS 60000
+#define NS_PER_US 1000
 
 struct pace pace_new(double rate, int64_t now_ns)
 {
@@ -35,6 +35,13 @@ void pace_spend(struct pace *pace, size_t rows)
 int pace_wait_ms(const struct pace *pace)
 {
     return pace->rate > 0 ? (int)fmin(ceil(fmax(1 - pace->credit, 0) * 1000 / pace->rate), MAX_WAIT_MS) : -1;
+}
+
+int64_t timeline_read_clock_ns(const struct clock *clock)
+{
+    struct instant now = clock->now(clock);
+
+    return now.seconds * NS_PER_SECOND + now.nanoseconds - now.nanoseconds % NS_PER_US;
 }
 
 bool timeline_in_history(struct timeline *timeline, int64_t clock_ns)

@@ -1,9 +1,7 @@
 /* When rows are due, and the times that they carry. The caller reads the clocks. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/clock.h"
 
 /* Rows earn their turn as time passes. Times are by the steady clock. */
 struct pace {
@@ -27,6 +25,8 @@ struct timeline {
     int64_t step_ns; /* 0 once it follows the clock */
 };
 
+/* The `clock_ns` of the two below: to the microsecond, so that the last three digits order the rows of one moment. */
+int64_t timeline_read_clock_ns(const struct clock *clock);
 /* Whether history is left to send at `clock_ns`. */
 bool timeline_in_history(struct timeline *timeline, int64_t clock_ns);
 int64_t timeline_next(struct timeline *timeline, int64_t clock_ns);

@@ -148,11 +148,8 @@ static bool replay_next_row(void *state, int64_t time_ns, struct weir_value *row
     /* What is left of the run are the bad rows that the decoder only counted. */
     if (replay->next_row == good_rows(replay))
         return error_set(error, ERROR_INVALID, "a line could not be read");
-    for (uint32_t column = 0; column < records->field_count; column++) {
-        struct value value = batch_get(records->rows, replay->next_row, column);
-        /* The integer spans the whole union. */
-        row[column] = (struct weir_value){(enum weir_kind)value.kind, value.size, {value.integer}};
-    }
+    for (uint32_t column = 0; column < records->field_count; column++)
+        row[column] = value_to_client(batch_get(records->rows, replay->next_row, column));
     replay->next_row++;
     return true;
 }

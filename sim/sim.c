@@ -120,7 +120,7 @@ bool sim_start(struct sim *sim, struct weir_error *error)
 
     if (sim->has_thread) {
         error_fill(&failure, ERROR_CONFLICT, "the generator is already started");
-        return failure_give(error, &failure);
+        return report_failure(error, &failure);
     }
     atomic_store(&sim->stopping, false);
     sigfillset(&all);
@@ -131,7 +131,7 @@ bool sim_start(struct sim *sim, struct weir_error *error)
     if (sim->has_thread)
         return true;
     error_fill(&failure, ERROR_UNAVAILABLE, "cannot start the generator's thread: %s", strerror(status));
-    return failure_give(error, &failure);
+    return report_failure(error, &failure);
 }
 
 void sim_set_rate(struct sim *sim, double rate)
@@ -165,7 +165,7 @@ enum sim_state sim_wait(struct sim *sim, int timeout_ms, struct weir_error *erro
     }
     if (!sim->failed)
         return SIM_ENDED;
-    failure_give(error, &sim->error);
+    report_copy(error, &sim->error);
     return SIM_FAILED;
 }
 
@@ -214,8 +214,7 @@ struct sim *sim_open(const struct sim_options *options, struct weir_error *error
 
     if (sim == NULL) {
         error_no_memory(&failure);
-        failure_give(error, &failure);
-        return NULL;
+        return report_null(error, &failure);
     }
     *sim = (struct sim){.owner_should_stop = options->should_stop,
                         .context = options->context,
@@ -225,8 +224,7 @@ struct sim *sim_open(const struct sim_options *options, struct weir_error *error
                         .rate = options->rate > 0 ? options->rate : SIM_DEFAULT_RATE};
     if (!set_up(sim, options, &failure)) {
         sim_close(sim);
-        failure_give(error, &failure);
-        return NULL;
+        return report_null(error, &failure);
     }
     if (options->rate <= 0 && sim->feeder.type->natural_rate != NULL)
         sim->rate = sim->feeder.type->natural_rate(sim->feeder.generator);

@@ -27,8 +27,7 @@ bool target_read(const struct target *target, struct buffer *sql, struct value p
     if (target->client == NULL)
         return buffer_string(sql) ? target->read(target->context, sql->bytes, parameter, rows, error)
                                   : error_no_memory(error);
-    struct weir_result *result = target_query(
-        target, sql, (struct weir_value){(enum weir_kind)parameter.kind, parameter.size, {parameter.integer}}, error);
+    struct weir_result *result = target_query(target, sql, value_to_client(parameter), error);
     if (result == NULL)
         return false;
     for (size_t row = 0; row < weir_result_row_count(result); row++) {

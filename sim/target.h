@@ -5,7 +5,7 @@
 #include "base/batch.h"
 #include "base/error.h"
 #include "base/type.h"
-#include "client/weir.h"
+#include "client/values.h"
 
 struct target {
     struct weir_client *client;
@@ -27,8 +27,3 @@ bool target_has_column(const struct target *target, const char *name);
 /* Runs the SQL in `sql`, with one parameter, and adds its rows as far as `rows` has columns. */
 bool target_read(const struct target *target, struct buffer *sql, struct value parameter, struct batch *rows,
                  struct error *error);
-
-static inline struct value value_of_client(struct weir_value value)
-{
-    return (struct value){(enum value_kind)value.kind, (uint32_t)value.size, {value.integer}}; /* it spans the union */
-}

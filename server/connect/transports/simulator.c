@@ -15,7 +15,6 @@
 #define ROWS_KEY "rows"
 #define MAX_ROWS_A_TURN 1000
 #define MAX_BYTES_A_TURN (256 * KIB)
-#define NS_PER_US 1000
 
 struct simulator {
     struct source *source; /* NULL once it is closed */
@@ -114,9 +113,7 @@ static bool start_records(const struct run *run, struct records *records)
 
 static bool generate(struct simulator *simulator, size_t count, struct records *records, struct error *error)
 {
-    const struct clock *clock = store_options(simulator->store)->clock;
-    struct instant now = clock->now(clock);
-    int64_t now_ns = now.seconds * NS_PER_SECOND + now.nanoseconds - now.nanoseconds % NS_PER_US;
+    int64_t now_ns = timeline_read_clock_ns(store_options(simulator->store)->clock);
 
     if (!start_records(&simulator->run, records))
         return error_no_memory(error);

@@ -1,0 +1,10 @@
+/* A producer gathers rows into batches, and sends each as an Append. This is what it offers beyond weir.h. */
+#pragma once
+
+#include "base/error.h"
+#include "client/weir.h"
+
+#define PRODUCER_ID_BYTES 33
+
+/* A random id for a producer or a load. */
+bool producer_make_id(char id[PRODUCER_ID_BYTES], struct error *error);
