@@ -209,7 +209,8 @@ bool producer_make_id(char id[PRODUCER_ID_BYTES], struct error *error)
     return true;
 }
 
-static bool define(struct weir_producer *producer, const struct weir_producer_options *options, struct error *error)
+static bool define(struct weir_producer *producer, const struct weir_producer_options *options, bool unreadable,
+                   struct error *error)
 {
     Weir__Wire__Request message = WEIR__WIRE__REQUEST__INIT;
     Weir__Wire__Define definition = WEIR__WIRE__DEFINE__INIT;
@@ -229,6 +230,7 @@ static bool define(struct weir_producer *producer, const struct weir_producer_op
     definition.producer = options->id ? (char *)options->id : random_id;
     definition.into = (char *)options->into;
     definition.remove = options->delete_rows;
+    definition.unreadable = unreadable;
     message.body_case = WEIR__WIRE__REQUEST__BODY_DEFINE;
     message.define = &definition;
     return (options->id != NULL || producer_make_id(random_id, error)) && feed_open(&producer->feed, &message, error);
@@ -250,8 +252,8 @@ static void destroy(struct member *member)
     free(producer);
 }
 
-struct weir_producer *weir_producer_open(struct weir_client *client, const struct weir_producer_options *options,
-                                         struct weir_error *error)
+static struct weir_producer *open_producer(struct weir_client *client, const struct weir_producer_options *options,
+                                           bool unreadable, struct weir_error *error)
 {
     static const struct member_type type = {
         .connected = feed_connect, .stop = stop, .failed = feed_tell_failure, .destroy = destroy};
@@ -274,8 +276,24 @@ struct weir_producer *weir_producer_open(struct weir_client *client, const struc
     };
     feed_init(&producer->feed, &type, client,
               options->retry_ms ? MIN(options->retry_ms, MAX_RETRY_MS) : DEFAULT_RETRY_MS);
-    if (check_options(options, &failure) && define(producer, options, &failure))
+    if (check_options(options, &failure) && define(producer, options, unreadable, &failure))
         return producer;
     weir_producer_close(producer);
     return report_null(error, &failure);
+}
+
+struct weir_producer *weir_producer_open(struct weir_client *client, const struct weir_producer_options *options,
+                                         struct weir_error *error)
+{
+    return open_producer(client, options, false, error);
+}
+
+struct weir_producer *producer_open_unreadable(struct weir_client *client, const char *into, int64_t retry_ms,
+                                               struct weir_error *error)
+{
+    static const struct weir_field fields[] = {{"reason", WEIR_TYPE_BLOB}, {"record", WEIR_TYPE_BLOB}};
+    const struct weir_producer_options options = {
+        .into = into, .fields = fields, .field_count = COUNT_OF(fields), .retry_ms = retry_ms};
+
+    return open_producer(client, &options, true, error);
 }

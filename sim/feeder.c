@@ -85,17 +85,44 @@ static void on_receipt(const struct weir_receipt *receipt, const struct weir_err
     note_rejection(feeder, &why);
 }
 
-bool feeder_push(struct feeder *feeder, bool *pending, struct error *error)
+/* These four accept NULL, for a producer that is not open yet. */
+
+static bool push(struct weir_producer *producer, bool *pending, struct error *error)
 {
     struct weir_error cause;
 
-    *pending = feeder->producer != NULL && weir_producer_pending_rows(feeder->producer) > 0;
-    return feeder->producer == NULL || weir_producer_send(feeder->producer, &cause) || failure_take(error, &cause);
+    *pending = *pending || (producer != NULL && weir_producer_pending_rows(producer) > 0);
+    return producer == NULL || weir_producer_send(producer, &cause) || failure_take(error, &cause);
+}
+
+static bool is_retrying(const struct weir_producer *producer)
+{
+    return producer != NULL && weir_producer_is_retrying(producer, NULL);
+}
+
+static bool has_room(const struct weir_producer *producer)
+{
+    return producer == NULL || weir_producer_has_room(producer);
+}
+
+/* Adding no rows finds a failure that came since the last call. */
+static bool check_alive(struct weir_producer *producer, struct error *error)
+{
+    struct weir_error cause;
+
+    return producer == NULL || !has_room(producer) || weir_producer_add(producer, NULL, 0, &cause) ||
+           failure_take(error, &cause);
+}
+
+bool feeder_push(struct feeder *feeder, bool *pending, struct error *error)
+{
+    *pending = false;
+    return push(feeder->producer, pending, error) && push(feeder->unreadable.producer, pending, error);
 }
 
 bool feeder_is_retrying(const struct feeder *feeder)
 {
-    return feeder->producer != NULL && weir_producer_is_retrying(feeder->producer, NULL);
+    return is_retrying(feeder->producer) || is_retrying(feeder->unreadable.producer);
 }
 
 /* Each run has a producer of its own. */
@@ -112,12 +139,9 @@ static bool next_run(struct feeder *feeder, struct error *error)
 bool feeder_prepare(struct feeder *feeder, size_t *ready, struct error *error)
 {
     uint64_t allowed = MIN(feeder->row_limit - feeder->counters.sent, FEEDER_MAX_ROWS);
-    struct weir_error cause;
 
-    /* Adding no rows finds a failure that came since the last call. */
-    if (feeder->producer != NULL && weir_producer_has_room(feeder->producer) &&
-        !weir_producer_add(feeder->producer, NULL, 0, &cause))
-        return failure_take(error, &cause);
+    if (!check_alive(feeder->producer, error) || !check_alive(feeder->unreadable.producer, error))
+        return false;
     if (allowed > 0 && feeder->run.row_count == 0 && !next_run(feeder, error))
         return false;
     *ready = (size_t)MIN(allowed, feeder->run.row_count);
@@ -127,7 +151,7 @@ bool feeder_prepare(struct feeder *feeder, size_t *ready, struct error *error)
 
 bool feeder_has_room(const struct feeder *feeder)
 {
-    return feeder->producer == NULL || weir_producer_has_room(feeder->producer);
+    return has_room(feeder->producer) && has_room(feeder->unreadable.producer);
 }
 
 static bool produce(struct feeder *feeder, size_t row_count, struct error *error)
@@ -147,6 +171,23 @@ static bool produce(struct feeder *feeder, size_t row_count, struct error *error
            failure_take(error, &cause);
 }
 
+/* Adds the generator's next row to the good ones, or else to the unreadable. */
+static bool take_row(struct feeder *feeder, int64_t time_ns, size_t *good_count, struct error *error)
+{
+    const struct generator_type *type = feeder->type;
+    struct rejection bad;
+    const char *header_note = NULL;
+    struct error why;
+
+    if (type->next_unreadable == NULL || !type->next_unreadable(feeder->generator, &bad, &header_note))
+        return type->next_row(feeder->generator, time_ns, feeder->values + (*good_count)++ * feeder->run.field_count,
+                              error);
+    feeder->counters.rejected++;
+    error_fill(&why, ERROR_INVALID, "line %" PRId64 ": %s", bad.line, bad.reason);
+    note_rejection(feeder, &why);
+    return unreadable_add(&feeder->unreadable, &bad, header_note, error);
+}
+
 bool feeder_send(struct feeder *feeder, size_t count, struct error *error)
 {
     struct sim_counters *counters = &feeder->counters;
@@ -154,27 +195,23 @@ bool feeder_send(struct feeder *feeder, size_t count, struct error *error)
     size_t good_count = 0;
 
     for (size_t i = 0; i < count; i++) {
-        struct weir_value *row = feeder->values + good_count * feeder->run.field_count;
-
         if (!counters->live && !timeline_in_history(&feeder->timeline, clock_ns)) {
             counters->live = true;
             break;
         }
-        if (feeder->type->next_row(feeder->generator, timeline_next(&feeder->timeline, clock_ns), row, error)) {
-            good_count++;
-        } else {
-            counters->rejected++;
-            note_rejection(feeder, error);
-        }
+        if (!take_row(feeder, timeline_next(&feeder->timeline, clock_ns), &good_count, error))
+            return false;
         counters->sent++;
         feeder->run.row_count--;
     }
-    return good_count == 0 || produce(feeder, good_count, error);
+    return (good_count == 0 || produce(feeder, good_count, error)) &&
+           unreadable_send(&feeder->unreadable, &feeder->target, feeder->retry_ms, error);
 }
 
 void feeder_close(struct feeder *feeder)
 {
     weir_producer_close(feeder->producer);
+    unreadable_close(&feeder->unreadable);
     if (feeder->generator != NULL)
         feeder->type->close(feeder->generator);
     free(feeder->generator);

@@ -3,6 +3,7 @@
 
 #include "sim/generator.h"
 #include "sim/pace.h"
+#include "sim/unreadable.h"
 
 #define FEEDER_MAX_ROWS 1000 /* in one feeder_send */
 
@@ -21,6 +22,7 @@ struct feeder {
     struct weir_producer *producer;
     struct weir_value *values;
     size_t value_capacity;
+    struct unreadable unreadable;
     struct sim_counters counters;
 };
 
@@ -37,7 +39,7 @@ bool feeder_has_room(const struct feeder *feeder);
 bool feeder_send(struct feeder *feeder, size_t count, struct error *error);
 /* Sends any lingering rows, and sets *pending to whether some are not acknowledged yet. */
 bool feeder_push(struct feeder *feeder, bool *pending, struct error *error);
-/* Whether the producer is trying the server again. */
+/* Whether a producer is trying the server again. */
 bool feeder_is_retrying(const struct feeder *feeder);
 
 void feeder_close(struct feeder *feeder);

@@ -1,6 +1,7 @@
 /* Where a sim's rows come from. A generator is a file, and one line in the list in options.c. */
 #pragma once
 
+#include "base/records.h"
 #include "sim/sim.h"
 #include "sim/target.h"
 
@@ -31,8 +32,11 @@ struct generator_type {
     double (*natural_rate)(const void *state);
     /* Called once every earlier row is acknowledged. */
     bool (*next_run)(void *state, struct run *run, struct error *error);
-    /* Fills a value for each field, whose bytes last as long as the run. Fails for a row that is bad by itself. */
+    /* Fills a value for each field, whose bytes last as long as the run. */
     bool (*next_row)(void *state, int64_t time_ns, struct weir_value *row, struct error *error);
+    /* If the run's next row could not be read, this takes it in place of next_row: it fills *bad, and sets *header_note
+     * as in struct records. They last as long as the run. NULL without a file. */
+    bool (*next_unreadable)(void *state, struct rejection *bad, const char **header_note);
     /* The line of the file that the run's nth good row (from 0) came from. NULL without a file. */
     int64_t (*line_of)(const void *state, uint64_t nth);
     void (*close)(void *state);

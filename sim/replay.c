@@ -4,7 +4,6 @@
 #include "sim/generator.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -116,6 +115,8 @@ static bool replay_next_run(void *state, struct run *run, struct error *error)
             return false;
         run->row_count = good_rows(replay) + records->rejection_count + records->unkept_count;
     }
+    if (run->row_count == 0)
+        return !decoder_is_complete(replay->decoder) || target_complete(replay->target, error);
     struct weir_field *fields = ARENA_NEW(&records->arena, struct weir_field, records->field_count);
     if (fields == NULL || records->arena.failed)
         return error_no_memory(error);
@@ -134,20 +135,28 @@ static int64_t replay_line_of(const void *state, uint64_t nth)
 }
 
 /* Good and bad rows come in the file's order, so that a limit on rows means the first lines. */
+static bool replay_next_unreadable(void *state, struct rejection *bad, const char **header_note)
+{
+    struct replay *replay = state;
+    const struct records *records = &replay->records;
+
+    *header_note = records->header_note;
+    if (replay->next_rejection < records->rejection_count &&
+        records->rejections[replay->next_rejection].line < replay_line_of(replay, replay->next_row)) {
+        *bad = records->rejections[replay->next_rejection++];
+        return true;
+    }
+    /* After the good rows, what is left of the run are the bad rows that the decoder only counted. */
+    *bad = (struct rejection){.reason = "one of too many bad lines to keep", .payload.bytes = ""};
+    return replay->next_row == good_rows(replay);
+}
+
 static bool replay_next_row(void *state, int64_t time_ns, struct weir_value *row, struct error *error)
 {
     struct replay *replay = state;
     const struct records *records = &replay->records;
 
-    (void)time_ns;
-    if (replay->next_rejection < records->rejection_count &&
-        records->rejections[replay->next_rejection].line < replay_line_of(replay, replay->next_row)) {
-        const struct rejection *bad = &records->rejections[replay->next_rejection++];
-        return error_set(error, ERROR_INVALID, "line %" PRId64 ": %s", bad->line, bad->reason);
-    }
-    /* What is left of the run are the bad rows that the decoder only counted. */
-    if (replay->next_row == good_rows(replay))
-        return error_set(error, ERROR_INVALID, "a line could not be read");
+    (void)time_ns, (void)error;
     for (uint32_t column = 0; column < records->field_count; column++)
         row[column] = value_to_client(batch_get(records->rows, replay->next_row, column));
     replay->next_row++;
@@ -173,6 +182,7 @@ const struct generator_type replay_generator = {
     .open = replay_open,
     .next_run = replay_next_run,
     .next_row = replay_next_row,
+    .next_unreadable = replay_next_unreadable,
     .line_of = replay_line_of,
     .close = replay_close,
 };

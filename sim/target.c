@@ -94,3 +94,17 @@ bool target_has_column(const struct target *target, const char *name)
     }
     return false;
 }
+
+/* An empty file carries the option. */
+bool target_complete(const struct target *target, struct error *error)
+{
+    static const struct weir_input_option complete = {"complete", "true"};
+    const struct weir_load_options options = {
+        .into = target->name, .input_options = &complete, .input_option_count = 1};
+    struct weir_error cause;
+    struct weir_load *load = weir_load_open(target->client, &options, &cause);
+    bool told = load != NULL && weir_load_finish(load, &cause);
+
+    weir_load_close(load);
+    return told || failure_take(error, &cause);
+}

@@ -24,6 +24,8 @@ struct target {
 
 bool target_describe(struct target *target, struct error *error);
 bool target_has_column(const struct target *target, const char *name);
+/* Says that nothing older than its rows is to come, as the input option `complete` does. Needs the client. */
+bool target_complete(const struct target *target, struct error *error);
 /* Runs the SQL in `sql`, with one parameter, and adds its rows as far as `rows` has columns. */
 bool target_read(const struct target *target, struct buffer *sql, struct value parameter, struct batch *rows,
                  struct error *error);

@@ -7,9 +7,11 @@
 #include "server/query/bulk.h"
 #include "store/stream_definition.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define MAX_PRODUCER_BYTES 200
+#define MAX_REASON_BYTES 2048           /* of an unreadable record: room for a message and a CSV header */
 #define MAX_DEFINITION_BYTES (16 * MIB) /* of a connection */
 
 struct definition {
@@ -18,7 +20,8 @@ struct definition {
     uint32_t field_count;
     bool remove;
     const char *producer; /* or NULL */
-    bool failed;          /* one of its appends has */
+    bool unreadable;
+    bool failed; /* one of its appends has */
 };
 
 /* It outlives its connection until every append is done, since they borrow its definitions. */
@@ -102,6 +105,8 @@ static bool check_fields(const Weir__Wire__Define *define, struct error *error)
         return error_set(error, ERROR_INVALID, "a definition needs a target and at least one field");
     if (!check_id(define->producer, error))
         return false;
+    if (define->unreadable && (define->n_fields != 2 || define->remove))
+        return error_set(error, ERROR_INVALID, "unreadable records have two fields, and delete nothing");
     if (define->n_fields > MAX_COLUMNS)
         return error_set(error, ERROR_LIMIT, "%zu fields are over the limit of %d columns", define->n_fields,
                          MAX_COLUMNS);
@@ -154,7 +159,7 @@ static bool define(struct producer *producer, uint64_t id, const Weir__Wire__Def
                                       (uint32_t)count,
                                       given->remove,
                                       given->producer[0] != '\0' ? arena_copy(arena, text_of(given->producer)) : NULL,
-                                      false};
+                                      .unreadable = given->unreadable};
     if (arena->failed || !hash_add(&producer->definitions, hash_integer(id), definition))
         return error_no_memory(error);
     peer_send_done(&producer->peer, id);
@@ -177,6 +182,26 @@ static void append_done(struct ingest *ingest)
     free_if_unused(producer);
 }
 
+/* The reason's start keeps a producer's letter from passing for that of a sink or a flow. */
+static bool reject_rows(struct records *records, struct error *error)
+{
+    struct batch *rows = records->rows;
+    char reason[MAX_REASON_BYTES];
+
+    for (uint32_t row = 0; row < rows->row_count; row++) {
+        struct value why = batch_get(rows, row, 0), record = batch_get(rows, row, 1);
+
+        if (!value_has_bytes(why) || !value_has_bytes(record))
+            return error_set(error, ERROR_INVALID, "an unreadable record and its reason must be TEXT or BLOB");
+        snprintf(reason, sizeof reason, "the producer could not read it: %.*s", (int)why.size, why.bytes);
+        records_reject(records, (int64_t)row + 1, reason, value_bytes(record));
+    }
+    batch_release(rows);
+    records->rows = NULL;
+    records->field_count = 0;
+    return !records->arena.failed || error_no_memory(error);
+}
+
 static bool read_rows(struct records *records, const struct definition *definition, const Weir__Wire__Rows *rows,
                       struct error *error)
 {
@@ -184,9 +209,10 @@ static bool read_rows(struct records *records, const struct definition *definiti
     records->field_count = definition->field_count;
     if ((records->rows = rows_unpack(rows, error)) == NULL)
         return false;
-    return records->rows->row_count == 0 || records->rows->column_count == definition->field_count ||
-           error_set(error, ERROR_INVALID, "the rows have %u values each, and their definition %u fields",
-                     records->rows->column_count, definition->field_count);
+    if (records->rows->row_count > 0 && records->rows->column_count != definition->field_count)
+        return error_set(error, ERROR_INVALID, "the rows have %u values each, and their definition %u fields",
+                         records->rows->column_count, definition->field_count);
+    return !definition->unreadable || reject_rows(records, error);
 }
 
 static bool append(struct producer *producer, uint64_t id, const Weir__Wire__Append *given, struct error *error)

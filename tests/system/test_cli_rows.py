@@ -89,6 +89,34 @@ class Sim(harness.ServerTest):
         self.assertEqual(self.server.rows("SELECT close, symbol FROM prices ORDER BY date"),
                          [[5.68, "KODK"], [5.7, "KODK"]])
 
+    def test_a_line_that_replay_cannot_read_is_a_dead_letter_that_can_be_retried(self):
+        self.server.sql("CREATE STREAM t (ts TIMESTAMP, n LONG)")
+        file = self.write_file("t.csv", "ts,n\n2024-01-01,1\n2024-01-02,many\n2024-01-03,3\n")
+        done = self.server.weir("sim", "replay", file, "--rate", "max", status=1)
+        self.assertEqual(done.stdout, "t: 2 rows accepted, 1 rejected\n")
+        [[origin, reason, payload]] = self.server.rows("SELECT origin, reason, payload FROM weir_dead_letters")
+        self.assertEqual((origin, payload), ("t", "2024-01-02,many"))
+        self.assertRegex(reason, "many.*ts,n$")
+        self.server.sql("DROP STREAM t; CREATE STREAM t (ts TIMESTAMP, n TEXT); RETRY DEAD LETTERS FROM t")
+        self.assertEqual(self.server.rows("SELECT * FROM t"), [["2024-01-02 00:00:00", "many"]])
+
+    def test_replay_keeps_each_line_of_a_file_that_has_no_good_one(self):
+        lines = [f'{{"n": {n}]' for n in range(2500)]
+        file = self.write_file("t.jsonl", harness.json_lines(lines))
+        done = self.server.weir("sim", "replay", file, "--format", "json", "--rate", "max", status=1)
+        self.assertEqual(done.stdout, "t: 0 rows accepted, 2,500 rejected\n")
+        self.assertEqual(self.server.rows("SELECT payload FROM weir_dead_letters ORDER BY rowid"),
+                         [[line] for line in lines])
+
+    def test_a_complete_replay_fires_the_last_window(self):
+        file = self.write_file("t.csv", "ts,n\n2024-01-01 00:00:10,1\n2024-01-01 00:00:20,2\n")
+        for name, flags, sums in [("partial", [], []), ("whole", ["--complete"], [[3]])]:
+            self.server.sql(f"CREATE STREAM {name} (ts TIMESTAMP, n LONG); CREATE FLOW f_{name} AS FROM {name} "
+                            f"|> AGGREGATE sum(n) AS total WINDOW TUMBLE '1m' |> INTO {name}_sums")
+            self.server.wait_for_rows(f"SELECT state FROM weir_flows WHERE name = 'f_{name}'", [["running"]])
+            self.server.weir("sim", "replay", file, "--into", name, "--rate", "max", *flags)
+            self.assertEqual(self.server.rows(f"SELECT total FROM {name}_sums"), sums)
+
     def test_rejected_rows_are_status_1(self):
         self.server.sql("CREATE STREAM ticks (ts TIMESTAMP, symbol LONG, price DOUBLE, size LONG)")
         done = self.server.weir("sim", "stocks", "--rate", "max", "--rows", 5, status=1)

@@ -187,6 +187,19 @@ class DataPort(harness.ServerTest):
         self.assertEqual([rejection.line for rejection in receipt.rejections], list(range(2, 1002)))
         self.assertEqual(self.server.value("SELECT count(*) FROM weir_dead_letters WHERE payload LIKE '%many%'"), 1200)
 
+    def test_unreadable_records_are_dead_letters_of_any_target(self):
+        self.server.sql(QUOTES + "; CREATE STREAM s (n INT)")
+        for into in ("quotes", "s", "unknown"):
+            definition = self.producer.define(into, unreadable=True, reason="TEXT", record="BLOB")
+            receipt = self.producer.append(definition, ["torn", b"a,\xff"], ["empty", ""])
+            self.assertEqual((receipt.accepted, [each.line for each in receipt.rejections]), (0, [1, 2]))
+            self.assertEqual(self.server.rows("SELECT reason, payload FROM weir_dead_letters WHERE origin = ?", [into]),
+                             [["the producer could not read it: torn", "a,?"],
+                              ["the producer could not read it: empty", ""]])
+        refusal = self.producer.expect(self.producer.send_rows(definition, ["torn", 1]), "error")
+        self.assertIn("TEXT or BLOB", refusal.message)
+        self.assertEqual(self.server.value("SELECT count(*) FROM weir_dead_letters"), 6)
+
     def test_upserts_and_deletes(self):
         self.server.sql(QUOTES)
         upsert = self.producer.define("quotes", symbol="TEXT", price="DOUBLE", size="LONG")
@@ -213,6 +226,7 @@ class DataPort(harness.ServerTest):
             ("no such type", {"define": pb.Define(into="s", fields=[{"name": "n", "type": 99}])}),
             ("a field twice", {"define": pb.Define(into="s", fields=[{"name": "n"}, {"name": "N"}])}),
             ("too many fields", {"define": pb.Define(into="s", fields=[{"name": f"c{n}"} for n in range(2001)])}),
+            ("unreadable, with one field", {"define": pb.Define(into="s", fields=[{"name": "n"}], unreadable=True)}),
             ("no load", {"load_data": pb.LoadData(data=b"n\n1\n", last=True)}),
             ("the other port's", {"sql": statement("SELECT 1")}),
         ]:

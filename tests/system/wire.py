@@ -108,10 +108,10 @@ class Connection:
     def sql(self, text, *parameters, names=()):
         return self.rows(self.send(sql=statement(text, *parameters, names=names)))
 
-    def define(self, into, remove=False, **fields):
+    def define(self, into, remove=False, unreadable=False, **fields):
         """Returns the definition's id."""
         columns = [pb.Column(name=name, type=type_name) for name, type_name in fields.items()]
-        definition = self.send(define=pb.Define(into=into, fields=columns, remove=remove))
+        definition = self.send(define=pb.Define(into=into, fields=columns, remove=remove, unreadable=unreadable))
         self.expect(definition, "done")
         return definition
 
