@@ -174,9 +174,6 @@ class Node(harness.Server, Pausable):
         """What /healthz says; {} from a node that is not running or does not answer."""
         return glance(self.http_port, "/healthz") if self.running else {}
 
-    def is_fresh(self):
-        return self.health().get("status") == "ok"
-
     def wait_for_status(self, status="ok"):
         """Or "stale", or "joining"."""
         self.wait_until(lambda: self.health().get("status") == status, f"the status {status}")
