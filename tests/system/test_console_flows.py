@@ -310,7 +310,7 @@ class FlowEditorTest(console.ConsoleTest):
                        "return args[0].map(readStep).map(({kind, model}) => [kind, STEPS[kind].write(model)])",
                        [text for _, text in STEPS])
         self.assertEqual([(kind, words(text)) for kind, text in read], STEPS)
-        written = self.js("const [{readFlow, writeFlow}, {lineOf}] = await Promise.all("
-                          "['text', 'graph'].map((name) => import(`/console/flows/${name}.js`)));"
+        written = self.js("const [{readFlow}, {writeFlow}, {lineOf}] = await Promise.all("
+                          "['reading', 'text', 'graph'].map((name) => import(`/console/flows/${name}.js`)));"
                           "return args[0].map((text) => writeFlow(lineOf(readFlow(text, []))))", FLOWS)
         self.assertEqual([words(text) for text in written], [words(text) for text in FLOWS])

@@ -1,23 +1,14 @@
-// A collection: whole pushes, resuming, and waiting for a commit.
+// A collection: whole pushes, and resuming.
 import { Copy } from "./copy.js";
 import { WeirError, invalid, unavailable } from "./error.js";
-import { membersOf } from "./json.js";
 import { backoffMs } from "./session.js";
+import { Waiters } from "./waiters.js";
 /** @typedef {import("./json.js").Change} Change */
 /** @typedef {import("./json.js").Reply} Reply */
 /** @typedef {import("./json.js").Row} Row */
 /** @typedef {import("./session.js").Session} Session */
 
 /** @typedef {{reset: boolean, changes: Change[]}} Push */
-
-/**
- * @typedef {object} Waiter
- * @property {number | undefined} asked The commit to ask the server about: 0 for the latest, undefined for none.
- * @property {number} seq The commit that the copy must reach. Infinity until the server has said.
- * @property {number} id Of its request.
- * @property {() => void} resolve
- * @property {(error: WeirError) => void} reject
- */
 
 /**
  * The result of a SELECT, kept current. Its events are "change", whose `detail` is a Push; "status", when `stale` has
@@ -29,8 +20,7 @@ export class Collection extends EventTarget {
     #rows = null;
     /** @type {{fresh: Copy | null, parts: Change[][]}} The push that is arriving. */
     #arriving = { fresh: null, parts: [] };
-    /** @type {Set<Waiter>} */
-    #waiters = new Set();
+    #waiters;
     /** @type {WeirError | null} */
     #error = null;
     #ended = false;
@@ -52,6 +42,7 @@ export class Collection extends EventTarget {
         super();
         this.#session = session;
         this.#members = members;
+        this.#waiters = new Waiters(session, (seq) => !this.#stale && this.#seq >= seq, () => this.#end());
         this.#open();
     }
 
@@ -109,7 +100,7 @@ export class Collection extends EventTarget {
 
     /** Resolves once the copy is not stale. */
     ready() {
-        return this.#wait(undefined);
+        return this.#waiters.add(undefined);
     }
 
     /**
@@ -121,7 +112,7 @@ export class Collection extends EventTarget {
         if (!Number.isSafeInteger(seq) || seq < 0) {
             throw invalid(`${seq} is not the seq of a commit`);
         }
-        return this.#wait(seq);
+        return this.#waiters.add(seq);
     }
 
     /** The rows stay as they are, and no more events come. */
@@ -139,7 +130,7 @@ export class Collection extends EventTarget {
             lost: () => this.#lose(),
             closed: () => this.#end(),
         });
-        this.#waiters.forEach((waiter) => this.#ask(waiter));
+        this.#waiters.askAll(this.#id);
     }
 
     /** @param {Reply} reply */
@@ -189,7 +180,7 @@ export class Collection extends EventTarget {
             this.#stale = this.#nodeIsStale;
             this.#failures = 0;
         }
-        this.#waiters.forEach((waiter) => this.#check(waiter));
+        this.#waiters.checkAll();
         if (push !== null) {
             this.dispatchEvent(new CustomEvent("change", { detail: push }));
         }
@@ -236,59 +227,6 @@ export class Collection extends EventTarget {
         this.#ended = this.#stale = true;
         clearTimeout(this.#timer);
         this.#session.remove(this.#id);
-        this.#waiters.forEach((waiter) => this.#check(waiter));
-    }
-
-    /**
-     * @param {number | undefined} asked
-     * @returns {Promise<void>}
-     */
-    #wait(asked) {
-        return new Promise((resolve, reject) => {
-            const waiter = { asked, seq: asked === 0 ? Infinity : asked ?? 0, id: 0, resolve, reject };
-            if (!this.#check(waiter)) {
-                this.#session.checkRoom();
-                this.#waiters.add(waiter);
-                this.#ask(waiter);
-            }
-        });
-    }
-
-    /** @param {Waiter} waiter */
-    #ask(waiter) {
-        const members = membersOf({ op: "await", collection: this.#id, seq: waiter.asked });
-        this.#session.remove(waiter.id);
-        if (waiter.asked === undefined) {
-            return;
-        }
-        waiter.id = this.#session.add({
-            members: () => members,
-            receive: (reply) => {
-                // An error here follows one of the collection's own, after which it asks again or ends.
-                if (reply.event === "done") {
-                    waiter.seq = reply.seq ?? 0;
-                    this.#check(waiter);
-                }
-            },
-            lost: () => (waiter.seq = waiter.asked || Infinity), // a crash can take the latest commit back
-            closed: () => this.#end(),
-        });
-    }
-
-    /**
-     * @param {Waiter} waiter
-     * @returns {boolean} Whether its wait is over.
-     */
-    #check(waiter) {
-        if (this.#ended) {
-            waiter.reject(this.#error ?? unavailable("the collection is closed"));
-        } else if (!this.#stale && this.#seq >= waiter.seq) {
-            waiter.resolve();
-        } else {
-            return false;
-        }
-        this.#waiters.delete(waiter);
-        this.#session.remove(waiter.id);
-        return true;
+        this.#waiters.end(this.#error ?? unavailable("the collection is closed"));
     }
 }

@@ -1,15 +1,15 @@
 // The picture: boxes to select, move and wire, by pointer or keyboard.
 import { h, show } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { emptyState, toast } from "../lib/ui.js";
+import { emptyState } from "../lib/ui.js";
 import { kindOf, nameOf, summaryOf } from "./boxes.js";
 import { drag } from "./drag.js";
-import { connect, detach, insertAfter, objection, removeBox } from "./graph.js";
+import { detach, insertAfter, removeBox } from "./graph.js";
 import { BOX, MARGIN, place, tidy } from "./layout.js";
-import { Wires, inlet, outlet } from "./wires.js";
+import { Wires } from "./wires.js";
+import { Wiring } from "./wiring.js";
 
 /** @typedef {import("./graph.js").Box} Box */
-/** @typedef {{id: number, port: string}} Port "in", "side" or "out". */
 
 const GRID_PX = 4;
 const KEY_STEP_PX = 16;
@@ -36,8 +36,7 @@ export class Canvas {
     );
     /** @type {Map<string, HTMLElement>} By id and kind. */
     #elements = new Map();
-    /** @type {Port | null} The first of two clicks that make a wire. */
-    #armed = null;
+    #wiring = new Wiring(this);
     #width = 0;
 
     /**
@@ -55,17 +54,17 @@ export class Canvas {
         draft.catalog.addEventListener("peek", () => this.draw());
         activity.addEventListener("change", () => this.draw());
         new ResizeObserver(() => this.#centre()).observe(this.element);
-        this.element.addEventListener("keydown", (event) => event.key === "Escape" && this.#arm(null));
+        this.element.addEventListener("keydown", (event) => event.key === "Escape" && this.#wiring.arm(null));
         this.element.addEventListener("click", ({ target }) => {
             if (target === this.element || target === this.#sheet) {
-                this.#arm(null);
+                this.#wiring.arm(null);
                 draft.select(undefined);
             }
         });
     }
 
     /** @param {number} id */
-    #box(id) {
+    box(id) {
         return /** @type {Box} */ (this.draft.graph.boxes.find((box) => box.id === id));
     }
 
@@ -102,9 +101,9 @@ export class Canvas {
                 {
                     type: "button",
                     class: "flow-body",
-                    onclick: () => (this.#armed ? this.#finishWire(this.#armed, id) : this.draft.select(this.#box(id))),
-                    onpointerdown: this.editable && ((press) => this.#move(press, this.#box(id))),
-                    onkeydown: this.editable && ((event) => this.#key(event, this.#box(id))),
+                    onclick: () => this.#wiring.takeClick(id) || this.draft.select(this.box(id)),
+                    onpointerdown: this.editable && ((press) => this.#move(press, this.box(id))),
+                    onkeydown: this.editable && ((event) => this.#key(event, this.box(id))),
                 },
                 icon(kindOf(box).icon),
                 h("strong"),
@@ -117,8 +116,8 @@ export class Canvas {
                     class: "flow-port",
                     "data-port": port,
                     disabled: !this.editable,
-                    onclick: () => (this.#armed ? this.#finishWire(this.#armed, id, port) : this.#arm({ id, port })),
-                    onpointerdown: this.editable && ((press) => this.#pull(press, { id, port })),
+                    onclick: () => this.#wiring.takeClick(id, port) || this.#wiring.arm({ id, port }),
+                    onpointerdown: this.editable && ((press) => this.#wiring.pull(press, { id, port })),
                 }),
             ),
         );
@@ -138,10 +137,7 @@ export class Canvas {
         body.setAttribute("aria-pressed", String(box === this.draft.selected));
         for (const port of ports) {
             port.setAttribute("aria-label", `${PORT_LABELS[String(port.dataset.port)]} ${nameOf(box)}`);
-            port.setAttribute(
-                "aria-pressed",
-                String(this.#armed?.id === box.id && this.#armed.port === port.dataset.port),
-            );
+            port.setAttribute("aria-pressed", String(this.#wiring.isArmed(box.id, port.dataset.port)));
         }
     }
 
@@ -167,7 +163,7 @@ export class Canvas {
     }
 
     /** @param {PointerEvent} event */
-    #point({ clientX, clientY }) {
+    point({ clientX, clientY }) {
         const { left, top } = this.#sheet.getBoundingClientRect();
         return { x: clientX - left, y: clientY - top };
     }
@@ -178,7 +174,7 @@ export class Canvas {
      * @param {PointerEvent} event
      */
     spotAt(event) {
-        const { x, y } = this.#point(event);
+        const { x, y } = this.point(event);
         return document.elementsFromPoint(event.clientX, event.clientY).includes(this.element)
             ? { x: snap(x - BOX.width / 2), y: snap(y - BOX.height / 2) }
             : null;
@@ -187,20 +183,20 @@ export class Canvas {
     /** @param {PointerEvent} event */
     boxAt(event) {
         const element = document.elementFromPoint(event.clientX, event.clientY)?.closest(".flow-box");
-        return element ? this.#box(Number(element.getAttribute("data-id"))) : undefined;
+        return element ? this.box(Number(element.getAttribute("data-id"))) : undefined;
     }
 
     /** @param {PointerEvent} press @param {Box} box */
     #move(press, box) {
         const { graph } = this.draft;
         const start = { x: box.x, y: box.y };
-        const grip = this.#point(press);
+        const grip = this.point(press);
         const aim = (/** @type {PointerEvent | null} */ event) =>
             this.wires.under(box.role === "step" ? event : null, box);
         drag(
             press,
             (event) => {
-                const { x, y } = this.#point(event);
+                const { x, y } = this.point(event);
                 // Held in place, or the sheet would centre itself again under the pointer.
                 this.#sheet.style.marginLeft = `${this.#sheet.offsetLeft}px`;
                 Object.assign(box, { x: snap(start.x + x - grip.x), y: snap(start.y + y - grip.y) });
@@ -213,7 +209,7 @@ export class Canvas {
                 Object.assign(box, event ? {} : start);
                 if (wire) {
                     detach(graph, box);
-                    insertAfter(graph, this.#box(wire.from), box);
+                    insertAfter(graph, this.box(wire.from), box);
                     (graph.arranged ? place : tidy)(graph, box, { x: box.x, y: box.y });
                 }
                 graph.arranged = graph.arranged || (event !== null && !wire);
@@ -246,63 +242,5 @@ export class Canvas {
         this.draft.select(undefined);
         this.draft.edited();
         this.element.focus();
-    }
-
-    /** @param {Port | null} port */
-    #arm(port) {
-        this.#armed = port;
-        this.element.classList.toggle("wiring", port !== null);
-        this.wires.release();
-        this.draw();
-    }
-
-    /** @param {PointerEvent} press @param {Port} start */
-    #pull(press, start) {
-        const box = this.#box(start.id);
-        const fixed = start.port === "out" ? outlet(box) : inlet(box, start.port === "side");
-        drag(
-            press,
-            (event) => {
-                this.element.classList.add("wiring");
-                this.wires.trail(...(start.port === "out" ? [fixed, this.#point(event)] : [this.#point(event), fixed]));
-            },
-            (event) => {
-                const other = event && this.boxAt(event);
-                const port =
-                    event && document.elementFromPoint(event.clientX, event.clientY)?.getAttribute("data-port");
-                this.wires.trail();
-                this.#finishWire(start, other?.id ?? start.id, port ?? undefined);
-            },
-        );
-    }
-
-    /**
-     * A wire may end anywhere on a box.
-     *
-     * @param {Port} start
-     * @param {number} id
-     * @param {string} [port]
-     */
-    #finishWire(start, id, port) {
-        const { graph } = this.draft;
-        const [from, to] = (start.port === "out" ? [start.id, id] : [id, start.id]).map((each) => this.#box(each));
-        this.#arm(null);
-        if (!from || !to || from === to) {
-            return;
-        }
-        const fedAlready = graph.wires.some((wire) => wire.to === to.id && !wire.side && wire.from !== from.id);
-        const side =
-            [start.port, port].includes("side") ||
-            (start.port === "out" && !port && to.kind === "join" && from.role === "source" && fedAlready);
-        const refusal = objection(graph, from, to, side);
-        if (refusal) {
-            toast(refusal);
-            return;
-        }
-        connect(graph, from, to, side);
-        if (!graph.arranged) {
-            tidy(graph);
-        }
-        this.draft.edited();
     }
 }

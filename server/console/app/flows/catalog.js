@@ -1,6 +1,7 @@
 // What the server has that a flow can use. Its event "change" says that there is more or less of that, and "peek" that
 // some rows have been fetched.
 import { objectsOf, quoteName, weir } from "../lib/api.js";
+import { isSameName } from "../lib/names.js";
 
 /** @typedef {{columns: readonly string[], rows: readonly import("../../weir/json.js").Row[]}} Rows */
 
@@ -53,7 +54,7 @@ export class Catalog extends EventTarget {
 
     /** @param {string} kind @param {string} name */
     #find(kind, name) {
-        return this.#of(kind).find((part) => part.name.toLowerCase() === name.toLowerCase());
+        return this.#of(kind).find((part) => isSameName(part.name, name));
     }
 
     /** With those that a source will make when its first row comes. */
@@ -102,7 +103,7 @@ export class Catalog extends EventTarget {
 
     /** @param {string} name */
     isTable(name) {
-        return this.tables.some((each) => each.toLowerCase() === name.toLowerCase());
+        return this.tables.some((each) => isSameName(each, name));
     }
 
     /**

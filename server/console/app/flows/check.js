@@ -1,6 +1,8 @@
 // Finds a picture's mistakes, and the columns at each box, by the server's dry run of as much as is filled in.
 import { rest } from "../lib/api.js";
-import { before, partsOf } from "./graph.js";
+import { capitalize } from "../lib/format.js";
+import { findNamed } from "../lib/names.js";
+import { before, partsOf, stagesOf } from "./graph.js";
 import { RESULTS } from "./results.js";
 import { freeName, isOneStep } from "./sql.js";
 import { STEPS } from "./steps/kinds.js";
@@ -26,8 +28,7 @@ export const dryRun = (name, text) =>
 
 /** @param {{message: string, hint?: string}} error @returns {Issue} */
 export function issueOf({ message, hint }) {
-    const plain = message.replace(/^step \d+( \([^)]*\))?: /, "");
-    return { message: plain[0].toUpperCase() + plain.slice(1), hint };
+    return { message: capitalize(message.replace(/^step \d+( \([^)]*\))?: /, "")), hint };
 }
 
 /** @param {Draft} draft @param {Box} box */
@@ -99,7 +100,7 @@ function culprit(boxes, error, text) {
 export async function findIssues(draft) {
     const { line, catalog, name } = draft;
     const findings = { ...noFindings(), issues: ownIssues(draft) };
-    const owners = [line.sources, ...line.steps.map((step) => [step]), line.results];
+    const owners = stagesOf(line);
     const ready = owners.findIndex((boxes) => boxes.length === 0 || boxes.some(({ id }) => findings.issues.has(id)));
     if (ready === 0) {
         return findings;
@@ -123,9 +124,7 @@ export async function findIssues(draft) {
                 boxes.forEach(({ id }) => findings.columns.set(id, report.steps[i].columns)),
         );
     standIns.forEach((standIn, i) => {
-        const target = report.targets.find(
-            (/** @type {any} */ each) => each.name.toLowerCase() === standIn.name.toLowerCase(),
-        );
+        const target = findNamed(/** @type {import("./widget.js").Target[]} */ (report.targets), standIn.name);
         if (ready < 0 && target) {
             findings.targets.set(names[i].toLowerCase(), { ...target, name: names[i] });
         }

@@ -1,6 +1,7 @@
 // The parts of a box's form. Each shows one member of a model, and writes to it as the user types or chooses.
 import { quoteText } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { isSameName } from "../lib/names.js";
 import { button, field, select } from "../lib/ui.js";
 import { same, sqlName, unquote } from "./sql.js";
 
@@ -30,8 +31,8 @@ export const isNumeric = (column) => /^(INT|LONG|FLOAT|DOUBLE)$/.test(column?.ty
  * @param {Column} column
  * @param {Column[]} all
  */
-export function reference(column, all) {
-    const shared = all.filter(({ name }) => name.toLowerCase() === column.name.toLowerCase()).length > 1;
+function reference(column, all) {
+    const shared = all.filter(({ name }) => isSameName(name, column.name)).length > 1;
     return shared && column.from ? `${sqlName(column.from)}.${sqlName(column.name)}` : sqlName(column.name);
 }
 

@@ -1,11 +1,13 @@
 // The flow that is being edited. Its picture is the definition, and its text follows from that; typed text is read
 // into a new picture. Events: "change" after an edit, "select", and "check" once the server's findings are in.
+import { capitalize } from "../lib/format.js";
 import { dryRun, findIssues, issueOf, noFindings, ownIssues } from "./check.js";
-import { before, emptyGraph, lineOf, partsOf } from "./graph.js";
+import { before, emptyGraph, lineOf, partsOf, stagesOf } from "./graph.js";
 import { tidy } from "./layout.js";
+import { inherit, readFlow } from "./reading.js";
 import { isView } from "./results.js";
 import { freeName } from "./sql.js";
-import { branchOf, inherit, readFlow, writeFlow, writeSteps } from "./text.js";
+import { branchOf, writeFlow, writeSteps } from "./text.js";
 
 /** @typedef {import("./graph.js").Box} Box */
 /**
@@ -158,8 +160,7 @@ export class Draft extends EventTarget {
      * @param {Box} result
      */
     titleOf(result) {
-        const titleOf = (/** @type {Box} */ { model }) =>
-            model.title || this.name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+        const titleOf = (/** @type {Box} */ { model }) => model.title || capitalize(this.name.replaceAll("_", " "));
         const twins = this.line.results.filter((each) => isView(each) && titleOf(each) === titleOf(result));
         return twins.indexOf(result) > 0 ? `${titleOf(result)} ${twins.indexOf(result) + 1}` : titleOf(result);
     }
@@ -170,8 +171,7 @@ export class Draft extends EventTarget {
      * @param {Box} box
      */
     runningStep(box) {
-        const { sources, steps, results } = this.line;
-        const place = [sources, ...steps.map((step) => [step]), results].findIndex((boxes) => boxes.includes(box));
+        const place = stagesOf(this.line).findIndex((boxes) => boxes.includes(box));
         return place >= 0 &&
             writeSteps(this.line)
                 .slice(0, place + 1)

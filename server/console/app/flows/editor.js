@@ -2,6 +2,7 @@
 import { rest } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { stateBadge } from "../lib/listing.js";
+import { isSameName } from "../lib/names.js";
 import { link } from "../lib/page.js";
 import { chooseProject, isSamePart, listProjects } from "../lib/projects.js";
 import { may } from "../lib/session.js";
@@ -15,7 +16,9 @@ import { Inspector } from "./inspector.js";
 import { tidy } from "./layout.js";
 import { palette } from "./palette.js";
 import { panel } from "./panel.js";
-import { flowPath, load, publish, remove, save } from "./saving.js";
+import { publish } from "./publishing.js";
+import { remove, save } from "./saving.js";
+import { flowPath, load } from "./stored.js";
 
 class Editor {
     #editable = may("design");
@@ -242,11 +245,7 @@ export async function mountEditor(page, name) {
     const catalog = new Catalog();
     const draft = new Draft(catalog);
     await catalog.follow(page);
-    if (
-        name === null
-            ? !may("design")
-            : !catalog.names("flow").some((each) => each.toLowerCase() === name.toLowerCase())
-    ) {
+    if (name === null ? !may("design") : !catalog.names("flow").some((each) => isSameName(each, name))) {
         show(
             page.root,
             emptyState(

@@ -70,6 +70,13 @@ export function lineOf(graph) {
 }
 
 /**
+ * The boxes of each step of the flow's text.
+ *
+ * @param {Line} line
+ */
+export const stagesOf = ({ sources, steps, results }) => [sources, ...steps.map((step) => [step]), results];
+
+/**
  * All boxes of the flow, in the order of its text.
  *
  * @param {Graph} graph

@@ -1,5 +1,5 @@
 // Where boxes stand. A flow runs down the page, as its text does.
-import { before, lineOf, partsOf } from "./graph.js";
+import { before, lineOf, partsOf, stagesOf } from "./graph.js";
 
 /** @typedef {import("./graph.js").Box} Box */
 /** @typedef {import("./graph.js").Graph} Graph */
@@ -31,7 +31,7 @@ function stepAside(others, box) {
  */
 export function tidy(graph) {
     const line = lineOf(graph);
-    const rows = [line.sources, ...line.steps.map((step) => [step]), line.results];
+    const rows = stagesOf(line);
     const widest = Math.max(...rows.map((row) => row.length));
     rows.forEach((row, i) =>
         row.forEach((box, column) => {

@@ -1,4 +1,4 @@
-// Figures as people read them. Each gives a dash for a missing one.
+// Figures and words as people read them. A missing figure is a dash.
 
 /** @typedef {number | bigint | null | undefined} Figure */
 
@@ -27,3 +27,6 @@ export const formatBytes = (bytes) => inUnits(bytes, [[1, "B"], [2 ** 10, "KB"],
 export function formatSeconds(seconds) {
     return inUnits(seconds, [[0.001, "ms"], [1, "s"], [60, "min"], [3600, "h"], [86400, "d"]]);
 }
+
+/** @param {string} text */
+export const capitalize = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,6 +1,7 @@
 // A short live table of named things, such as flows. Cells change in place, so a button keeps the keyboard's focus.
 import { objectsOf } from "./api.js";
 import { h, show } from "./dom.js";
+import { capitalize } from "./format.js";
 import { badge, problem } from "./ui.js";
 
 /** @typedef {Record<string, any>} Item */
@@ -20,7 +21,7 @@ const TONES = {
 };
 
 /** @param {string} state Of a flow, a connector or a node. */
-export const stateBadge = (state) => badge(state.replace(/^./, (first) => first.toUpperCase()), TONES[state]);
+export const stateBadge = (state) => badge(capitalize(state), TONES[state]);
 
 /**
  * @param {HTMLTableCellElement} cell

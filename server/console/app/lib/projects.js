@@ -1,6 +1,7 @@
 // Projects on the server, as every page uses them. A project names its parts, and holds its dashboard's widgets.
 import { rest } from "./api.js";
 import { h } from "./dom.js";
+import { isSameName } from "./names.js";
 import { link } from "./page.js";
 import { dialog, field, linkButton, select } from "./ui.js";
 
@@ -74,7 +75,7 @@ export async function changeProject(name, change) {
 }
 
 /** @param {Part} a @param {Part} b */
-export const isSamePart = (a, b) => a.kind === b.kind && a.name.toLowerCase() === b.name.toLowerCase();
+export const isSamePart = (a, b) => a.kind === b.kind && isSameName(a.name, b.name);
 
 /**
  * What a flow or source reads, writes and calls belongs to the project with it, and need not be added.

@@ -1,7 +1,7 @@
 // Who is using the console. The server enforces roles; the console only leaves out what would be refused.
 import { rest } from "./api.js";
 
-export const ROLES = /** @type {const} */ (["read", "write", "design", "admin"]);
+const ROLES = /** @type {const} */ (["read", "write", "design", "admin"]);
 
 /** @typedef {typeof ROLES[number]} Role */
 

@@ -1,5 +1,6 @@
 // Fields for a connector's or a file's options, in plain words.
 import { h } from "../lib/dom.js";
+import { capitalize } from "../lib/format.js";
 import { button, field, select } from "../lib/ui.js";
 
 /** @typedef {{element: HTMLElement, read: () => [string, string][]}} Control */
@@ -69,7 +70,7 @@ export const READING_OPTIONS = ["format", "delimiter", "header", "decimal", "enc
     "time_zone", "precision", "records", "key", "complete", "set.", "field."];
 
 /** @param {string} name */
-export const inWords = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const inWords = (name) => capitalize(name).replaceAll("_", " ");
 
 /**
  * A secret is hidden. Its stored value comes as a mask, which keeps it unless it is typed over.

@@ -1,8 +1,9 @@
 // A sample as a tree, in which one clicks the records and the fields, names them, and chooses the time and a key.
 import { h, show } from "../lib/dom.js";
+import { findNamed } from "../lib/names.js";
 import { select } from "../lib/ui.js";
 import { allOf, lineOf } from "./outline.js";
-import { TYPES, findNamed } from "./target.js";
+import { TYPES } from "./target.js";
 
 /** @typedef {import("./outline.js").Branch} Branch */
 /** @typedef {import("./picks.js").Choice} Choice */

@@ -1,6 +1,6 @@
 // What the user has picked in a sample, and the input options and the target that come of it.
+import { findNamed, isSameName } from "../lib/names.js";
 import { Outline, allOf, exemplify, lineOf, outlineJson, outlineXml } from "./outline.js";
-import { findNamed, isSameName } from "./target.js";
 
 /** @typedef {import("./outline.js").Branch} Branch */
 /** @typedef {import("./sample.js").Preview} Preview */

@@ -2,7 +2,7 @@
 import { rest } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { isSameName } from "./target.js";
+import { isSameName } from "../lib/names.js";
 
 /**
  * @typedef {object} Sample

@@ -1,5 +1,6 @@
 // The stream or table that rows go into. One that is declared takes just its columns, which is how fields are left out.
 import { quoteName, weir } from "../lib/api.js";
+import { findNamed } from "../lib/names.js";
 
 /** @typedef {import("./ways.js").Field} Field */
 /** @typedef {{columns: Field[], time: string | null, key: string[], grows?: boolean}} Target */
@@ -7,16 +8,6 @@ import { quoteName, weir } from "../lib/api.js";
 /** @type {[string, string][]} */
 export const TYPES = [["TEXT", "Text"], ["DOUBLE", "Number"], ["LONG", "Whole number"], ["TIMESTAMP", "Time"],
     ["BOOL", "Yes or no"], ["JSON", "JSON"]];
-
-/** @type {(a: string | null | undefined, b: string | null | undefined) => boolean} */
-export const isSameName = (a, b) => a?.toLowerCase() === b?.toLowerCase();
-
-/**
- * @template {{name: string}} T
- * @param {T[] | undefined} list
- * @param {string} name
- */
-export const findNamed = (list, name) => list?.find((each) => isSameName(each.name, name));
 
 /** @param {Field} column */
 const columnSql = ({ name, type }) => `${quoteName(name)} ${type}`;

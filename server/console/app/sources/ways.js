@@ -1,5 +1,6 @@
 // The ways in which a connector reaches the other side, in plain words, for the schemes that this server has.
 import { rest } from "../lib/api.js";
+import { isSameName } from "../lib/names.js";
 
 /** @typedef {"source" | "source type" | "sink" | "model"} Kind */
 /**
@@ -98,7 +99,7 @@ const listens = ({ options }) => /^(true|1|on|yes)$/i.test(options.listen ?? "")
  */
 export function wayOf(ways, definition) {
     if (definition.type !== undefined) {
-        return ways.find(({ type }) => type?.name.toLowerCase() === definition.type?.toLowerCase());
+        return ways.find(({ type }) => isSameName(type?.name, definition.type));
     }
     const scheme = schemeOf(definition.addresses?.[0] ?? "");
     const fitting = ways.filter(({ schemes, type }) => !type && (schemes.includes(scheme) || scheme.startsWith("{")));

@@ -1,4 +1,5 @@
 // What a result's columns hold, judged by its first rows, and the view that suits them.
+import { findNamed } from "../lib/names.js";
 import { isNumber, secondsOf } from "./values.js";
 
 /** @typedef {import("../../weir/json.js").Row} Row */
@@ -97,8 +98,7 @@ export function completeShape(columns, { kind, x, y, series }) {
     }
     /** @param {string} wanted */
     const named = (wanted) => {
-        const column = columns.find(({ name }) => name === wanted) ??
-            columns.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
+        const column = columns.find(({ name }) => name === wanted) ?? findNamed(columns, wanted);
         if (column === undefined) {
             const hint = `Choose one of ${columns.map(({ name }) => name).join(", ")}.`;
             throw Object.assign(new Error(`The result has no column "${wanted}".`), { hint });

@@ -14,7 +14,7 @@ export const byName = new Intl.Collator("en", { numeric: true }).compare;
 export const isNumber = (value) => typeof value === "number" || typeof value === "bigint";
 
 /** @param {Uint8Array} bytes */
-export const hexOf = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+const hexOf = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 
 /**
  * @param {Value} value
