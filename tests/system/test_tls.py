@@ -139,6 +139,7 @@ class Starting(harness.SystemTest):
         self.assertNotIn("no_tls", server.stderr)
         server.weir("sql", "CREATE SOURCE s FROM 'tcp://0.0.0.0:0' INTO t WITH (listen = true)", env=env)
         harness.wait_until(lambda: "no_tls" in server.stderr)
+        server.weir("sql", "DROP SOURCE s", env=env)  # or its warning might come in time to be counted below
         server.stop()
         self.assertEqual(self.start_server("--bind", "0.0.0.0", file="certificate.db").stderr.count("no_tls"), 3)
 
