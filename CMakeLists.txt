@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(weir VERSION 0.1.0 LANGUAGES C DESCRIPTION "A database and live data streams behind one SQL interface")
+# The version stands once, in the public header.
+file(STRINGS client/weir.h version REGEX "^#define WEIR_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(weir VERSION ${version} LANGUAGES C DESCRIPTION "A database and live data streams behind one SQL interface")
 
 option(WEIR_TESTS "Build the benchmark, and the unit tests if CUnit is installed" ON)
 option(WEIR_WERROR "Treat warnings as errors" OFF)

@@ -11,7 +11,10 @@ target_link_libraries(client PUBLIC foundation)
 # libweir. Everything is compiled hidden, so only what weir.h declares is exported.
 set(objects $<TARGET_OBJECTS:client_objects> $<TARGET_OBJECTS:base> $<TARGET_OBJECTS:protocol>)
 add_library(weir_shared SHARED ${objects})
-set_target_properties(weir_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# The soname's number is not the release's: it changes only if programs would have to be built again.
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libweir.map)
+set_target_properties(weir_shared PROPERTIES SOVERSION 0 VERSION ${PROJECT_VERSION} LINK_DEPENDS ${version_script})
+target_link_options(weir_shared PRIVATE "LINKER:--version-script=${version_script}")
 
 # Hidden symbols still clash in a static link, so the archive holds one object in which they are local.
 set(merged ${CMAKE_CURRENT_BINARY_DIR}/libweir.o)

@@ -7,6 +7,11 @@ const char *weir_version(void)
     return WEIR_VERSION;
 }
 
+int weir_version_number(void)
+{
+    return WEIR_VERSION_NUMBER;
+}
+
 const char *weir_code_name(enum weir_code code)
 {
     if (code == WEIR_ERROR_DISCONNECTED)
@@ -21,6 +26,7 @@ void report_copy(struct weir_error *out, const struct error *error)
     out->code = (enum weir_code)error->code;
     out->position = error->position;
     out->not_applied = error->not_applied;
+    memset(out->reserved, 0, sizeof out->reserved);
     snprintf(out->message, sizeof out->message, "%s", error->message);
     snprintf(out->hint, sizeof out->hint, "%s", error->hint);
 }

@@ -13,8 +13,10 @@
  * weir_client_process, and nowhere else. A callback may call any function that need not wait; one that would wait, and
  * weir_client_process, fail there with WEIR_ERROR_INVALID.
  *
- * LATER VERSIONS. Start an options struct zeroed, since zero is every member's default. New members take the place of
- * `reserved`, and a library that does not know one refuses it. Structs that the library lends may grow at the end. */
+ * LATER VERSIONS. A program that is built with this header works with every later libweir.so.0. Start an options struct
+ * zeroed, since zero is every member's default. New members take the place of `reserved`, and a library that does not
+ * know one refuses it. The server info, a chunk, a push, a change and a receipt are lent, and may grow at the end. No
+ * other struct changes its size. An enum may gain values, so give each switch a default. */
 #ifndef WEIR_H
 #define WEIR_H
 
@@ -38,8 +40,15 @@ struct weir_load;
 struct weir_columns;
 struct weir_row;
 
-/* The library's version, such as "0.1.0". */
+/* The version of this header, for #if. Version 1.2.3 has the number 1002003. */
+#define WEIR_VERSION_MAJOR 0
+#define WEIR_VERSION_MINOR 1
+#define WEIR_VERSION_PATCH 0
+#define WEIR_VERSION_NUMBER (WEIR_VERSION_MAJOR * 1000000 + WEIR_VERSION_MINOR * 1000 + WEIR_VERSION_PATCH)
+
+/* The version of the library that runs: as text, such as "0.1.0", and as such a number. */
 const char *weir_version(void);
+int weir_version_number(void);
 
 /* ---- Errors */
 
@@ -67,6 +76,7 @@ struct weir_error {
     /* With WEIR_ERROR_UNAVAILABLE or _DISCONNECTED: the request certainly changed nothing. Without it, a write that
      * failed with either code on a cluster may have been stored. */
     bool not_applied;
+    uint64_t reserved[8]; /* the library sets it to zeros */
 };
 
 /* "syntax", "not_found" and so on. */
@@ -219,7 +229,7 @@ struct weir_client_options {
 struct weir_server_info {
     const char *address; /* the "HOST:PORT" or "tls://HOST:PORT" that answered */
     const char *version;
-    uint32_t protocol_version;
+    uint32_t protocol_version; /* that this connection speaks */
     uint16_t client_port, data_port, http_port;
     uint64_t seq;   /* the latest commit when the connection was made */
     bool clustered; /* it is a node of a cluster */
@@ -269,7 +279,7 @@ struct weir_query {
      * then has no rows. Collections do not use it. */
     weir_piece_fn *on_piece;
     void *context;
-    uint64_t reserved[4];
+    uint64_t reserved[8];
 };
 
 enum weir_comparison {
@@ -295,7 +305,7 @@ struct weir_insert {
     const struct weir_value *values; /* row after row */
     size_t row_count;
     uint32_t timeout_ms;
-    uint64_t reserved[6];
+    uint64_t reserved[8];
 };
 
 /* These three act on the rows that meet every condition of `where`; with no conditions, on all rows. */
@@ -307,7 +317,7 @@ struct weir_update {
     const struct weir_condition *where;
     size_t where_count;
     uint32_t timeout_ms;
-    uint64_t reserved[6];
+    uint64_t reserved[8];
 };
 
 struct weir_delete {
@@ -315,7 +325,7 @@ struct weir_delete {
     const struct weir_condition *where;
     size_t where_count;
     uint32_t timeout_ms;
-    uint64_t reserved[6];
+    uint64_t reserved[8];
 };
 
 struct weir_retrieve {
@@ -328,7 +338,7 @@ struct weir_retrieve {
     bool descending;
     uint64_t limit; /* 0 for none */
     uint32_t timeout_ms;
-    uint64_t reserved[6];
+    uint64_t reserved[8];
 };
 
 /* Each gives a result for you to free. Blocks. */
@@ -394,7 +404,7 @@ struct weir_backup {
     bool (*on_chunk)(const struct weir_chunk *chunk, void *context);
     void *context;
     uint32_t timeout_ms; /* default: no limit */
-    uint64_t reserved[6];
+    uint64_t reserved[8];
 };
 
 /* Fetches a copy of the server's SQLite file as it is at one commit, with every write acknowledged so far. The copy is
@@ -443,7 +453,7 @@ struct weir_collection_options {
     void (*on_current)(struct weir_collection *collection, void *context);
     uint32_t every_ms; /* merge pushes, so that at most one comes in this time */
     bool durable;      /* hold each push until its commit is on disk, so that no crash takes a row back */
-    uint64_t reserved[5];
+    uint64_t reserved[8];
 };
 
 /* Returns once the snapshot is in. A failure before that goes to *error, not to on_error. `options` may be NULL.
@@ -534,7 +544,7 @@ struct weir_producer_options {
      * same rows stores only what is missing. For that, batches go only when full, sent or flushed, never by the clock.
      * Never use an id again for other rows: they would be taken for stored. */
     const char *id;
-    uint64_t reserved[6];
+    uint64_t reserved[8];
 };
 
 /* Does not wait, so a refusal by the server shows in a later call. Unless it has WEIR_NO_RETRY, this works on a client
@@ -576,7 +586,7 @@ struct weir_load_options {
     /* Up to 200 bytes, or NULL. After a failure, a load with the same id, options and file stores only what is missing,
      * and its receipts count the rest too. Never use an id again for another file. */
     const char *id;
-    uint64_t reserved[7];
+    uint64_t reserved[8];
 };
 
 /* Starts sending a file for the server to decode. Does not wait, so a refusal shows in a later call. */

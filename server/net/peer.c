@@ -75,14 +75,12 @@ static bool greet(struct peer *peer, const Weir__Wire__Request *request, struct 
 
     if (request->body_case != WEIR__WIRE__REQUEST__BODY_HELLO)
         return error_set(error, ERROR_INVALID, "a connection must start with a Hello");
-    if (request->hello->protocol_version != PROTOCOL_VERSION) {
-        return error_set(error, ERROR_INVALID, "the client speaks protocol version %u, and this server version %d",
-                         request->hello->protocol_version, PROTOCOL_VERSION);
-    }
+    if (request->hello->protocol_version == 0)
+        return error_set(error, ERROR_INVALID, "the Hello needs a protocol version, such as %d", PROTOCOL_VERSION);
     if (!auth_present_token(peer->connection, text_of(request->hello->token), error) ||
         !auth_require_lasting(peer->connection, peer->role, error))
         return false;
-    welcome.protocol_version = PROTOCOL_VERSION;
+    welcome.protocol_version = MIN(request->hello->protocol_version, PROTOCOL_VERSION);
     welcome.server_version = (char *)WEIR_VERSION;
     welcome.client_port = hub->addresses.client_port;
     welcome.data_port = hub->addresses.data_port;

@@ -78,13 +78,19 @@ class Examples(harness.ServerTest):
 class Libraries(harness.SystemTest):
     def symbols(self, *arguments):
         listing = self.weir("--format=just-symbols", *arguments, program="nm").stdout
-        return {name.partition("@")[0] for name in listing.split()}
+        return {name.partition("@")[0] for name in listing.split() if not re.match(r"WEIR_\d", name)}  # or a version
 
     def test_both_export_just_what_the_header_declares(self):
         declared = set(re.findall(r"^(?!static|typedef)\w[^(\n]*\b(weir_\w+)\(", HEADER.read_text(), re.MULTILINE))
         self.assertIn("weir_client_connect", declared)
         self.assertEqual(self.symbols("--dynamic", "--defined-only", LIBRARIES / "libweir.so"), declared)
         self.assertEqual(self.symbols("--extern-only", "--defined-only", LIBRARIES / "libweir.a"), declared)
+
+    def test_the_shared_one_has_a_soname_and_a_version_on_each_symbol(self):
+        self.assertIn("soname: [libweir.so.0]", self.weir("-d", LIBRARIES / "libweir.so", program="readelf").stdout)
+        names = self.weir("-D", "--defined-only", "-j", LIBRARIES / "libweir.so", program="nm").stdout.split()
+        self.assertIn("weir_version@@WEIR_0.1", names)
+        self.assertEqual([name for name in names if not re.search(r"WEIR_\d+\.\d+$", name)], [])
 
     def test_it_needs_no_threads_signals_or_server_libraries(self):
         needed = self.symbols("--dynamic", "--undefined-only", LIBRARIES / "libweir.so")

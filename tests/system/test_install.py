@@ -70,8 +70,8 @@ class Installed(harness.SystemTest):
 
     def test_the_shared_library_exports_only_its_own_names(self):
         names = output_of("nm", "-D", "--defined-only", "-j", self.prefixes[0] / "lib" / "libweir.so").split()
-        self.assertIn("weir_version", names)
-        self.assertEqual([name for name in names if not re.match("weir_[a-z]", name)], [])
+        self.assertIn("weir_version@@WEIR_0.1", names)
+        self.assertEqual([name for name in names if not re.match(r"weir_[a-z]|WEIR_\d", name)], [])
 
     def test_the_fallback_dependencies_are_those_that_debian_finds(self):
         script = (harness.ROOT / "cmake" / "install.cmake").read_text()

@@ -157,7 +157,18 @@ class ClientPort(harness.ServerTest):
                     self.assertEqual(pb.Error.Code.Name(client.expect(0, "error").code), code)
                     self.assertIsNone(client.receive())
 
-    def test_another_version_is_refused(self):
+    def test_a_later_client_is_told_the_version_to_speak(self):
+        for port in (self.server.client_port, self.server.data_port):
+            client = wire.Connection(self.server, port, hello=False)
+            self.assertEqual(client.call("welcome", hello=pb.Hello(protocol_version=1000)).protocol_version, 1)
+
+    def test_a_request_of_a_later_version_is_refused_alone(self):
+        client = wire.Connection(self.server)
+        client.socket.sendall(wire.frame(pb.Request(id=99).SerializeToString() + b"\xfa\x07\x00"))  # field 127, empty
+        self.assertEqual(client.expect(99, "error").code, pb.Error.INVALID)
+        self.assertEqual(client.sql("SELECT 1"), [[1]])
+
+    def test_a_hello_without_a_version_is_refused(self):
         client = wire.Connection(self.server, hello=False)
         client.send(hello=pb.Hello(protocol_version=0))
         self.assertIn("version", client.receive().error.message)
