@@ -1,12 +1,14 @@
 """A file of each released format, from tests/fixtures, is opened with all that it holds."""
 
 import contextlib
+import json
 import sqlite3
 
 import harness
 import users
 import wire
 
+FIXTURES = harness.ROOT / "tests" / "fixtures"
 # Replies and producers are forgotten with age, and the fixture only gets older.
 AS_OF_TODAY = "UPDATE weir_replies SET at = datetime('now'); UPDATE weir_producers SET seen = date('now')"
 TICKS = [[3, "2024-01-02 09:30:03", "B", 3.5, 3], [4, "2024-01-02 09:30:04.25", "A", 4.5, 4],
@@ -31,10 +33,26 @@ CONTENTS = {
 }
 
 
+def load_fixture(file, name, changes=""):
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        database.executescript((FIXTURES / name).read_text() + changes)
+
+
 def serve_fixture(test, changes):
-    with contextlib.closing(sqlite3.connect(test.folder / "weir.db")) as database:
-        database.executescript((harness.ROOT / "tests" / "fixtures" / "format-1.sql").read_text() + changes)
+    load_fixture(test.folder / "weir.db", "format-1.sql", changes)
     return test.start_server()
+
+
+class Format1Flows(harness.SystemTest):
+    def test_each_kind_of_state_and_each_phase_goes_on(self):
+        load_fixture(self.folder / "weir.db", "format-1-flows.sql")
+        server = self.start_server()
+        sequel = json.loads((FIXTURES / "format-1-flows.json").read_text())
+        for sql in sequel["next"]:
+            server.sql(sql)
+        for sql, rows in sequel["answers"].items():
+            server.wait_for_rows(sql, rows)
+        self.assertEqual(server.rows("SELECT name, last_error FROM weir_flows WHERE last_error NOT NULL"), [])
 
 
 class Format1Users(users.WithUsers, harness.SystemTest):
