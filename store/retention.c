@@ -39,24 +39,54 @@ static bool is_unread(const struct flow_cursor *unread, int64_t rowid, struct in
            (instant_is_valid(unread->unread_from) && instant_compare(time, unread->unread_from) >= 0);
 }
 
+/* Selects each column as its text or else its size, and then the rowid. SQLite then leaves long blobs unread. */
+static sqlite3_stmt *select_oldest(struct db *db, const struct table *stream, struct error *error)
+{
+    struct buffer sql = {0};
+
+    for (uint32_t i = 0; i < stream->column_count; i++) {
+        const char *parts[] = {i == 0 ? "SELECT CASE typeof(" : ", CASE typeof(", ") WHEN 'text' THEN ",
+                               " WHEN 'blob' THEN length("};
+        for (size_t part = 0; part < COUNT_OF(parts); part++) {
+            buffer_append_string(&sql, parts[part]);
+            buffer_append_name(&sql, stream->columns[i].name);
+        }
+        buffer_append_string(&sql, ") WHEN 'null' THEN 0 ELSE 8 END");
+    }
+    if (stream->column_count < MAX_COLUMNS)
+        buffer_printf(&sql, ", %s", stream->rowid);
+    buffer_printf(&sql, " FROM %s ORDER BY ", stream->qualified);
+    buffer_append_name(&sql, stream->columns[stream->time_column].name);
+    buffer_printf(&sql, " LIMIT %d", SLICE_ROWS);
+    return db_prepare_built(db, &sql, error);
+}
+
+/* As batch_row_bytes would count the selected row. */
+static bool measure_row(sqlite3_stmt *select, const struct table *stream, int64_t *bytes, struct error *error)
+{
+    for (uint32_t i = 0; i < stream->column_count; i++) {
+        struct value value = db_column(select, (int)i);
+        if (value.kind == VALUE_ABSENT)
+            return error_no_memory(error);
+        *bytes += value.kind == VALUE_INTEGER ? value.integer : value.size;
+    }
+    return true;
+}
+
 /* Sets *latest to the time of the last row that must go. */
 static bool count_expired(struct retention *retention, struct session *session, const struct table *stream,
                           struct stream_state state, struct instant *latest, struct error *error)
 {
     struct db *db = session->db;
     struct flow_cursor unread;
-    struct buffer sql = {0};
 
     if (!flow_file_unread(db, stream, &unread, error) ||
         !sinks_find_unread(db, session->catalog, stream, &unread.next_rowid, error))
         return false;
-    table_append_select(stream, &sql);
-    buffer_printf(&sql, " ORDER BY %u LIMIT %d", stream->time_column + 1, SLICE_ROWS);
-    sqlite3_stmt *select = db_prepare_built(db, &sql, error);
-    struct batch *row = batch_new(stream->column_count);
+    sqlite3_stmt *select = select_oldest(db, stream, error);
     struct instant now = db->clock->now(db->clock);
     int64_t bytes = 0;
-    bool ok = row != NULL || error_no_memory(error);
+    bool ok = true;
 
     while (bytes < SLICE_BYTES && db_next(db, select, &ok, error)) {
         struct instant time = stored_time_of(db_column(select, (int)stream->time_column));
@@ -66,17 +96,16 @@ static bool count_expired(struct retention *retention, struct session *session, 
                            !exceeds_memory(retention, stream, &state);
         if (retention->waits)
             break;
-        batch_clear(row);
-        db_copy_row(select, row, 0, -1);
-        ok = !row->failed || error_no_memory(error);
-        stream_state_count(&state, row);
-        bytes += (int64_t)batch_bytes(row);
+        int64_t row_bytes = 0;
+        ok = measure_row(select, stream, &row_bytes, error);
+        state.rows--;
+        state.bytes = state.rows > 0 ? MAX(state.bytes - row_bytes, 0) : 0;
+        bytes += row_bytes + stream->column_count * (int64_t)sizeof(uint64_t);
         retention->deleted++;
         *latest = time;
     }
     retention->slice_full = retention->deleted == SLICE_ROWS || bytes >= SLICE_BYTES;
     sqlite3_finalize(select);
-    batch_release(row);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #include "store/table.h"
 
 #define KEPT_LOG_BYTES (2 << 20)
+#define KEPT_FREE_PAGES 16
 
 /* 0 is the mark of a heap that has never held a stream. */
 static int64_t mark_of(uint64_t seq)
@@ -10,7 +11,7 @@ static int64_t mark_of(uint64_t seq)
     return (int64_t)(seq % INT32_MAX) + 1;
 }
 
-/* Attached databases must have one encoding. Vacuuming hands back the memory of rows that are gone. */
+/* Attached databases must have one encoding. */
 static bool configure(struct db *heap, struct db *writer, struct error *error)
 {
     sqlite3_stmt *encoding = db_prepare(writer, error, "PRAGMA main.encoding");
@@ -19,7 +20,7 @@ static bool configure(struct db *heap, struct db *writer, struct error *error)
     if (db_next(writer, encoding, &ok, error))
         ok = db_exec(heap, error,
                      "PRAGMA encoding = %Q; PRAGMA page_size = 16384;"
-                     " PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
+                     " PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL",
                      db_column_string(encoding, 0));
     sqlite3_finalize(encoding);
     return ok;
@@ -78,6 +79,20 @@ static bool read_mark(struct db *db, int64_t *mark, struct error *error)
     return db_step_integer(db, db_cached(db, "PRAGMA " TRANSIENT_SCHEMA ".user_version", error), mark, error);
 }
 
+/* Hands back the memory of rows that are gone, once it is most of the heap. Until then new rows take their pages.
+ * The oldest rows lie first, so vacuuming at each commit would move every row once. */
+static bool vacuum_if_sparse(struct db *writer, struct error *error)
+{
+    int64_t unused = 0;
+    int64_t all = 0;
+
+    return db_step_integer(writer, db_cached(writer, "PRAGMA " TRANSIENT_SCHEMA ".freelist_count", error), &unused,
+                           error) &&
+           (unused <= KEPT_FREE_PAGES ||
+            (db_step_integer(writer, db_cached(writer, "PRAGMA " TRANSIENT_SCHEMA ".page_count", error), &all, error) &&
+             (unused <= all / 2 || db_exec(writer, error, "PRAGMA " TRANSIENT_SCHEMA ".incremental_vacuum"))));
+}
+
 bool transient_mark(struct db *writer, uint64_t seq, struct error *error)
 {
     int64_t tables = 0;
@@ -90,7 +105,8 @@ bool transient_mark(struct db *writer, uint64_t seq, struct error *error)
         return false;
     writer->has_transient = mark != 0 || tables > 0;
     return !writer->has_transient ||
-           db_exec(writer, error, "PRAGMA " TRANSIENT_SCHEMA ".user_version = %lld", (long long)mark_of(seq));
+           (db_exec(writer, error, "PRAGMA " TRANSIENT_SCHEMA ".user_version = %lld", (long long)mark_of(seq)) &&
+            vacuum_if_sparse(writer, error));
 }
 
 bool transient_check_mark(struct db *db, uint64_t seq, bool *same, struct error *error)

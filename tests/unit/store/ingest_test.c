@@ -201,6 +201,50 @@ static void retention_deletes_the_oldest_by_event_time(void)
     }
 }
 
+/* A row has 19 bytes of time, 8 of number, 3 of text, 1000 of blob and a NULL. */
+static void retention_counts_the_bytes_of_each_kind_of_value(void)
+{
+    static const char *const cases[][2] = {{"keep_bytes = 2060", "3;4"}, {"keep_bytes = 2059", "4"}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct fixture fixture;
+        fixture_open(&fixture, 64 * MIB);
+        EXPECT_TEXT(
+            fixture_sql(&fixture,
+                        "CREATE STREAM s (ts TIMESTAMP, n DOUBLE, \"t\"\"x\" TEXT, b BLOB, none TEXT) WITH (%s);"
+                        "INSERT INTO s SELECT '2024-01-01 00:00:0' || value, value, 'aé', zeroblob(1000), NULL"
+                        " FROM json_each('[1, 2, 3, 4]')",
+                        cases[i][0]),
+            "", cases[i][0]);
+        store_tick(fixture.store);
+        fixture_drain(&fixture);
+        EXPECT_TEXT(fixture_sql(&fixture, "SELECT CAST(n AS INT) FROM s ORDER BY n"), cases[i][1], cases[i][0]);
+        fixture_close(&fixture);
+    }
+}
+
+static void a_stream_in_memory_reuses_its_pages_and_frees_them_once_most_are_empty(void)
+{
+    static const char add[] = "INSERT INTO m (b) SELECT zeroblob(1000000) FROM json_each('[1, 2, 3, 4]')";
+    struct fixture fixture;
+
+    fixture_open(&fixture, 256 * MIB);
+    struct heap_vfs *heap = mirror_heap(fixture.store->mirror);
+    SQL("CREATE STREAM m (b BLOB) WITH (persist = false)", "");
+    for (int round = 0; round < 10; round++) {
+        SQL(add, "");
+        SQL("DELETE FROM m WHERE rowid <= (SELECT max(rowid) - 12 FROM m)", "");
+    }
+    EXPECT(heap_vfs_bytes(heap) < 24 * MIB, "%zu bytes for 12 MB of rows", heap_vfs_bytes(heap));
+    SQL("DELETE FROM m", "");
+    for (int round = 0; round < 2; round++) { /* the log is folded in, and then starts over */
+        SQL("INSERT INTO m (b) VALUES (zeroblob(1500000))", "");
+        SQL("DELETE FROM m", "");
+    }
+    EXPECT(heap_vfs_bytes(heap) < 6 * MIB, "%zu bytes for no rows", heap_vfs_bytes(heap));
+    fixture_close(&fixture);
+}
+
 static void other_programs_write_the_file_only_while_it_is_not_served(void)
 {
     static const char insert[] = "INSERT INTO s VALUES (2, '2024-01-01 00:00:00')";
@@ -279,4 +323,6 @@ UNIT_MAIN(UNIT_TEST(a_lone_row_waits_for_the_pushes_unless_one_is_durable), UNIT
           UNIT_TEST(the_widest_stream_takes_rows_both_ways), UNIT_TEST(the_watermark_follows_rows_then_the_clock),
           UNIT_TEST(a_file_in_parts_moves_the_watermark_at_its_end),
           UNIT_TEST(retention_deletes_the_oldest_by_event_time),
+          UNIT_TEST(retention_counts_the_bytes_of_each_kind_of_value),
+          UNIT_TEST(a_stream_in_memory_reuses_its_pages_and_frees_them_once_most_are_empty),
           UNIT_TEST(other_programs_write_the_file_only_while_it_is_not_served))
