@@ -116,6 +116,11 @@ void channel_push(struct collection *collection, struct push *push, uint64_t seq
         subscription_take_push(subscription_of(link), push);
 }
 
+void channel_recycle(struct push_log *log, struct batch *rows)
+{
+    intake_recycle(&CONTAINER_OF(log, struct channel, log)->collection.intake, rows);
+}
+
 void channel_advance(struct collection *collection)
 {
     struct channel *channel = channel_of(collection);

@@ -108,6 +108,8 @@ void channel_leave(struct subscription *subscription, bool lost);
 void channel_free(struct channel *channel);
 /* Has subscription_take_snapshot or subscription_fail called, maybe at once. */
 void channel_ask(struct subscription *subscription);
+/* Takes over the rows of a push that a channel's log has dropped. */
+void channel_recycle(struct push_log *log, struct batch *rows);
 void channel_report(const struct channel *channel, struct collection_report *report);
 
 /* linger.c: channels that wait for a client to resume. */

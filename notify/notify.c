@@ -55,7 +55,7 @@ static int64_t sweep_due_ns(const struct notify *notify)
 void notify_flush(struct notify *notify)
 {
     push_logs_lend(&notify->logs, NULL);
-    push_logs_trim(&notify->logs);
+    push_logs_trim(&notify->logs, channel_recycle);
     collections_flush(&notify->collections);
     progress_release(notify);
     int64_t now_ns = clock_steady_ns();

@@ -47,14 +47,17 @@ static void drop_oldest(struct push_logs *logs, struct push_log *log)
     push_release(push);
 }
 
-void push_logs_trim(struct push_logs *logs)
+void push_logs_trim(struct push_logs *logs, void (*recycle)(struct push_log *log, struct batch *rows))
 {
     for (struct list *link; logs->kept_bytes > MAX_KEPT_BYTES && (link = list_shift(&logs->keeping)) != NULL;) {
         struct push_log *log = CONTAINER_OF(link, struct push_log, keeping_link);
         size_t share = MAX_KEPT_BYTES / logs->keeping_count;
         list_append(&logs->keeping, link);
-        while (log->kept_bytes > share && logs->kept_bytes > MAX_KEPT_BYTES)
+        while (log->kept_bytes > share && logs->kept_bytes > MAX_KEPT_BYTES) {
+            struct batch *rows = batch_retain(log->oldest->rows);
             drop_oldest(logs, log);
+            recycle(log, rows);
+        }
     }
 }
 

@@ -30,8 +30,9 @@ struct push_log {
 };
 
 void push_logs_init(struct push_logs *logs);
-/* Drops the oldest pushes of the logs that keep more than an equal share, until all of them fit the bound. */
-void push_logs_trim(struct push_logs *logs);
+/* Drops the oldest pushes of the logs that keep more than an equal share, until all of them fit the bound.
+ * `recycle` takes over their rows. */
+void push_logs_trim(struct push_logs *logs, void (*recycle)(struct push_log *log, struct batch *rows));
 /* Keeps the push and its encodings until the next call. Accepts NULL. */
 void push_logs_lend(struct push_logs *logs, struct push *push);
 

@@ -5,6 +5,7 @@
 /* A batch this large is shared, so it costs the loop nothing yet, and a backlog is held once for all collections. */
 #define MIN_WHOLE_ROWS 128
 #define MAX_PRESIZED_ROWS 1024
+#define MAX_SPARE_BYTES 2048
 
 static void narrow(const struct plan_step *step, const struct batch *rows, uint32_t first, uint32_t end,
                    struct batch *out)
@@ -39,6 +40,17 @@ static bool add_parcel(struct intake *intake, struct parcel parcel)
     return true;
 }
 
+static struct batch *empty_rows(struct intake *intake, uint32_t column_count)
+{
+    struct batch *spare = intake->spare;
+
+    intake->spare = NULL;
+    if (spare != NULL && spare->column_count == column_count)
+        return spare;
+    batch_release(spare);
+    return batch_new(column_count);
+}
+
 static struct batch *open_rows(struct intake *intake, const struct plan_step *steps, uint32_t step, uint64_t seq)
 {
     for (size_t i = intake->count; i-- > 0 && intake->parcels[i].seq == seq;) {
@@ -47,7 +59,7 @@ static struct batch *open_rows(struct intake *intake, const struct plan_step *st
         if (intake->parcels[i].step == step)
             return intake->parcels[i].rows;
     }
-    struct batch *rows = batch_new(steps[step].input_widths[0]);
+    struct batch *rows = empty_rows(intake, steps[step].input_widths[0]);
     if (rows != NULL && intake->count == 0)
         batch_reserve(rows, intake->usual_rows, intake->usual_heap_bytes);
     return add_parcel(intake, (struct parcel){rows, seq, step, false}) ? rows : NULL;
@@ -97,8 +109,19 @@ struct batch *intake_take_only(struct intake *intake)
     return rows;
 }
 
+void intake_recycle(struct intake *intake, struct batch *rows)
+{
+    if (intake->spare != NULL || atomic_load(&rows->references) > 1) {
+        batch_release(rows);
+        return;
+    }
+    batch_shrink(rows, MAX_SPARE_BYTES);
+    intake->spare = rows;
+}
+
 void intake_free(struct intake *intake)
 {
+    batch_release(intake->spare);
     intake_drop(intake, UINT64_MAX);
     free(intake->parcels);
     *intake = (struct intake){0};

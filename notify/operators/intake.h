@@ -16,6 +16,7 @@ struct intake {
     size_t count, capacity;
     size_t bytes;
     uint32_t usual_rows, usual_heap_bytes; /* of the last parcel, to size the next */
+    struct batch *spare;                   /* empty, for the next parcel */
 };
 
 /* Adds changed rows for `steps[step]`. A `seq` other than 0 keeps them apart from those of other commits.
@@ -26,6 +27,8 @@ bool intake_add(struct intake *intake, const struct plan_step *steps, uint32_t s
 struct batch *intake_take_only(struct intake *intake);
 /* Drops the parcels up to that commit. */
 void intake_drop(struct intake *intake, uint64_t seq);
+/* Takes over rows that have served. If nobody shares them, the next parcel uses their memory. */
+void intake_recycle(struct intake *intake, struct batch *rows);
 void intake_free(struct intake *intake);
 
 /* Adds rows of a parcel to `out`, as the step's own rows. */

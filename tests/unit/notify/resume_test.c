@@ -262,6 +262,32 @@ static void a_busy_collection_does_not_push_out_a_quiet_one(void)
     stop(watching, &reader);
 }
 
+static void the_memory_of_dropped_pushes_serves_later_ones(void)
+{
+    struct watching *watching = watching_start("CREATE TABLE t (id INTEGER PRIMARY KEY, v)", 64 * MIB);
+    struct reader reader = {0};
+    int reused = 0;
+
+    reader_open(&reader, watching, "SELECT v FROM t", NULL);
+    reader_settle(&reader, watching);
+    const struct channel *channel = CONTAINER_OF(watching->notify->listed.next, struct channel, listed_link);
+    watching->notify->logs.kept_bytes += 32 * MIB - KIB; /* as if other logs held that */
+    watching->notify->logs.keeping_count += 32 * KIB;
+    for (int i = 0; i < 12; i++) {
+        const struct batch *spare = channel->collection.intake.spare;
+        write_sql(watching, i % 2 ? "INSERT INTO t (v) VALUES (1), (2)" : "INSERT INTO t (v) VALUES ('text')");
+        reader_settle(&reader, watching);
+        reused += channel->log.newest != NULL && channel->log.newest->rows == spare;
+    }
+    EXPECT(reused > 0, "no push was in the memory of an earlier one");
+    write_sql(watching, "DELETE FROM t WHERE id BETWEEN 2 AND 15");
+    reader_settle(&reader, watching);
+    EXPECT_ROWS(&reader, "\"text\";\"text\";1;2;");
+    watching->notify->logs.kept_bytes -= 32 * MIB - KIB;
+    watching->notify->logs.keeping_count -= 32 * KIB;
+    stop(watching, &reader);
+}
+
 static void what_lingering_collections_hold_is_bounded(void)
 {
     struct watching *watching =
@@ -287,4 +313,5 @@ UNIT_MAIN(UNIT_TEST(a_client_gets_what_it_missed_and_then_a_progress),
           UNIT_TEST(a_token_that_no_longer_holds_gets_a_reset), UNIT_TEST(a_token_holds_for_its_own_query_alone),
           UNIT_TEST(a_change_to_another_table_keeps_the_token), UNIT_TEST(a_lingering_rerun_waits_for_its_client),
           UNIT_TEST(only_a_lost_client_is_waited_for), UNIT_TEST(a_busy_collection_does_not_push_out_a_quiet_one),
+          UNIT_TEST(the_memory_of_dropped_pushes_serves_later_ones),
           UNIT_TEST(what_lingering_collections_hold_is_bounded))
