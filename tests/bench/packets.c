@@ -13,7 +13,7 @@
 #define TARGET_RATIO 0.5
 #define PRIMARY_SAMPLES 8000
 #define PRIMARY_RATE 48000
-#define MEMORY_WINDOW_BATCHES 16 /* of 1 MiB: well within what a memory-only stream keeps for its flow */
+#define MEMORY_WINDOW_BATCHES 8 /* of 1 MiB: within the 10.7 MiB that each of six memory-only streams keeps */
 #define PACKET_FIELDS 8
 #define ARRAYS (PACKET_FIELDS - 2)
 

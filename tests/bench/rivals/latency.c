@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DEFAULT_ROWS 1000
+#define DEFAULT_ROWS 3000
 #define MAX_ROWS 20000 /* --rows is shared with benchmarks that take millions */
 
 enum { ECHO, WEIR, DURABLE, POSTGRES };
