@@ -10,13 +10,14 @@
 /* What GET adds to either form. */
 #define REPORTED_MEMBERS "stream time versions rows bytes rows_per_second dropped_rows oldest newest watermark"
 
-#define STREAM_JSON                                                                                                 \
-    "json_object('name', stream, 'stream', stream, 'columns', (SELECT json_group_array(json_object('name', c.name," \
-    " 'type', iif(c.type = '', 'ANY', replace(c.type, ' TEXT', '')))) FROM pragma_table_xinfo(stream) AS c),"       \
-    " 'time', time_column, 'options', json(options), 'description', description, 'meta', json(meta), 'versions',"   \
-    " (SELECT json_group_array(json(v.definition)) FROM weir_stream_versions AS v WHERE v.stream = listed.stream)," \
-    " 'rows', rows, 'bytes', bytes, 'rows_per_second', rows_per_second, 'dropped_rows', dropped_rows, 'oldest',"    \
-    " oldest, 'newest', newest, 'watermark', watermark)"
+/* Newer versions of SQLite take a subquery's JSON for text, unless json() says otherwise. */
+#define STREAM_JSON                                                                                                    \
+    "json_object('name', stream, 'stream', stream, 'columns', json((SELECT json_group_array(json_object('name',"       \
+    " c.name, 'type', iif(c.type = '', 'ANY', replace(c.type, ' TEXT', '')))) FROM pragma_table_xinfo(stream) AS c))," \
+    " 'time', time_column, 'options', json(options), 'description', description, 'meta', json(meta), 'versions',"      \
+    " json((SELECT json_group_array(json(v.definition)) FROM weir_stream_versions AS v"                                \
+    " WHERE v.stream = listed.stream)), 'rows', rows, 'bytes', bytes, 'rows_per_second', rows_per_second,"             \
+    " 'dropped_rows', dropped_rows, 'oldest', oldest, 'newest', newest, 'watermark', watermark)"
 
 static const char json[] = "json(iif(definition IS NULL, " STREAM_JSON ", json_patch(json_remove(" STREAM_JSON
                            ", '$.description', '$.meta'), definition)))";
