@@ -61,8 +61,10 @@ struct touched *capture_touch(struct capture *capture, const char *name)
 bool capture_put_key_part(sqlite3 *sqlite, int column, bool old, struct batch *keys)
 {
     sqlite3_value *from = NULL;
+    /* Taking their addresses would have the loader refuse a library without them, before library_check can say why. */
+    int status = old ? sqlite3_preupdate_old(sqlite, column, &from) : sqlite3_preupdate_new(sqlite, column, &from);
 
-    if ((old ? sqlite3_preupdate_old : sqlite3_preupdate_new)(sqlite, column, &from) != SQLITE_OK)
+    if (status != SQLITE_OK)
         return false;
     struct value value = db_value(from);
     if (value_is_missing(value) || (value.kind == VALUE_REAL && fabs(value.real) >= 0x1p53))

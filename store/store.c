@@ -1,6 +1,7 @@
 #include "store/file.h"
 #include "store/flow_file.h"
 #include "store/internal.h"
+#include "store/library.h"
 #include "store/replica_place.h"
 
 #include <stdlib.h>
@@ -20,7 +21,8 @@ static bool open_parts(struct store *store, struct error *error)
 {
     const struct store_options *options = &store->options;
 
-    if ((store->lock_fd = file_lock(options->path, error)) < 0 ||
+    if (!library_check(sqlite3_libversion_number(), sqlite3_compileoption_used, error) ||
+        (store->lock_fd = file_lock(options->path, error)) < 0 ||
         (store->mirror = mirror_new(options->memory_bytes, options->clock, error)) == NULL ||
         (store->census = census_new(options->workers, &store->inspector, error)) == NULL)
         return false;
