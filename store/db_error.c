@@ -8,13 +8,14 @@ static enum error_code code_of_message(const char *message)
         const char *words;
         enum error_code code;
     } codes[] = {
-        {"syntax error", ERROR_SYNTAX},       {"incomplete input", ERROR_SYNTAX},
-        {"unrecognized token", ERROR_SYNTAX}, {"no such table", ERROR_NOT_FOUND},
-        {"no such view", ERROR_NOT_FOUND},    {"no such index", ERROR_NOT_FOUND},
-        {"no such trigger", ERROR_NOT_FOUND}, {"already exists", ERROR_CONFLICT},
-        {"there is already", ERROR_CONFLICT}, {"too many ", ERROR_LIMIT},
-        {"is too large", ERROR_LIMIT},        {"parser stack overflow", ERROR_LIMIT},
-        {"not authorized", ERROR_DENIED},     {"may not be modified", ERROR_DENIED},
+        {"syntax error", ERROR_SYNTAX},        {"incomplete input", ERROR_SYNTAX},
+        {"unrecognized token", ERROR_SYNTAX},  {"no such table", ERROR_NOT_FOUND},
+        {"no such view", ERROR_NOT_FOUND},     {"no such index", ERROR_NOT_FOUND},
+        {"no such trigger", ERROR_NOT_FOUND},  {"already exists", ERROR_CONFLICT},
+        {"there is already", ERROR_CONFLICT},  {"too many ", ERROR_LIMIT},
+        {"is too large", ERROR_LIMIT},         {"parser stack overflow", ERROR_LIMIT},
+        {"Recursion limit", ERROR_LIMIT},      {"not authorized", ERROR_DENIED},
+        {"may not be modified", ERROR_DENIED},
     };
 
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
@@ -22,6 +23,24 @@ static enum error_code code_of_message(const char *message)
             return codes[i].code;
     }
     return ERROR_INVALID;
+}
+
+/* Newer versions put advice after the name of a missing column. Weir has a hint for that, and looks for the name last.
+ */
+static void fill_plain_error(const char *message, struct error *error)
+{
+    static const char before[] = "no such column: \"";
+    const char *after = strstr(message, "\" - should this be a string literal");
+    const char *name = strstr(message, before);
+
+    if (name != NULL && after != NULL && after >= name + strlen(before)) {
+        name += strlen(before);
+        error_fill(error, ERROR_INVALID, "%.*s%.*s", (int)(name - 1 - message), message, (int)(after - name), name);
+    } else if (strstr(message, "too many columns") != NULL) {
+        error_fill(error, ERROR_LIMIT, "%s: the limit is 2000 columns", message);
+    } else {
+        error_fill(error, code_of_message(message), "%s", message);
+    }
 }
 
 static void fill_disk_error(struct db *db, const char *message, struct error *error)
@@ -46,9 +65,7 @@ void db_fill_error(struct db *db, struct error *error)
     }
     switch (sqlite3_errcode(db->sqlite) & 0xFF) {
     case SQLITE_ERROR:
-        error_fill(error, code_of_message(message), "%s", message);
-        if (strstr(message, "too many columns") != NULL)
-            error_fill(error, ERROR_LIMIT, "%s: the limit is 2000 columns", message);
+        fill_plain_error(message, error);
         break;
     case SQLITE_CONSTRAINT:
         error_fill(error, ERROR_CONSTRAINT, "%s", message);

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/instant.h"
 
-/* With two arguments, these compare every character of one with every character of the other. */
-#define SLOW_FUNCTIONS "trim ltrim rtrim"
+/* With two arguments, these may compare every character of one with every character of the other. */
+#define SLOW_FUNCTIONS "trim ltrim rtrim unhex"
 
 /* SQL that maps each row to at most one. It must not change or move while an evaluator knows it. */
 struct formula {

@@ -14,6 +14,7 @@
 /* One call of an SQL function cannot be interrupted, and some take time by the square of their input. */
 #define MAX_LOOP_VALUE_BYTES (32 * KIB)
 #define MAX_LOOP_PATTERN_BYTES 500
+#define MAX_EXPRESSION_DEPTH 1000 /* SQLite's default, which some builds raise */
 
 /* These take an argument and still only read. */
 #define INSPECTING_PRAGMAS                                                                                    \
@@ -157,6 +158,7 @@ void guard_install(struct db *db)
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* or a misspelt "name" is silently text */
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DQS_DDL, db->role == DB_MEMORY, NULL);
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_COLUMN, MAX_COLUMNS);
+    sqlite3_limit(db->sqlite, SQLITE_LIMIT_EXPR_DEPTH, MAX_EXPRESSION_DEPTH);
     if (db->role == DB_MEMORY)
         sqlite3_limit(db->sqlite, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_LOOP_PATTERN_BYTES);
     sqlite3_set_authorizer(db->sqlite, authorize, db);

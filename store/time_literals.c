@@ -1,8 +1,8 @@
 #include "store/time_literals.h"
 
-#include "base/number.h"
 #include "store/coerce.h"
 #include "store/scope.h"
+#include "store/sql/literal.h"
 #include "store/sql/script.h"
 
 #include <stdio.h>
@@ -25,13 +25,9 @@ static void walk_statement(struct walk *walk, const struct scope *outer, struct 
 
 static bool spells_time(const struct token *token, struct instant *time)
 {
-    struct value number = value_integer(0);
-
     if (token->kind == TOKEN_STRING)
         return coerce_compared_time(value_text((struct text){token->text.bytes + 1, token->text.size - 2}), time);
-    if (token->kind == TOKEN_NUMBER && !number_parse_integer(token->text, &number.integer))
-        number.kind = number_parse_real(token->text, &number.real) ? VALUE_REAL : VALUE_NULL;
-    return token->kind == TOKEN_NUMBER && coerce_compared_time(number, time);
+    return coerce_compared_time(literal_number(token), time);
 }
 
 static void normalise(struct rewrite *rewrite, const struct token *token)

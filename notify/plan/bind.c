@@ -148,7 +148,7 @@ static bool is_and(const struct expression *expression)
 }
 
 /* SQLite's parser drops what is joined to one of these by AND, and the left side of an empty list. It has checked
- * nothing in them, and an aggregate there does not make the query one. */
+ * nothing in them. Whether an aggregate there makes the query one depends on its version. */
 static bool is_plainly_false(const struct expression *expression)
 {
     struct text text = expression->token->text;
@@ -160,7 +160,7 @@ static bool is_plainly_false(const struct expression *expression)
         return is_plainly_false(expression->operands->next) || is_plainly_false(expression->operands);
     if (expression->kind != EXPRESSION_CONSTANT)
         return is_empty_list(expression) && !expression->negated;
-    while (at < text.size && text.bytes[at] == '0')
+    while (at < text.size && (text.bytes[at] == '0' || text.bytes[at] == '_'))
         at++;
     return at == text.size;
 }
@@ -171,10 +171,11 @@ struct term *bind_expression(struct planner *planner, const struct names *names,
 
     if (expression->kind == EXPRESSION_COLUMN)
         return lookup_column(planner, names, expression);
-    if (is_empty_list(expression))
-        return term_make(planner, expression->negated ? "TRUE" : "FALSE");
-    if (is_and(expression) && is_plainly_false(expression))
-        return term_make(planner, "0");
+    if (is_empty_list(expression) || (is_and(expression) && is_plainly_false(expression))) {
+        if (functions_has_aggregate(expression->span))
+            return planner_refuse(planner, "it has an aggregate whose value cannot matter");
+        return term_make(planner, is_and(expression) ? "0" : expression->negated ? "TRUE" : "FALSE");
+    }
     if (expression->kind == EXPRESSION_SUBQUERY)
         return planner_refuse(planner, "a subquery that gives one value has no operator");
     if (expression->kind == EXPRESSION_PARENTHESES && expression->operand_count == 1)

@@ -300,6 +300,8 @@ struct term *bind_expression(struct planner *planner, const struct names *names,
 
 /* functions.c: says what kind of term a call is, and what it uses. */
 void functions_classify(struct planner *planner, struct term *draft);
+/* Whether the span calls an aggregate, outside its subqueries and not over a window. */
+bool functions_has_aggregate(struct span span);
 enum aggregate_kind functions_aggregate_kind(const struct expression *call);
 
 /* relation.c. A function that takes a slot may put a new relation there, above the old one. */

@@ -3,46 +3,23 @@
  * The result is right whatever the key. A good key makes a changed row one update under its old id, so the query is
  * made to give its groups, or the keys of its tables, as hidden columns. Where it cannot be, visible columns stand in.
  */
-#include "base/number.h"
 #include "notify/plan/planning.h"
-
-#define AGGREGATES "count sum total avg min max group_concat string_agg json_group_array json_group_object"
+#include "store/sql/literal.h"
 
 struct hidden {
     struct buffer sql;        /* each starts with a comma */
     struct buffer collations; /* a byte for each */
 };
 
-static bool is_aggregate_call(const struct token *token)
-{
-    if (!token_in(token, AGGREGATES) || !token_is(token + 1, "("))
-        return false;
-    const struct token *next = token_skip(token + 1);
-    next = token_is(next, "FILTER") ? token_skip(next + 1) : next;
-    return !token_is(next, "OVER") && (!token_in(token, "min max") || span_item_count(token_inside(token + 1)) == 1);
-}
-
-static bool has_aggregate(struct span columns)
-{
-    for (const struct token *token = columns.first; token < columns.end; token++) {
-        if (token_is(token, "(") && span_is_select(token_inside(token)))
-            token += token->partner;
-        else if (is_aggregate_call(token))
-            return true;
-    }
-    return false;
-}
-
 /* What a GROUP BY term stands for, if it is the number or alias of a result column. */
 static struct span resolve_group(struct planning *planning, struct span term)
 {
     struct select_column column;
-    int64_t number = 0;
+    struct value literal = literal_number(term.first);
+    int64_t number = literal.kind == VALUE_INTEGER ? literal.integer : 0;
 
     if (term.first + 1 != term.end)
         return term;
-    if (term.first->kind == TOKEN_NUMBER)
-        number_parse_integer(term.first->text, &number);
     for (struct span list = planning->select.columns; select_next_column(&list, &column);) {
         if (--number == 0 ||
             (column.alias != NULL && token_spells(column.alias, token_unquote(term.first, &planning->rewrite.arena))))
@@ -136,7 +113,7 @@ static bool use_hidden_key(struct planning *planning)
     bool ok = !select->distinct && !select->compound && !select->values;
 
     hide_groups(planning, &hidden);
-    if (ok && span_empty(select->group_by) && !has_aggregate(select->columns))
+    if (ok && span_empty(select->group_by) && !functions_has_aggregate(select->columns))
         ok = hide_table_keys(planning, &hidden);
     uint32_t count = (uint32_t)hidden.collations.size;
     ok = ok && !hidden.sql.failed && !hidden.collations.failed;

@@ -1,6 +1,6 @@
 /* What type an expression has, so that a missing target can be made, and a wrong one refused. */
-#include "base/number.h"
 #include "server/flow/internal.h"
+#include "store/sql/literal.h"
 
 static const struct {
     enum type type;
@@ -24,10 +24,8 @@ static const struct {
 
 static enum type of_constant(const struct token *token)
 {
-    int64_t integer = 0;
-
     if (token->kind == TOKEN_NUMBER)
-        return number_parse_integer(token->text, &integer) || text_starts_with(token->text, "0x") ? TYPE_LONG
+        return literal_number(token).kind == VALUE_INTEGER || text_starts_with(token->text, "0x") ? TYPE_LONG
                                                                                                   : TYPE_DOUBLE;
     if (token->kind == TOKEN_WORD)
         return token_is(token, "NULL") ? TYPE_ANY : token_is(token, "CURRENT_TIMESTAMP") ? TYPE_TIMESTAMP : TYPE_TEXT;

@@ -28,11 +28,12 @@ class Recipe(harness.ServerTest):
         self.assertEqual(self.server.rows("SELECT sample_count(samples), count(*) FROM audio GROUP BY 1"),
                          [[4800, 200]])
 
+        # A mean times the samples of a second is whole, so the last bit of a sum cannot tip the rounding.
         levels = self.server.rows(
             "SELECT datetime(substr(ts, 1, 19)), board, min(sample_min(samples)), max(sample_max(samples)),"
-            " round(avg(sample_avg(samples)), 4) FROM audio GROUP BY 1, 2 ORDER BY 1, 2")
+            " round(avg(sample_avg(samples)) * 48000) FROM audio GROUP BY 1, 2 ORDER BY 1, 2")
         self.server.wait_for_rows(
-            "SELECT window_start, board, low, high, round(mean, 4) FROM audio_levels ORDER BY 1, 2", levels)
+            "SELECT window_start, board, low, high, round(mean * 48000) FROM audio_levels ORDER BY 1, 2", levels)
         self.check_alignment()
 
     def check_alignment(self):

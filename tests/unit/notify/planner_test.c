@@ -23,9 +23,9 @@ static const struct {
     bool incremental;
 } cases[] = {
     /* What SQLite's parser drops. */
-    {"SELECT count(*) IN () FROM t", INCREMENTAL},
-    {"SELECT a, max(b) AND (0x0) AND 1 FROM t", INCREMENTAL},
-    {"SELECT (a IN ()) AND count(*) FROM t", INCREMENTAL},
+    {"SELECT count(*) IN () FROM t", RERUN},
+    {"SELECT a, max(b) AND (0x0) AND 1 FROM t", RERUN},
+    {"SELECT (a IN ()) AND count(*) FROM t", RERUN},
     {"SELECT count(*) AND 0.0 FROM t", INCREMENTAL},
     {"SELECT id FROM t WHERE a OR 0 AND a NOT IN (SELECT missing.* FROM u)", INCREMENTAL},
     {"SELECT a IS (missing NOT IN ()) FROM t", INCREMENTAL},
@@ -53,7 +53,6 @@ static const struct {
     {"SELECT id FROM t u WHERE EXISTS (SELECT 1 FROM u begin WHERE u.a = id)", INCREMENTAL},
     {"WITH t AS (SELECT 9 a, 9 b FROM u) SELECT * FROM listed", INCREMENTAL},
     {"SELECT rowid FROM w JOIN t ON v = a", INCREMENTAL},
-    {"SELECT t.a AS rowid FROM t JOIN u USING (a) WHERE rowid > 2", RERUN},
     {"SELECT id FROM t WHERE EXISTS (SELECT 1 FROM listed WHERE rowid = p)", RERUN},
 
     /* Aggregates and limits in subqueries. */
@@ -106,6 +105,20 @@ static void odd_queries_mean_what_they_do_to_sqlite(void)
         watching_settle(watching);
         for (size_t i = 0; i < COUNT_OF(cases); i++)
             expect_answer(watching, i, cases[i].sql, cases[i].incremental);
+    }
+    watching_stop(watching);
+}
+
+/* SQLite 3.40 takes the name for the alias, and newer versions call it ambiguous. */
+static void a_rowid_of_two_tables_is_left_to_sqlite(void)
+{
+    static const char sql[] = "SELECT t.a AS rowid FROM t JOIN u USING (a) WHERE rowid > 2";
+    struct watching *watching = watching_start(SCHEMA, 64 * MIB);
+
+    if (strstr(fixture_sql(&watching->fixture, "%s", sql), "ambiguous") == NULL) {
+        watching_open(watching, 0, sql);
+        watching_settle(watching);
+        expect_answer(watching, 0, sql, RERUN);
     }
     watching_stop(watching);
 }
@@ -173,5 +186,5 @@ static void a_join_on_the_text_of_a_parameter_is_refused(void)
     watching_stop(watching);
 }
 
-UNIT_MAIN(UNIT_TEST(odd_queries_mean_what_they_do_to_sqlite), UNIT_TEST(long_queries_are_planned_or_run_again),
-          UNIT_TEST(a_join_on_the_text_of_a_parameter_is_refused))
+UNIT_MAIN(UNIT_TEST(odd_queries_mean_what_they_do_to_sqlite), UNIT_TEST(a_rowid_of_two_tables_is_left_to_sqlite),
+          UNIT_TEST(long_queries_are_planned_or_run_again), UNIT_TEST(a_join_on_the_text_of_a_parameter_is_refused))
