@@ -1,11 +1,13 @@
 """NATS sources and sinks, core and JetStream, against nats-server."""
 
 import json
+import re
 import signal
 
 import brokers
 import endpoints
 import harness
+import relay
 from brokers import firsts, rows
 
 
@@ -67,6 +69,18 @@ class Core(brokers.BrokerTest):
         broker.kill()
 
 
+class PullLosingRelay(relay.Relay):
+    """Sends the first pull to a subject that nobody hears, without its reply address."""
+
+    lost = False
+
+    def _receive(self, source):
+        data = super()._receive(source)
+        if not self.lost:
+            data, self.lost = re.subn(rb"PUB \$JS.API.CONSUMER.MSG.NEXT\S+ \S+", b"PUB nowhere", data, count=1)
+        return data
+
+
 class JetStream(brokers.BrokerTest):
     def setUp(self):
         super().setUp()
@@ -93,6 +107,14 @@ class JetStream(brokers.BrokerTest):
         self.assertEqual(self.numbers(), list(range(6001)))
         self.wait_for_fact("lag_rows", 0)
         self.wait_for_dead_letters("", 0)
+
+    def test_a_source_asks_again_when_the_broker_drops_a_pull_without_a_word(self):
+        link = PullLosingRelay(self, lambda: self.broker.port)
+        self.client.request("events.a", rows(range(3)))
+        self.create_source(f"nats://{harness.HOST}:{link.port}/events.a")
+        self.wait_for_number(2)
+        self.assertEqual((link.lost, link.accepted, self.numbers()), (1, 1, [0, 1, 2]))
+        self.assertIsNone(self.server.value("SELECT last_error FROM weir_connectors"))
 
     def test_start_now_and_messages_that_the_stream_no_longer_has(self):
         self.client.request("events.a", rows([0]))

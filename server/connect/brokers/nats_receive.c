@@ -1,22 +1,27 @@
 #include "base/clock.h"
 #include "server/connect/brokers/nats_consumer.h"
 #include "server/connect/brokers/nats_mailbox.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define POSITION_KEY "nats/position"
-#define SILENCE_S (3 * NATS_PULL_MS / 1000)
+#define OVERDUE_MS (NATS_PULL_MS + 1000)
+#define MIN_SILENCE_MS 1000
+#define MAX_OVERDUE_PULLS 3
 
 struct reader {
     struct pool_user user;
     struct source *source;
     struct nats_mailbox mailbox;
-    struct event *silence; /* JetStream has not answered a pull */
+    struct event *silence; /* JetStream has not ended a pull */
     bool ready, lost;
     uint64_t taken; /* from the consumer */
     int owed;       /* by the pull that is under way */
+    int64_t pulled_ns;
+    int overdue_pulls; /* since the last message */
 
     /* The jobs'. */
     char subject[NATS_MAX_SUBJECT_BYTES + 1], queue[NATS_MAX_SUBJECT_BYTES + 1];
@@ -61,12 +66,19 @@ static void offer(struct reader *reader, natsMsg *delivered, struct parcel parce
     free((void *)names);
 }
 
+static int64_t pull_age_ms(const struct reader *reader)
+{
+    return (clock_steady_ns() - reader->pulled_ns) / NS_PER_MS;
+}
+
 static void take_status(struct reader *reader, natsMsg *message)
 {
     const char *status = "", *description = "";
 
     natsMsgHeader_Get(message, "Status", &status);
     natsMsgHeader_Get(message, "Description", &description);
+    if (strcmp(status, "408") == 0 && pull_age_ms(reader) < NATS_PULL_MS / 2)
+        return; /* the late end of an overdue pull, which has its successor already */
     reader->owed = 0;
     if (!text_in(text_of(status), "404 408") && strstr(description, "Exceeds MaxBytes") == NULL)
         lose(reader, "the JetStream consumer is gone");
@@ -78,6 +90,7 @@ static void take_from_stream(struct reader *reader, natsMsg *message)
     jsMsgMetaData *about = NULL;
     char text[NATS_POSITION_BYTES];
 
+    reader->overdue_pulls = 0;
     if (natsMsg_GetReply(message) == NULL) {
         take_status(reader, message);
     } else if (natsMsg_GetMetaData(&about, message) != NATS_OK || about->Sequence.Consumer != ++reader->taken ||
@@ -160,15 +173,25 @@ static void take_messages(void *context)
         return;
     if (reader->owed <= 0 && !reader->user.busy) {
         reader->owed = NATS_PULL_MESSAGES;
+        reader->pulled_ns = clock_steady_ns();
         pool_run(&reader->user, pull, go_on);
     }
-    event_add(reader->silence, &(struct timeval){SILENCE_S, 0});
+    timer_set(reader->silence, MAX(OVERDUE_MS - pull_age_ms(reader), MIN_SILENCE_MS));
 }
 
-static void give_up(evutil_socket_t fd, short events, void *context)
+/* nats-server 2.9.10 drops a pull without a word if a message arrives just as it expires. */
+static void pull_again(evutil_socket_t fd, short events, void *context)
 {
+    struct reader *reader = context;
+
     (void)fd, (void)events;
-    lose(context, "JetStream does not answer");
+    if (++reader->overdue_pulls == MAX_OVERDUE_PULLS) {
+        lose(reader, "JetStream does not answer");
+        return;
+    }
+    reader->owed = 0;
+    reader->pulled_ns = clock_steady_ns(); /* also if the last one has yet to be sent */
+    take_messages(reader);
 }
 
 static void subscribe(struct pool_user *user)
@@ -248,7 +271,7 @@ static void *open_reader(const struct destination *destination, struct source *s
     }
     *reader = (struct reader){.user = {.end = end_reader, .free = free_reader},
                               .source = source,
-                              .silence = evtimer_new(base, give_up, reader),
+                              .silence = evtimer_new(base, pull_again, reader),
                               .asked_ns = clock_steady_ns()};
     if (nats_mailbox_init(&reader->mailbox, base, take_messages, reader, error) &&
         (reader->silence != NULL || error_no_memory(error)) && read_options(reader, destination, error) &&
