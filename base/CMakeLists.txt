@@ -4,5 +4,5 @@ target_include_directories(base PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(base PUBLIC m)
 
 # The parts that only a server needs, kept out of libweir.
-weir_layer(runtime STATIC log.c role.c workers.c)
+weir_layer(runtime STATIC disk.c log.c role.c workers.c)
 target_link_libraries(runtime PUBLIC foundation Threads::Threads)

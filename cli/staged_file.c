@@ -1,23 +1,16 @@
 #include "cli/staged_file.h"
 
+#include "base/disk.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TEMPORARY_ENDING ".partial-XXXXXX" /* longer than any of those below */
-
-/* SQLite takes files with these endings as part of the database, so old ones would damage a new copy. */
-static const char *const companion_endings[] = {"-wal", "-shm", "-journal"};
-
-static bool system_failure(const char *action, const char *path, struct error *error)
-{
-    return error_set(error, ERROR_UNAVAILABLE, "cannot %s \"%.200s\": %s", action, path, strerror(errno));
-}
+#define TEMPORARY_ENDING ".partial-XXXXXX" /* longer than any ending of a companion */
 
 /* A server holds flock on its file. */
 static bool check_not_served(const char *path, struct error *error)
@@ -25,7 +18,7 @@ static bool check_not_served(const char *path, struct error *error)
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd < 0)
-        return errno == ENOENT || system_failure("open", path, error);
+        return errno == ENOENT || disk_fail("open", path, error);
     bool served = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     close(fd);
     if (!served)
@@ -39,7 +32,7 @@ static bool check_vacant(const char *path, bool may_replace, struct error *error
     struct stat status;
 
     if (lstat(path, &status) != 0)
-        return errno == ENOENT || system_failure("use", path, error);
+        return errno == ENOENT || disk_fail("use", path, error);
     if (!S_ISREG(status.st_mode))
         return error_set(error, ERROR_INVALID, "\"%.200s\" is not a plain file", path);
     if (!check_not_served(path, error))
@@ -57,13 +50,13 @@ static bool check_place(const struct staged_file *file, struct error *error)
 
     if (!check_vacant(file->path, file->may_replace, error))
         return false;
-    for (size_t i = 0; i < COUNT_OF(companion_endings); i++) {
-        size_t stem_size = size - MIN(size, strlen(companion_endings[i]));
+    for (size_t i = 0; i < DISK_COMPANION_COUNT; i++) {
+        size_t stem_size = size - MIN(size, strlen(disk_companion_endings[i]));
 
         snprintf(other, sizeof other, "%.*s", (int)stem_size, file->path);
-        if (strcmp(file->path + stem_size, companion_endings[i]) == 0 && !check_not_served(other, error))
+        if (strcmp(file->path + stem_size, disk_companion_endings[i]) == 0 && !check_not_served(other, error))
             return false;
-        snprintf(other, sizeof other, "%s%s", file->path, companion_endings[i]);
+        snprintf(other, sizeof other, "%s%s", file->path, disk_companion_endings[i]);
         if (!check_vacant(other, file->may_replace, error))
             return false;
     }
@@ -82,7 +75,7 @@ bool staged_file_open(struct staged_file *file, const char *path, bool may_repla
     if (file->fd >= 0)
         return true;
     file->temporary[0] = '\0';
-    return system_failure("create", path, error);
+    return disk_fail("create", path, error);
 }
 
 bool staged_file_write(struct staged_file *file, struct text bytes, struct error *error)
@@ -90,20 +83,8 @@ bool staged_file_write(struct staged_file *file, struct text bytes, struct error
     for (size_t written = 0; written < bytes.size;) {
         ssize_t size = write(file->fd, bytes.bytes + written, bytes.size - written);
         if (size < 0 && errno != EINTR)
-            return system_failure("write", file->path, error);
+            return disk_fail("write", file->path, error);
         written += (size_t)MAX(size, 0);
-    }
-    return true;
-}
-
-static bool remove_companions(const char *path, struct error *error)
-{
-    char other[PATH_MAX];
-
-    for (size_t i = 0; i < COUNT_OF(companion_endings); i++) {
-        snprintf(other, sizeof other, "%s%s", path, companion_endings[i]);
-        if (unlink(other) != 0 && errno != ENOENT)
-            return system_failure("remove", other, error);
     }
     return true;
 }
@@ -116,29 +97,17 @@ static bool move_into_place(struct staged_file *file, struct error *error)
     if (status != 0 && errno == EINVAL)
         status = rename(file->temporary, file->path);
     if (status != 0)
-        return system_failure("create", file->path, error);
+        return disk_fail("create", file->path, error);
     file->temporary[0] = '\0';
     return true;
-}
-
-static bool sync_folder(const char *path, struct error *error)
-{
-    char copy[PATH_MAX];
-
-    snprintf(copy, sizeof copy, "%s", path);
-    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = (fd >= 0 && fsync(fd) == 0) || system_failure("sync the folder of", path, error);
-    if (fd >= 0)
-        close(fd);
-    return synced;
 }
 
 bool staged_file_commit(struct staged_file *file, struct error *error)
 {
     if (fsync(file->fd) != 0)
-        return system_failure("sync", file->path, error);
-    return check_place(file, error) && (!file->may_replace || remove_companions(file->path, error)) &&
-           move_into_place(file, error) && sync_folder(file->path, error);
+        return disk_fail("sync", file->path, error);
+    return check_place(file, error) && (!file->may_replace || disk_remove_companions(file->path, error)) &&
+           move_into_place(file, error) && disk_sync_folder(file->path, error);
 }
 
 void staged_file_close(struct staged_file *file)

@@ -2,14 +2,12 @@
  *
  * SQLite finds a file's log by its name, so both files are closed and without a log when one takes the other's name.
  * Until the new one is loaded, the old one has a second name, by which it can come back. */
+#include "base/disk.h"
 #include "store/file.h"
 #include "store/internal.h"
 #include "store/replica_place.h"
 #include "store/writer_state.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,36 +16,6 @@
 
 #define MAX_NAME_BYTES (PATH_MAX + 16)
 #define SPARE_NAME "%s-copy-old"
-
-static bool fail_on(const char *verb, const char *path, struct error *error)
-{
-    return error_set(error, ERROR_UNAVAILABLE, "cannot %s %s: %s", verb, path, strerror(errno));
-}
-
-static bool sync_folder(const char *path, struct error *error)
-{
-    char copy[MAX_NAME_BYTES];
-
-    snprintf(copy, sizeof copy, "%s", path);
-    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0) || fail_on("sync the folder of", path, error);
-    if (fd >= 0)
-        close(fd);
-    return ok;
-}
-
-static bool remove_log(const char *path, struct error *error)
-{
-    static const char *const endings[] = {"-wal", "-shm", "-journal"};
-    char name[MAX_NAME_BYTES];
-
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        snprintf(name, sizeof name, "%s%s", path, endings[i]);
-        if (unlink(name) != 0 && errno != ENOENT)
-            return fail_on("remove", name, error);
-    }
-    return true;
-}
 
 static bool fold_log(struct db *db, struct error *error)
 {
@@ -58,7 +26,7 @@ static bool fold_log(struct db *db, struct error *error)
 
 static bool check_backup(const char *path, const struct clock *clock, struct error *error)
 {
-    struct db *db = remove_log(path, error) ? file_open_writer(path, clock, error) : NULL;
+    struct db *db = disk_remove_companions(path, error) ? file_open_writer(path, clock, error) : NULL;
     enum file_standing standing = FILE_EMPTY;
     struct log_place place;
     bool ok = db != NULL && place_read(db, &standing, &place, error) &&
@@ -66,14 +34,14 @@ static bool check_backup(const char *path, const struct clock *clock, struct err
               fold_log(db, error);
 
     db_close(db);
-    return (ok && remove_log(path, error)) || error_context(error, "cannot use %s", path);
+    return (ok && disk_remove_companions(path, error)) || error_context(error, "cannot use %s", path);
 }
 
 /* The data file must have no log that it needs. */
 static bool move_over(const char *from, const char *data_path, struct error *error)
 {
-    return remove_log(data_path, error) && sync_folder(data_path, error) &&
-           (rename(from, data_path) == 0 || fail_on("rename", from, error)) && sync_folder(data_path, error);
+    return disk_remove_companions(data_path, error) && disk_sync_folder(data_path, error) &&
+           (rename(from, data_path) == 0 || disk_fail("rename", from, error)) && disk_sync_folder(data_path, error);
 }
 
 /* Hold the describer's mutex for both. */
@@ -158,11 +126,11 @@ static bool replace(struct writer *writer, struct store *store, const char *data
 
     snprintf(spare_path, sizeof spare_path, SPARE_NAME, writer->options->path);
     unlink(spare_path);
-    bool ok = (fchmod(lock_fd, 0600) == 0 || fail_on("change the mode of", replacement->path, error)) &&
+    bool ok = (fchmod(lock_fd, 0600) == 0 || disk_fail("change the mode of", replacement->path, error)) &&
               check_backup(replacement->path, writer->options->clock, error) &&
               (writer->session.db != NULL || error_set(error, ERROR_UNAVAILABLE, "the data file is not open")) &&
               fold_log(writer->session.db, error) &&
-              (link(data_path, kept_path) == 0 || fail_on("keep the old file as", kept_path, error)) &&
+              (link(data_path, kept_path) == 0 || disk_fail("keep the old file as", kept_path, error)) &&
               install(writer, store, data_path, kept_path, &replaced, error);
     if (ok) {
         unlink(spare_path);
@@ -189,9 +157,9 @@ bool replica_run_replacement(struct writer *writer, struct store *store, struct 
     if (path == NULL)
         return error_no_memory(error);
     if (realpath(writer->options->path, data_path) == NULL)
-        return fail_on("find", writer->options->path, error);
+        return disk_fail("find", writer->options->path, error);
     if (access(path, F_OK) != 0)
-        return fail_on("find", path, error);
+        return disk_fail("find", path, error);
     int lock_fd = file_lock(path, error);
     return lock_fd >= 0 ? replace(writer, store, data_path, lock_fd, error)
                         : error_context(error, "cannot use %s", path);
