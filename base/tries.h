@@ -5,8 +5,7 @@
 
 /* Zeroed before the first. */
 struct tries {
-    int64_t rounds;   /* that have failed */
-    int64_t pause_ms; /* after the next one that fails */
+    int64_t rounds; /* that have failed */
     int64_t started_ms;
     int64_t due_ms; /* when the next round may start */
 };

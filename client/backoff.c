@@ -1,6 +1,7 @@
 #include "client/backoff.h"
 
 #include "base/clock.h"
+#include "base/pause.h"
 
 #include <inttypes.h>
 
@@ -23,12 +24,11 @@ void backoff_start(struct backoff *backoff, const struct error *failure)
 
     if (backoff->trouble.code == ERROR_NONE) {
         backoff_extend(backoff);
-        backoff->pause_ns = FIRST_PAUSE_NS;
+        backoff->failures = 0;
     }
     backoff->trouble = *failure;
-    /* Clients that lost the server together should not all come back at one moment. */
-    int64_t pause_ns = backoff->pause_ns - (int64_t)random_below(&backoff->jitter, (uint64_t)backoff->pause_ns / 2);
-    backoff->pause_ns = MIN(2 * backoff->pause_ns, MAX_PAUSE_NS);
+    int64_t pause_ns = pause_after(backoff->failures++, FIRST_PAUSE_NS, MAX_PAUSE_NS);
+    pause_ns -= pause_jitter(&backoff->jitter, pause_ns / 2);
     backoff->expired = now_ns >= backoff->deadline_ns;
     poller_schedule(backoff->poller, &backoff->pause, MIN(now_ns + pause_ns, backoff->deadline_ns));
 }

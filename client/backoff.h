@@ -10,7 +10,8 @@ struct backoff {
     struct random jitter;
 
     struct error trouble; /* the latest failure; ERROR_NONE while all is well */
-    int64_t deadline_ns, pause_ns;
+    uint64_t failures;    /* in a row */
+    int64_t deadline_ns;
     bool expired; /* that failure came after the deadline */
     struct watch pause;
 };

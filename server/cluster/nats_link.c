@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/log.h"
+#include "base/pause.h"
 #include "server/cluster/nats_dial.h"
 #include "server/cluster/timing.h"
 
@@ -109,9 +110,9 @@ static void keep_session(struct nats_link *link, struct nats_session *session, c
 static void *run_link(void *argument)
 {
     struct nats_link *link = argument;
+    uint64_t rounds = 0; /* since the last connection */
 
-    for (int pause_ms = 0; rest(link, pause_ms);) {
-        pause_ms = MIN(MAX(2 * pause_ms, FIRST_PAUSE_MS), LAST_PAUSE_MS);
+    do {
         for (size_t i = 0; i < link->address.server_count && rest(link, 0); i++) {
             struct error failure;
             struct nats_session *session = nats_dial(link->options, &link->address.servers[i], &failure);
@@ -119,10 +120,10 @@ static void *run_link(void *argument)
                 note_failure(link, i, &failure);
             } else {
                 keep_session(link, session, link->address.servers[i].place);
-                pause_ms = FIRST_PAUSE_MS;
+                rounds = 0;
             }
         }
-    }
+    } while (rest(link, (int)pause_after(rounds++, FIRST_PAUSE_MS, LAST_PAUSE_MS)));
     return NULL;
 }
 

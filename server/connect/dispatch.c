@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
-#include "base/random.h"
+#include "base/pause.h"
 #include "server/net/timer.h"
 
 #include <inttypes.h>
@@ -187,14 +187,14 @@ static void end_round(struct dispatch *dispatch)
 {
     struct consignment *consignment = dispatch->consignment;
     struct tries *tries = &consignment->tries;
-    int64_t pause_ms = tries->pause_ms + (int64_t)random_below(&dispatch->jitter, (uint64_t)tries->pause_ms / 4 + 1);
+    int64_t pause_ms = pause_after((uint64_t)tries->rounds, dispatch->policy.retry_delay_ms, MAX_PAUSE_MS);
 
     if (is_exhausted(dispatch)) {
         consignment->done(consignment);
         return;
     }
     tries->rounds++;
-    tries->pause_ms = MIN(2 * tries->pause_ms, MAX(MAX_PAUSE_MS, dispatch->policy.retry_delay_ms));
+    pause_ms += pause_jitter(&dispatch->jitter, pause_ms / 4);
     tries->due_ms = now_ms() + pause_ms;
     start_round(dispatch, pause_ms);
     if (consignment->rests != NULL)
@@ -332,8 +332,7 @@ void dispatch_resume(struct dispatch *dispatch, struct consignment *consignment,
     consignment->error.code = ERROR_NONE;
     consignment->refused = false;
     consignment->reply = (struct text){0};
-    consignment->tries =
-        tries.rounds > 0 ? tries : (struct tries){.pause_ms = dispatch->policy.retry_delay_ms, .started_ms = time_ms};
+    consignment->tries = tries.rounds > 0 ? tries : (struct tries){.started_ms = time_ms};
     dispatch->consignment = consignment;
     start_round(dispatch, MAX(consignment->tries.due_ms - time_ms, 0));
 }

@@ -1,6 +1,7 @@
 #include "server/connect/manager.h"
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "server/connect/listing.h"
 #include "server/connect/statements.h"
 #include "store/flows.h"
@@ -19,8 +20,9 @@ struct managed {
     struct connector_definition *definition; /* the one that runs, or ran last */
     struct connector_status status;
     enum phase phase;
-    bool rewound;                      /* since it started */
-    int64_t restart_ms, restart_at_ns; /* after it failed to start */
+    bool rewound;           /* since it started */
+    uint64_t failed_starts; /* in a row */
+    int64_t restart_at_ns;  /* after the last of those */
     struct list link;
 };
 
@@ -111,7 +113,8 @@ static void adopt(struct managed *managed, struct connector_definition *definiti
     managed->connector.definition = managed->definition = connector_definition_retain(definition);
     managed->connector.facts.connected = managed->status.tried = false;
     managed->connector.facts.address = 0;
-    managed->restart_ms = managed->restart_at_ns = 0;
+    managed->failed_starts = 0;
+    managed->restart_at_ns = 0;
 }
 
 static void start(struct manager *manager, struct managed *managed, const struct connector_role *role)
@@ -127,8 +130,8 @@ static void start(struct manager *manager, struct managed *managed, const struct
     }
     managed->phase = PHASE_STOPPED;
     managed->connector.state = NULL;
-    managed->restart_ms = MIN(MAX(2 * managed->restart_ms, FIRST_RESTART_MS), LONGEST_RESTART_MS);
-    managed->restart_at_ns = clock_steady_ns() + managed->restart_ms * NS_PER_MS;
+    int64_t pause_ms = pause_after(managed->failed_starts++, FIRST_RESTART_MS, LONGEST_RESTART_MS);
+    managed->restart_at_ns = clock_steady_ns() + pause_ms * NS_PER_MS;
     connector_report(&managed->connector, &error);
 }
 

@@ -2,6 +2,7 @@
 #include "server/connect/source.h"
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "server/connect/manager.h"
 #include "server/net/timer.h"
 
@@ -9,15 +10,12 @@
 
 #define MAX_BACKOFF_MS 30000
 #define MAX_COMMIT_BACKOFF_MS 1000
-#define MAX_DOUBLINGS 15
 
-/* Doubles with each failure, and is up to a quarter less, so that sources which failed together part. */
 static int64_t backoff_ms(struct source *source, uint32_t failures)
 {
-    int64_t first_ms = MAX(source->retry_delay_ms, 1);
-    int64_t ms = first_ms >= MAX_BACKOFF_MS ? first_ms : MIN(first_ms << MIN(failures, MAX_DOUBLINGS), MAX_BACKOFF_MS);
+    int64_t ms = pause_after(failures, MAX(source->retry_delay_ms, 1), MAX_BACKOFF_MS);
 
-    return ms - (int64_t)random_below(&source->random, (uint64_t)ms / 4 + 1);
+    return ms - pause_jitter(&source->random, ms / 4);
 }
 
 void source_wake(struct source *source)

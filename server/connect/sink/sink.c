@@ -1,13 +1,15 @@
 #include "server/connect/sink/sink.h"
 
 #include "base/clock.h"
+#include "base/pause.h"
+#include "server/net/timer.h"
 #include "store/letters.h"
 
 #include <stdlib.h>
 
 #define SCAN_TIMEOUT_MS INT64_C(600000)
-#define MAX_PAUSE_S 30 /* after a failure of its own */
-#define STOPPING_S 2   /* for the answer to a shipment that is in flight, which spares sending it again */
+#define MAX_PAUSE_S 30   /* after a failure of its own */
+#define STOPPING_MS 2000 /* for the answer to a shipment that is in flight, which spares sending it again */
 
 static void free_sink(struct sink *sink)
 {
@@ -35,19 +37,14 @@ static void begin(struct sink *sink, int activity, sink_step_fn *then)
     sink->then = then;
 }
 
-static void set_timer(struct sink *sink, int seconds)
-{
-    event_add(sink->timer, &(struct timeval){.tv_sec = seconds});
-}
-
 void sink_fail(struct sink *sink, const struct error *error)
 {
     if (!sink->stopping && error->code != ERROR_CONFLICT) /* after a conflict it is about to be stopped */
         connector_report(sink->connector, error);
     sink_forget(sink);
     begin(sink, SINK_WAKEFUL, sink_load);
-    sink->pause_s = MIN(2 * sink->pause_s + 1, MAX_PAUSE_S);
-    set_timer(sink, sink->stopping ? 0 : sink->pause_s);
+    int64_t pause_s = pause_after(sink->failures++, 2, MAX_PAUSE_S + 1) - 1; /* 1, 3, 7 and so on */
+    timer_set(sink->timer, sink->stopping ? 0 : pause_s * 1000);
 }
 
 static void conclude(struct sink *sink, const struct error *error)
@@ -76,7 +73,7 @@ void sink_wake(struct sink *sink)
     if (sink->activity != SINK_ASLEEP)
         return;
     sink->activity = SINK_WAKEFUL;
-    set_timer(sink, 0);
+    timer_set(sink->timer, 0);
 }
 
 static void request_done(void *context, struct result *result, const struct error *error)
@@ -191,7 +188,7 @@ static void shipped(struct consignment *consignment)
     struct sink *sink = consignment->context;
 
     evtimer_del(sink->timer);
-    sink->pause_s = 0;
+    sink->failures = 0;
     if (sink->stopping && consignment->error.code != ERROR_NONE)
         finish(sink);
     else
@@ -249,7 +246,7 @@ static void stop(struct connector *connector)
 
     sink->stopping = true;
     if (sink->activity == SINK_SHIPPING && !connector->deposed && dispatch_wind_down(sink->dispatch))
-        set_timer(sink, STOPPING_S);
+        timer_set(sink->timer, STOPPING_MS);
     else if (sink->activity != SINK_BUSY)
         finish(sink);
     else if (sink->scan != NULL)

@@ -90,7 +90,7 @@ struct sink {
     /* The rest is sink.c's. */
     enum { SINK_ASLEEP, SINK_WAKEFUL, SINK_BUSY, SINK_SHIPPING } activity;
     bool stopping;
-    int pause_s; /* after its last failure */
+    uint64_t failures; /* of its own, in a row */
     sink_step_fn *then;
     sink_work_fn *work;
     struct event *timer;

@@ -1,7 +1,9 @@
 #include "server/connect/sockets/sender.h"
 
 #include "base/bounds.h"
+#include "base/pause.h"
 #include "server/connect/sockets/station.h"
+#include "server/net/timer.h"
 
 #include <stdlib.h>
 
@@ -16,7 +18,7 @@ struct socket_sender {
     uint64_t number; /* of the shipment, from 1 */
     bool delivered;  /* to someone */
     bool may_redial; /* it went to an old connection, which may have been dead already */
-    int64_t look_ms;
+    uint64_t looks;  /* at whether the shipment has arrived */
 };
 
 struct recipient {
@@ -33,11 +35,6 @@ static struct socket_sender *sender_of(struct station *station)
 static struct recipient *recipient_of(struct list *link)
 {
     return (struct recipient *)channel_of(link);
-}
-
-static void review_in(struct socket_sender *sender, int64_t ms)
-{
-    event_add(sender->review, &(struct timeval){0, ms * 1000});
 }
 
 static void acknowledge(struct socket_sender *sender, struct recipient *recipient)
@@ -71,8 +68,7 @@ static void on_review(evutil_socket_t fd, short events, void *context)
     LIST_EACH(link, &sender->station.channels)
         awaited |= is_awaited(sender, recipient_of(link));
     if (awaited && !sender->station.has_websockets) {
-        review_in(sender, sender->look_ms);
-        sender->look_ms = MIN(2 * sender->look_ms, LAST_LOOK_MS);
+        timer_set(sender->review, pause_after(sender->looks++, FIRST_LOOK_MS, LAST_LOOK_MS));
     } else if (!awaited && (sender->delivered || shipment->error.code != ERROR_NONE)) {
         sender->shipment = NULL;
         shipment->done(shipment);
@@ -101,8 +97,8 @@ static void give(struct socket_sender *sender, struct recipient *recipient)
     }
     if (sender->station.has_websockets)
         websocket_ping(&channel->socket, ping_of(recipient));
-    sender->look_ms = FIRST_LOOK_MS;
-    review_in(sender, 0);
+    sender->looks = 0;
+    timer_set(sender->review, 0);
 }
 
 /* It reads on whatever its output holds, since a peer that echoes would otherwise stop reading too. */
@@ -118,7 +114,7 @@ static bool read_socket(struct socket_sender *sender, struct recipient *recipien
             websocket_answer_ping(socket);
         if (found == WEBSOCKET_PONG && text_equal(message, ping_of(recipient))) {
             acknowledge(sender, recipient);
-            review_in(sender, 0);
+            timer_set(sender->review, 0);
         }
     }
     if (!socket->connection->ended && !socket->connection->gone)
@@ -161,7 +157,7 @@ static void leaving(struct channel *channel)
 
     if (recipient->given != recipient->acknowledged) /* it must not arrive after the next try */
         connection_reset(channel->connection);
-    review_in(sender_of(channel->station), 0);
+    timer_set(sender_of(channel->station)->review, 0);
 }
 
 static void lost(struct station *station, const struct error *why, int64_t wait_ms)
@@ -174,7 +170,7 @@ static void lost(struct station *station, const struct error *why, int64_t wait_
         return;
     sender->shipment->error = *why;
     sender->shipment->wait_ms = wait_ms;
-    review_in(sender, 0);
+    timer_set(sender->review, 0);
 }
 
 static bool send_shipment(void *opened, struct shipment *shipment, struct error *error)

@@ -1,6 +1,7 @@
 #include "server/flow/run/runner.h"
 
 #include "base/log.h"
+#include "base/pause.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,12 +72,12 @@ static void note_error(struct runner *runner, const struct error *error)
 
 static void retry_later(struct runner *runner, const struct error *error)
 {
-    if (runner->backoff_ms == 0)
+    if (runner->setbacks == 0)
         log_warning("flow_retrying", runner->flow->name, "the flow will try again: %s", error->message);
     if (!runner->failed)
         note_error(runner, error);
-    runner->backoff_ms = MIN(MAX(runner->backoff_ms * 2, FIRST_BACKOFF_MS), MAX_BACKOFF_MS);
-    runner->retry_at = instant_add_ms(runtime_now(runner->runtime), runner->backoff_ms);
+    int64_t pause_ms = pause_after(runner->setbacks++, FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
+    runner->retry_at = instant_add_ms(runtime_now(runner->runtime), pause_ms);
     runner_reset(runner);
 }
 
@@ -102,7 +103,7 @@ static void take_facts(struct runner *runner)
         runner->behind_since_ns = 0;
     else
         runner->behind_since_ns = MAX(runner->behind_since_ns, runner->output_caught_up_ns);
-    runner->backoff_ms = 0;
+    runner->setbacks = 0;
     if (!runner->failed)
         runner->error[0] = '\0';
     if (was_rebuilding)

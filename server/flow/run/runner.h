@@ -73,7 +73,7 @@ struct runner {
     char error[sizeof(struct error)]; /* empty unless it has failed, or will try again */
     struct error loss;                /* the last time that it missed rows, which does not stop it */
     bool failed, failure_unsaved;
-    int64_t backoff_ms;
+    uint64_t setbacks; /* in a row, each of which was tried again */
     struct instant retry_at;
 };
 

@@ -72,7 +72,7 @@ static void adopt(struct runner *runner, const struct flow_definition *flow, con
         runner->failed = flow->last_error != NULL && flow->last_error[0] != '\0';
         snprintf(runner->error, sizeof runner->error, "%s", runner->failed ? flow->last_error : "");
         runner->failure_unsaved = runner->known = runner->has_committed = false;
-        runner->backoff_ms = 0;
+        runner->setbacks = 0;
         runner->retry_at = INSTANT_NEVER;
         resets = true;
     }
