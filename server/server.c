@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include "base/entropy.h"
 #include "base/log.h"
 #include "server/auth/auth.h"
 #include "server/cluster/node_table.h"
@@ -13,7 +14,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -249,8 +249,8 @@ static bool open_store(struct server *server, struct error *error)
                                   &clock_system, server->workers,       options->cluster.address != NULL};
     uint64_t run_id = 0;
 
-    if (getrandom(&run_id, sizeof run_id, 0) != sizeof run_id)
-        return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
+    if (!entropy_fill(&run_id, sizeof run_id, error))
+        return false;
     if ((server->hub.store = store_open(&store, error)) == NULL ||
         (server->hub.auth = auth_new(&server->hub, error)) == NULL ||
         (server->hub.flows = flow_runtime_new(server->hub.store, error)) == NULL)

@@ -1,5 +1,6 @@
 #include "server/cluster/registry.h"
 
+#include "base/entropy.h"
 #include "base/log.h"
 #include "server/cluster/announcement.h"
 #include "server/cluster/courier.h"
@@ -9,7 +10,6 @@
 #include "server/cluster/timing.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
 
 #define MIN_SILENCE_MS (3 * MAX_CHATTER_MS)
 
@@ -110,9 +110,8 @@ static bool start_registry(struct registry *registry, struct hub *hub, struct na
     struct node_card *own = &registry->own;
 
     own_card_fill(hub, own);
-    if (getrandom(&own->run, sizeof own->run, 0) != sizeof own->run ||
-        getrandom(own->key, sizeof own->key, 0) != sizeof own->key)
-        return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
+    if (!entropy_fill(&own->run, sizeof own->run, error) || !entropy_fill(own->key, sizeof own->key, error))
+        return false;
     own->run = MAX(own->run, 1);
     own->status.stale = true;
     own->status.standing = replica_standing(hub->store, &own->status.place);

@@ -4,6 +4,7 @@
 #include "server/connect/sample.h"
 #include "server/connect/source.h"
 #include "server/connect/statements.h"
+#include "server/net/timer.h"
 
 #include <stdlib.h>
 
@@ -236,8 +237,7 @@ static bool set_up(struct preview *preview, struct text sql, bool restricted, in
     }
     source->backoff = evtimer_new(site->hub->base, time_is_up, preview);
     preview->deadline = evtimer_new(site->hub->base, time_is_up, preview);
-    if (source->backoff == NULL || preview->deadline == NULL ||
-        evtimer_add(preview->deadline, (&(struct timeval){wait_ms / 1000, wait_ms % 1000 * 1000})) != 0)
+    if (source->backoff == NULL || preview->deadline == NULL || !timer_set(preview->deadline, wait_ms))
         return error_no_memory(error);
     return stand_aside(definition, &source->addresses[0], error);
 }

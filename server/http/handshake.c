@@ -1,10 +1,10 @@
 #include "server/http/handshake.h"
 
 #include "base/base64.h"
+#include "base/entropy.h"
 
 #include <openssl/evp.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #define KEY_BYTES 16
 #define KEY_DIGITS 24
@@ -74,8 +74,8 @@ bool handshake_offer(struct buffer *headers, struct buffer *proof, struct error 
 {
     char nonce[KEY_BYTES];
 
-    if (getrandom(nonce, sizeof nonce, 0) != sizeof nonce)
-        return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
+    if (!entropy_fill(nonce, sizeof nonce, error))
+        return false;
     buffer_append_string(headers, "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
                                   "Sec-WebSocket-Key: ");
     base64_encode(headers, (struct text){nonce, sizeof nonce});

@@ -1,6 +1,7 @@
 #include "server/net/listener.h"
 
 #include "base/log.h"
+#include "server/net/timer.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PAUSE_AFTER_FAILURE_US 250000
+#define PAUSE_AFTER_FAILURE_MS 250
 
 struct listener {
     struct hub *hub;
@@ -80,7 +81,7 @@ static void on_failure(struct evconnlistener *accepting, void *context)
 {
     log_warning("accept_failed", NULL, "cannot accept a connection: %s", strerror(errno));
     evconnlistener_disable(accepting);
-    event_add(((struct listener *)context)->resume, &(struct timeval){0, PAUSE_AFTER_FAILURE_US});
+    timer_set(((struct listener *)context)->resume, PAUSE_AFTER_FAILURE_MS);
 }
 
 static void on_resume(evutil_socket_t fd, short events, void *context)

@@ -1,12 +1,13 @@
 #include "server/connect/brokers/kafka_receive.h"
 
 #include "base/clock.h"
+#include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TICK_US 500000
+#define TICK_MS 500
 #define LAST_COMMIT_MS 1000
 
 static rd_kafka_t *handle_of(const struct kafka_reader *reader)
@@ -210,7 +211,7 @@ static void *open_reader(const struct destination *destination, struct source *s
         .positions = rd_kafka_topic_partition_list_new(0)};
     reader->starts_from_group = reader->commits && connector_option(destination->spec, "start") == NULL;
     snprintf(reader->name, sizeof reader->name, "%s", destination->address->path);
-    if (((reader->timer && event_add(reader->timer, &(struct timeval){0, TICK_US}) == 0) || error_no_memory(error)) &&
+    if (((reader->timer && timer_set(reader->timer, TICK_MS)) || error_no_memory(error)) &&
         broker_starts_now(destination->spec, &reader->starts_now, error) &&
         bell_open(&reader->bell, base, take_events, reader, error) &&
         pool_join(&reader->user.shared, &kafka_consumer, destination, error)) {

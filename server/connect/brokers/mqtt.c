@@ -1,8 +1,9 @@
 #include "server/connect/brokers/mqtt.h"
 
+#include "base/entropy.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #define DEFAULT_SESSION_MS ((int64_t)7 * 24 * 3600 * 1000)
 
@@ -39,8 +40,8 @@ bool mqtt_make_id(char id[MQTT_ID_BYTES], struct error *error)
 {
     uint64_t number = 0;
 
-    if (getrandom(&number, sizeof number, 0) != sizeof number)
-        return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
+    if (!entropy_fill(&number, sizeof number, error))
+        return false;
     snprintf(id, MQTT_ID_BYTES, "weir%016" PRIx64, number);
     return true;
 }

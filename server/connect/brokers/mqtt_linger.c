@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "server/connect/brokers/mqtt.h"
+#include "server/net/timer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define LINGER_S 2
+#define LINGER_MS 2000
 
 struct lingering {
     struct list link;
@@ -84,9 +85,9 @@ void mqtt_linger(struct site *site, int socket, const char *client_id)
         return;
     }
     memcpy(lingering->client_id, client_id, id_size);
-    lingering->until_ns = clock_steady_ns() + (int64_t)LINGER_S * 1000 * 1000 * 1000;
+    lingering->until_ns = clock_steady_ns() + LINGER_MS * NS_PER_MS;
     list_append(all, &lingering->link);
-    if (event_add(lingering->event, &(struct timeval){LINGER_S, 0}) != 0)
+    if (!timer_set(lingering->event, LINGER_MS))
         end(lingering);
 }
 

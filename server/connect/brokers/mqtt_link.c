@@ -1,11 +1,12 @@
 #include "server/connect/brokers/mqtt.h"
 #include "server/connect/lookup.h"
 #include "server/connect/sockets/trust.h"
+#include "server/net/timer.h"
 
 #include <errno.h>
 #include <openssl/ssl.h>
 
-#define TICK_S 2
+#define TICK_MS 2000
 #define CONNECT_TICKS 5
 
 static void serve(evutil_socket_t fd, short events, void *context);
@@ -207,7 +208,7 @@ bool mqtt_link_open(struct mqtt_link *link, struct error *error)
     link->writable = event_new(base, -1, 0, serve, link);
     if (link->timer != NULL)
         mosquitto_lib_init(); /* it counts its users */
-    if (!link->timer || !link->readable || !link->writable || event_add(link->timer, &(struct timeval){TICK_S, 0}))
+    if (!link->timer || !link->readable || !link->writable || !timer_set(link->timer, TICK_MS))
         error_no_memory(error);
     else if (mqtt_is_secure(link->destination)
                  ? (link->trust = trust_load(link->destination->site, connector_option(link->destination->spec, "ca"),

@@ -1,13 +1,14 @@
 /* The library acknowledges a message as it reads it. The link is muted until the message is stored, so the broker
  * learns of that only afterwards, and sends again what a crash has taken. */
 #include "server/connect/brokers/mqtt.h"
+#include "server/net/timer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define ID_KEY "mqtt/client"
 #define KEY_BYTES 300
-#define LINGER_CHECK_US 20000
+#define LINGER_CHECK_MS 20
 
 struct reader {
     struct mqtt_link link;
@@ -136,8 +137,7 @@ static void open_link(evutil_socket_t fd, short happened, void *context)
         snprintf(reader->id, sizeof reader->id, "%.*s", (int)id.size, id.bytes);
         link->settings.client_id = reader->id;
     }
-    if (mqtt_lingers(link->destination->site, link->settings.client_id) &&
-        event_add(reader->opening, &(struct timeval){0, LINGER_CHECK_US}) == 0)
+    if (mqtt_lingers(link->destination->site, link->settings.client_id) && timer_set(reader->opening, LINGER_CHECK_MS))
         return;
     if (!mqtt_link_open(link, &why))
         source_lost(reader->source, &why, 0);

@@ -1,11 +1,10 @@
 /* What CREATE SINK and RETRY DEAD LETTERS do for a sink, on the writer's thread. */
+#include "base/entropy.h"
 #include "base/json.h"
 #include "server/connect/sink/sink.h"
 #include "store/flow_session.h"
 #include "store/letters.h"
 #include "store/sinks.h"
-
-#include <sys/random.h>
 
 struct defining {
     const struct site *site;
@@ -31,8 +30,8 @@ static bool start_anew(struct defining *defining, struct error *error)
 {
     char salt[SINK_SALT_BYTES];
 
-    if (getrandom(salt, sizeof salt, 0) != sizeof salt)
-        return error_set(error, ERROR_UNAVAILABLE, "the system gives no random numbers");
+    if (!entropy_fill(salt, sizeof salt, error))
+        return false;
     sink_state_put(defining->state, SINK_SALT, 0, value_blob((struct text){salt, sizeof salt}));
     return connector_session_clear(defining->session, defining->definition->id, error);
 }

@@ -182,7 +182,7 @@ static void resume(void *receiver)
     struct poller *poller = receiver;
 
     if (poller->wants_room)
-        event_add(poller->timer, &(struct timeval){0, 0});
+        timer_set(poller->timer, 0);
 }
 
 static void close_poller(void *receiver)
@@ -209,7 +209,7 @@ static void *open_poller(const struct destination *destination, struct source *s
     buffer_append(&poller->memo, memo.bytes, memo.size);
     hash_definition(poller);
     poller->timer = evtimer_new(destination->site->hub->base, on_due, poller);
-    if (poller->memo.failed || poller->timer == NULL || event_add(poller->timer, &(struct timeval){0, 0}) != 0)
+    if (poller->memo.failed || poller->timer == NULL || !timer_set(poller->timer, 0))
         error_no_memory(error);
     else if (read_options(poller, destination->spec, error))
         return poller;
