@@ -86,7 +86,7 @@ static bool take_message(struct courier *courier, natsSubscription *subscription
     if (status != NATS_OK)
         return status == NATS_TIMEOUT || status == NATS_SLOW_CONSUMER;
     pthread_mutex_lock(&courier->mutex);
-    box_add(&courier->inbox, (struct text){natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message)});
+    box_add(&courier->inbox, nats_body(message));
     if (!courier->posted)
         workers_post(courier->workers, &courier->delivery);
     courier->posted = true;

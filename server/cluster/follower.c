@@ -88,7 +88,7 @@ static bool take_message(struct follower *follower, const struct log_delivery *d
     int64_t written_ms = MAX(now_ms - delivery->age_ms, MAX(follower->at_end_ms, 1)); /* whatever the clocks say */
     struct entry entry;
 
-    if (entry_decode(log_message_text(delivery->message), &entry) == ENTRY_TOO_NEW) {
+    if (entry_decode(nats_body(delivery->message), &entry) == ENTRY_TOO_NEW) {
         node_refuse_version(cluster);
         return false;
     }

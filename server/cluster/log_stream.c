@@ -20,9 +20,6 @@
 
 static enum log_answer explain(natsStatus status, jsErrCode code, struct error *error)
 {
-    const char *detail = code != 0 ? nats_GetLastError(NULL) : NULL;
-    const char *after_source = detail != NULL ? strstr(detail, "): ") : NULL;
-
     if (status == NATS_OK)
         return LOG_YES;
     if (code == JSStreamNotFoundErr) {
@@ -30,7 +27,7 @@ static enum log_answer explain(natsStatus status, jsErrCode code, struct error *
         return LOG_GONE;
     }
     error_fill(error, ERROR_UNAVAILABLE, "JetStream is not ready: %s",
-               after_source ? after_source + 3 : natsStatus_GetText(status));
+               code != 0 ? nats_explain(status) : natsStatus_GetText(status));
     if (code == JSStreamWrongLastSequenceErr || code == JSNoMessageFoundErr)
         return LOG_NO;
     if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr || code == JSNotEnabledForAccountErr)
@@ -248,7 +245,7 @@ enum log_answer log_stream_peek(struct log_stream *stream, uint64_t position, st
 
     if (answer != LOG_YES)
         return answer;
-    enum entry_reading found = entry_decode(log_message_text(message), entry);
+    enum entry_reading found = entry_decode(nats_body(message), entry);
     if (reading != NULL)
         *reading = found;
     entry->payload = (struct text){0};

@@ -44,8 +44,3 @@ enum log_answer log_stream_peek(struct log_stream *stream, uint64_t position, st
                                 enum entry_reading *reading, struct error *error);
 /* Stores the bytes at that position, if the log ends just before it. */
 enum log_answer log_stream_put(struct log_stream *stream, uint64_t position, struct text bytes, struct error *error);
-
-static inline struct text log_message_text(const natsMsg *message)
-{
-    return (struct text){natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message)};
-}

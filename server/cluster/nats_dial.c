@@ -1,7 +1,6 @@
 #include "server/cluster/nats_dial.h"
 
 #include "server/cluster/timing.h"
-#include "server/connect/brokers/nats.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "server/cluster/options.h"
+#include "server/connect/brokers/nats_library.h"
 
-#include <nats/nats.h>
 #include <stdatomic.h>
 
 #define MAX_SPENT_SUBSCRIPTIONS 4

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "server/connect/brokers/broker.h"
+#include "server/connect/brokers/nats_library.h"
 #include "server/connect/brokers/pool.h"
-
-#include <nats/nats.h>
 
 #define NATS_ANSWER_MS 5000
 #define NATS_MAX_SUBJECT_BYTES 1000 /* a server hangs up on a line of 4 KB */
@@ -35,8 +34,6 @@ static inline struct nats_client *nats_client_of(const struct pool_user *user)
 
 /* Connects, unless it is connected. Those who had asked before an attempt failed share its failure. */
 bool nats_connect(struct nats_client *client, int64_t asked_ns, struct error *error);
-/* Fills the error from the status and what the library adds to it, unless it is NATS_OK. */
-bool nats_check(natsStatus status, const char *doing, struct error *error);
 
 /* A server denies an operation without an answer to it, so this brackets operations to learn of that. */
 struct nats_attempt {
@@ -56,15 +53,7 @@ bool nats_attempt_allowed(struct nats_client *client, const struct nats_attempt 
 bool nats_find_stream(struct nats_client *client, const char *subject, enum nats_mode mode, jsStreamInfo **found,
                       struct error *error);
 
-/* A user or a password alone is a token. Those two and `ca_file` may be NULL. */
-struct nats_security {
-    const char *user, *password, *host, *ca_file;
-    bool tls;
-};
-
 /* Any thread. */
-natsStatus nats_first_failure(const natsStatus *outcomes, size_t count);
-natsStatus nats_set_security(natsOptions *options, const struct nats_security *security);
 bool nats_read_mode(const struct connector_spec *spec, enum nats_mode *mode, struct error *error);
 bool nats_check_subject(struct text subject, bool wildcards, struct error *error);
 /* Whether each subject that `narrow` matches is matched by `wide`. */

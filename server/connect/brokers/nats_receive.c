@@ -50,13 +50,12 @@ static void lose(struct reader *reader, const char *why)
 static void offer(struct reader *reader, natsMsg *delivered, struct parcel parcel)
 {
     struct message_header headers[BROKER_MAX_HEADERS];
-    const char *body = natsMsg_GetData(delivered), *value = NULL;
+    const char *value = NULL;
     const char **names = NULL;
     int count = 0;
 
-    parcel.message = (struct message){.body = {body ? body : "", (size_t)natsMsg_GetDataLength(delivered)},
-                                      .topic = text_of(natsMsg_GetSubject(delivered)),
-                                      .headers = headers};
+    parcel.message = (struct message){
+        .body = nats_body(delivered), .topic = text_of(natsMsg_GetSubject(delivered)), .headers = headers};
     natsMsgHeader_Keys(delivered, &names, &count);
     for (int i = 0; i < MIN(count, BROKER_MAX_HEADERS); i++) {
         if (natsMsgHeader_Get(delivered, names[i], &value) == NATS_OK)
