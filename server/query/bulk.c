@@ -4,6 +4,7 @@
 #include "server/query/bulk.h"
 
 #include "base/bounds.h"
+#include "server/query/part_reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,8 +12,7 @@
 #define MAX_STORING_PARTS 2
 
 struct bulk {
-    struct store *store;
-    char *into;
+    struct part_reader reader;
     bulk_advanced_fn *advanced; /* NULL once the load is to be freed */
     void *context;
 
@@ -22,16 +22,10 @@ struct bulk {
     struct producer_mark counted; /* in the outcomes so far */
 
     struct buffer gathered;
-    bool ended; /* no more bytes come */
+    bool ended;          /* no more bytes come */
+    bool has_last_bytes; /* the reader has */
 
-    /* A worker's while `decoding` is set. */
-    struct decoder *decoder;
-    struct buffer bytes;
-    bool has_last_bytes;
-    struct table *target; /* NULL if there is none yet */
-    struct task task;
-
-    struct ingest *decoding, *waiting;
+    struct ingest *waiting;
     size_t storing_count;
     bool appended;  /* the newest part being stored is in memory, and only the disk can fail it */
     bool reshaping; /* the part being stored may change the target, so the next cannot be decoded yet */
@@ -44,12 +38,7 @@ struct bulk {
 
 static bool is_running(const struct bulk *bulk)
 {
-    return bulk->decoding != NULL || bulk->storing_count > 0;
-}
-
-static struct table *find_target(const struct bulk *bulk)
-{
-    return catalog_find_target(store_catalog(bulk->store), text_of(bulk->into));
+    return part_reader_is_reading(&bulk->reader) || bulk->storing_count > 0;
 }
 
 static void add_outcome(struct ingest *sum, const struct ingest *part)
@@ -94,23 +83,6 @@ static void count_duplicate(struct bulk *bulk, const struct ingest *part)
     bulk->counted = part->mark;
 }
 
-static void decode(struct task *task)
-{
-    struct bulk *bulk = CONTAINER_OF(task, struct bulk, task);
-    struct ingest *ingest = bulk->decoding;
-    struct input_target target = ingest_target(bulk->target);
-    struct error error;
-    size_t consumed = 0;
-
-    target.name = bulk->into;
-    if (!decoder_read(bulk->decoder, buffer_text(&bulk->bytes), bulk->has_last_bytes, &target, &ingest->records,
-                      &consumed, &error))
-        ingest->error = error;
-    buffer_consume(&bulk->bytes, consumed);
-    ingest->unfinished = !bulk->has_last_bytes || decoder_has_more(bulk->decoder);
-    ingest->complete = !ingest->unfinished && decoder_is_complete(bulk->decoder);
-}
-
 static void advance(struct bulk *bulk);
 
 static void advance_and_tell(struct bulk *bulk)
@@ -123,14 +95,11 @@ static void advance_and_tell(struct bulk *bulk)
     bulk->advanced(bulk->context);
 }
 
-static void decoded(struct task *task)
+static void decoded(struct part_reader *reader, struct ingest *ingest)
 {
-    struct bulk *bulk = CONTAINER_OF(task, struct bulk, task);
-    struct ingest *ingest = bulk->decoding;
+    struct bulk *bulk = CONTAINER_OF(reader, struct bulk, reader);
     bool empty = ingest->unfinished && ingest->records.rows == NULL && ingest->records.rejection_count == 0;
 
-    table_release(bulk->target);
-    bulk->decoding = NULL;
     bulk->decoded_all = !ingest->unfinished;
     if (bulk->failure.code == ERROR_NONE)
         bulk->failure = ingest->error;
@@ -170,8 +139,7 @@ static void start_storing(struct bulk *bulk)
 
     bulk->storing_count++;
     bulk->waiting = NULL;
-    bulk->reshaping = ingest_reshapes(find_target(bulk), records);
-    ingest->into = bulk->into;
+    bulk->reshaping = ingest_reshapes(part_reader_target(&bulk->reader), records);
     ingest->producer = bulk->producer;
     ingest->number = bulk->producer ? ++bulk->part_count : 0;
     bulk->seen_rows +=
@@ -187,33 +155,26 @@ static void start_storing(struct bulk *bulk)
 
 static bool can_decode(const struct bulk *bulk)
 {
-    if (bulk->failure.code != ERROR_NONE || bulk->decoding != NULL || bulk->waiting != NULL || bulk->reshaping ||
-        bulk->decoded_all || bulk->storing_count == MAX_STORING_PARTS)
+    if (bulk->failure.code != ERROR_NONE || part_reader_is_reading(&bulk->reader) || bulk->waiting != NULL ||
+        bulk->reshaping || bulk->decoded_all || bulk->storing_count == MAX_STORING_PARTS)
         return false;
-    return bulk->ended || bulk->gathered.size >= DECODER_PART_BYTES || decoder_has_more(bulk->decoder);
+    return bulk->ended || bulk->gathered.size >= DECODER_PART_BYTES || decoder_has_more(bulk->reader.decoder);
 }
 
 static bool start_decoding(struct bulk *bulk, struct error *error)
 {
-    if (!decoder_has_more(bulk->decoder)) {
-        if (bulk->bytes.size > MAX_FRAME_BYTES)
+    if (!decoder_has_more(bulk->reader.decoder)) {
+        if (bulk->reader.bytes.size > MAX_FRAME_BYTES)
             return error_too_large(error, "a record or document is over the limit of %zu MiB", MAX_FRAME_BYTES / MIB);
         /* Numbered parts must not depend on how the bytes came. */
         bool cuts = bulk->producer != NULL && bulk->gathered.size >= DECODER_PART_BYTES;
         size_t size = cuts ? DECODER_PART_BYTES : bulk->gathered.size;
-        buffer_append(&bulk->bytes, bulk->gathered.bytes, size);
+        buffer_append(&bulk->reader.bytes, bulk->gathered.bytes, size);
         buffer_consume(&bulk->gathered, size);
         bulk->has_last_bytes = bulk->ended && !cuts;
     }
-    if (bulk->bytes.failed || (bulk->decoding = ingest_new(bulk->store)) == NULL)
-        return error_no_memory(error);
-    ingest_reserve(bulk->decoding, MIN(bulk->bytes.size, DECODER_PART_BYTES));
-    bulk->target = find_target(bulk);
-    if (bulk->target != NULL)
-        table_retain(bulk->target);
-    bulk->task = (struct task){.run = decode, .done = decoded};
-    workers_submit(store_options(bulk->store)->workers, &bulk->task);
-    return true;
+    return part_reader_start(&bulk->reader, bulk->has_last_bytes, MIN(bulk->reader.bytes.size, DECODER_PART_BYTES)) ||
+           error_no_memory(error);
 }
 
 static void advance(struct bulk *bulk)
@@ -236,11 +197,10 @@ struct bulk *bulk_new(struct store *store, const char *into, const struct input_
 {
     struct bulk *bulk = calloc(1, sizeof *bulk);
 
-    if (bulk == NULL || (bulk->into = strdup(into)) == NULL) {
+    if (bulk == NULL) {
         error_no_memory(error);
-    } else if ((bulk->decoder = decoder_new(options, option_count, error)) != NULL) {
-        decoder_allow_parts(bulk->decoder);
-        bulk->store = store;
+    } else if (part_reader_init(&bulk->reader, store, into, options, option_count, decoded, error)) {
+        decoder_allow_parts(bulk->reader.decoder);
         bulk->advanced = advanced;
         bulk->context = context;
         bulk->newest = INSTANT_NEVER;
@@ -292,10 +252,8 @@ void bulk_free(struct bulk *bulk)
         return;
     ingest_free(bulk->waiting);
     records_free(&bulk->outcome.records);
-    decoder_free(bulk->decoder);
+    part_reader_free(&bulk->reader);
     buffer_free(&bulk->gathered);
-    buffer_free(&bulk->bytes);
-    free(bulk->into);
     free(bulk->producer);
     free(bulk);
 }

@@ -1,4 +1,5 @@
-/* A file on its way in: its bytes are gathered, decoded on a worker and ingested. Loop thread only. */
+/* A file on its way in: its owner gathers the bytes, and has them stored one part at a time. For a file whose parts
+ * need nothing from the owner, bulk.h is faster. Loop thread only. */
 #pragma once
 
 #include "store/ingest.h"
