@@ -178,7 +178,7 @@ static void connected(void *context, int fd, const struct error *error)
     channel->dial = NULL;
     if (fd < 0)
         note_failure(channel, error);
-    else if (!hub_adopt(channel->board->hub, fd, &terms))
+    else if (!connection_adopt(channel->board->hub, fd, &terms))
         error_no_memory(&channel->failure);
     if (channel->connection == NULL)
         end(channel);

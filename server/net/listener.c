@@ -73,7 +73,7 @@ static void on_accept(struct evconnlistener *accepting, evutil_socket_t fd, stru
     terms.peer = peer;
     if (terms.port != PORT_NONE)
         terms.tls = listener->hub->tls; /* which a reload replaces */
-    hub_adopt(listener->hub, fd, &terms);
+    connection_adopt(listener->hub, fd, &terms);
 }
 
 /* Out of descriptors, the port stays readable, and trying on would spin. */

@@ -132,7 +132,7 @@ static void on_dialled(void *context, int fd, const struct error *error)
     station->dial = NULL;
     if (fd < 0) {
         station->type->lost(station, error, 0);
-    } else if (!hub_adopt(station->destination.site->hub, fd, &terms)) {
+    } else if (!connection_adopt(station->destination.site->hub, fd, &terms)) {
         error_no_memory(&failure);
         station->type->lost(station, &failure, 0);
     }

@@ -154,7 +154,7 @@ static bool greet(struct remote_link *link, int fd, struct error *error)
     Weir__Wire__Request request = WEIR__WIRE__REQUEST__INIT;
     Weir__Wire__Hello hello = WEIR__WIRE__HELLO__INIT;
 
-    if (!hub_adopt(link->destination->site->hub, fd, &terms))
+    if (!connection_adopt(link->destination->site->hub, fd, &terms))
         return error_no_memory(error);
     hello.protocol_version = PROTOCOL_VERSION;
     hello.client_name = (char *)link->destination->spec->name;
