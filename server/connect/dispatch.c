@@ -1,37 +1,21 @@
 #include "server/connect/dispatch.h"
 
-#include "base/bounds.h"
 #include "base/clock.h"
 #include "base/pause.h"
+#include "server/connect/dispatch_policy.h"
+#include "server/connect/way.h"
 #include "server/net/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DEFAULT_RETRY_DELAY_MS 250
-#define DEFAULT_FAIL_BACK_MS 30000
 #define MAX_PAUSE_MS 30000 /* unless retry_delay itself is longer */
 #define MAX_ASKED_PAUSE_MS INT64_C(3600000)
-#define PATIENCE_MS INT64_C(86400000)
-
-struct policy {
-    int64_t timeout_ms, retry_delay_ms, fail_back_ms;
-    int64_t retries; /* -1 for as many as fit in PATIENCE_MS */
-};
-
-struct way {
-    struct address address;
-    struct destination destination;
-    const struct sender_type *type;
-    void *sender;           /* NULL until it is needed */
-    uint64_t preamble_hash; /* of what its connection began with */
-    int64_t closed_until_ms;
-};
 
 struct dispatch {
     struct connector *connector;
-    struct policy policy;
+    struct dispatch_policy policy;
     struct arena arena;
     struct way ways[MAX_CONNECTOR_ADDRESSES];
     uint32_t way_count, current;
@@ -50,72 +34,6 @@ static int64_t now_ms(void)
     return clock_steady_ns() / NS_PER_MS;
 }
 
-static bool read_span(const struct connector_spec *spec, const char *name, int64_t *ms, struct error *error)
-{
-    return connector_option_duration(spec, name, ms, error) &&
-           ((*ms > 0 && *ms <= PATIENCE_MS) || error_set(error, ERROR_INVALID, "%s must be from '1ms' to '1d'", name));
-}
-
-static bool read_policy(const struct connector_spec *spec, struct policy *policy, struct error *error)
-{
-    *policy = (struct policy){DEFAULT_TIMEOUT_MS, DEFAULT_RETRY_DELAY_MS, DEFAULT_FAIL_BACK_MS, -1};
-    return read_span(spec, "timeout", &policy->timeout_ms, error) &&
-           read_span(spec, "retry_delay", &policy->retry_delay_ms, error) &&
-           read_span(spec, "fail_back", &policy->fail_back_ms, error) &&
-           connector_option_count(spec, "retries", 0, INT32_MAX, &policy->retries, error);
-}
-
-/* Fills the zeroed *way, which must not move. NULL on failure. */
-static const struct transport *find_way(struct site *site, const struct connector_definition *definition,
-                                        uint32_t index, struct arena *arena, struct way *way, struct error *error)
-{
-    const struct connector_spec *spec = &definition->spec;
-
-    if (!address_parse(spec, index, arena, &way->address, error))
-        return NULL;
-    const struct transport *transport = transport_find(way->address.scheme, error);
-    if (transport == NULL)
-        return NULL;
-    way->destination = (struct destination){site, spec, &way->address, definition->id};
-    way->type = transport->sender;
-    if (way->type != NULL && (spec->kind != CONNECTOR_MODEL || way->type->replies))
-        return transport;
-    error_fill(error, ERROR_INVALID, "a %s cannot use a \"%s\" address", connector_kind_name(spec->kind),
-               way->address.scheme);
-    error_fill_hint(error, spec->kind == CONNECTOR_MODEL ? "a model is at an http, https or exec address"
-                                                         : "send to http, ws, tcp, file, mqtt, nats, kafka or weir");
-    return NULL;
-}
-
-bool dispatch_check(const struct site *site, const struct connector_definition *definition, const char *role_options,
-                    bool framings[FRAMING_COUNT], struct error *error)
-{
-    const struct connector_spec *spec = &definition->spec;
-    const char *lists[MAX_CONNECTOR_ADDRESSES + 2] = {DISPATCH_OPTIONS, role_options};
-    struct arena arena = {0};
-    struct policy policy;
-    bool sound = true;
-
-    for (uint32_t i = 0; i < spec->address_count && sound; i++) {
-        struct way way = {0};
-        const struct transport *transport = find_way((struct site *)site, definition, i, &arena, &way, error);
-        sound = transport != NULL && (transport->check == NULL || transport->check(&way.destination, error));
-        lists[i + 2] = sound ? way.type->options : NULL;
-        if (sound && framings != NULL)
-            framings[way.type->framing] = true;
-    }
-    arena_free(&arena);
-    return sound && connector_check_options(spec, lists, spec->address_count + 2, error) &&
-           read_policy(spec, &policy, error);
-}
-
-static void close_way(struct way *way)
-{
-    if (way->sender != NULL)
-        way->type->close(way->sender);
-    way->sender = NULL;
-}
-
 /* Opens now the senders that may listen, so that their peers can come before any rows do. */
 static bool open_ports(struct dispatch *dispatch, struct error *error)
 {
@@ -129,14 +47,6 @@ static bool open_ports(struct dispatch *dispatch, struct error *error)
             dispatch->connector->facts.port = way->type->port(way->sender);
     }
     return true;
-}
-
-static void give_up_way(struct way *way)
-{
-    if (way->type->abandon != NULL)
-        way->type->abandon(way->sender);
-    else
-        close_way(way);
 }
 
 static bool is_exhausted(const struct dispatch *dispatch)
@@ -231,7 +141,7 @@ static void attempt(struct dispatch *dispatch, struct way *way)
     struct error error;
 
     if (preamble_hash != way->preamble_hash && way->type->abandon == NULL)
-        close_way(way);
+        way_close(way);
     way->preamble_hash = preamble_hash;
     dispatch->connector->facts.address = dispatch->current;
     dispatch->shipment = (struct shipment){.messages = cargo->messages,
@@ -249,7 +159,7 @@ static void attempt(struct dispatch *dispatch, struct way *way)
         timer_set(dispatch->timer, dispatch->policy.timeout_ms);
         return;
     }
-    give_up_way(way);
+    way_give_up(way);
     fail_attempt(dispatch, &error);
 }
 
@@ -258,7 +168,7 @@ static void time_out(struct dispatch *dispatch)
     struct error error;
 
     dispatch->in_flight = false;
-    give_up_way(&dispatch->ways[dispatch->current]);
+    way_give_up(&dispatch->ways[dispatch->current]);
     error_fill(&error, ERROR_UNAVAILABLE, "no answer within the timeout of %" PRId64 " ms",
                dispatch->policy.timeout_ms);
     fail_attempt(dispatch, &error);
@@ -306,10 +216,10 @@ struct dispatch *dispatch_new(struct connector *connector, struct error *error)
     dispatch->way_count = definition->spec.address_count;
     dispatch->jitter.state = (uint64_t)clock_steady_ns();
     dispatch->timer = evtimer_new(connector->site->hub->base, timer_fired, dispatch);
-    bool made =
-        (dispatch->timer != NULL || error_no_memory(error)) && read_policy(&definition->spec, &dispatch->policy, error);
+    bool made = (dispatch->timer != NULL || error_no_memory(error)) &&
+                dispatch_read_policy(&definition->spec, &dispatch->policy, error);
     for (uint32_t i = 0; i < dispatch->way_count && made; i++)
-        made = find_way(connector->site, definition, i, &dispatch->arena, &dispatch->ways[i], error) != NULL;
+        made = way_find(connector->site, definition, i, &dispatch->arena, &dispatch->ways[i], error) != NULL;
     if (made && open_ports(dispatch, error))
         return dispatch;
     dispatch_free(dispatch);
@@ -353,7 +263,7 @@ bool dispatch_set_aside(struct dispatch *dispatch)
 void dispatch_reject_reply(struct dispatch *dispatch, const struct error *why)
 {
     dispatch->consignment->reply = (struct text){0};
-    give_up_way(&dispatch->ways[dispatch->current]);
+    way_give_up(&dispatch->ways[dispatch->current]);
     fail_attempt(dispatch, why);
 }
 
@@ -373,7 +283,7 @@ void dispatch_free(struct dispatch *dispatch)
     if (dispatch == NULL)
         return;
     for (uint32_t i = 0; i < dispatch->way_count; i++)
-        close_way(&dispatch->ways[i]);
+        way_close(&dispatch->ways[i]);
     if (dispatch->timer != NULL)
         event_free(dispatch->timer);
     arena_free(&dispatch->arena);
