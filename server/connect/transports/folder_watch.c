@@ -1,29 +1,14 @@
-/* A folder as a source: look, read each file that is ready, wait until that is stored, pause, and look again.
- *
- * The state has an entry for each file. Its key is FOLDER/NAME, and its value
- *     INODE SIZE MODIFIED_NS BYTES_READ CRC32 [RECORDS begun|whole]
- * in decimal. A file that starts with the bytes that were read goes on after those records, whether it has grown or was
- * left half stored. */
-#include "server/connect/transports/folder_read.h"
+/* A folder as a source: look, read each file that is ready, wait until that is stored, pause, and look again. */
+#include "server/connect/transports/folder_note.h"
 #include "server/connect/turns.h"
 #include "server/net/timer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define DEFAULT_EVERY_MS 250
 #define DEFAULT_SETTLE_MS 1000
 #define SETTLES_FOR_A_CUT_LINE 3
 #define PAUSES_FOR_A_LOOK 10 /* so a huge folder takes a tenth of a processor at most */
-#define MAX_NOTE_BYTES 160
-
-struct note {
-    struct stamp stamp;
-    struct prefix read;
-    uint64_t records;
-    bool whole;
-};
 
 struct folder_watch {
     struct source *source; /* NULL once it is closed */
@@ -46,28 +31,10 @@ struct folder_watch {
     int64_t look_ms;
     size_t next; /* of the ready files */
     struct reading reading;
-    struct note note;
+    struct file_note note;
     enum reading_outcome outcome;
     struct error error;
 };
-
-static struct note read_note(struct text value)
-{
-    char text[MAX_NOTE_BYTES] = "", *at = text;
-    struct note note = {0};
-
-    if (value.bytes == NULL || value.size >= sizeof text)
-        return note;
-    memcpy(text, value.bytes, value.size);
-    note.stamp.inode = strtoull(at, &at, 10);
-    note.stamp.size = strtoull(at, &at, 10);
-    note.stamp.modified_ns = strtoll(at, &at, 10);
-    note.read.size = strtoull(at, &at, 10);
-    note.read.checksum = (uint32_t)strtoull(at, &at, 10);
-    note.records = strtoull(at, &at, 10);
-    note.whole = strcmp(at, " begun") != 0;
-    return note;
-}
 
 static struct text key_of(struct folder_watch *watch, const char *name)
 {
@@ -169,8 +136,7 @@ static bool offer_part(struct folder_watch *watch, struct sighting *file)
         source_complain(watch->source, &why, text_of(file->name));
     }
     reading->extends_a_line = false;
-    (void)snprintf(value, sizeof value, "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 " %" PRIu32, file->stamp.inode,
-                   file->stamp.size, file->stamp.modified_ns, reading->read.size, reading->read.checksum);
+    file_note_format(file->stamp, reading->read, value);
     file->taken = reading->read.size == file->stamp.size;
     offer(watch, &(struct parcel){.message = {.body = buffer_text(&reading->part), .topic = text_of(file->name)},
                                   .more = !file->taken,
@@ -232,7 +198,7 @@ static void start_look(evutil_socket_t fd, short events, void *watch)
 
 static void begin_file(struct folder_watch *watch, const struct sighting *file)
 {
-    watch->note = read_note(source_recall(watch->source, key_of(watch, file->name)));
+    watch->note = file_note_parse(source_recall(watch->source, key_of(watch, file->name)));
     watch->reading = (struct reading){file, file->still_ms / SETTLES_FOR_A_CUT_LINE >= watch->scanner.settle_ms,
                                       watch->note.read, .omits_known = !watch->has_target};
 }
@@ -293,7 +259,7 @@ static bool recall_file(void *context, struct text key, struct text value, struc
 {
     struct folder_watch *watch = context;
     const char *name = (const char *)memrchr(key.bytes, '/', key.size);
-    struct note note = read_note(value);
+    struct file_note note = file_note_parse(value);
 
     if (name == NULL || !text_equal((struct text){key.bytes, (size_t)(name - key.bytes)}, text_of(watch->path)))
         return true;
