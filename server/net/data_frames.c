@@ -1,16 +1,15 @@
-/* Protobuf on the data port: definitions and their packed rows, and files to load. */
+/* Protobuf on the data port: definitions and their packed rows. Files go to data_load.h. */
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "protocol/rows.h"
-#include "server/net/peer.h"
+#include "server/net/data_load.h"
+#include "server/net/data_replies.h"
 #include "server/net/ports.h"
-#include "server/query/bulk.h"
 #include "store/stream_definition.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MAX_PRODUCER_BYTES 200
 #define MAX_REASON_BYTES 2048           /* of an unreadable record: room for a message and a CSV header */
 #define MAX_DEFINITION_BYTES (16 * MIB) /* of a connection */
 
@@ -31,9 +30,7 @@ struct producer {
     struct hash_table definitions;
     size_t definition_bytes;
     size_t running; /* appends */
-    struct bulk *load;
-    uint64_t loading_id; /* of the LoadData that waits for its answer, or 0 */
-    bool loading_last;
+    struct data_load load;
 };
 
 struct append {
@@ -52,58 +49,11 @@ static void free_if_unused(struct producer *producer)
     free(producer);
 }
 
-static void list_rejections(struct peer *peer, const struct records *records, Weir__Wire__Receipt *receipt)
-{
-    size_t count = MIN(records->rejection_count, MAX_LISTED_REJECTIONS);
-    Weir__Wire__Receipt__Rejection *items = ARENA_NEW(&peer->replies, Weir__Wire__Receipt__Rejection, count);
-
-    receipt->rejected = records->rejection_count + records->unkept_count;
-    receipt->rejections = ARENA_NEW(&peer->replies, Weir__Wire__Receipt__Rejection *, count);
-    for (size_t i = 0; items != NULL && receipt->rejections != NULL && i < count; i++) {
-        items[i] = (Weir__Wire__Receipt__Rejection)WEIR__WIRE__RECEIPT__REJECTION__INIT;
-        items[i].line = (uint64_t)records->rejections[i].line;
-        items[i].message = peer_string(peer, records->rejections[i].reason);
-        receipt->rejections[receipt->n_rejections++] = &items[i];
-    }
-}
-
-static void send_receipt(struct peer *peer, uint64_t id, const struct ingest *ingest)
-{
-    Weir__Wire__Reply reply = WEIR__WIRE__REPLY__INIT;
-    Weir__Wire__Receipt receipt = WEIR__WIRE__RECEIPT__INIT;
-
-    connection_wake(peer->connection);
-    if (ingest->error.code != ERROR_NONE) {
-        peer_send_error(peer, id, &ingest->error);
-        return;
-    }
-    receipt.accepted = ingest->accepted;
-    receipt.late = ingest->late;
-    receipt.expired = ingest->expired;
-    receipt.seq = ingest->seq;
-    receipt.duplicate = ingest->duplicate;
-    receipt.total_accepted = ingest->mark.accepted;
-    receipt.total_rejected = ingest->mark.rejected;
-    list_rejections(peer, &ingest->records, &receipt);
-    receipt.ignored = ARENA_NEW(&peer->replies, char *, ingest->ignored_count);
-    for (; receipt.ignored != NULL && receipt.n_ignored < ingest->ignored_count; receipt.n_ignored++)
-        receipt.ignored[receipt.n_ignored] = peer_string(peer, ingest->ignored[receipt.n_ignored]);
-    reply.body_case = WEIR__WIRE__REPLY__BODY_RECEIPT;
-    reply.receipt = &receipt;
-    peer_send(peer, id, &reply);
-}
-
-static bool check_id(const char *producer, struct error *error)
-{
-    return strlen(producer) <= MAX_PRODUCER_BYTES ||
-           error_set(error, ERROR_LIMIT, "a producer's id is limited to %d bytes", MAX_PRODUCER_BYTES);
-}
-
 static bool check_fields(const Weir__Wire__Define *define, struct error *error)
 {
     if (define->into[0] == '\0')
         return error_set(error, ERROR_INVALID, "a definition needs a target and at least one field");
-    if (!check_id(define->producer, error))
+    if (!data_check_producer(define->producer, error))
         return false;
     if (define->unreadable && (define->n_fields != 2 || define->remove))
         return error_set(error, ERROR_INVALID, "unreadable records have two fields, and delete nothing");
@@ -176,7 +126,7 @@ static void append_done(struct ingest *ingest)
         ingest->error.code = ERROR_CONFLICT;
     append->definition->failed = append->definition->failed || ingest->error.code == ERROR_UNAVAILABLE;
     if (producer->peer.connection != NULL)
-        send_receipt(&producer->peer, append->id, ingest);
+        data_send_receipt(&producer->peer, append->id, ingest);
     ingest_free(ingest);
     producer->running--;
     free_if_unused(producer);
@@ -244,61 +194,6 @@ static bool append(struct producer *producer, uint64_t id, const Weir__Wire__App
     return true;
 }
 
-static void end_load(struct producer *producer)
-{
-    bulk_free(producer->load);
-    producer->load = NULL;
-}
-
-/* A receipt covers the parts that were stored since the one before. */
-static void answer_load(void *context)
-{
-    struct producer *producer = context;
-    const struct ingest *outcome = bulk_outcome(producer->load);
-
-    if (producer->loading_id == 0 || bulk_is_busy(producer->load))
-        return;
-    send_receipt(&producer->peer, producer->loading_id, outcome);
-    producer->loading_id = 0;
-    if (producer->loading_last || outcome->error.code != ERROR_NONE)
-        end_load(producer);
-    else
-        bulk_forget_outcome(producer->load);
-}
-
-static bool start_load(struct producer *producer, uint64_t id, const Weir__Wire__Load *load, struct error *error)
-{
-    struct input_option *options = ARENA_NEW(&producer->peer.requests, struct input_option, load->n_options);
-
-    if (producer->load != NULL)
-        return error_set(error, ERROR_CONFLICT, "this connection is loading another file");
-    if (!check_id(load->producer, error))
-        return false;
-    if (options == NULL)
-        return error_no_memory(error);
-    for (size_t i = 0; i < load->n_options; i++)
-        options[i] = (struct input_option){load->options[i]->name, load->options[i]->value};
-    producer->load = bulk_new(producer->peer.connection->hub->store, load->into, options, load->n_options, answer_load,
-                              producer, error);
-    if (producer->load != NULL && load->producer[0] != '\0' &&
-        !bulk_number_parts(producer->load, load->producer, error))
-        end_load(producer);
-    if (producer->load != NULL)
-        peer_send_done(&producer->peer, id);
-    return producer->load != NULL;
-}
-
-static bool load_data(struct producer *producer, uint64_t id, const Weir__Wire__LoadData *data, struct error *error)
-{
-    if (producer->load == NULL)
-        return error_set(error, ERROR_INVALID, "no file is being loaded");
-    bulk_write(producer->load, (struct text){(const char *)data->data.data, data->data.len}, data->last);
-    producer->loading_id = id;
-    producer->loading_last = data->last;
-    answer_load(producer);
-    return true;
-}
-
 static void take(struct producer *producer, const Weir__Wire__Request *request)
 {
     struct error error;
@@ -309,9 +204,9 @@ static void take(struct producer *producer, const Weir__Wire__Request *request)
     else if (request->body_case == WEIR__WIRE__REQUEST__BODY_DEFINE)
         ok = define(producer, request->id, request->define, &error);
     else if (request->body_case == WEIR__WIRE__REQUEST__BODY_LOAD)
-        ok = start_load(producer, request->id, request->load, &error);
+        ok = data_load_start(&producer->load, request->id, request->load, &error);
     else if (request->body_case == WEIR__WIRE__REQUEST__BODY_LOAD_DATA)
-        ok = load_data(producer, request->id, request->load_data, &error);
+        ok = data_load_take(&producer->load, request->id, request->load_data, &error);
     else
         peer_send_unsupported(&producer->peer, request, "data");
     if (!ok)
@@ -323,12 +218,12 @@ static void serve(struct connection *connection)
     struct producer *producer = connection->state;
     const Weir__Wire__Request *request = NULL;
 
-    while (connection_is_open(connection) && producer->loading_id == 0 && connection_has_room(connection) &&
+    while (connection_is_open(connection) && producer->load.waiting_id == 0 && connection_has_room(connection) &&
            (connection_input(connection).size == 0 || connection_may_ingest(connection)) &&
            (request = peer_next_request(&producer->peer)) != NULL)
         take(producer, request);
     if (connection->ended && connection_input(connection).size == 0 && producer->running == 0 &&
-        producer->loading_id == 0)
+        producer->load.waiting_id == 0)
         connection_finish(connection);
 }
 
@@ -337,7 +232,7 @@ static void *open_producer(struct connection *connection)
     struct producer *producer = calloc(1, sizeof *producer);
 
     if (producer != NULL)
-        producer->peer = (struct peer){connection, .role = ROLE_WRITE};
+        *producer = (struct producer){{connection, .role = ROLE_WRITE}, .load.peer = &producer->peer};
     return producer;
 }
 
@@ -345,7 +240,7 @@ static void closed(struct connection *connection)
 {
     struct producer *producer = connection->state;
 
-    end_load(producer);
+    data_load_end(&producer->load);
     producer->peer.connection = NULL;
     free_if_unused(producer);
 }
@@ -355,7 +250,7 @@ static struct burden burden(const struct connection *connection)
 {
     const struct producer *producer = connection->state;
 
-    return (struct burden){.is_busy = producer->definitions.count > 0 || producer->load != NULL};
+    return (struct burden){.is_busy = producer->definitions.count > 0 || producer->load.bulk != NULL};
 }
 
 const struct protocol data_frames = {open_producer, serve, closed, false, peer_refuse_connection, burden};
