@@ -75,6 +75,15 @@ static bool open_warden(struct server *server, struct error *error)
     return options->tls_certificate == NULL || (server->hub.tls = load_tls(options, error)) != NULL;
 }
 
+/* Before the store, so that a node which is refused for its options leaves no file. */
+static bool prepare_cluster(struct server *server, struct error *error)
+{
+    const struct cluster_options *options = &server->options.cluster;
+
+    return options->address == NULL ||
+           (cluster_check(options, error) && (server->hub.peers = peers_new(&server->hub, error)) != NULL);
+}
+
 static bool open_loop(struct server *server, struct error *error)
 {
     struct event_config *config = event_config_new();
@@ -141,7 +150,7 @@ static bool open_cluster(struct server *server, struct error *error)
     struct hub *hub = &server->hub;
 
     return server->options.cluster.address == NULL ||
-           ((hub->cluster = cluster_new(hub, error)) != NULL && (hub->peers = peers_new(hub, error)) != NULL);
+           ((hub->cluster = cluster_new(hub, error)) != NULL && peers_start(hub->peers, error));
 }
 
 struct server *server_open(const struct server_options *options, struct error *error)
@@ -158,9 +167,9 @@ struct server *server_open(const struct server_options *options, struct error *e
     server->hub.options = &server->options;
     server->stop_fd = server->ready_fd = -1;
     hub_init(&server->hub);
-    if (open_warden(server, error) && open_loop(server, error) && open_store(server, error) &&
-        listener_check_bind(&server->hub, options->bind, error) && open_ports(server, error) &&
-        open_cluster(server, error))
+    if (open_warden(server, error) && prepare_cluster(server, error) && open_loop(server, error) &&
+        open_store(server, error) && listener_check_bind(&server->hub, options->bind, error) &&
+        open_ports(server, error) && open_cluster(server, error))
         return server;
     server_close(server);
     return NULL;

@@ -1,3 +1,4 @@
+#include "server/cluster/nats_dial.h"
 #include "server/cluster/node.h"
 #include "server/cluster/registry.h"
 
@@ -58,6 +59,17 @@ static bool start(struct cluster *cluster, struct error *error)
     int fault = pthread_create(&cluster->thread, NULL, run_node, cluster);
     cluster->running = cluster->has_thread = fault == 0;
     return fault == 0 || error_set(error, ERROR_UNAVAILABLE, "cannot start the node's thread: %s", strerror(fault));
+}
+
+bool cluster_check(const struct cluster_options *options, struct error *error)
+{
+    struct arena arena = {0};
+    struct nats_address address;
+    bool usable = nats_address_parse(options->address, &arena, &address, error) &&
+                  nats_dial_check(options, address.servers, error);
+
+    arena_free(&arena);
+    return usable;
 }
 
 struct cluster *cluster_new(struct hub *hub, struct error *error)

@@ -37,6 +37,8 @@ struct node_card {
 
 struct cluster;
 
+/* Fails if this build has no NATS, or if the files that the options name for it cannot be used. Needs no store. */
+bool cluster_check(const struct cluster_options *options, struct error *error);
 /* Borrows the hub, which has its store and addresses. Does not wait for NATS. NULL on failure. */
 struct cluster *cluster_new(struct hub *hub, struct error *error);
 /* Call about ten times a second. Fails when this file can never be a node of that cluster, and the server must end. */

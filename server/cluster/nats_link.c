@@ -129,8 +129,7 @@ static void *run_link(void *argument)
 
 static bool start_link(struct nats_link *link, struct error *error)
 {
-    if (!nats_address_parse(link->options->address, &link->arena, &link->address, error) ||
-        !nats_dial_check(link->options, link->address.servers, error))
+    if (!nats_address_parse(link->options->address, &link->arena, &link->address, error))
         return false;
     link->has_thread =
         (link->stop_fd = eventfd(0, EFD_CLOEXEC)) >= 0 && pthread_create(&link->thread, NULL, run_link, link) == 0;

@@ -32,7 +32,7 @@ struct nats_session {
     natsSubscription *_Atomic spent[MAX_SPENT_SUBSCRIPTIONS]; /* destroyed after the connection */
 };
 
-/* Fails only for options that can never work, and does not wait for a server. NULL on failure. */
+/* Does not wait for a server. NULL on failure. */
 struct nats_link *nats_link_open(const struct cluster_options *options, struct error *error);
 /* Once every session is released. Accepts NULL. */
 void nats_link_close(struct nats_link *link);

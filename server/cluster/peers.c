@@ -190,21 +190,30 @@ struct peers *peers_new(struct hub *hub, struct error *error)
         error_no_memory(error);
         return NULL;
     }
-    struct forwarder_options forwarding = {2 * timing.takeover_ms + SLACK_MS, node_renders, check_fresh, wake, peers};
     peers->timing = timing;
     peers->board = (struct switchboard){
         .hub = hub, .ping_ms = MIN(timing.heartbeat_ms, MAX_CHATTER_MS), .silence_ms = timing.takeover_ms + SLACK_MS};
     list_init(&peers->board.channels);
     if ((options->secret_file != NULL && !switchboard_read_secret(&peers->board, options->secret_file, error)) ||
-        (peers->board.tls = tls_client_context(options->ca_file, error)) == NULL ||
-        (peers->forwarder = forwarder_new(hub->store, &forwarding, error)) == NULL) {
+        (peers->board.tls = tls_client_context(options->ca_file, error)) == NULL) {
         peers_free(peers);
         return NULL;
     }
+    return peers;
+}
+
+bool peers_start(struct peers *peers, struct error *error)
+{
+    struct hub *hub = peers->board.hub;
+    struct forwarder_options forwarding = {2 * peers->timing.takeover_ms + SLACK_MS, node_renders, check_fresh, wake,
+                                           peers};
+
+    if ((peers->forwarder = forwarder_new(hub->store, &forwarding, error)) == NULL)
+        return false;
     peers->watch.changed = cluster_changed;
     cluster_watch(hub->cluster, &peers->watch);
     hub->node_port = &node_port;
-    return peers;
+    return true;
 }
 
 void peers_free(struct peers *peers)

@@ -6,8 +6,10 @@
 
 struct peers;
 
-/* Borrows the hub, whose cluster is set. From now on a following store's writes go to the writer. NULL on failure. */
+/* Borrows the hub, which needs only its options, and reads the secret and the authorities. NULL on failure. */
 struct peers *peers_new(struct hub *hub, struct error *error);
+/* Once the hub has its cluster. From now on a following store's writes go to the writer. */
+bool peers_start(struct peers *peers, struct error *error);
 /* Call about ten times a second. */
 void peers_tick(struct peers *peers);
 /* The server has begun to stop, so it no longer holds lines back for want of a writer. */

@@ -13,17 +13,17 @@
         abort();                  \
     }
 
-struct cluster *cluster_new(struct hub *hub, struct error *error)
+bool cluster_check(const struct cluster_options *options, struct error *error)
 {
     error_fill(error, ERROR_INVALID, "--cluster needs NATS, which this build of Weir leaves out");
-    error_fill_hint(error, "install libnats, and build with -DWEIR_NATS=ON");
-    return NULL;
+    return error_hint(error, "install libnats, and build with -DWEIR_NATS=ON");
 }
 
 void cluster_free(struct cluster *cluster)
 {
 }
 
+NEVER_CALLED(struct cluster *cluster_new(struct hub *hub, struct error *error))
 NEVER_CALLED(bool cluster_tick(struct cluster *cluster, struct error *error))
 NEVER_CALLED(bool cluster_has_started(const struct cluster *cluster))
 NEVER_CALLED(void cluster_retire(struct cluster *cluster))

@@ -46,6 +46,7 @@ class Flags(harness.SystemTest):
             with self.subTest(flags):
                 flags = harness.on_free_ports(["--cluster", f"nats://{self.dead_address}/c", *flags])
                 self.assertIn("none", self.weir("serve", *flags, status=1, env={"SSL_CERT_FILE": "/dev/null"}).stderr)
+                self.assertFalse((self.folder / "weir.db").exists())
 
 
 class Connection(cluster.ClusterTest):

@@ -54,6 +54,7 @@ class Peers(cluster.ClusterTest):
             refused = self.weir("serve", "x.db", *harness.on_free_ports(()), "--cluster",
                                 f"nats://{self.dead_address}/x", "--cluster-secret", file, status=1)
             self.assertIn(words, refused.stderr)
+            self.assertFalse((self.folder / "x.db").exists())
 
     def test_a_client_that_claims_to_be_a_node_gets_nothing(self):
         [node] = self.start_cluster(1)
