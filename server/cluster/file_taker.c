@@ -105,7 +105,6 @@ static void finish(struct task *task)
     struct file_taker *taker = CONTAINER_OF(task, struct file_taker, task);
     struct error *error = taker->error.code != ERROR_NONE ? &taker->error : &taker->reason;
 
-    error_fill_context(error, "cannot copy the file of %s", taker->channel.peer.name);
     if (taker->done != NULL)
         taker->done(taker->context, taker->is_whole ? NULL : error);
     else if (taker->is_whole)

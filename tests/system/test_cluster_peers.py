@@ -45,6 +45,8 @@ class Peers(cluster.ClusterTest):
         for node in nodes:
             node.wait_until(lambda node=node: "node_refused" in node.stderr, "the log")
             self.assertIn("do not have the same --cluster-secret", node.stderr)
+        second.wait_until(lambda: "cannot copy the file" in second.stderr, "the log")
+        self.assertRegex(second.stderr, r'"cannot copy the file of the node [\w.-]+: the proof is wrong')
         self.assertEqual(second.health()["status"], "joining")
         self.assertEqual(second.file_rows("SELECT name FROM sqlite_schema WHERE name = 't'"), [])
         self.assertEqual(first.value("SELECT count(*) FROM t"), 3000)
