@@ -5,6 +5,8 @@
 #include "base/type.h"
 #include "base/value.h"
 
+#define NO_COLUMN UINT32_MAX /* in place of a column's index */
+
 /* What a window's results hold besides their event time, which is window_start. A step that drops a column with a
  * role, or the event time, keeps it hidden. */
 enum column_role { ROLE_PLAIN, ROLE_WINDOW_END, ROLE_KEY, ROLE_PANE };

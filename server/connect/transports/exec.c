@@ -2,6 +2,7 @@
  * kept running, and started again for the next shipment once it has ended or lost step. The reply is a JSON array. */
 #include "server/connect/model_answer.h"
 #include "server/connect/transports/program.h"
+#include "server/net/timer.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -212,8 +213,7 @@ static bool offer(struct exec *exec, struct error *error)
         return event_add(exec->events[PROGRAM_STDIN], NULL) == 0 || error_no_memory(error);
     if (!connector_option_duration(exec->destination->spec, "timeout", &timeout_ms, error))
         return false;
-    struct timeval wait = {.tv_usec = MIN(TRIAL_MS, timeout_ms / 4) * 1000};
-    return event_add(exec->events[TRIAL_EVENT], &wait) == 0 || error_no_memory(error);
+    return timer_set(exec->events[TRIAL_EVENT], MIN(TRIAL_MS, timeout_ms / 4)) || error_no_memory(error);
 }
 
 static bool watch(struct exec *exec, struct error *error)

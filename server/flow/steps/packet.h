@@ -8,7 +8,6 @@
 
 #define MAX_CHANNELS (MAX_STEP_INPUTS - 1) /* MUX reads a stream for each */
 #define MAX_BOARD_COLUMNS 8
-#define NO_COLUMN UINT32_MAX
 
 /* ---- The columns of packets. These start zeroed. */
 

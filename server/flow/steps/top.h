@@ -3,8 +3,6 @@
 
 #include "server/flow/calculation.h"
 
-#define NO_COLUMN UINT32_MAX
-
 struct criterion {
     enum collation collation;
     bool descending, nulls_first;

@@ -24,8 +24,6 @@ enum tally_kind {
     TALLY_JSON,
 };
 
-#define NO_COLUMN UINT32_MAX
-
 struct call {
     enum tally_kind kind;
     uint32_t argument, filter; /* among the step's calculated inputs, or NO_COLUMN */
