@@ -4,6 +4,25 @@
 
 #include <stdio.h>
 
+bool exchange_read(struct exchange *exchange, struct error *error)
+{
+    struct connection *connection = exchange->connection;
+    size_t consumed = 0;
+    bool ok = http_request_read(&exchange->request, connection_input(connection), &consumed, error);
+
+    connection_consume(connection, consumed);
+    connection_set_alarm(connection, HTTP_SILENCE_MS);
+    return ok;
+}
+
+void exchange_invite_body(struct exchange *exchange)
+{
+    const char *expectation = http_request_header(&exchange->request, "Expect");
+
+    if (expectation != NULL && text_is(text_of(expectation), "100-continue") && exchange->request.takes_chunks)
+        buffer_append_string(&exchange->connection->output, "HTTP/1.1 100 Continue\r\n\r\n");
+}
+
 static void append_head(struct exchange *exchange, int status, const char *content_type)
 {
     struct buffer *output = &exchange->connection->output;

@@ -5,6 +5,7 @@
 #include "server/net/connection.h"
 
 #define RETRY_SOON "Retry-After: 1\r\n"
+#define HTTP_SILENCE_MS 60000 /* allowed before and inside a request */
 
 struct exchange;
 
@@ -45,6 +46,11 @@ struct exchange {
     bool stale;                       /* its node may lack acknowledged writes */
     bool started, begun, answered, in_grace, cancelled;
 };
+
+/* Reads on in the request, as http_request_read does, and starts the alarm for silence again. */
+bool exchange_read(struct exchange *exchange, struct error *error);
+/* Once the head is accepted. Tells a client that waits for leave to send its body. */
+void exchange_invite_body(struct exchange *exchange);
 
 /* Each of these ends the reply. The body is `text`. `headers` are whole lines, or "". */
 void exchange_reply(struct exchange *exchange, int status, const char *headers);

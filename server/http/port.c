@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SILENCE_MS 60000              /* allowed before and inside a request */
 #define MAX_STRANGER_BODY_BYTES 16384 /* at a route for anyone */
 
 static bool allow_preflight(struct exchange *exchange, struct error *error)
@@ -66,7 +65,6 @@ static void admit(struct exchange *exchange)
     const struct http_request *request = &exchange->request;
     const struct route *route = route_find(request->path);
     const char *encoding = http_request_header(request, "Content-Encoding");
-    const char *expectation = http_request_header(request, "Expect");
     const struct hub *hub = exchange->connection->hub;
     struct error error, denial;
     bool passed = pass(exchange, route, &error);
@@ -97,8 +95,7 @@ static void admit(struct exchange *exchange)
     } else {
         exchange->route = route;
         exchange->name = request->path + strlen(route->path);
-        if (expectation != NULL && text_is(text_of(expectation), "100-continue") && request->takes_chunks)
-            buffer_append_string(&exchange->connection->output, "HTTP/1.1 100 Continue\r\n\r\n");
+        exchange_invite_body(exchange);
     }
 }
 
@@ -142,12 +139,8 @@ static void read_request(struct exchange *exchange)
 
     while (!exchange->answered && !waits(exchange) && request->stage != HTTP_COMPLETE &&
            connection_input(connection).size > 0) {
-        size_t consumed = 0;
-        connection_set_alarm(connection, SILENCE_MS);
-        bool ok = http_request_read(request, connection_input(connection), &consumed, &error) &&
-                  check_stranger(exchange, &error);
+        bool ok = exchange_read(exchange, &error) && check_stranger(exchange, &error);
         bool keep_alive = request->keep_alive;
-        connection_consume(connection, consumed);
         request->keep_alive = false; /* a refusal here leaves the body unread */
         if (!ok)
             exchange_fail(exchange, &error);
@@ -219,7 +212,7 @@ static void serve(struct connection *connection)
         bool keep_alive = exchange->request.keep_alive;
         release(exchange);
         auth_forget(connection);
-        connection_set_alarm(connection, SILENCE_MS);
+        connection_set_alarm(connection, HTTP_SILENCE_MS);
         if (!keep_alive)
             connection_finish(connection);
         else if (connection->ended || connection_input(connection).size > 0)
@@ -247,7 +240,7 @@ static void *open_exchange(struct connection *connection)
     if (exchange != NULL) {
         exchange->connection = connection;
         http_request_reset(&exchange->request);
-        connection_set_alarm(connection, SILENCE_MS);
+        connection_set_alarm(connection, HTTP_SILENCE_MS);
     }
     return exchange;
 }

@@ -5,7 +5,6 @@
 #include "server/connect/web/caller.h"
 #include "server/connect/web/credentials.h"
 
-#define SILENCE_MS 60000      /* allowed before and inside a request */
 #define MAX_MESSAGE_BYTES MIB /* a larger body is read as a file */
 
 struct hook {
@@ -17,7 +16,6 @@ static void admit(struct exchange *exchange, const struct destination *destinati
 {
     const struct http_request *request = &exchange->request;
     const char *encoding = http_request_header(request, "Content-Encoding");
-    const char *expectation = http_request_header(request, "Expect");
     struct error error;
 
     if (!caller_admit(exchange, destination))
@@ -31,8 +29,8 @@ static void admit(struct exchange *exchange, const struct destination *destinati
     } else if (encoding != NULL && !text_in(text_of(encoding), "identity gzip x-gzip")) {
         error_fill(&error, ERROR_INVALID, "the Content-Encoding \"%.80s\" is not supported; gzip is", encoding);
         exchange_fail_with(exchange, HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE, "", &error);
-    } else if (expectation != NULL && text_is(text_of(expectation), "100-continue") && request->takes_chunks) {
-        buffer_append_string(&exchange->connection->output, "HTTP/1.1 100 Continue\r\n\r\n");
+    } else {
+        exchange_invite_body(exchange);
     }
 }
 
@@ -41,13 +39,10 @@ static void read_some(struct hook *hook)
     struct exchange *exchange = &hook->exchange;
     struct http_request *request = &exchange->request;
     bool had_head = request->stage != HTTP_READING_HEAD;
-    size_t consumed = 0;
     struct error error;
 
-    connection_set_alarm(exchange->connection, SILENCE_MS);
-    bool ok = http_request_read(request, connection_input(exchange->connection), &consumed, &error);
+    bool ok = exchange_read(exchange, &error);
     bool keep_alive = request->keep_alive;
-    connection_consume(exchange->connection, consumed);
     request->keep_alive = false; /* a refusal here leaves the body unread */
     if (!ok)
         exchange_fail(exchange, &error);
@@ -100,7 +95,7 @@ static void await_request(struct channel *channel)
     exchange->connection = channel->connection;
     exchange->origin = NULL;
     exchange->started = exchange->answered = false;
-    connection_set_alarm(channel->connection, SILENCE_MS);
+    connection_set_alarm(channel->connection, HTTP_SILENCE_MS);
 }
 
 static bool serve(struct channel *channel, struct error *why)
