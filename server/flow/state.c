@@ -107,11 +107,6 @@ void state_weigh(struct state *state, struct entry *entry, size_t extra_bytes)
     entry->extra_bytes = (uint32_t)extra_bytes;
 }
 
-size_t state_count(const struct state *state)
-{
-    return state->entries.count;
-}
-
 static struct entry *entry_of(const struct sequence_node *timer)
 {
     return timer ? CONTAINER_OF(timer, struct entry, timer) : NULL;

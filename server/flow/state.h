@@ -52,7 +52,6 @@ void state_touch(struct state *state, struct entry *entry);
 void state_remove(struct state *state, struct entry *entry);
 /* Says how much memory the entry owns now, for the flow's limit. */
 void state_weigh(struct state *state, struct entry *entry, size_t extra_bytes);
-size_t state_count(const struct state *state);
 
 static inline struct text entry_key(const struct entry *entry)
 {
