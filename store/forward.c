@@ -1,3 +1,4 @@
+#include "base/entropy.h"
 #include "store/forwarder.h"
 #include "store/guard.h"
 #include "store/internal.h"
@@ -6,7 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 void forwarder_schedule(struct forwarder *forwarder)
 {
@@ -240,9 +240,12 @@ struct forwarder *forwarder_new(struct store *store, const struct forwarder_opti
 {
     struct forwarder *forwarder = calloc(1, sizeof *forwarder);
 
-    if (forwarder == NULL || getrandom(&forwarder->salt, sizeof forwarder->salt, 0) != sizeof forwarder->salt) {
-        free(forwarder);
+    if (forwarder == NULL) {
         error_no_memory(error);
+        return NULL;
+    }
+    if (!entropy_fill(&forwarder->salt, sizeof forwarder->salt, error)) {
+        free(forwarder);
         return NULL;
     }
     forwarder->store = store;
