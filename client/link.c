@@ -18,7 +18,8 @@ void link_close(struct link *link, const struct error *reason)
     link->error = *reason;
 }
 
-bool link_check(const struct link *link, struct error *error)
+/* Fails once the link has ended, with the reason. */
+static bool check_not_ended(const struct link *link, struct error *error)
 {
     if (link->state != LINK_ENDED)
         return true;
@@ -78,7 +79,7 @@ bool link_send(struct link *link, Weir__Wire__Request *request, struct error *er
 {
     size_t earlier_bytes = link_queued_bytes(link);
 
-    if (!link_check(link, error))
+    if (!check_not_ended(link, error))
         return false;
     request->id = ++link->last_id;
     return send_added(link, earlier_bytes, frame_append(&link->output, &request->base, error));
@@ -88,7 +89,7 @@ bool link_send_frame(struct link *link, struct text frame, struct error *error)
 {
     size_t earlier_bytes = link_queued_bytes(link);
 
-    if (!link_check(link, error))
+    if (!check_not_ended(link, error))
         return false;
     buffer_append(&link->output, frame.bytes, frame.size);
     return send_added(link, earlier_bytes, !link->output.failed || error_no_memory(error));

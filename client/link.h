@@ -71,8 +71,6 @@ bool link_send_frame(struct link *link, struct text frame, struct error *error);
 bool link_send_cancel(struct link *link, uint64_t id, struct error *error);
 size_t link_queued_bytes(const struct link *link);
 
-/* Fails once the link has ended, with the reason. */
-bool link_check(const struct link *link, struct error *error);
 /* Whether the server has closed an open link, which has yet to read as far as that. */
 bool link_is_hung_up(const struct link *link);
 /* Ends an open link as lost, and tells its handler. Only inside poller_run, and not from that handler. */
