@@ -6,6 +6,7 @@
 
 #ifndef WEIR_NATS
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 #define NEVER_CALLED(declaration) \
     declaration                   \
@@ -39,4 +40,5 @@ NEVER_CALLED(void courier_free(struct courier *courier))
 NEVER_CALLED(void courier_send(struct courier *courier, struct text message))
 NEVER_CALLED(size_t courier_message_bytes(const struct courier *courier))
 NEVER_CALLED(int64_t courier_listening_since_ms(const struct courier *courier))
+// NOLINTEND(misc-unused-parameters)
 #endif
