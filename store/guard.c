@@ -51,6 +51,9 @@ static bool allow(const struct db *db, int action, const char *first, const char
 {
     switch (action) {
     case SQLITE_READ:
+        /* SQLite itself finds samples by their table or index, to drop them, and loads them while ANALYZE runs. */
+        if (text_is(text_of(first), INDEX_SAMPLES) && (db->running || text_in(text_of(second), "tbl idx")))
+            return true;
         return script_check_readable(text_of(first), error);
     case SQLITE_SELECT:
     case SQLITE_RECURSIVE:

@@ -208,7 +208,7 @@ static bool check_explain_watch(const struct script *script, struct span span, s
 
 bool script_check_readable(struct text table, struct error *error)
 {
-    if (!text_in(table, PRIVATE_TABLES " sqlite_dbpage sqlite_stmt"))
+    if (!text_in(table, PRIVATE_TABLES " " INDEX_SAMPLES " sqlite_dbpage sqlite_stmt"))
         return true;
     error_set(error, ERROR_DENIED, "%.*s holds secrets, so SQL cannot read it", TEXT_SHOWN(table));
     return text_is(table, CONNECTOR_DEFINITIONS) && error_hint(error, "read weir_connectors");
@@ -221,7 +221,7 @@ static struct text private_name(const struct token *token, bool is_argument)
     if (token->text.size < strlen("weir_users") ||
         (token->kind == TOKEN_STRING && !is_argument && !token_in(token - 1, "FROM JOIN IN , ( .")))
         return (struct text){0};
-    for (const char *names = PRIVATE_TABLES; *names != '\0'; names += strspn(names, " ")) {
+    for (const char *names = PRIVATE_TABLES " " INDEX_SAMPLES; *names != '\0'; names += strspn(names, " ")) {
         struct text name = {names, strcspn(names, " ")};
         if (token->text.size >= name.size && token_spells(token, name))
             return name;

@@ -8,6 +8,8 @@
 #define CONNECTOR_DEFINITIONS "weir_connector_definitions"
 /* Users' SQL may not name these: they hold secrets, hashes of them, or what is for one user alone. */
 #define PRIVATE_TABLES CONNECTOR_DEFINITIONS " weir_credentials weir_users weir_replies weir_connector_states"
+/* Where SQLite is built with STAT4, ANALYZE copies keys of every table to this one, those of private tables too. */
+#define INDEX_SAMPLES "sqlite_stat4"
 
 enum statement_kind {
     /* These can run on a read-only connection. */

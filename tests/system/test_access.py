@@ -257,8 +257,12 @@ class Secrets(users.UsersTest):
             self.assert_error(watch.error(), "denied")
             self.assertEqual(self.server.http("POST", f"/v1/ingest/{table}", "a\n1", self.headers("admin")).status, 403)
         self.assert_error(self.sql("admin", "SELECT * FROM sqlite_stmt").error(), "denied")
-        self.assertEqual(self.sql("admin", "ANALYZE; SELECT name FROM sqlite_schema WHERE name GLOB 'sqlite_stat*' OR"
-                                  " tbl_name = 'weir_credentials' AND type = 'index'").ok()["rows"], [["sqlite_stat1"]])
+        self.sql("admin", "CREATE TABLE t (a UNIQUE); INSERT INTO t VALUES (1), (2); ANALYZE; ANALYZE t").ok()
+        for sql in ["SELECT sample FROM sqlite_stat4", "SELECT * FROM s NATURAL JOIN 'sqlite_stat4'",
+                    "CREATE VIRTUAL TABLE f USING fts5(sample, content = 'sqlite_stat4')"]:
+            self.assert_error(self.sql("admin", sql).error(), "denied")
+        self.assertEqual(self.sql("admin", "DROP TABLE t; SELECT name FROM sqlite_schema"
+                                  " WHERE tbl_name = 'weir_credentials' AND type = 'index'").ok()["rows"], [])
 
     def test_a_trigger_changes_no_user_whoever_fires_it(self):
         self.add_users("design")
