@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #define KEPT_RECORD_BYTES (4 * MIB)
-#define MAX_SETTLING_ROUNDS 100000
 
 static const char *const settings[] = JOURNAL_SETTINGS;
 
@@ -129,24 +128,9 @@ static bool write_all(struct journal *journal, struct error *error)
            (!journal->session->schema_touched || journal_write(journal, JOURNAL_REFRESH, "main", "", NULL, 0, error));
 }
 
-/* A savepoint makes virtual tables write what they hold back. FTS4 with automerge merges a little more at each, and at
- * COMMIT too, until nothing is left to merge. */
-static bool settle(struct db *db, struct error *error)
-{
-    int64_t changes = -1;
-    bool ok = true;
-
-    for (int i = 0; ok && i < MAX_SETTLING_ROUNDS && changes != sqlite3_total_changes64(db->sqlite); i++) {
-        changes = sqlite3_total_changes64(db->sqlite);
-        ok = db_exec_cached(db, "SAVEPOINT weir_journal", error) && db_exec_cached(db, "RELEASE weir_journal", error);
-    }
-    return ok && (changes == sqlite3_total_changes64(db->sqlite) ||
-                  error_set(error, ERROR_LIMIT, "a full-text index has too much to merge; turn its automerge off"));
-}
-
 struct transcript *journal_finish(struct journal *journal, struct error *error)
 {
-    bool ok = !journal->has_writes || settle(journal->session->db, error);
+    bool ok = !journal->has_writes || journal_settle(journal, error);
 
     /* A read that fails for want of memory, or on the disk, rolls everything back, and so empties the journal. */
     journal->finishing = true;

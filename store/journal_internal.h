@@ -66,3 +66,6 @@ bool journal_try_definitions(const struct journal *journal, const struct journal
 bool journal_schema_recall(struct journal *journal, struct journal_schema *schema, struct error *error);
 bool journal_schema_write(struct journal *journal, struct journal_schema *schema, struct error *error);
 bool journal_schema_conclude(struct journal *journal, const struct journal_schema *schema, struct error *error);
+
+/* journal_settle.c: after this, COMMIT changes no row of a virtual table's own tables. */
+bool journal_settle(struct journal *journal, struct error *error);

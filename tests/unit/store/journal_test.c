@@ -11,7 +11,8 @@
 #define STREAM(name) "CREATE STREAM " name " (ts TIMESTAMP, a TEXT, b DOUBLE)"
 
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long steps take several lines
-/* Each step is a transaction. One that starts with '!' has a request that fails. */
+/* Each step is a transaction. One that starts with '!' has a request that fails. One that starts with '?' is refused
+ * by newer versions of SQLite, and then ends its case. */
 static const struct {
     const char *name;
     const char *steps[8];
@@ -38,8 +39,10 @@ static const struct {
      {"CREATE TABLE k (g AS (a + 1), a PRIMARY KEY, v) WITHOUT ROWID", "INSERT INTO k VALUES (1, 2), (3, 4)",
       "UPDATE k SET a = 7 WHERE a = 1"}},
     {"columns that hide the rowid",
+     {"CREATE TABLE t (rowid, x, _rowid_)", "INSERT INTO t VALUES (7, 1, 7), (7, 2, 7)", "DELETE FROM t WHERE x = 1"}},
+    {"a column that comes to hide the rowid",
      {"CREATE TABLE t (rowid, x)", "INSERT INTO t VALUES (7, 1), (7, 2)",
-      "ALTER TABLE t ADD _rowid_; DELETE FROM t WHERE x = 1"}},
+      "?ALTER TABLE t ADD _rowid_; DELETE FROM t WHERE x = 1"}},
     {"triggers fire once",
      {"CREATE TABLE t (a CHECK (a > 0)); CREATE TABLE log (r); CREATE VIEW v (a) AS SELECT * FROM t;"
       "CREATE TRIGGER g AFTER INSERT ON t BEGIN INSERT INTO log VALUES (random()); END;"
@@ -122,7 +125,7 @@ static const struct {
     {"rows that can be read but not inserted",
      {"CREATE TABLE t (a); CREATE TABLE s (a INT) STRICT; INSERT INTO s VALUES (1)",
       "!INSERT INTO t VALUES ('{'); ALTER TABLE t ADD g AS (a ->> 'x')",
-      "!CREATE TABLE u (a); ALTER TABLE u ADD g AS (unknown(a))", "ALTER TABLE s ADD b INT DEFAULT 'text'",
+      "!CREATE TABLE u (a); ALTER TABLE u ADD g AS (unknown(a))", "?ALTER TABLE s ADD b INT DEFAULT 'text'",
       "!ALTER TABLE s RENAME TO u", "UPDATE s SET b = 0; ALTER TABLE s RENAME TO u"}},
     {"a key before a computed column",
      {"CREATE TABLE k (s AS (v + 1) STORED, v, a PRIMARY KEY, g AS (a + 1), r REAL) WITHOUT ROWID",
@@ -139,7 +142,9 @@ static void run_cases(bool one_by_one)
         pair_open(&pair);
         for (size_t k = 0; ok && k < COUNT_OF(cases[i].steps) && cases[i].steps[k] != NULL; k++) {
             const char *step = cases[i].steps[k];
-            bool succeeded = pair_write(&pair, step + (*step == '!'));
+            bool succeeded = pair_write(&pair, step + (*step == '!' || *step == '?'));
+            if (*step == '?' && !succeeded && sqlite3_libversion_number() >= 3041000)
+                break;
             ok = EXPECT(succeeded == (*step != '!'), "%s: %s: %s", cases[i].name, step, pair.error.message) &&
                  (!one_by_one || pair_agrees(&pair, step));
         }
