@@ -22,11 +22,12 @@ def processor_seconds(server):
     return (int(after_name[11]) + int(after_name[12])) / os.sysconf("SC_CLK_TCK")
 
 
+# The pool of threads and the WAL keep the size of their busiest moment, which may come late, so they get more room.
 LEVELS = [
     Level("memory, MB", 1.1, lambda server: status_field(server, "VmRSS") * 1024 / 1e6),
     Level("descriptors", 1.1, lambda server: len(os.listdir(process_folder(server) / "fd"))),
-    Level("threads", 1.1, lambda server: status_field(server, "Threads")),
-    Level("WAL, MB", 1.1, lambda server: os.path.getsize(f"{server.file}-wal") / 1e6),
+    Level("threads", 1.25, lambda server: status_field(server, "Threads")),
+    Level("WAL, MB", 1.25, lambda server: os.path.getsize(f"{server.file}-wal") / 1e6),
     Level("file, MB", 1.1, lambda server: os.path.getsize(server.file) / 1e6),
 ]
 

@@ -88,15 +88,16 @@ def read_for(copy, seconds, rest):
 
 
 def catches_up(copy, server, sql):
-    """Whether the copy comes to equal its query."""
-    deadline = time.monotonic() + harness.PATIENCE_S
+    """Whether the copy comes to equal its query. That is run again only if retention has changed it since."""
+    deadline, answer = time.monotonic() + harness.PATIENCE_S, server.sql(sql)
     with contextlib.suppress(TimeoutError):
         while time.monotonic() < deadline:
-            rows = server.rows(sql)
-            if len(rows) == len(copy.by_id) and copy.equals(rows):
+            if len(answer["rows"]) == len(copy.by_id) and copy.equals(answer["rows"]):
                 return True
             copy.next_push()
-    return False
+            if copy.seq > answer["seq"]:
+                answer = server.sql(sql)
+    return copy.equals(server.rows(sql))
 
 
 class Subscription:

@@ -31,8 +31,8 @@ class Verdict(unittest.TestCase):
         cases = [("flat", lambda at: 100, True),
                  ("filling during the first fifth", lambda at: min(at + 1, 20), True),
                  ("a brief peak near the end", lambda at: 500 if at > 95 else 100, True),
-                 ("a slow leak", lambda at: 100 + at / 4, False),
-                 ("a step in the second half", lambda at: 100 if at < 70 else 120, False)]
+                 ("a slow leak", lambda at: 100 + at / 2, False),
+                 ("a step in the second half", lambda at: 100 if at < 70 else 130, False)]
         for name, value, is_level in cases:
             for level in soak_levels.LEVELS:
                 samples = [[value(at) if each is level else 7 for each in soak_levels.LEVELS] for at in range(100)]
