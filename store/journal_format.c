@@ -75,7 +75,8 @@ struct batch *journal_unpack(struct text bytes, struct error *error)
 
 bool journal_is_private(const char *schema, const char *table)
 {
-    return strcmp(schema, "main") != 0 && text_starts_with(text_of(table), "sqlite_stat");
+    return text_starts_with(text_of(table), "sqlite_stat") &&
+           (strcmp(schema, "main") != 0 || strcmp(table, "sqlite_stat1") != 0);
 }
 
 /* The counters' table comes with the first table that needs it, and can never be dropped. SQLite may trim a statement's

@@ -36,7 +36,8 @@ void journal_pack(struct buffer *out, const struct batch *rows);
 /* Every row has the weight 1. NULL on failure. */
 struct batch *journal_unpack(struct text bytes, struct error *error);
 
-/* The statistics of streams in memory end with the process, so nodes differ in them and no transcript has them. */
+/* The statistics of streams in memory end with the process, and only some builds of SQLite have sqlite_stat4. So
+ * nodes differ in these, and no transcript has them. */
 bool journal_is_private(const char *schema, const char *table);
 
 /* A schema's objects, in order of their keys. A row's id is its rowid there, which tells the order of creation. NULL on

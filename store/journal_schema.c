@@ -177,10 +177,8 @@ bool journal_schema_write(struct journal *journal, struct journal_schema *schema
     bool ok = read_version(journal, schema, &version, error);
 
     /* The hook misses some of what ANALYZE does, dropping a table deletes its statistics, and VACUUM renumbers them. */
-    if (journal->session->schema_touched) {
+    if (journal->session->schema_touched)
         journal_note_whole(journal, schema, "sqlite_stat1", false);
-        journal_note_whole(journal, schema, "sqlite_stat4", false);
-    }
     if (!ok || version == schema->version)
         return ok;
     schema->changed = journal_list_objects(journal->session->db, schema->name, error);

@@ -263,10 +263,11 @@ def read_file(path, ignoring=()):
     with contextlib.closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as database:
         database.text_factory = lambda data: data.decode(errors="surrogateescape")
         database.execute("BEGIN")
-        queries = {"sqlite_schema": "SELECT type, name, tbl_name, sql FROM sqlite_schema",
+        queries = {"sqlite_schema": "SELECT type, name, tbl_name, sql FROM sqlite_schema WHERE name != 'sqlite_stat4'",
                    "pragmas": "SELECT * FROM pragma_user_version, pragma_application_id"}
         for name, without_rowid in database.execute("SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND "
-                                                    "type IN ('table', 'shadow') AND name != 'sqlite_schema'"):
+                                                    "type IN ('table', 'shadow') AND "
+                                                    "name NOT IN ('sqlite_schema', 'sqlite_stat4')"):
             rowid = "" if without_rowid or name.startswith("sqlite_") else "_rowid_, "
             quoted = name.replace('"', '""')
             queries[name] = f'SELECT {rowid}* FROM "{quoted}"'

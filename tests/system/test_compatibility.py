@@ -90,7 +90,8 @@ class Logs(cluster.ClusterTest):
         nodes = cluster.Cluster(self, nats, name=log["cluster"])
         nodes.add(file=f"{release.name}.db")
         for sql, rows in log["answers"].items():
-            self.assert_rows(nodes.writer().rows(sql), rows)
+            # Only some builds of SQLite make that table.
+            self.assert_rows([row for row in nodes.writer().rows(sql) if row != ["sqlite_stat4"]], rows)
 
     def test_a_new_node_makes_its_file_from_their_logs(self):
         for release in RELEASES:

@@ -329,7 +329,8 @@ bool pair_agrees(struct pair *pair, const char *about)
 
     if (!EXPECT(ok, "%s: %s", about, pair->error.message) ||
         !same_answer(pair, about,
-                     sqlite3_mprintf("SELECT type, name, sql, 1 FROM main.sqlite_schema UNION ALL"
+                     sqlite3_mprintf("SELECT type, name, sql, 1 FROM main.sqlite_schema"
+                                     " WHERE name <> 'sqlite_stat4' UNION ALL"
                                      " SELECT type, name, sql, 2 FROM " TRANSIENT_SCHEMA ".sqlite_schema"
                                      " WHERE name NOT GLOB 'sqlite_stat*' UNION ALL"
                                      " SELECT *, 0, 3 FROM pragma_user_version, pragma_application_id UNION ALL"
