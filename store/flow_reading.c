@@ -73,11 +73,29 @@ bool flow_read_marks(struct snapshot *snapshot, struct table *const *streams, ui
     return ok;
 }
 
-/* Its columns are the stream's, and then the rowid. */
+/* Whether one SELECT has no room for its columns and the rowid. */
+static bool is_widest(const struct table *stream)
+{
+    return stream->column_count == MAX_COLUMNS;
+}
+
+static int time_index(const struct table *stream)
+{
+    return is_widest(stream) ? 0 : (int)stream->time_column;
+}
+
+static int rowid_index(const struct table *stream)
+{
+    return is_widest(stream) ? 1 : (int)stream->column_count;
+}
+
+/* Its columns are the stream's, or just the time of the widest, and then the rowid. */
 static void select_from(struct buffer *sql, const struct table *stream)
 {
     buffer_append_string(sql, "SELECT ");
     for (uint32_t i = 0; i < stream->column_count; i++) {
+        if (is_widest(stream) && i != stream->time_column)
+            continue;
         buffer_append_name(sql, stream->columns[i].name);
         buffer_append_string(sql, ", ");
     }
@@ -86,7 +104,31 @@ static void select_from(struct buffer *sql, const struct table *stream)
 
 static int64_t rowid_of(sqlite3_stmt *select, const struct table *stream)
 {
-    return sqlite3_column_int64(select, (int)stream->column_count);
+    return sqlite3_column_int64(select, rowid_index(stream));
+}
+
+static bool look_up_row(struct snapshot *snapshot, const struct table *stream, int64_t rowid, struct batch *rows,
+                        struct error *error)
+{
+    struct buffer sql = {0};
+
+    table_append_select(stream, &sql);
+    table_append_identity(stream, &sql);
+    sqlite3_stmt *lookup = snapshot_statement(snapshot, &sql, error);
+    bool ok = lookup != NULL && db_bind(lookup, 1, value_integer(rowid));
+    while (db_next(snapshot_db(snapshot), lookup, &ok, error))
+        db_copy_row(lookup, rows, rowid, 1);
+    return ok;
+}
+
+static bool add_selected(struct snapshot *snapshot, sqlite3_stmt *select, const struct table *stream,
+                         struct batch *rows, struct error *error)
+{
+    if (!is_widest(stream))
+        db_copy_row(select, rows, rowid_of(select, stream), 1);
+    else if (!look_up_row(snapshot, stream, rowid_of(select, stream), rows, error))
+        return false;
+    return !rows->failed || error_no_memory(error);
 }
 
 static bool is_full(const struct batch *rows, uint32_t max_rows)
@@ -113,8 +155,7 @@ bool flow_read_rows(struct snapshot *snapshot, const struct table *stream, int64
             sqlite3_reset(select);
             return true;
         }
-        db_copy_row(select, rows, rowid_of(select, stream), 1);
-        ok = !rows->failed || error_no_memory(error);
+        ok = add_selected(snapshot, select, stream, rows, error);
     }
     if (ok)
         *next_rowid = end_rowid;
@@ -136,15 +177,15 @@ static sqlite3_stmt *prepare_history(struct snapshot *snapshot, const struct tab
         buffer_printf(&sql, " = ?1 AND %s >= ?2", stream->rowid);
     else
         buffer_append_string(&sql, " > ?1");
-    buffer_printf(&sql, " AND +%s < ?3 ORDER BY %u, %u", stream->rowid, stream->time_column + 1,
-                  stream->column_count + 1);
+    buffer_printf(&sql, " AND +%s < ?3 ORDER BY %d, %d", stream->rowid, time_index(stream) + 1,
+                  rowid_index(stream) + 1);
     return snapshot_statement(snapshot, &sql, error);
 }
 
 /* Only another program can store a time in some other form, and no place can name such a row. */
 static bool take_place(sqlite3_stmt *select, const struct table *stream, struct history_place *place)
 {
-    struct value stored = db_column(select, (int)stream->time_column);
+    struct value stored = db_column(select, time_index(stream));
     struct instant time = stored_time_of(stored);
     char text[INSTANT_TEXT_BYTES];
 
@@ -169,9 +210,7 @@ bool flow_read_history(struct snapshot *snapshot, const struct table *stream, st
              db_bind(select, 3, value_integer(end_rowid));
         while (!*more && db_next(db, select, &ok, error)) {
             *more = is_full(rows, max_rows) && take_place(select, stream, place);
-            if (!*more)
-                db_copy_row(select, rows, rowid_of(select, stream), 1);
-            ok = !rows->failed || error_no_memory(error);
+            ok = *more || add_selected(snapshot, select, stream, rows, error);
         }
         sqlite3_reset(select);
     }

@@ -39,7 +39,25 @@ static bool is_unread(const struct flow_cursor *unread, int64_t rowid, struct in
            (instant_is_valid(unread->unread_from) && instant_compare(time, unread->unread_from) >= 0);
 }
 
-/* Selects each column as its text or else its size, and then the rowid. SQLite then leaves long blobs unread. */
+/* The time index has this order. Equal times need the rowid, since a user's index may sort them otherwise. */
+static void append_oldest(struct buffer *sql, const struct table *stream, int64_t count)
+{
+    buffer_printf(sql, " FROM %s ORDER BY ", stream->qualified);
+    buffer_append_name(sql, stream->columns[stream->time_column].name);
+    buffer_printf(sql, ", %s LIMIT %lld", stream->rowid, (long long)count);
+}
+
+/* Apart from the columns, since the widest stream leaves no room beside them. */
+static sqlite3_stmt *select_oldest_rowids(struct db *db, const struct table *stream, struct error *error)
+{
+    struct buffer sql = {0};
+
+    buffer_printf(&sql, "SELECT %s", stream->rowid);
+    append_oldest(&sql, stream, SLICE_ROWS);
+    return db_prepare_built(db, &sql, error);
+}
+
+/* Selects each column as its text or else its size. SQLite then leaves long blobs unread. */
 static sqlite3_stmt *select_oldest(struct db *db, const struct table *stream, struct error *error)
 {
     struct buffer sql = {0};
@@ -53,11 +71,7 @@ static sqlite3_stmt *select_oldest(struct db *db, const struct table *stream, st
         }
         buffer_append_string(&sql, ") WHEN 'null' THEN 0 ELSE 8 END");
     }
-    if (stream->column_count < MAX_COLUMNS)
-        buffer_printf(&sql, ", %s", stream->rowid);
-    buffer_printf(&sql, " FROM %s ORDER BY ", stream->qualified);
-    buffer_append_name(&sql, stream->columns[stream->time_column].name);
-    buffer_printf(&sql, " LIMIT %d", SLICE_ROWS);
+    append_oldest(&sql, stream, SLICE_ROWS);
     return db_prepare_built(db, &sql, error);
 }
 
@@ -84,16 +98,17 @@ static bool count_expired(struct retention *retention, struct session *session, 
         !sinks_find_unread(db, session->catalog, stream, &unread.next_rowid, error))
         return false;
     sqlite3_stmt *select = select_oldest(db, stream, error);
+    sqlite3_stmt *rowids = select ? select_oldest_rowids(db, stream, error) : NULL;
     struct instant now = db->clock->now(db->clock);
     int64_t bytes = 0;
     bool ok = true;
 
-    while (bytes < SLICE_BYTES && db_next(db, select, &ok, error)) {
+    while (bytes < SLICE_BYTES && db_next(db, rowids, &ok, error) && db_next(db, select, &ok, error)) {
         struct instant time = stored_time_of(db_column(select, (int)stream->time_column));
         if (!exceeds(retention, stream, &state, time, now))
             break;
-        retention->waits = is_unread(&unread, sqlite3_column_int64(select, (int)stream->column_count), time) &&
-                           !exceeds_memory(retention, stream, &state);
+        retention->waits =
+            is_unread(&unread, sqlite3_column_int64(rowids, 0), time) && !exceeds_memory(retention, stream, &state);
         if (retention->waits)
             break;
         int64_t row_bytes = 0;
@@ -105,7 +120,21 @@ static bool count_expired(struct retention *retention, struct session *session, 
         *latest = time;
     }
     retention->slice_full = retention->deleted == SLICE_ROWS || bytes >= SLICE_BYTES;
+    sqlite3_finalize(rowids);
     sqlite3_finalize(select);
+    return ok;
+}
+
+static bool delete_oldest(struct db *db, const struct table *stream, int64_t count, struct error *error)
+{
+    struct buffer sql = {0};
+
+    buffer_printf(&sql, "DELETE FROM %s WHERE %s IN (SELECT %s", stream->qualified, stream->rowid, stream->rowid);
+    append_oldest(&sql, stream, count);
+    buffer_append_byte(&sql, ')');
+    sqlite3_stmt *delete = db_prepare_built(db, &sql, error);
+    bool ok = db_finish(db, delete, error);
+    sqlite3_finalize(delete);
     return ok;
 }
 
@@ -126,9 +155,7 @@ static bool run_slice(struct write *write, struct session *session, struct error
     retention->waits = retention->waits && retention->deleted == 0;
     if (retention->waits) /* failing spares a commit */
         return error_set(error, ERROR_CONFLICT, "a flow or a sink has yet to read them");
-    if (!db_exec(session->db, error, "DELETE FROM %s WHERE %s IN (SELECT %s FROM %s ORDER BY \"%w\" LIMIT %lld)",
-                 stream->qualified, stream->rowid, stream->rowid, stream->qualified,
-                 stream->columns[stream->time_column].name, (long long)retention->deleted))
+    if (!delete_oldest(session->db, stream, retention->deleted, error))
         return false;
     int64_t changes = sqlite3_changes64(session->db->sqlite);
     if (changes == 0 && retention->deleted > 0)

@@ -147,6 +147,11 @@ class Position(SinkTest):
         self.wait_for([1, 2, 3])
         self.server.wait_for_rows("SELECT n FROM s", [[3]])
 
+    def test_it_reads_a_stream_of_the_most_columns_and_retention_waits(self):
+        spare = "".join(f"c{number} LONG, " for number in range(1998))
+        self.server.sql(f"DROP STREAM s; CREATE STREAM s ({spare} n LONG)")
+        self.test_retention_waits_for_it()
+
 
 class Failures(SinkTest):
     def test_it_fails_over_after_a_timeout_and_comes_back(self):

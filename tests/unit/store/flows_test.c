@@ -414,10 +414,22 @@ static void read_done(void *context, struct result *result, const struct error *
     buffer_append_string(context, error ? error->message : "");
 }
 
-static void a_snapshot_gives_state_marks_and_rows_in_slices(void)
+/* Gives `test` what to add to the input's two columns: nothing, and then as many as a stream may have. */
+static void with_each_width(void (*test)(const char *more_columns))
+{
+    struct buffer columns = {0};
+
+    for (int i = 2; i < MAX_COLUMNS; i++)
+        buffer_printf(&columns, ", c%d LONG", i);
+    test("");
+    test(buffer_string(&columns));
+    buffer_free(&columns);
+}
+
+static void read_in_slices(const char *more_columns)
 {
     struct rig rig;
-    struct fixture *fixture = rig_open(&rig, "", "idle = 'off'");
+    struct fixture *fixture = rig_open(&rig, more_columns, "idle = 'off'");
     struct batch *state = state_of("b2a1");
     struct error error;
 
@@ -430,7 +442,9 @@ static void a_snapshot_gives_state_marks_and_rows_in_slices(void)
     struct catalog *catalog = catalog_retain(store_catalog(fixture->store));
     struct table *input = catalog_find(catalog, text_of("s"));
     struct reading reading = {{input, catalog_find(catalog, text_of("o")), input}, &rig.outcome};
-    EXPECT_SQL("DELETE FROM s WHERE rowid = 4; ALTER STREAM s ADD COLUMN more TEXT", "");
+    EXPECT_SQL("DELETE FROM s WHERE rowid = 4", "");
+    if (input->column_count < MAX_COLUMNS)
+        EXPECT_SQL("ALTER STREAM s ADD COLUMN more TEXT", "");
     buffer_clear(&rig.outcome);
     request_start(request_new_file_scan(fixture->store, 0, read_everything, &reading, &error), read_done, &rig.outcome);
     fixture_drain(fixture);
@@ -438,6 +452,11 @@ static void a_snapshot_gives_state_marks_and_rows_in_slices(void)
     catalog_release(catalog);
     batch_release(state);
     rig_close(&rig);
+}
+
+static void a_snapshot_gives_state_marks_and_rows_in_slices(void)
+{
+    with_each_width(read_in_slices);
 }
 
 static void note_release(struct ingest *ingest)
@@ -494,10 +513,10 @@ static void trim_to(struct fixture *fixture, const char *rows)
     EXPECT_SQL("SELECT group_concat(n, '') + 0 FROM s", rows);
 }
 
-static void retention_waits_for_flows(void)
+static void trim_behind_a_flow(const char *more_columns)
 {
     struct rig rig;
-    struct fixture *fixture = rig_open(&rig, "", "keep_rows = 1, persist = false");
+    struct fixture *fixture = rig_open(&rig, more_columns, "keep_rows = 1, persist = false");
 
     EXPECT_SQL("CREATE FLOW f s", "");
     fixture_ingest(fixture, "s", "ts,n\n2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n2024-01-04,4\n2024-01-05,5\n");
@@ -512,6 +531,11 @@ static void retention_waits_for_flows(void)
     fixture_reopen(fixture);
     EXPECT_SQL("SELECT date(dropped_until) FROM weir_stream_cuts", "\"2024-01-05\"");
     rig_close(&rig);
+}
+
+static void retention_waits_for_flows(void)
+{
+    with_each_width(trim_behind_a_flow);
 }
 
 UNIT_MAIN(UNIT_TEST(each_arrival_makes_one_mark), UNIT_TEST(triggers_dead_letters_and_idle_time_show_in_marks),
