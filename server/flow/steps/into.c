@@ -19,16 +19,25 @@ struct into {
     const struct token *names[MAX_BRANCHES + 1][MAX_BRANCH_TARGETS];
 };
 
-/* Several branches may name one target. */
+static struct outlet *named_in(const struct into *into, uint32_t branch, struct text name)
+{
+    for (uint32_t at = 0; at < into->branches[branch].count; at++) {
+        if (token_spells(into->names[branch][at], name))
+            return into->branches[branch].outlets[at];
+    }
+    return NULL;
+}
+
+/* Several branches may name one target, each of them once: outlet_new refuses a name that it has had. */
 static struct outlet *outlet_for(struct into *into, const struct token *name, bool stream, struct error *error)
 {
     struct text text = token_unquote(name, into->step.arena);
+    bool repeats = named_in(into, into->branch_count, text) != NULL;
 
-    for (uint32_t i = 0; i < into->branch_count; i++) {
-        for (uint32_t at = 0; at < into->branches[i].count; at++) {
-            if (token_spells(into->names[i][at], text))
-                return into->branches[i].outlets[at];
-        }
+    for (uint32_t i = 0; !repeats && i < into->branch_count; i++) {
+        struct outlet *outlet = named_in(into, i, text);
+        if (outlet != NULL)
+            return outlet;
     }
     return outlet_new(&into->step, name, stream, into->step.input, error);
 }

@@ -65,6 +65,8 @@ static void errors_point_at_the_step(void)
          "error at 'needy': step 2 (INTO): \"needy\" needs a value for \"id\""},
         {"a view", "FROM a |> INTO seen", "", "error at 'seen': step 2 (INTO): \"seen\" is no stream or plain table"},
         {"a target twice", "FROM a |> INTO x, X", "", "error at 'X': step 2 (INTO): it names \"x\" twice"},
+        {"a target twice in a later route", "FROM a |> ROUTE WHEN v = 1 INTO x ELSE INTO x, X", "",
+         "error at 'X': step 2 (ROUTE): it names \"x\" twice"},
         {"a name of the server's", "FROM a |> INTO weir_x", "",
          "error at 'weir_x': step 2 (INTO): \"weir_x\" cannot be made..."},
     };
