@@ -58,6 +58,15 @@ static inline struct text entry_key(const struct entry *entry)
     return (struct text){(const char *)entry + entry->size, entry->key_size};
 }
 
+/* The next nanosecond. What is no valid instant stays as it is. */
+static inline struct instant instant_just_after(struct instant instant)
+{
+    if (!instant_is_valid(instant))
+        return instant;
+    return instant.nanoseconds + 1 < NS_PER_SECOND ? (struct instant){instant.seconds, instant.nanoseconds + 1}
+                                                   : (struct instant){instant.seconds + 1, 0};
+}
+
 /* Sets or moves the entry's timer, and touches it. Timers go by time, and equal ones by key. */
 void state_schedule(struct state *state, struct entry *entry, struct instant due);
 void state_unschedule(struct state *state, struct entry *entry);

@@ -9,6 +9,9 @@ struct catalog_call *catalog_call_new(struct exchange *exchange, size_t context_
     if (call == NULL)
         return NULL;
     call->exchange = exchange;
+    call->catalog = catalog_retain(store_catalog(exchange->connection->hub->store));
+    call->body = exchange->request.body;
+    exchange->request.body = (struct buffer){0};
     call->context = arena_array(&call->arena, 1, context_bytes);
     return call->context != NULL ? call : NULL;
 }
@@ -22,6 +25,7 @@ void catalog_call_release(void *state)
         return;
     catalog_release(call->catalog);
     arena_free(&call->arena);
+    buffer_free(&call->body);
     buffer_free(&call->text);
     free(call);
 }
@@ -53,7 +57,6 @@ void catalog_call_start(struct catalog_call *call)
     struct store *store = call->exchange->connection->hub->store;
 
     call->task = (struct task){.run = run, .done = written};
-    call->catalog = catalog_retain(store_catalog(store));
     call->running = true;
     workers_submit(store_options(store)->workers, &call->task);
 }

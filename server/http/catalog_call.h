@@ -11,6 +11,7 @@ struct catalog_call {
     void *context;
 
     struct catalog *catalog;
+    struct buffer body; /* taken over from the request */
     struct buffer text;
     struct error error;
 

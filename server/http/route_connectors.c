@@ -3,7 +3,7 @@
 #include "server/http/resource.h"
 
 #define DESCRIBED "'$.sql', sql, '$.description', description, '$.meta', json(meta))"
-#define TYPE_JSON "json_set(definition, '$.kind', kind, " DESCRIBED
+#define SOURCE_TYPE_JSON "json_set(definition, '$.kind', kind, " DESCRIBED
 #define CONNECTOR_JSON                                                                                                 \
     "json_set(definition, '$.kind', kind, '$.state', state, '$.address', address, '$.port', port, '$.target', target," \
     " '$.rows', \"rows\", '$.bytes', bytes, '$.rejected', rejected, '$.lag', lag, '$.lag_rows', lag_rows,"             \
@@ -19,7 +19,7 @@ static bool read_json(const struct resource *resource, struct text name, struct 
 
 static const struct resource sources = {OF_KIND("source"), CONNECTOR_JSON,  "pause resume", " ",
                                         read_json,         CONNECTOR_SOURCE};
-static const struct resource source_types = {OF_KIND("source type"), TYPE_JSON, "", " ", read_json,
+static const struct resource source_types = {OF_KIND("source type"), SOURCE_TYPE_JSON, "", " ", read_json,
                                              CONNECTOR_SOURCE_TYPE};
 static const struct resource sinks = {OF_KIND("sink"), CONNECTOR_JSON, "pause resume", " ", read_json, CONNECTOR_SINK};
 static const struct resource models = {OF_KIND("model"), CONNECTOR_JSON, "pause resume", " ",

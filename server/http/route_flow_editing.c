@@ -6,30 +6,26 @@
 #define MAX_CHECKED_BYTES ((size_t)1 << 20)
 
 struct checked {
-    struct text name, given;
+    const char *name;
 };
 
 static void write_check(struct catalog_call *call)
 {
     const struct checked *checked = call->context;
 
-    flow_check(call->catalog, checked->name, checked->given, &call->text, &call->error);
+    flow_check(call->catalog, text_of(checked->name), buffer_text(&call->body), &call->text, &call->error);
 }
 
 static bool start_check(struct exchange *exchange, struct error *error)
 {
-    struct text name = text_of(exchange->name), given = buffer_text(&exchange->request.body);
-
-    if (given.size > MAX_CHECKED_BYTES)
+    if (exchange->request.body.size > MAX_CHECKED_BYTES)
         return error_too_large(error, "a flow that is checked may have %zu bytes at most", MAX_CHECKED_BYTES);
     struct catalog_call *call = catalog_call_new(exchange, sizeof(struct checked));
     if (call == NULL)
         return error_no_memory(error);
-    name.bytes = arena_copy(&call->arena, name);
-    given.bytes = arena_copy(&call->arena, given);
-    if (call->arena.failed)
+    struct checked *checked = call->context;
+    if ((checked->name = arena_copy(&call->arena, text_of(exchange->name))) == NULL)
         return error_no_memory(error);
-    *(struct checked *)call->context = (struct checked){name, given};
     call->write = write_check;
     call->content_type = "application/json";
     catalog_call_start(call);

@@ -7,8 +7,8 @@
 void socket_send_error(struct websocket *socket, uint64_t id, const struct error *error);
 /* An event that has no data, such as "done". */
 void socket_send_bare(struct websocket *socket, uint64_t id, const char *event);
-/* The "done" of an await, with the commit that it waits for. */
 void socket_send_heartbeat(struct websocket *socket, bool stale);
+/* The "done" of an await, with the commit that it waits for. */
 void socket_send_awaited(struct websocket *socket, uint64_t id, uint64_t seq);
 /* Sends the next part of the result, or an error. Returns whether there is more. */
 bool socket_send_result(struct websocket *socket, uint64_t id, struct result *result, bool first, bool quote_integers);

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#define SURVEY_EVERY_NS ((int64_t)10 * 1000 * 1000 * 1000)
+#define SURVEY_EVERY_NS (10 * NS_PER_SECOND)
 #define NO_PARTITION (-1)
 
 static const char *entry_key(const struct kafka_reader *reader, int32_t partition, char key[KAFKA_KEY_BYTES])

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "server/connect/brokers/kafka.h"
 
-#define BURST_NS ((int64_t)200 * 1000 * 1000)
-#define FRESH_NS ((int64_t)5 * 1000 * 1000 * 1000)
+#define BURST_NS (200 * NS_PER_MS)
+#define FRESH_NS (5 * NS_PER_SECOND)
 
 /* The library waits out the whole time for a broker that refuses connections, so a short wait comes first. */
 static const struct rd_kafka_metadata *ask(struct kafka_user *user, bool all, rd_kafka_topic_t *topic)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #define PULL_BYTES ((int64_t)(8 * MIB))
-#define UNUSED_NS ((int64_t)60 * 1000 * 1000 * 1000) /* then the server removes the consumer */
+#define UNUSED_NS (60 * NS_PER_SECOND) /* then the server removes the consumer */
 
 static bool take_number(struct text *text, int64_t *number)
 {

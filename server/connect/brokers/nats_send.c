@@ -9,7 +9,7 @@
 #define ID_HEADER "Nats-Msg-Id"
 #define ID_BYTES 80
 #define HEADER_OVERHEAD_BYTES 32 /* headers count towards the server's limit on a payload */
-#define DETECT_EVERY_NS ((int64_t)10 * 1000 * 1000 * 1000)
+#define DETECT_EVERY_NS (10 * NS_PER_SECOND)
 
 /* A copy, since the shipment may be gone while the client's thread is at work. */
 struct letter {

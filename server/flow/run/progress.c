@@ -21,14 +21,6 @@
             &(progress)->replay_passed, &(progress)->results_watermark, &(progress)->newest_result    \
     }
 
-struct instant instant_just_after(struct instant instant)
-{
-    if (!instant_is_valid(instant))
-        return instant;
-    return instant.nanoseconds + 1 < NS_PER_SECOND ? (struct instant){instant.seconds, instant.nanoseconds + 1}
-                                                   : (struct instant){instant.seconds + 1, 0};
-}
-
 int history_place_compare(struct history_place a, struct history_place b)
 {
     int order = instant_compare(a.time, b.time);

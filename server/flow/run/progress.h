@@ -48,8 +48,6 @@ struct progress {
     struct instant newest_result; /* the latest event time that it has written, if it keeps state */
 };
 
-/* The next nanosecond. What is no valid instant stays as it is. */
-struct instant instant_just_after(struct instant instant);
 int history_place_compare(struct history_place a, struct history_place b);
 
 /* NULL if the flow does not read that stream. */

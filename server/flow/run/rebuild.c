@@ -3,6 +3,7 @@
 #include "server/flow/run/graph.h"
 #include "server/flow/run/retry.h"
 #include "server/flow/run/statements.h"
+#include "server/flow/state.h"
 
 struct rebuild {
     struct flow_edit *edit;

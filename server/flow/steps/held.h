@@ -22,10 +22,7 @@ static inline struct decoder held_read(const struct held *held)
 /* When a watermark shows that no row within `ms` after `time` is to come. */
 static inline struct instant held_due_after(struct instant time, int64_t ms)
 {
-    struct instant last = instant_add_ms(time, ms);
-
-    return last.nanoseconds + 1 < NS_PER_SECOND ? (struct instant){last.seconds, last.nanoseconds + 1}
-                                                : (struct instant){last.seconds + 1, 0};
+    return instant_just_after(instant_add_ms(time, ms));
 }
 
 /* For its entry_type. */

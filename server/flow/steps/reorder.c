@@ -52,9 +52,7 @@ static bool reorder_push(struct step *step, uint32_t side, const struct batch *r
             continue;
         }
         if (instant_compare(time, step_replayed_until(step)) < 0) {
-            for (uint32_t i = 0; i < step->schema.count; i++)
-                batch_put(step_row(step), batch_get(rows, row, i));
-            if (!step_end_row(step, 1, error))
+            if (!step_copy_row(step, rows, row, error))
                 return false;
             continue;
         }

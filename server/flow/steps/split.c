@@ -1,11 +1,10 @@
 /* SPLIT expression AS name: a row for each element of a JSON array or an INT[]. */
 #include "base/bounds.h"
 #include "base/number.h"
+#include "base/samples.h"
 #include "protocol/formats/json_reader.h"
 #include "server/flow/steps/projection.h"
 #include "store/sql/select.h"
-
-#include <endian.h>
 
 #define MAX_ELEMENTS 1000000
 #define MAX_COPIED_BYTES (64 * MIB)
@@ -75,12 +74,9 @@ static struct value json_element(const struct json_item *item)
 
 static struct value element_at(const struct split *split, struct value array, size_t index)
 {
-    uint32_t sample = 0;
-
     if (array.kind == VALUE_TEXT)
         return json_element(&split->reader.items[index + 1]);
-    memcpy(&sample, array.bytes + index * sizeof sample, sizeof sample);
-    return value_integer((int32_t)le32toh(sample));
+    return value_integer(samples_at(value_bytes(array), index));
 }
 
 /* Fails with ERROR_UNAVAILABLE only when memory runs out. */
@@ -94,10 +90,10 @@ static bool count_elements(struct split *split, const struct batch *arrays, uint
     if (array.kind == VALUE_TEXT && json_read(&split->reader, value_bytes(array), error) != JSON_OK)
         return false;
     if (array.kind == VALUE_TEXT ? split->reader.items[0].kind != JSON_ARRAY
-                                 : array.kind != VALUE_BLOB || array.size % sizeof(int32_t) != 0)
+                                 : array.kind != VALUE_BLOB || array.size % SAMPLE_BYTES != 0)
         return error_set(error, ERROR_INVALID, "the value is no JSON array or INT[]");
-    *count = array.kind == VALUE_TEXT ? split->reader.item_count - 1 + split->reader.overflowed
-                                      : array.size / sizeof(int32_t);
+    *count =
+        array.kind == VALUE_TEXT ? split->reader.item_count - 1 + split->reader.overflowed : array.size / SAMPLE_BYTES;
     if (*count > MAX_ELEMENTS)
         return error_set(error, ERROR_LIMIT, "the array has over a million elements");
     return *count * (batch_row_bytes(arrays, row) - array.size) <= MAX_COPIED_BYTES ||

@@ -181,13 +181,6 @@ static bool enter(struct top *top, struct contest *contest, struct error *error)
            fill_places(top, contest, error);
 }
 
-static struct instant just_after(struct instant time)
-{
-    bool carries = time.nanoseconds == NS_PER_SECOND - 1;
-
-    return (struct instant){time.seconds + carries, carries ? 0 : time.nanoseconds + 1};
-}
-
 /* A LANDMARK is never complete. */
 static void wait_until(struct top *top, struct contest *contest, struct instant end, struct instant due)
 {
@@ -209,7 +202,7 @@ static struct contest *contest_for(struct top *top, struct instant start, const 
     encode_instant(&top->key, end);
     struct contest *contest = state_find(top->contests, buffer_text(&top->key));
     if (contest == NULL && !top->key.failed && (contest = state_add(top->contests, buffer_text(&top->key))) != NULL)
-        wait_until(top, contest, end, just_after(start));
+        wait_until(top, contest, end, instant_just_after(start));
     return contest;
 }
 
@@ -267,7 +260,7 @@ bool top_advance(struct step *step, struct error *error)
 
     for (struct contest *contest = NULL; (contest = state_due(top->contests, watermark)) != NULL;) {
         struct decoder key = {.rest = entry_key(&contest->entry)};
-        struct instant due = just_after(decode_instant(&key));
+        struct instant due = instant_just_after(decode_instant(&key));
         struct instant end = decode_instant(&key);
         bool complete = instant_compare(due, watermark) <= 0;
         contest->live = contest->live || complete;

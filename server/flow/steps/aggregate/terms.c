@@ -1,38 +1,29 @@
 /* What each function takes from its argument. This is done once for a row, however many windows hold it. */
 #include "base/json.h"
+#include "base/samples.h"
 #include "server/flow/step.h"
 #include "server/flow/steps/aggregate/tally.h"
 
-#include <endian.h>
-
-static int32_t sample_at(struct value samples, size_t index)
-{
-    uint32_t bits = 0;
-
-    memcpy(&bits, samples.bytes + index * sizeof bits, sizeof bits);
-    return (int32_t)le32toh(bits);
-}
-
-static struct value extreme_sample(struct value samples, bool greatest)
+static struct value extreme_sample(struct text samples, bool greatest)
 {
     int32_t flip = greatest ? -1 : 0; /* turning every bit turns the order */
     int32_t least = INT32_MAX;
 
-    for (size_t i = 0; i < samples.size / sizeof(int32_t); i++)
-        least = MIN(least, sample_at(samples, i) ^ flip);
+    for (size_t i = 0; i < samples_count(samples); i++)
+        least = MIN(least, samples_at(samples, i) ^ flip);
     return value_integer(least ^ flip);
 }
 
 /* The four integers of struct sample_sums. A value has under 2^30 samples, so none overflows. */
-static struct value sum_samples(struct call *call, struct value samples)
+static struct value sum_samples(struct call *call, struct text samples)
 {
-    size_t count = samples.size / sizeof(int32_t);
+    size_t count = samples_count(samples);
     struct sample_sums sums = {.count = (int64_t)count};
 
     for (size_t i = 0; call->kind != TALLY_SQUARES && i < count; i++)
-        sums.sum += sample_at(samples, i);
+        sums.sum += samples_at(samples, i);
     for (size_t i = 0; call->kind == TALLY_SQUARES && i < count; i++) {
-        int64_t square = (int64_t)sample_at(samples, i) * sample_at(samples, i);
+        int64_t square = (int64_t)samples_at(samples, i) * samples_at(samples, i);
         sums.high_squares += square >> 32;
         sums.low_squares += square & UINT32_MAX;
     }
@@ -69,9 +60,9 @@ bool term_prepare(struct step *step, struct call *call, struct value *value, str
     } else if (call->kind == TALLY_COUNT) {
         *value = value_integer(1);
     } else if (call->type == TYPE_SAMPLES && (is_sum || is_extreme)) {
-        *value = value->size < sizeof(int32_t) ? value_null()
-                 : is_sum                      ? sum_samples(call, *value)
-                                               : extreme_sample(*value, call->kind == TALLY_MAX);
+        *value = value->size < SAMPLE_BYTES ? value_null()
+                 : is_sum                   ? sum_samples(call, value_bytes(*value))
+                                            : extreme_sample(value_bytes(*value), call->kind == TALLY_MAX);
     } else if (is_sum || call->kind == TALLY_PERCENTILE) {
         return step_read_number(step, value, error);
     }
