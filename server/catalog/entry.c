@@ -7,7 +7,7 @@ size_t entry_count(const struct catalog *catalog)
     return catalog->count + catalog->connector_count;
 }
 
-static void add_fields(struct entry *entry, const struct field *fields, uint32_t count)
+static void add_fields(struct catalog_entry *entry, const struct field *fields, uint32_t count)
 {
     for (uint32_t i = 0; entry->fields != NULL && i < count; i++) {
         const struct json_item *notes = meta_field(&entry->reader, fields[i].name);
@@ -17,16 +17,16 @@ static void add_fields(struct entry *entry, const struct field *fields, uint32_t
     }
 }
 
-static void start(struct entry *entry, size_t field_count)
+static void start(struct catalog_entry *entry, size_t field_count)
 {
     meta_read(&entry->reader, entry->meta);
     entry->fields = ARENA_NEW(&entry->arena, struct entry_field, field_count);
 }
 
-static void open_connector(struct entry *entry, const struct connector_spec *spec, const struct table *stream)
+static void open_connector(struct catalog_entry *entry, const struct connector_spec *spec, const struct table *stream)
 {
-    *entry = (struct entry){connector_kind_name(spec->kind), spec->name, connector_option(spec, "description"),
-                            connector_option(spec, "meta"), .stream = spec->into ? spec->into : spec->stream};
+    *entry = (struct catalog_entry){connector_kind_name(spec->kind), spec->name, connector_option(spec, "description"),
+                                    connector_option(spec, "meta"), .stream = spec->into ? spec->into : spec->stream};
     start(entry, stream ? stream->column_count : spec->input_count + spec->output_count);
     if (stream != NULL) {
         add_fields(entry, stream->fields, stream->column_count);
@@ -37,12 +37,12 @@ static void open_connector(struct entry *entry, const struct connector_spec *spe
     }
 }
 
-void entry_open_model(struct entry *entry, const struct connector_definition *model)
+void entry_open_model(struct catalog_entry *entry, const struct connector_definition *model)
 {
     open_connector(entry, &model->masked, NULL);
 }
 
-bool entry_open(struct entry *entry, const struct catalog *catalog, size_t index)
+bool entry_open(struct catalog_entry *entry, const struct catalog *catalog, size_t index)
 {
     if (index >= catalog->count) {
         const struct connector_spec *spec = &catalog->connectors[index - catalog->count]->masked;
@@ -54,19 +54,19 @@ bool entry_open(struct entry *entry, const struct catalog *catalog, size_t index
     const struct table *table = catalog->tables[index];
     if (table->kind != TABLE_STREAM || text_starts_with(text_of(table->name), RESERVED_PREFIX))
         return false;
-    *entry = (struct entry){"stream", table->name, table->options.description, table->options.meta,
-                            .time = table->columns[table->time_column].name};
+    *entry = (struct catalog_entry){"stream", table->name, table->options.description, table->options.meta,
+                                    .time = table->columns[table->time_column].name};
     start(entry, table->column_count);
     add_fields(entry, table->fields, table->column_count);
     return true;
 }
 
-bool entry_failed(const struct entry *entry)
+bool entry_failed(const struct catalog_entry *entry)
 {
     return entry->arena.failed || entry->reader.arena.failed;
 }
 
-void entry_free(struct entry *entry)
+void entry_free(struct catalog_entry *entry)
 {
     json_reader_free(&entry->reader);
     arena_free(&entry->arena);
@@ -81,7 +81,7 @@ static bool holds(struct text text, struct text word)
     return false;
 }
 
-static bool mentions_word(const struct entry *entry, struct text word)
+static bool mentions_word(const struct catalog_entry *entry, struct text word)
 {
     bool found = holds(text_of(entry->name), word) || (entry->description && holds(text_of(entry->description), word));
 
@@ -97,7 +97,7 @@ static bool mentions_word(const struct entry *entry, struct text word)
     return found;
 }
 
-bool entry_mentions(const struct entry *entry, struct text words)
+bool entry_mentions(const struct catalog_entry *entry, struct text words)
 {
     char word[MAX_SEARCH_BYTES + 1];
 
@@ -118,7 +118,7 @@ static bool may_agree(const char *a, const char *b)
     return a == NULL || b == NULL || meta_terms_equal(a, b);
 }
 
-const struct entry_field *entry_find_feed(const struct entry *stream, const struct entry_field *input)
+const struct entry_field *entry_find_feed(const struct catalog_entry *stream, const struct entry_field *input)
 {
     const struct entry_field *found = NULL;
 

@@ -11,7 +11,7 @@ struct entry_field {
 };
 
 /* Borrows from the catalog. Each string but the first two may be NULL. */
-struct entry {
+struct catalog_entry {
     const char *kind; /* "stream", "source", "sink" or "model" */
     const char *name;
     const char *description;
@@ -31,15 +31,15 @@ struct entry {
 /* The indexes below this include some that stand for no entry. */
 size_t entry_count(const struct catalog *catalog);
 /* False if there is none at that index. Otherwise free it. */
-bool entry_open(struct entry *entry, const struct catalog *catalog, size_t index);
-void entry_open_model(struct entry *entry, const struct connector_definition *model);
+bool entry_open(struct catalog_entry *entry, const struct catalog *catalog, size_t index);
+void entry_open_model(struct catalog_entry *entry, const struct connector_definition *model);
 /* Whether memory ran out for it. */
-bool entry_failed(const struct entry *entry);
-void entry_free(struct entry *entry);
+bool entry_failed(const struct catalog_entry *entry);
+void entry_free(struct catalog_entry *entry);
 
 /* Whether each of the words, in any letter case, is in its name, description or meta, or in the name of a field. */
-bool entry_mentions(const struct entry *entry, struct text words);
+bool entry_mentions(const struct catalog_entry *entry, struct text words);
 
 /* The stream's field that can be this input of a model, or NULL. It has the input's meaning or name, a type that fits,
  * and neither another meaning nor another unit. */
-const struct entry_field *entry_find_feed(const struct entry *stream, const struct entry_field *input);
+const struct entry_field *entry_find_feed(const struct catalog_entry *stream, const struct entry_field *input);

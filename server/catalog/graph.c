@@ -38,7 +38,8 @@ static void append_other_members(struct buffer *out, const struct json_reader *r
     }
 }
 
-static void append_fields(struct buffer *out, const char *key, const struct entry *entry, uint32_t first, uint32_t end)
+static void append_fields(struct buffer *out, const char *key, const struct catalog_entry *entry, uint32_t first,
+                          uint32_t end)
 {
     buffer_printf(out, ",\"%s\":[", key);
     for (uint32_t i = first; i < end; i++) {
@@ -56,7 +57,7 @@ static void append_fields(struct buffer *out, const char *key, const struct entr
 }
 
 /* The entry's id is the path of its definition. Its types are Weir's own for its kind, and then the user's. */
-static void append_identity(struct buffer *out, const struct entry *entry, const struct json_item *meta)
+static void append_identity(struct buffer *out, const struct catalog_entry *entry, const struct json_item *meta)
 {
     const struct json_item *types = json_member(&entry->reader, meta, "@type type");
     const struct json_item *id = json_member(&entry->reader, meta, "@id id");
@@ -91,7 +92,7 @@ static void append_versions(struct buffer *out, const struct catalog *catalog, c
     buffer_append_string(out, any ? "]" : "");
 }
 
-static void append_feeds(struct buffer *out, const struct entry *stream, const struct entry *model)
+static void append_feeds(struct buffer *out, const struct catalog_entry *stream, const struct catalog_entry *model)
 {
     buffer_append_string(out, ",\"feeds\":[");
     for (uint32_t i = 0; i < model->input_count; i++) {
@@ -103,8 +104,8 @@ static void append_feeds(struct buffer *out, const struct entry *stream, const s
     buffer_append_byte(out, ']');
 }
 
-static void append_entry(struct buffer *out, const struct catalog *catalog, const struct entry *entry,
-                         const struct entry *model)
+static void append_entry(struct buffer *out, const struct catalog *catalog, const struct catalog_entry *entry,
+                         const struct catalog_entry *model)
 {
     const struct json_item *meta = entry->reader.item_count > 0 ? entry->reader.items : NULL;
     const struct json_item *description = json_member(&entry->reader, meta, "description");
@@ -134,7 +135,8 @@ static void append_entry(struct buffer *out, const struct catalog *catalog, cons
     buffer_append_byte(out, '}');
 }
 
-static bool passes(const struct entry *entry, const struct graph_filter *filter, const struct entry *model)
+static bool passes(const struct catalog_entry *entry, const struct graph_filter *filter,
+                   const struct catalog_entry *model)
 {
     bool kept =
         (filter->kind == NULL || text_is(text_of(filter->kind), entry->kind)) && (model == NULL || entry->time != NULL);
@@ -145,10 +147,10 @@ static bool passes(const struct entry *entry, const struct graph_filter *filter,
 }
 
 static void append_graph(struct buffer *out, const struct catalog *catalog, const struct graph_filter *filter,
-                         const struct entry *model)
+                         const struct catalog_entry *model)
 {
     const char *separator = "\n";
-    struct entry entry;
+    struct catalog_entry entry;
 
     buffer_printf(out, "{\"@context\":{%s", terms);
     for (const struct meta_prefix *prefix = meta_prefixes; prefix->name != NULL; prefix++)
@@ -173,7 +175,7 @@ bool graph_write(const struct catalog *catalog, const struct graph_filter *filte
 {
     const struct connector_definition *definition =
         filter->feeds ? catalog_find_connector(catalog, CONNECTOR_MODEL, text_of(filter->feeds)) : NULL;
-    struct entry model = {0};
+    struct catalog_entry model = {0};
 
     if (filter->kind != NULL && !text_in(text_of(filter->kind), ENTRY_KINDS))
         return error_set(error, ERROR_INVALID, "kind must be stream, source, sink or model");

@@ -56,7 +56,7 @@ static void apply_commit(struct task *task)
 bool backlog_add(struct cluster *cluster, struct transcript *transcript, const struct log_place *place,
                  int64_t written_ms)
 {
-    struct backlog *backlog = &cluster->backlog;
+    struct commit_backlog *backlog = &cluster->backlog;
     struct waiting_commit *waiting = malloc(sizeof *waiting);
 
     pthread_mutex_lock(&cluster->mutex);
@@ -113,7 +113,7 @@ bool backlog_finish(struct cluster *cluster, struct error *error)
     return error->code == ERROR_NONE;
 }
 
-bool backlog_oldest(const struct backlog *backlog, uint64_t *position, int64_t *written_ms)
+bool backlog_oldest(const struct commit_backlog *backlog, uint64_t *position, int64_t *written_ms)
 {
     if (backlog->count == 0)
         return false;

@@ -5,7 +5,7 @@
 
 struct cluster;
 
-struct backlog {
+struct commit_backlog {
     struct list commits;
     size_t count;
     uint64_t bytes;
@@ -24,4 +24,4 @@ bool backlog_has_failed(struct cluster *cluster);
 bool backlog_finish(struct cluster *cluster, struct error *error);
 
 /* With the mutex held. Gives the oldest commit's position and when it was written, or false if there is none. */
-bool backlog_oldest(const struct backlog *backlog, uint64_t *position, int64_t *written_ms);
+bool backlog_oldest(const struct commit_backlog *backlog, uint64_t *position, int64_t *written_ms);

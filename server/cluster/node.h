@@ -43,7 +43,7 @@ struct cluster {
     pthread_mutex_t mutex; /* guards this group */
     pthread_cond_t changed;
     struct findings findings;
-    struct backlog backlog;
+    struct commit_backlog backlog;
     struct task news;
     bool news_posted;
 

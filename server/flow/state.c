@@ -38,7 +38,7 @@ void *state_find(const struct state *state, struct text key)
     return hash_find(&state->entries, hash_text(key), has_key, &key);
 }
 
-static size_t bytes_of(const struct entry *entry)
+static size_t bytes_of(const struct state_entry *entry)
 {
     return ENTRY_OVERHEAD_BYTES + entry->size + entry->key_size + entry->extra_bytes;
 }
@@ -52,7 +52,7 @@ static void count_bytes(struct state *state, size_t difference)
 
 void *state_add(struct state *state, struct text key)
 {
-    struct entry *entry = malloc(state->type->size + key.size);
+    struct state_entry *entry = malloc(state->type->size + key.size);
 
     if (entry == NULL || !hash_add(&state->entries, hash_text(key), entry)) {
         free(entry);
@@ -68,26 +68,26 @@ void *state_add(struct state *state, struct text key)
     return entry;
 }
 
-void state_touch(struct state *state, struct entry *entry)
+void state_touch(struct state *state, struct state_entry *entry)
 {
     if (!list_linked(&entry->touched_link))
         list_append(&state->touched, &entry->touched_link);
 }
 
-static void begin_record(const struct state *state, const struct entry *entry)
+static void begin_record(const struct state *state, const struct state_entry *entry)
 {
     saved_begin_key(state->step, state->number);
     buffer_append(&state->step->pipeline->key, entry_key(entry).bytes, entry->key_size);
 }
 
-static void entry_free(const struct state *state, struct entry *entry)
+static void entry_free(const struct state *state, struct state_entry *entry)
 {
     if (state->type->clear != NULL)
         state->type->clear(state->step, entry);
     free(entry);
 }
 
-void state_remove(struct state *state, struct entry *entry)
+void state_remove(struct state *state, struct state_entry *entry)
 {
     if (entry->saved) {
         begin_record(state, entry);
@@ -100,16 +100,16 @@ void state_remove(struct state *state, struct entry *entry)
     entry_free(state, entry);
 }
 
-void state_weigh(struct state *state, struct entry *entry, size_t extra_bytes)
+void state_weigh(struct state *state, struct state_entry *entry, size_t extra_bytes)
 {
     extra_bytes = MIN(extra_bytes, UINT32_MAX);
     count_bytes(state, extra_bytes - entry->extra_bytes);
     entry->extra_bytes = (uint32_t)extra_bytes;
 }
 
-static struct entry *entry_of(const struct sequence_node *timer)
+static struct state_entry *entry_of(const struct sequence_node *timer)
 {
-    return timer ? CONTAINER_OF(timer, struct entry, timer) : NULL;
+    return timer ? CONTAINER_OF(timer, struct state_entry, timer) : NULL;
 }
 
 static int compare_timers(const struct sequence_node *a, const struct sequence_node *b, const void *context)
@@ -122,7 +122,7 @@ static int compare_timers(const struct sequence_node *a, const struct sequence_n
                                       COLLATION_BINARY);
 }
 
-void state_unschedule(struct state *state, struct entry *entry)
+void state_unschedule(struct state *state, struct state_entry *entry)
 {
     if (!entry_is_scheduled(entry))
         return;
@@ -131,7 +131,7 @@ void state_unschedule(struct state *state, struct entry *entry)
     state_touch(state, entry);
 }
 
-void state_schedule(struct state *state, struct entry *entry, struct instant due)
+void state_schedule(struct state *state, struct state_entry *entry, struct instant due)
 {
     state_touch(state, entry);
     if (entry_is_scheduled(entry) && instant_compare(entry->due, due) == 0)
@@ -153,7 +153,7 @@ void *state_last(const struct state *state)
 
 void *state_due(const struct state *state, struct instant time)
 {
-    struct entry *first = state_first(state);
+    struct state_entry *first = state_first(state);
 
     return first && instant_compare(first->due, time) <= 0 ? first : NULL;
 }
@@ -164,7 +164,7 @@ void state_save(struct state *state)
     struct pipeline *pipeline = state->step->pipeline;
 
     for (struct list *link = NULL; (link = list_shift(&state->touched)) != NULL;) {
-        struct entry *entry = CONTAINER_OF(link, struct entry, touched_link);
+        struct state_entry *entry = CONTAINER_OF(link, struct state_entry, touched_link);
         pipeline->value.size = 0;
         buffer_append_byte(&pipeline->value, (char)entry_is_scheduled(entry));
         if (entry_is_scheduled(entry))
@@ -179,7 +179,7 @@ void state_save(struct state *state)
 
 bool state_restore(struct state *state, struct text key, struct text value, struct error *error)
 {
-    struct entry *entry = state_add(state, key);
+    struct state_entry *entry = state_add(state, key);
     struct decoder in = {.rest = value};
 
     if (entry == NULL)

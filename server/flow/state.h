@@ -11,7 +11,7 @@
 #include "base/sequence.h"
 
 /* An operator's entry starts with this, and the rest of it starts zeroed. The fields are this module's, but `due`. */
-struct entry {
+struct state_entry {
     struct list touched_link;
     struct sequence_node timer;
     struct instant due; /* while it has a timer */
@@ -31,12 +31,12 @@ struct step;
 struct entry_type {
     size_t size;
     bool by_clock; /* its timers follow the clock, not the watermark */
-    void (*encode)(const struct step *step, const struct entry *entry, struct buffer *out);
+    void (*encode)(const struct step *step, const struct state_entry *entry, struct buffer *out);
     /* Fills a new entry. A step's states are restored in the order they were made, each in the order of its keys.
      * False when memory runs out. */
-    bool (*decode)(struct step *step, struct entry *entry, struct decoder *in);
+    bool (*decode)(struct step *step, struct state_entry *entry, struct decoder *in);
     /* Unless NULL, frees what the entry owns. It may not use other entries, which may be gone. */
-    void (*clear)(const struct step *step, struct entry *entry);
+    void (*clear)(const struct step *step, struct state_entry *entry);
 };
 
 struct state;
@@ -48,12 +48,12 @@ void *state_find(const struct state *state, struct text key);
 /* Under a key that the state lacks. It is touched. NULL when memory runs out. */
 void *state_add(struct state *state, struct text key);
 /* Call after each change to an entry. */
-void state_touch(struct state *state, struct entry *entry);
-void state_remove(struct state *state, struct entry *entry);
+void state_touch(struct state *state, struct state_entry *entry);
+void state_remove(struct state *state, struct state_entry *entry);
 /* Says how much memory the entry owns now, for the flow's limit. */
-void state_weigh(struct state *state, struct entry *entry, size_t extra_bytes);
+void state_weigh(struct state *state, struct state_entry *entry, size_t extra_bytes);
 
-static inline struct text entry_key(const struct entry *entry)
+static inline struct text entry_key(const struct state_entry *entry)
 {
     return (struct text){(const char *)entry + entry->size, entry->key_size};
 }
@@ -68,9 +68,9 @@ static inline struct instant instant_just_after(struct instant instant)
 }
 
 /* Sets or moves the entry's timer, and touches it. Timers go by time, and equal ones by key. */
-void state_schedule(struct state *state, struct entry *entry, struct instant due);
-void state_unschedule(struct state *state, struct entry *entry);
-static inline bool entry_is_scheduled(const struct entry *entry)
+void state_schedule(struct state *state, struct state_entry *entry, struct instant due);
+void state_unschedule(struct state *state, struct state_entry *entry);
+static inline bool entry_is_scheduled(const struct state_entry *entry)
 {
     return entry->timer.count > 0;
 }

@@ -6,23 +6,23 @@
 
 #define OPENING_MS 10000
 
-static bool has_socket(const struct channel *channel)
+static bool has_socket(const struct socket_channel *channel)
 {
     return channel->socket.frames != NULL;
 }
 
-static bool is_open(const struct channel *channel)
+static bool is_open(const struct socket_channel *channel)
 {
     return channel->opening == NULL;
 }
 
-static void leave(struct channel *channel)
+static void leave(struct socket_channel *channel)
 {
     if (is_open(channel) && channel->station->type->leaving != NULL)
         channel->station->type->leaving(channel);
 }
 
-static void free_channel(struct channel *channel)
+static void free_channel(struct socket_channel *channel)
 {
     channel->station->channel_count--;
     list_remove(&channel->link);
@@ -31,7 +31,7 @@ static void free_channel(struct channel *channel)
     free(channel);
 }
 
-void channel_hang_up(struct channel *channel)
+void channel_hang_up(struct socket_channel *channel)
 {
     leave(channel);
     if (has_socket(channel) && connection_is_open(channel->connection))
@@ -47,7 +47,7 @@ static void tell_of_loss(struct station *station, const struct error *why, int64
         station->type->lost(station, why, wait_ms);
 }
 
-static void greet(struct channel *channel)
+static void greet(struct socket_channel *channel)
 {
     const struct connector_spec *spec = channel->station->destination.spec;
 
@@ -63,7 +63,7 @@ static void greet(struct channel *channel)
     }
 }
 
-static bool begin(struct channel *channel, struct error *why)
+static bool begin(struct socket_channel *channel, struct error *why)
 {
     struct station *station = channel->station;
 
@@ -83,7 +83,7 @@ static bool begin(struct channel *channel, struct error *why)
 }
 
 /* Input that waits for room counts as a sign of life, since the pong may be behind it. */
-static bool keep_alive(struct channel *channel, struct error *why)
+static bool keep_alive(struct socket_channel *channel, struct error *why)
 {
     struct connection *connection = channel->connection;
 
@@ -101,7 +101,7 @@ static bool keep_alive(struct channel *channel, struct error *why)
     return true;
 }
 
-static bool advance(struct channel *channel, struct error *why, int64_t *wait_ms)
+static bool advance(struct socket_channel *channel, struct error *why, int64_t *wait_ms)
 {
     struct connection *connection = channel->connection;
 
@@ -131,7 +131,7 @@ static void serve(struct connection *connection)
 static void *open_channel(struct connection *connection)
 {
     struct station *station = connection->owner;
-    struct channel *channel =
+    struct socket_channel *channel =
         station->channel_count < MAX_STATION_CHANNELS ? calloc(1, station->type->channel_size) : NULL;
 
     if (channel == NULL || (channel->opening = opening_new(station, connection)) == NULL) {

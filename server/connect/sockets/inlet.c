@@ -55,7 +55,7 @@ void inlet_close(void *receiver)
     free(receiver);
 }
 
-void inlet_opened(struct channel *channel)
+void inlet_opened(struct socket_channel *channel)
 {
     if (!channel->station->listens)
         source_connected(inlet_of(channel)->source);

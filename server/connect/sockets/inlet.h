@@ -11,13 +11,13 @@ struct inlet {
 
 /* The first member of a receiver's channel. */
 struct inlet_channel {
-    struct channel channel;
+    struct socket_channel channel;
     uint64_t offered; /* the number of its last parcel */
     bool has_begun;
     struct buffer first_line; /* if that is CSV, and so may be a header */
 };
 
-static inline struct inlet *inlet_of(const struct channel *channel)
+static inline struct inlet *inlet_of(const struct socket_channel *channel)
 {
     return CONTAINER_OF(channel->station, struct inlet, station);
 }
@@ -30,7 +30,7 @@ void inlet_stored(void *receiver, uint64_t number);
 void inlet_close(void *receiver);
 
 /* For a station_type. */
-void inlet_opened(struct channel *channel);
+void inlet_opened(struct socket_channel *channel);
 void inlet_lost(struct station *station, const struct error *why, int64_t wait_ms);
 
 /* Offers a line or a message, which the channel's first line heads if that is a header of CSV. */

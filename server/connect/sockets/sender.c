@@ -22,7 +22,7 @@ struct socket_sender {
 };
 
 struct recipient {
-    struct channel channel;
+    struct socket_channel channel;
     uint64_t given, acknowledged; /* shipments' numbers */
     uint64_t preamble_hash;
 };
@@ -83,7 +83,7 @@ static struct text ping_of(const struct recipient *recipient)
 static void give(struct socket_sender *sender, struct recipient *recipient)
 {
     const struct shipment *shipment = sender->shipment;
-    struct channel *channel = &recipient->channel;
+    struct socket_channel *channel = &recipient->channel;
 
     if (recipient->given == 0 && !sender->station.has_websockets)
         buffer_append(&channel->connection->output, shipment->preamble.bytes, shipment->preamble.size);
@@ -133,7 +133,7 @@ static bool discard_input(struct connection *connection, struct error *why)
     return false;
 }
 
-static bool serve(struct channel *channel, struct error *why)
+static bool serve(struct socket_channel *channel, struct error *why)
 {
     struct socket_sender *sender = sender_of(channel->station);
     struct recipient *recipient = (struct recipient *)channel;
@@ -151,7 +151,7 @@ static bool serve(struct channel *channel, struct error *why)
     return true;
 }
 
-static void leaving(struct channel *channel)
+static void leaving(struct socket_channel *channel)
 {
     struct recipient *recipient = (struct recipient *)channel;
 

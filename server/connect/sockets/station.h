@@ -12,7 +12,7 @@
 struct station;
 
 /* It is the first member of its user's struct, which starts zeroed. */
-struct channel {
+struct socket_channel {
     struct station *station;
     struct connection *connection;
     struct websocket socket; /* where the station has WebSockets */
@@ -27,10 +27,10 @@ struct channel {
 struct station_type {
     size_t channel_size;
     /* As a protocol's. A failure ends the channel, whose output is still sent. */
-    bool (*serve)(struct channel *channel, struct error *why);
-    void (*opened)(struct channel *channel); /* may be NULL */
+    bool (*serve)(struct socket_channel *channel, struct error *why);
+    void (*opened)(struct socket_channel *channel); /* may be NULL */
     /* An open channel is about to be freed. May be NULL. */
-    void (*leaving)(struct channel *channel);
+    void (*leaving)(struct socket_channel *channel);
     /* The connection that was dialled could not be made, or has ended. May be NULL for one that only listens. */
     void (*lost)(struct station *station, const struct error *why, int64_t wait_ms);
 };
@@ -70,9 +70,9 @@ void station_hang_up(struct station *station);
 void station_close(struct station *station);
 
 /* Frees the channel, without a call of `lost`. Not from inside its own `serve`. */
-void channel_hang_up(struct channel *channel);
+void channel_hang_up(struct socket_channel *channel);
 
-static inline struct channel *channel_of(struct list *link)
+static inline struct socket_channel *channel_of(struct list *link)
 {
-    return CONTAINER_OF(link, struct channel, link);
+    return CONTAINER_OF(link, struct socket_channel, link);
 }

@@ -18,7 +18,7 @@ enum reading_outcome {
 
 /* Starts zeroed but for its first four members. */
 struct reading {
-    const struct sighting *file;
+    const struct file_sighting *file;
     bool may_end_in_a_line; /* it has been still for so long that a last line needs no line end */
     struct prefix known;    /* what was read of a file of this name before */
     bool omits_known;       /* if it starts the same, the parts begin after that */

@@ -29,22 +29,22 @@ bool stamp_equal(struct stamp a, struct stamp b)
 
 static bool has_name(const void *item, const void *name)
 {
-    return strcmp(((const struct sighting *)item)->name, name) == 0;
+    return strcmp(((const struct file_sighting *)item)->name, name) == 0;
 }
 
 static bool has_stamp(const void *item, const void *stamp)
 {
-    return stamp_equal(((const struct sighting *)item)->stamp, *(const struct stamp *)stamp);
+    return stamp_equal(((const struct file_sighting *)item)->stamp, *(const struct stamp *)stamp);
 }
 
-struct sighting *scanner_add(struct scanner *scanner, struct text name, struct stamp stamp, struct error *error)
+struct file_sighting *scanner_add(struct scanner *scanner, struct text name, struct stamp stamp, struct error *error)
 {
     if (scanner->files.count >= MAX_FOLDER_FILES) {
         error_fill(error, ERROR_LIMIT, "the folder has more files than the limit of %d", MAX_FOLDER_FILES);
         error_fill_hint(error, "move those that were read elsewhere");
         return NULL;
     }
-    struct sighting *file = calloc(1, sizeof *file + name.size + 1);
+    struct file_sighting *file = calloc(1, sizeof *file + name.size + 1);
     if (file == NULL || !hash_add(&scanner->files, hash_text(name), file)) {
         free(file);
         error_no_memory(error);
@@ -84,7 +84,7 @@ static bool is_servers_own(const struct server_options *server, const struct sta
     return false;
 }
 
-static bool list_file(struct sightings *list, struct sighting *file, struct error *error)
+static bool list_file(struct sightings *list, struct file_sighting *file, struct error *error)
 {
     if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
         return error_no_memory(error);
@@ -97,7 +97,7 @@ static bool list_file(struct sightings *list, struct sighting *file, struct erro
  * where that clock is ahead. */
 static bool look_at(struct scanner *scanner, DIR *folder, const char *name, int64_t now_ns, struct error *error)
 {
-    struct sighting *file = hash_find(&scanner->files, hash_text(text_of(name)), has_name, name);
+    struct file_sighting *file = hash_find(&scanner->files, hash_text(text_of(name)), has_name, name);
     struct stat status;
 
     if (file != NULL)
@@ -132,7 +132,7 @@ static bool follow_renames(struct scanner *scanner, struct error *error)
     for (size_t i = 0; ok && i < scanner->gone.count; i++)
         ok = hash_add(&by_inode, hash_integer(scanner->gone.items[i]->stamp.inode), scanner->gone.items[i]);
     for (size_t i = 0; by_inode.count > 0 && i < scanner->files.capacity; i++) {
-        struct sighting *file = scanner->files.slots[i].item, *old = NULL;
+        struct file_sighting *file = scanner->files.slots[i].item, *old = NULL;
         if (file == NULL || file->taken ||
             (old = hash_find(&by_inode, hash_integer(file->stamp.inode), has_stamp, &file->stamp)) == NULL)
             continue;
@@ -148,7 +148,7 @@ static bool find_gone(struct scanner *scanner, struct error *error)
     bool ok = true;
 
     for (size_t i = 0; ok && i < scanner->files.capacity; i++) {
-        struct sighting *file = scanner->files.slots[i].item;
+        struct file_sighting *file = scanner->files.slots[i].item;
         ok = file == NULL || file->look + LOOKS_UNTIL_GONE > scanner->look || list_file(&scanner->gone, file, error);
     }
     for (size_t i = 0; i < scanner->gone.count; i++)
@@ -164,7 +164,7 @@ static void free_gone(struct scanner *scanner)
 
 static int compare_names(const void *a, const void *b)
 {
-    return strverscmp((*(struct sighting *const *)a)->name, (*(struct sighting *const *)b)->name);
+    return strverscmp((*(struct file_sighting *const *)a)->name, (*(struct file_sighting *const *)b)->name);
 }
 
 bool scanner_look(struct scanner *scanner, DIR *folder, struct error *error)
@@ -182,7 +182,7 @@ bool scanner_look(struct scanner *scanner, DIR *folder, struct error *error)
             return false;
     } while (name != NULL);
     if (scanner->ready.count > 1)
-        qsort(scanner->ready.items, scanner->ready.count, sizeof(struct sighting *), compare_names);
+        qsort(scanner->ready.items, scanner->ready.count, sizeof(struct file_sighting *), compare_names);
     return find_gone(scanner, error);
 }
 

@@ -12,19 +12,19 @@ struct stamp {
     int64_t modified_ns;
 };
 
-struct sighting {
+struct file_sighting {
     struct stamp stamp;
     int64_t since_ns; /* when that stamp was first seen, by the steady clock */
     int64_t still_ms; /* how long it had been unchanged at the last look */
     uint64_t look;    /* the last one that found it */
     bool taken;       /* as it is now, so it is not read again */
     bool complained;
-    const struct sighting *renamed; /* of one that is gone: what it is called now, or NULL */
+    const struct file_sighting *renamed; /* of one that is gone: what it is called now, or NULL */
     char name[];
 };
 
 struct sightings {
-    struct sighting **items;
+    struct file_sighting **items;
     size_t count, capacity;
 };
 
@@ -47,7 +47,7 @@ struct stamp stamp_of(const struct stat *status);
 bool stamp_equal(struct stamp a, struct stamp b);
 
 /* Adds a file that is known from before. NULL on failure. */
-struct sighting *scanner_add(struct scanner *scanner, struct text name, struct stamp stamp, struct error *error);
+struct file_sighting *scanner_add(struct scanner *scanner, struct text name, struct stamp stamp, struct error *error);
 /* Blocks. After a failure the scanner can only be freed. */
 bool scanner_look(struct scanner *scanner, DIR *folder, struct error *error);
 void scanner_free(struct scanner *scanner);

@@ -87,7 +87,7 @@ static void look(struct task *task)
     watch->look_ms = (clock_steady_ns() - started_ns) / NS_PER_MS;
 }
 
-static void forget(struct folder_watch *watch, const struct sighting *gone)
+static void forget(struct folder_watch *watch, const struct file_sighting *gone)
 {
     struct text value = source_recall(watch->source, key_of(watch, gone->name));
 
@@ -125,7 +125,7 @@ static void read_some(struct task *task)
 }
 
 /* Returns whether more of the file follows. */
-static bool offer_part(struct folder_watch *watch, struct sighting *file)
+static bool offer_part(struct folder_watch *watch, struct file_sighting *file)
 {
     struct reading *reading = &watch->reading;
     char value[MAX_NOTE_BYTES];
@@ -153,7 +153,7 @@ static void has_read(struct task *task)
 
     if (!end_task(watch))
         return;
-    struct sighting *file = watch->scanner.ready.items[watch->next];
+    struct file_sighting *file = watch->scanner.ready.items[watch->next];
     if (watch->outcome == READING_FAILED && watch->reading.has_parts) {
         source_lost(watch->source, &watch->error, 0);
         return;
@@ -196,7 +196,7 @@ static void start_look(evutil_socket_t fd, short events, void *watch)
     start_task(watch, (struct task){.run = look, .done = looked});
 }
 
-static void begin_file(struct folder_watch *watch, const struct sighting *file)
+static void begin_file(struct folder_watch *watch, const struct file_sighting *file)
 {
     watch->note = file_note_parse(source_recall(watch->source, key_of(watch, file->name)));
     watch->reading = (struct reading){file, file->still_ms / SETTLES_FOR_A_CUT_LINE >= watch->scanner.settle_ms,
@@ -264,7 +264,7 @@ static bool recall_file(void *context, struct text key, struct text value, struc
     if (name == NULL || !text_equal((struct text){key.bytes, (size_t)(name - key.bytes)}, text_of(watch->path)))
         return true;
     name++;
-    struct sighting *file =
+    struct file_sighting *file =
         scanner_add(&watch->scanner, (struct text){name, key.size - (size_t)(name - key.bytes)}, note.stamp, error);
     if (file != NULL)
         file->taken = note.whole;

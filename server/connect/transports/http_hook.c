@@ -87,7 +87,7 @@ static void answer_if_stored(struct hook *hook)
     }
 }
 
-static void await_request(struct channel *channel)
+static void await_request(struct socket_channel *channel)
 {
     struct exchange *exchange = &((struct hook *)channel)->exchange;
 
@@ -98,7 +98,7 @@ static void await_request(struct channel *channel)
     connection_set_alarm(channel->connection, HTTP_SILENCE_MS);
 }
 
-static bool serve(struct channel *channel, struct error *why)
+static bool serve(struct socket_channel *channel, struct error *why)
 {
     struct hook *hook = (struct hook *)channel;
     struct exchange *exchange = &hook->exchange;
@@ -120,7 +120,7 @@ static bool serve(struct channel *channel, struct error *why)
     return keep_alive;
 }
 
-static void leaving(struct channel *channel)
+static void leaving(struct socket_channel *channel)
 {
     struct hook *hook = (struct hook *)channel;
 

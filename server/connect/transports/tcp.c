@@ -122,7 +122,7 @@ static bool take_lines(struct line_reader *reader, bool needs_room, struct error
 }
 
 /* After the peer's last line, it hangs up once all are stored. */
-static bool serve(struct channel *channel, struct error *why)
+static bool serve(struct socket_channel *channel, struct error *why)
 {
     struct line_reader *reader = (struct line_reader *)channel;
 
@@ -131,7 +131,7 @@ static bool serve(struct channel *channel, struct error *why)
 }
 
 /* The peer takes for delivered what our kernel has. */
-static void leaving(struct channel *channel)
+static void leaving(struct socket_channel *channel)
 {
     struct line_reader *reader = (struct line_reader *)channel;
     struct error why;

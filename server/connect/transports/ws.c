@@ -11,7 +11,7 @@ struct message_reader {
 
 static bool take_next(struct message_reader *reader, struct error *why)
 {
-    struct channel *channel = &reader->from.channel;
+    struct socket_channel *channel = &reader->from.channel;
     struct text message;
     enum websocket_input found = websocket_read(&channel->socket, &message, why);
 
@@ -24,7 +24,7 @@ static bool take_next(struct message_reader *reader, struct error *why)
 
 static bool settle_pong(struct message_reader *reader)
 {
-    struct channel *channel = &reader->from.channel;
+    struct socket_channel *channel = &reader->from.channel;
 
     if (reader->owes_pong && (!channel->station->listens || inlet_is_stored(&reader->from)) &&
         connection_has_room(channel->connection)) {
@@ -34,7 +34,7 @@ static bool settle_pong(struct message_reader *reader)
     return !reader->owes_pong;
 }
 
-static bool serve(struct channel *channel, struct error *why)
+static bool serve(struct socket_channel *channel, struct error *why)
 {
     struct message_reader *reader = (struct message_reader *)channel;
 
@@ -51,7 +51,7 @@ static bool serve(struct channel *channel, struct error *why)
 }
 
 /* A peer that sends no pings takes for delivered what our kernel has. */
-static void leaving(struct channel *channel)
+static void leaving(struct socket_channel *channel)
 {
     struct message_reader *reader = (struct message_reader *)channel;
     struct error why;

@@ -18,7 +18,7 @@ struct deduplicate {
     struct buffer key;
 };
 
-static const struct entry_type kept_type = {.size = sizeof(struct entry)};
+static const struct entry_type kept_type = {.size = sizeof(struct state_entry)};
 
 static bool deduplicate_build(struct step *step, struct span text, struct error *error)
 {
@@ -66,8 +66,8 @@ static struct text key_at(struct deduplicate *deduplicate, size_t prefix, struct
 
 static bool is_repeat(struct deduplicate *deduplicate, size_t prefix, struct instant time)
 {
-    const struct entry *before = state_find(deduplicate->kept, key_at(deduplicate, prefix, time, -1));
-    const struct entry *after = state_find(deduplicate->kept, key_at(deduplicate, prefix, time, 1));
+    const struct state_entry *before = state_find(deduplicate->kept, key_at(deduplicate, prefix, time, -1));
+    const struct state_entry *after = state_find(deduplicate->kept, key_at(deduplicate, prefix, time, 1));
     struct instant last = instant_add_ms(time, deduplicate->within_ms);
 
     return (before != NULL && instant_compare(time, before->due) < 0) ||
@@ -91,7 +91,7 @@ static bool deduplicate_push(struct step *step, uint32_t side, const struct batc
         if (is_repeat(deduplicate, prefix, time) && !deduplicate->key.failed)
             continue;
         struct text key = key_at(deduplicate, prefix, time, 0);
-        struct entry *kept = deduplicate->key.failed ? NULL : state_add(deduplicate->kept, key);
+        struct state_entry *kept = deduplicate->key.failed ? NULL : state_add(deduplicate->kept, key);
         if (kept == NULL)
             return error_no_memory(error);
         state_schedule(deduplicate->kept, kept, held_due_after(time, deduplicate->within_ms));
@@ -105,7 +105,7 @@ static bool deduplicate_advance(struct step *step, struct error *error)
 {
     struct state *kept = ((struct deduplicate *)step)->kept;
 
-    for (struct entry *entry = NULL; (entry = state_due(kept, step_watermark(step))) != NULL;)
+    for (struct state_entry *entry = NULL; (entry = state_due(kept, step_watermark(step))) != NULL;)
         state_remove(kept, entry);
     return step_pass_watermark(step, step_watermark(step), error);
 }

@@ -19,7 +19,7 @@ struct lane {
 };
 
 struct piece {
-    struct entry entry;
+    struct state_entry entry;
     struct list link;
     const struct lane *lane;
     size_t offset, size;
@@ -39,7 +39,7 @@ static int compare_lanes(const struct sequence_node *a, const struct sequence_no
                            CONTAINER_OF(b, struct lane, order)->earliest);
 }
 
-static void lane_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void lane_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct lane *lane = (const struct lane *)entry;
 
@@ -54,7 +54,7 @@ static void lane_encode(const struct step *step, const struct entry *entry, stru
     }
 }
 
-static bool lane_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool lane_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct demux *demux = (struct demux *)step;
     struct lane *lane = (struct lane *)entry;
@@ -73,7 +73,7 @@ static bool lane_decode(struct step *step, struct entry *entry, struct decoder *
     return ok;
 }
 
-static void lane_clear(const struct step *step, struct entry *entry)
+static void lane_clear(const struct step *step, struct state_entry *entry)
 {
     held_packet_clear(step, entry);
     buffer_free(&((struct lane *)entry)->samples);
@@ -90,7 +90,7 @@ static bool fill_piece(struct demux *demux, struct lane *lane, struct piece *pie
     return !lane->samples.failed;
 }
 
-static void piece_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void piece_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct piece *piece = (const struct piece *)entry;
 
@@ -98,7 +98,7 @@ static void piece_encode(const struct step *step, const struct entry *entry, str
     buffer_append(out, piece->lane->samples.bytes + piece->offset, piece->size);
 }
 
-static bool piece_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool piece_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct demux *demux = (struct demux *)step;
     struct text key = entry_key(entry);

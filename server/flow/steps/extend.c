@@ -35,13 +35,13 @@ struct extend {
     struct buffer key, value;
 };
 
-static void place_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void place_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     encode_integer(out, ((const struct place *)entry)->row_count);
     held_encode(step, entry, out);
 }
 
-static bool place_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool place_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     ((struct place *)entry)->row_count = decode_integer(in);
     return held_decode(((struct extend *)step)->places, entry, in);

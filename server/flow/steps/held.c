@@ -22,7 +22,7 @@ void *held_add(struct state *state, const struct buffer *key, const struct buffe
     return held != NULL && held_set(state, held, buffer_text(bytes)) ? held : NULL;
 }
 
-void held_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+void held_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct held *held = (const struct held *)entry;
 
@@ -30,12 +30,12 @@ void held_encode(const struct step *step, const struct entry *entry, struct buff
     buffer_append(out, held->bytes, held->size);
 }
 
-bool held_decode(struct state *state, struct entry *entry, struct decoder *in)
+bool held_decode(struct state *state, struct state_entry *entry, struct decoder *in)
 {
     return held_set(state, (struct held *)entry, decode_bytes(in, in->rest.size));
 }
 
-void held_clear(const struct step *step, struct entry *entry)
+void held_clear(const struct step *step, struct state_entry *entry)
 {
     (void)step;
     free(((struct held *)entry)->bytes);

@@ -4,7 +4,7 @@
 #include "server/flow/step.h"
 
 struct held {
-    struct entry entry;
+    struct state_entry entry;
     char *bytes;
     size_t size;
 };
@@ -26,6 +26,6 @@ static inline struct instant held_due_after(struct instant time, int64_t ms)
 }
 
 /* For its entry_type. */
-void held_encode(const struct step *step, const struct entry *entry, struct buffer *out);
-bool held_decode(struct state *state, struct entry *entry, struct decoder *in);
-void held_clear(const struct step *step, struct entry *entry);
+void held_encode(const struct step *step, const struct state_entry *entry, struct buffer *out);
+bool held_decode(struct state *state, struct state_entry *entry, struct decoder *in);
+void held_clear(const struct step *step, struct state_entry *entry);

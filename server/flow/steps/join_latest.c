@@ -15,7 +15,7 @@ struct join_latest {
     struct buffer entry_key;
 };
 
-static bool newest_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool newest_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     return held_decode(((struct join_latest *)step)->newest, entry, in);
 }

@@ -66,13 +66,13 @@ static void place(struct join_within *within, uint32_t side, struct waiting *wai
     sequence_insert_sorted(&within->orders[side], &waiting->node, compare_waiting, NULL);
 }
 
-static void waiting_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void waiting_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     buffer_append_byte(out, (char)((const struct waiting *)entry)->matched);
     held_encode(step, entry, out);
 }
 
-static bool waiting_decode(struct join_within *within, uint32_t side, struct entry *entry, struct decoder *in)
+static bool waiting_decode(struct join_within *within, uint32_t side, struct state_entry *entry, struct decoder *in)
 {
     ((struct waiting *)entry)->matched = decode_bytes(in, 1).bytes[0] != 0;
     if (!held_decode(within->states[side], entry, in))
@@ -81,12 +81,12 @@ static bool waiting_decode(struct join_within *within, uint32_t side, struct ent
     return true;
 }
 
-static bool left_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool left_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     return waiting_decode((struct join_within *)step, JOIN_LEFT, entry, in);
 }
 
-static bool right_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool right_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     return waiting_decode((struct join_within *)step, JOIN_RIGHT, entry, in);
 }

@@ -14,20 +14,20 @@
 #define KEY_TAIL_BYTES (1 + sizeof(int64_t))
 
 struct tally {
-    struct entry entry;
+    struct state_entry entry;
     int64_t number;
     /* These are for packets, and are not saved. */
     struct list runs;
     int64_t ready; /* runs that are known to be here with their blocks */
 };
 
-static void tally_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void tally_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     (void)step;
     encode_integer(out, ((const struct tally *)entry)->number);
 }
 
-static bool tally_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool tally_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     (void)step;
     ((struct tally *)entry)->number = decode_integer(in);
@@ -35,7 +35,7 @@ static bool tally_decode(struct step *step, struct entry *entry, struct decoder 
     return true;
 }
 
-static bool run_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool run_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct mux *mux = (struct mux *)step;
     struct text key = entry_key(entry);
@@ -53,7 +53,7 @@ static const struct mux_side *side_of_block(const struct mux *mux, struct text k
     return &mux->sides[key.size < KEY_TAIL_BYTES ? 0 : (uint8_t)key.bytes[key.size - KEY_TAIL_BYTES] % MAX_STEP_INPUTS];
 }
 
-static bool block_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool block_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct mux *mux = (struct mux *)step;
 

@@ -33,7 +33,7 @@ static bool check_indexes(const struct track *track, const char *name, struct er
 
 struct track layout_track(const struct layout *layout, const struct value *row, uint32_t channel)
 {
-    const struct channel *of = &layout->channels[channel];
+    const struct channel_columns *of = &layout->channels[channel];
 
     return (struct track){value_bytes(row[of->samples]),
                           of->indexes == NO_COLUMN ? text_of("") : value_bytes(row[of->indexes]),
@@ -46,7 +46,7 @@ bool layout_check(const struct layout *layout, const struct value *row, struct t
     const struct schema *schema = layout->schema;
 
     for (uint32_t i = 0; i < layout->count; i++) {
-        const struct channel *channel = &layout->channels[i];
+        const struct channel_columns *channel = &layout->channels[i];
         const char *name = schema->columns[channel->samples].name;
         if (!check_array(schema, row, channel->samples, reason) ||
             (channel->indexes != NO_COLUMN && !check_array(schema, row, channel->indexes, reason)))
@@ -116,7 +116,7 @@ bool held_packet_fill(struct state *state, struct held_packet *held, const struc
     return true;
 }
 
-void held_packet_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+void held_packet_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct held_packet *held = (const struct held_packet *)entry;
 
@@ -126,7 +126,7 @@ void held_packet_encode(const struct step *step, const struct entry *entry, stru
         encode_value(out, held->values[i]);
 }
 
-bool held_packet_decode(struct state *state, struct entry *entry, uint32_t count, struct decoder *in)
+bool held_packet_decode(struct state *state, struct state_entry *entry, uint32_t count, struct decoder *in)
 {
     struct value *row = calloc(count + 1, sizeof *row);
 
@@ -138,7 +138,7 @@ bool held_packet_decode(struct state *state, struct entry *entry, uint32_t count
     return ok;
 }
 
-void held_packet_clear(const struct step *step, struct entry *entry)
+void held_packet_clear(const struct step *step, struct state_entry *entry)
 {
     (void)step;
     free(((struct held_packet *)entry)->values);
@@ -162,7 +162,7 @@ bool packet_reject(struct step *step, const struct schema *schema, const struct 
 
 struct instant packet_hold_watermark(const struct step *step, const struct state *waiting, int64_t wait_ms)
 {
-    const struct entry *first = state_first(waiting);
+    const struct state_entry *first = state_first(waiting);
     struct instant watermark = step_watermark(step);
     struct instant earliest = first ? instant_add_ms(first->due, -wait_ms) : watermark;
 

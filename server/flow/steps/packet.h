@@ -11,13 +11,13 @@
 
 /* ---- The columns of packets. These start zeroed. */
 
-struct channel {
+struct channel_columns {
     uint32_t samples, indexes; /* the second may be NO_COLUMN */
 };
 
 struct layout {
     const struct schema *schema;
-    struct channel channels[MAX_CHANNELS];
+    struct channel_columns channels[MAX_CHANNELS];
     uint32_t count;
 };
 
@@ -103,7 +103,7 @@ struct instant packet_sample_time(struct instant packet, int64_t index, double r
 /* ---- A row that a step holds on to. It is saved as its count of values, and those values. */
 
 struct held_packet {
-    struct entry entry;
+    struct state_entry entry;
     struct list link; /* for the operator */
     struct value *values;
     uint32_t count;
@@ -112,10 +112,10 @@ struct held_packet {
 void packet_read_row(const struct batch *rows, uint32_t at, struct value *row);
 /* Copies the values into a new entry. False when memory runs out. */
 bool held_packet_fill(struct state *state, struct held_packet *held, const struct value *row, uint32_t count);
-void held_packet_encode(const struct step *step, const struct entry *entry, struct buffer *out);
+void held_packet_encode(const struct step *step, const struct state_entry *entry, struct buffer *out);
 /* It must have `count` values. */
-bool held_packet_decode(struct state *state, struct entry *entry, uint32_t count, struct decoder *in);
-void held_packet_clear(const struct step *step, struct entry *entry);
+bool held_packet_decode(struct state *state, struct state_entry *entry, uint32_t count, struct decoder *in);
+void held_packet_clear(const struct step *step, struct state_entry *entry);
 /* Makes a dead letter of a row of that schema. False when memory runs out. */
 bool packet_reject(struct step *step, const struct schema *schema, const struct value *row, const char *reason);
 /* The step's watermark, or the earliest time among entries whose timers are `wait_ms` after their times. */

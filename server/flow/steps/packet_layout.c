@@ -35,7 +35,7 @@ static bool take_samples_column(const struct step *step, const struct schema *sc
 bool layout_take_channel(struct layout *layout, const struct step *step, struct span *rest, struct error *error)
 {
     const struct token *name = rest->first;
-    struct channel channel = {.indexes = NO_COLUMN};
+    struct channel_columns channel = {.indexes = NO_COLUMN};
 
     if (layout->count == MAX_CHANNELS)
         return step_fail(step, name, error, "it takes at most %d channels", MAX_CHANNELS);

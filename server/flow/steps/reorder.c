@@ -11,7 +11,7 @@ struct reorder {
     struct buffer key, row;
 };
 
-static bool row_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool row_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     return held_decode(((struct reorder *)step)->rows, entry, in);
 }

@@ -110,7 +110,7 @@ static void add_channels(const struct step *step, struct schema *schema, const s
                          const char *prefix)
 {
     for (uint32_t i = 0; i < layout->count; i++) {
-        const struct channel *channel = &layout->channels[i];
+        const struct channel_columns *channel = &layout->channels[i];
         bool even = channel->indexes == NO_COLUMN;
         const char *samples = layout->schema->columns[channel->samples].name;
         const char *indexes = even ? samples : layout->schema->columns[channel->indexes].name;

@@ -14,7 +14,7 @@ struct sync_packet {
 };
 
 struct sync_marker {
-    struct entry entry;
+    struct state_entry entry;
     struct list link;
     int64_t position, value;
     struct instant time;
@@ -29,7 +29,7 @@ struct sync_side {
 };
 
 struct sync_progress {
-    struct entry entry;
+    struct state_entry entry;
     int64_t positions[2]; /* of the next sample of each board */
     int64_t segments;     /* begun so far */
     bool aligned;

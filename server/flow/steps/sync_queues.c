@@ -7,7 +7,7 @@
  */
 #include "server/flow/steps/sync.h"
 
-static void progress_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void progress_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct sync_progress *progress = (const struct sync_progress *)entry;
 
@@ -18,7 +18,7 @@ static void progress_encode(const struct step *step, const struct entry *entry, 
     encode_integer(out, progress->aligned);
 }
 
-static bool progress_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool progress_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct sync_progress *progress = (struct sync_progress *)entry;
 
@@ -30,7 +30,7 @@ static bool progress_decode(struct step *step, struct entry *entry, struct decod
     return true;
 }
 
-static struct sync_side *read_key(struct step *step, const struct entry *entry, int64_t *position)
+static struct sync_side *read_key(struct step *step, const struct state_entry *entry, int64_t *position)
 {
     struct decoder key = {.rest = entry_key(entry)};
     bool second = decode_bytes(&key, 1).bytes[0] != 0;
@@ -39,7 +39,7 @@ static struct sync_side *read_key(struct step *step, const struct entry *entry, 
     return &((struct sync *)step)->sides[second];
 }
 
-static bool packet_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool packet_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct sync_packet *packet = (struct sync_packet *)entry;
     struct sync_side *side = read_key(step, entry, &packet->first);
@@ -55,14 +55,14 @@ static bool packet_decode(struct step *step, struct entry *entry, struct decoder
     return true;
 }
 
-static void marker_encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void marker_encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     (void)step;
     encode_integer(out, ((const struct sync_marker *)entry)->value);
     encode_instant(out, ((const struct sync_marker *)entry)->time);
 }
 
-static bool marker_decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool marker_decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct sync_marker *marker = (struct sync_marker *)entry;
 

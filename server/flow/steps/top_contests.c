@@ -12,14 +12,14 @@
 #define CONTEST_KEY_BYTES 24
 
 struct contest {
-    struct entry entry;
+    struct state_entry entry;
     struct sequence ranking;
     size_t shown;
     bool live;
 };
 
 struct candidate {
-    struct entry entry;
+    struct state_entry entry;
     struct sequence_node place;
     int64_t serial;
     struct value *values; /* what it is ranked by, and then its row */
@@ -59,14 +59,14 @@ static bool rank(struct top *top, struct contest *contest, struct candidate *can
     return true;
 }
 
-static void encode_contest(const struct step *step, const struct entry *entry, struct buffer *out)
+static void encode_contest(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     (void)step;
     encode_integer(out, (int64_t)((const struct contest *)entry)->shown);
     buffer_append_byte(out, (char)((const struct contest *)entry)->live);
 }
 
-static bool decode_contest(struct step *step, struct entry *entry, struct decoder *in)
+static bool decode_contest(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     (void)step;
     ((struct contest *)entry)->shown = (size_t)decode_integer(in);
@@ -74,7 +74,7 @@ static bool decode_contest(struct step *step, struct entry *entry, struct decode
     return true;
 }
 
-static void encode_candidate(const struct step *step, const struct entry *entry, struct buffer *out)
+static void encode_candidate(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct candidate *candidate = (const struct candidate *)entry;
 
@@ -83,7 +83,7 @@ static void encode_candidate(const struct step *step, const struct entry *entry,
         encode_value(out, candidate->values[i]);
 }
 
-static bool decode_candidate(struct step *step, struct entry *entry, struct decoder *in)
+static bool decode_candidate(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct top *top = (struct top *)step;
     struct contest *contest =
@@ -96,7 +96,7 @@ static bool decode_candidate(struct step *step, struct entry *entry, struct deco
     return contest == NULL || rank(top, contest, (struct candidate *)entry);
 }
 
-static void clear_candidate(const struct step *step, struct entry *entry)
+static void clear_candidate(const struct step *step, struct state_entry *entry)
 {
     (void)step;
     free(((struct candidate *)entry)->values);

@@ -20,7 +20,7 @@ enum { FIRED_START, FIRED_END, FIRED_KEYS };
 
 /* One window of one key. */
 struct window {
-    struct entry entry;
+    struct state_entry entry;
     int64_t id;
     struct instant start, end;
     int64_t rows, new_rows; /* in all, and since it last fired */
@@ -116,7 +116,7 @@ void window_empty(struct aggregation *aggregation, struct window *window);
 void window_touch(struct aggregation *aggregation, struct window *window);
 void window_remove(struct aggregation *aggregation, struct window *window);
 /* For an entry that is being restored. NULL, with `in` failed, if its key starts with no window's id. */
-struct window *window_owning(struct aggregation *aggregation, const struct entry *entry, struct decoder *in);
+struct window *window_owning(struct aggregation *aggregation, const struct state_entry *entry, struct decoder *in);
 /* Puts it in `holds`, or takes it out, around each change of its start. */
 void window_hold(struct aggregation *aggregation, struct window *window);
 void window_release(struct aggregation *aggregation, struct window *window);

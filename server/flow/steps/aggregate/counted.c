@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 struct slid_row {
-    struct entry entry;
+    struct state_entry entry;
     struct sequence_node by_arrival, by_time;
     struct instant time;
     struct term *terms; /* followed by their bytes */
@@ -52,7 +52,7 @@ static bool append_row(struct aggregation *aggregation, struct window *window, s
     return true;
 }
 
-static void encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct slid_row *row = (const struct slid_row *)entry;
 
@@ -61,7 +61,7 @@ static void encode(const struct step *step, const struct entry *entry, struct bu
         term_encode(&row->terms[i], out);
 }
 
-static bool decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct aggregation *aggregation = (struct aggregation *)step;
     struct window *window = window_owning(aggregation, entry, in);
@@ -73,7 +73,7 @@ static bool decode(struct step *step, struct entry *entry, struct decoder *in)
     return window == NULL || append_row(aggregation, window, row, aggregation->arrival.terms);
 }
 
-static void clear(const struct step *step, struct entry *entry)
+static void clear(const struct step *step, struct state_entry *entry)
 {
     (void)step;
     free(((struct slid_row *)entry)->terms);

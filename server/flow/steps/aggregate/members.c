@@ -11,7 +11,7 @@
 #define OWNER_BYTES 16
 
 struct member {
-    struct entry entry;
+    struct state_entry entry;
     struct sequence_node node; /* by value; for JSON by time and arrival */
     const struct call *call;
     int64_t count;
@@ -49,7 +49,7 @@ static bool enrol(struct aggregation *aggregation, struct tally *tally, struct m
     return true;
 }
 
-static void encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct member *member = (const struct member *)entry;
 
@@ -61,7 +61,7 @@ static void encode(const struct step *step, const struct entry *entry, struct bu
         encode_instant(out, member->term.time);
 }
 
-static bool decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct aggregation *aggregation = (struct aggregation *)step;
     struct member *member = (struct member *)entry;
@@ -86,7 +86,7 @@ static bool decode(struct step *step, struct entry *entry, struct decoder *in)
     return enrol(aggregation, &window->tallies[index], member, &term);
 }
 
-static void clear(const struct step *step, struct entry *entry)
+static void clear(const struct step *step, struct state_entry *entry)
 {
     struct value value = ((struct member *)entry)->term.value;
 

@@ -8,9 +8,9 @@
 #define FIRED_ROWS 1024
 #define FIRED_BYTES (256 * KIB)
 
-const struct entry_type alarm_type = {sizeof(struct entry), .by_clock = true};
+const struct entry_type alarm_type = {sizeof(struct state_entry), .by_clock = true};
 
-static struct entry *alarm_of(const struct aggregation *aggregation, const struct window *window)
+static struct state_entry *alarm_of(const struct aggregation *aggregation, const struct window *window)
 {
     return aggregation->alarms ? state_find(aggregation->alarms, entry_key(&window->entry)) : NULL;
 }
@@ -18,7 +18,7 @@ static struct entry *alarm_of(const struct aggregation *aggregation, const struc
 /* Unless it has an earlier one. */
 static bool set_alarm(struct aggregation *aggregation, const struct window *window, struct instant due)
 {
-    struct entry *alarm = alarm_of(aggregation, window);
+    struct state_entry *alarm = alarm_of(aggregation, window);
 
     if (alarm == NULL && (alarm = state_add(aggregation->alarms, entry_key(&window->entry))) == NULL)
         return false;
@@ -29,7 +29,7 @@ static bool set_alarm(struct aggregation *aggregation, const struct window *wind
 
 bool pane_inherit_alarm(struct aggregation *aggregation, struct window *window, const struct window *other)
 {
-    struct entry *alarm = alarm_of(aggregation, other);
+    struct state_entry *alarm = alarm_of(aggregation, other);
 
     if (alarm == NULL)
         return true;
@@ -107,7 +107,7 @@ static void retract(struct aggregation *aggregation, struct window *window)
 bool pane_fire(struct aggregation *aggregation, struct window *window, enum pane pane, struct error *error)
 {
     const char *fault = compose(aggregation, window, pane);
-    struct entry *alarm = alarm_of(aggregation, window);
+    struct state_entry *alarm = alarm_of(aggregation, window);
 
     if (aggregation->firing->failed)
         return error_no_memory(error);
@@ -160,7 +160,7 @@ bool pane_advance(struct aggregation *aggregation, struct instant now, struct er
         else
             state_schedule(aggregation->windows, &window->entry, expiry);
     }
-    for (struct entry *alarm = NULL;
+    for (struct state_entry *alarm = NULL;
          aggregation->alarms && (alarm = state_due(aggregation->alarms, step_clock(&aggregation->step))) != NULL;) {
         struct window *window = state_find(aggregation->windows, entry_key(alarm));
         if (window == NULL)

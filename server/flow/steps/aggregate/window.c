@@ -23,7 +23,7 @@ static void weigh(struct aggregation *aggregation, struct window *window)
 }
 
 /* Its id, start, end, rows and new rows; its keys; what it has shown, as a blob; and the tallies without members. */
-static void encode(const struct step *step, const struct entry *entry, struct buffer *out)
+static void encode(const struct step *step, const struct state_entry *entry, struct buffer *out)
 {
     const struct aggregation *aggregation = (const struct aggregation *)step;
     const struct window *window = (const struct window *)entry;
@@ -42,7 +42,7 @@ static void encode(const struct step *step, const struct entry *entry, struct bu
     }
 }
 
-static bool decode(struct step *step, struct entry *entry, struct decoder *in)
+static bool decode(struct step *step, struct state_entry *entry, struct decoder *in)
 {
     struct aggregation *aggregation = (struct aggregation *)step;
     struct window *window = (struct window *)entry;
@@ -66,7 +66,7 @@ static bool decode(struct step *step, struct entry *entry, struct decoder *in)
     return ok && hash_add(&aggregation->restored, hash_integer((uint64_t)window->id), window);
 }
 
-static void clear(const struct step *step, struct entry *entry)
+static void clear(const struct step *step, struct state_entry *entry)
 {
     const struct aggregation *aggregation = (const struct aggregation *)step;
     struct window *window = (struct window *)entry;
@@ -85,7 +85,7 @@ bool window_make_state(struct aggregation *aggregation)
     return (aggregation->windows = state_new(&aggregation->step, &aggregation->window_type)) != NULL;
 }
 
-struct window *window_owning(struct aggregation *aggregation, const struct entry *entry, struct decoder *in)
+struct window *window_owning(struct aggregation *aggregation, const struct state_entry *entry, struct decoder *in)
 {
     int64_t id = decode_integer(&(struct decoder){.rest = entry_key(entry)});
     struct window *window = hash_find(&aggregation->restored, hash_integer((uint64_t)id), NULL, NULL);
