@@ -39,3 +39,8 @@ class Verdict(unittest.TestCase):
                 with self.subTest(name, level=level.name), contextlib.redirect_stdout(io.StringIO()) as report:
                     self.assertEqual(soak.report_levels(samples, judged=True), is_level)
                     self.assertEqual(report.getvalue().count("MISSED"), 0 if is_level else 1)
+
+    def test_only_high_water_marks_may_grow_by_a_fifth(self):
+        samples = [[100 if at < 70 else 120] * len(soak_levels.LEVELS) for at in range(100)]
+        self.assertEqual([trend.level.name for trend in soak_levels.trends(samples) if trend.is_level],
+                         ["threads", "WAL, MB"])
