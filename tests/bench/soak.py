@@ -20,7 +20,7 @@ import soak_writers  # noqa: E402
 
 SAMPLES = 300
 SAMPLES_PER_LINE = 10
-SHORTEST_JUDGED_S = 600  # its first fifth covers the minute for which a lost client's collection is kept, twice
+SHORTEST_JUDGED_S = 1500  # memory fills for five minutes, until the pushes of the unread copy reach their bound
 MEMORY = "8MB"
 
 
