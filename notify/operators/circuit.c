@@ -64,7 +64,9 @@ struct circuit *circuit_new(const struct plan_step *steps, uint32_t count, struc
 
 void circuit_free(struct circuit *circuit)
 {
-    for (uint32_t i = 0; circuit != NULL && i < circuit->count; i++) {
+    if (circuit == NULL)
+        return;
+    for (uint32_t i = 0; i < circuit->count; i++) {
         struct node *node = circuit->nodes[i];
         if (node == NULL)
             continue;
@@ -74,8 +76,6 @@ void circuit_free(struct circuit *circuit)
         batch_release(node->inlets[1].rows);
         free(node);
     }
-    if (circuit == NULL)
-        return;
     intake_free(&circuit->intake);
     batch_release(circuit->changes);
     free(circuit->row);

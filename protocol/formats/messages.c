@@ -1,6 +1,5 @@
 #include "protocol/formats/messages.h"
 
-#include "base/number.h"
 #include "protocol/formats/convert.h"
 #include "protocol/formats/input_target.h"
 #include "protocol/formats/message_fields.h"
@@ -25,19 +24,6 @@ static struct text keep(struct gathering *gathering, const struct message *messa
     return text;
 }
 
-/* The field of the message just scanned that an option takes, or NULL. */
-static const struct sheet_key *find_source(const struct sheet *own, const struct binding *binding)
-{
-    const struct sheet_key *key = sheet_find_key(own, binding->key);
-    int64_t position = 0;
-
-    key = key ? key : sheet_find_key(own, text_of(binding->value));
-    if (key == NULL && own->delimiter != 0 && number_parse_integer(text_of(binding->value), &position) &&
-        position >= 1 && position <= own->key_count)
-        key = own->keys[position - 1];
-    return key;
-}
-
 static bool is_wanted(const struct input_target *target, struct text name)
 {
     return target->grows || input_target_has(target, name);
@@ -52,7 +38,7 @@ static bool put_bound(struct gathering *gathering, const struct message *message
 
     for (size_t i = 0; i < gathering->options->binding_count; i++) {
         const struct binding *binding = &gathering->options->bindings[i];
-        const struct sheet_key *key = binding->constant ? NULL : find_source(own, binding);
+        const struct sheet_key *key = binding->constant ? NULL : plan_find_source(own, binding);
         struct cell *cell = key != NULL && key->index < row->width ? &own->cells[row->first_cell + key->index] : NULL;
         struct text value;
         if (!binding->constant && message_field_find(message, binding->value, &value))

@@ -16,22 +16,27 @@ static bool refuse_source(const struct sheet *sheet, const struct binding *bindi
     return suggestion.best != NULL && error_hint(error, "did you mean \"%s\"?", suggestion.best);
 }
 
+struct sheet_key *plan_find_source(const struct sheet *sheet, const struct binding *binding)
+{
+    struct sheet_key *key = sheet_find_key(sheet, binding->key);
+    struct text source = text_of(binding->value);
+    int64_t position = 0;
+
+    key = key ? key : sheet_find_key(sheet, source);
+    if (key == NULL && sheet->delimiter != 0 && number_parse_integer(source, &position) && position >= 1 &&
+        position <= sheet->key_count)
+        key = sheet->keys[position - 1];
+    return key;
+}
+
 /* Leaves *key NULL for a JSON key that a later row may still have. */
 static bool find_source(const struct sheet *sheet, const struct binding *binding, bool last, struct sheet_key **key,
                         struct error *error)
 {
     struct text source = text_of(binding->value);
-    int64_t position = 0;
 
-    *key = sheet_find_key(sheet, binding->key);
-    *key = *key ? *key : sheet_find_key(sheet, source);
-    if (*key != NULL)
+    if ((*key = plan_find_source(sheet, binding)) != NULL)
         return true;
-    if (sheet->delimiter != 0 && number_parse_integer(source, &position) && position >= 1 &&
-        position <= sheet->key_count) {
-        *key = sheet->keys[position - 1];
-        return true;
-    }
     if (sheet->delimiter != 0 && (text_starts_with(source, "$.") || text_starts_with(source, "$["))) {
         error_fill(error, ERROR_INVALID, "option \"field.%.80s\": paths are for JSON and XML", binding->name);
         return error_hint(error, "name a CSV header or position");
@@ -147,13 +152,7 @@ void plan_tally(struct plan *plan, struct plan_field *field, unsigned topics)
 
 bool plan_is_time_name(const char *name)
 {
-    static const char *const names[] = {"ts", "time", "timestamp", "date", "datetime"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (text_is(text_of(name), names[i]))
-            return true;
-    }
-    return false;
+    return text_in(text_of(name), "ts time timestamp date datetime");
 }
 
 void plan_free(struct plan *plan)

@@ -51,6 +51,8 @@ static inline struct cell plan_cell(const struct plan *plan, const struct plan_f
     return cell;
 }
 
+/* The sheet's key that an option field.NAME takes: by path, by name or by position. NULL when there is none. */
+struct sheet_key *plan_find_source(const struct sheet *sheet, const struct binding *binding);
 /* Lists the fields and matches them to the target's columns. `last` says that the file has no more rows. */
 bool plan_match(struct plan *plan, bool last, struct error *error);
 /* Counts the field's cells in the rows that are not rejected. */
