@@ -248,6 +248,15 @@ class QueryTest(console.ConsoleTest):
         self.wait_for_cells([["it's", "-2", SCRIPT, "NULL"]])
         self.assertIsNone(self.js("return window.ran"))
 
+        self.server.sql("""CREATE TABLE "a[b" (v); CREATE TABLE "a[[b" (v);
+                           INSERT INTO "a[b" VALUES ('other'); INSERT INTO "a[[b" VALUES ('meant')""")
+        self.run_sql("SELECT v FROM [a[[b]")
+        self.wait_for_cells([["meant"]])
+        self.click("Delete the row")
+        self.click("Delete")
+        self.wait_for_cells([])
+        self.assertEqual(self.server.rows('SELECT v FROM "a[b"'), [["other"]])
+
         self.server.sql("CREATE TABLE twins (rowid, a); INSERT INTO twins VALUES (1, 'x'), (1, 'x')")
         self.run_sql("select a from twins")
         self.wait_for_cells([["x"], ["x"]])

@@ -5,7 +5,7 @@ import { icon } from "./lib/icons.js";
 import { Page, link } from "./lib/page.js";
 import { loadSession, may } from "./lib/session.js";
 import { startTheme, switchTheme } from "./lib/theme.js";
-import { badge, button, clearErrorToasts, emptyState, problem } from "./lib/ui.js";
+import { badge, button, clearErrorToasts, emptyState, problem, tool } from "./lib/ui.js";
 import { PAGES } from "./pages.js";
 import { accountCorner } from "./users/account.js";
 import { invitationInAddress, showJoin, showSignIn } from "./users/entrance.js";
@@ -78,7 +78,7 @@ function showFrame() {
             h("a", { class: "brand", href: "#/" }, h("img", { src: "console/logo.svg", alt: "", width: 28 }), "Weir"),
             nav,
             h("div", { class: "side-foot" }, accountCorner(), state,
-                button("Switch between light and dark", switchTheme, { kind: "quiet", icon: "theme", bare: true }))),
+                tool("Switch between light and dark", "theme", switchTheme))),
         h("div", { class: "content" }, banner, main)));
     followConnection(state, banner);
     const follow = () => visit(main, nav);

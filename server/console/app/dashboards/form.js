@@ -1,5 +1,5 @@
 // The dialog that adds or edits a widget, with a live preview.
-import { quoteName, weir } from "../lib/api.js";
+import { USERS_OWN, quoteName, weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { addWidget, changeProject } from "../lib/projects.js";
 import { dialog, field, select, tabs } from "../lib/ui.js";
@@ -10,8 +10,7 @@ import { contentsOf } from "./widget.js";
 
 /** @typedef {import("../lib/projects.js").Widget} Widget */
 
-const TABLES_SQL = "SELECT name FROM pragma_table_list WHERE type IN ('table', 'view') AND name NOT GLOB 'weir_*'" +
-    " AND name NOT GLOB 'sqlite_*' ORDER BY name";
+const TABLES_SQL = `SELECT name FROM pragma_table_list WHERE type IN ('table', 'view') AND ${USERS_OWN} ORDER BY name`;
 const TYPING_MS = 400;
 
 /** @param {string} table */

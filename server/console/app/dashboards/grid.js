@@ -2,10 +2,10 @@
 import { h } from "../lib/dom.js";
 import { changeProject } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { dialog, toast } from "../lib/ui.js";
+import { dialog, toast, tool } from "../lib/ui.js";
 import { moveHandle, sizeHandle } from "./arrange.js";
 import { editWidget, placeOf } from "./form.js";
-import { WidgetCard, addReceived, tool } from "./widget.js";
+import { WidgetCard, addReceived } from "./widget.js";
 
 /** @typedef {import("../lib/projects.js").Widget} Widget */
 

@@ -1,5 +1,5 @@
 // A project's parts with their states, and the steps that lead from an empty project to a dashboard.
-import { objectsOf, weir } from "../lib/api.js";
+import { USERS_OWN, objectsOf, weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -7,9 +7,8 @@ import { listing, stateBadge } from "../lib/listing.js";
 import { link, rowsLink } from "../lib/page.js";
 import { addToProject, changeProject, isSamePart } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { button, dialog, emptyState, field, linkButton, select } from "../lib/ui.js";
+import { button, dialog, emptyState, field, linkButton, select, tool } from "../lib/ui.js";
 import { editWidget } from "./form.js";
-import { tool } from "./widget.js";
 
 /** @typedef {import("../lib/projects.js").Part} Part */
 
@@ -17,7 +16,7 @@ const KNOWN_SQL = "SELECT kind, name, state, rows, last_error FROM weir_connecto
     " UNION ALL SELECT 'flow', name, state, steps ->> '$[0].rows_out', last_error FROM weir_flows" +
     " UNION ALL SELECT 'stream', name, 'stored', rows, NULL FROM weir_streams WHERE name NOT GLOB 'weir_*'" +
     " UNION ALL SELECT 'table', name, 'stored', NULL, NULL FROM sqlite_schema WHERE type IN ('table', 'view')" +
-    " AND name NOT GLOB 'weir_*' AND name NOT GLOB 'sqlite_*' AND name NOT IN (SELECT name FROM weir_streams)";
+    ` AND ${USERS_OWN} AND name NOT IN (SELECT name FROM weir_streams)`;
 const PARTS_SQL = `WITH known AS MATERIALIZED (${KNOWN_SQL}),` +
     " listed AS (SELECT part.id, value ->> 'kind' AS kind, value ->> 'name' AS name" +
     " FROM weir_projects AS p, json_each(p.parts) AS part WHERE p.name = ?)" +

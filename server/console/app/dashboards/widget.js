@@ -1,7 +1,7 @@
 // One widget's card. Its own run, pause and stop are about this page alone, and change nothing on the server.
 import { h, show } from "../lib/dom.js";
 import { counted, formatBytes } from "../lib/format.js";
-import { button } from "../lib/ui.js";
+import { tool } from "../lib/ui.js";
 import { mountView } from "../views/view.js";
 
 /** @typedef {import("../lib/projects.js").Widget} Widget */
@@ -27,13 +27,6 @@ export function sizeOf({ kind, width, height }) {
  * @param {Widget} widget
  */
 export const contentsOf = ({ sql, kind, x, y, series }) => JSON.stringify([sql, kind, x, y, series]);
-
-/**
- * @param {string} label
- * @param {import("../lib/icons.js").IconName} icon
- * @param {() => unknown} action
- */
-export const tool = (label, icon, action) => button(label, action, { kind: "quiet", icon, bare: true });
 
 export class WidgetCard {
     #body = h("div", { class: "widget-body" });

@@ -1,6 +1,6 @@
 // What the server has that a flow can use. Its event "change" says that there is more or less of that, and "peek" that
 // some rows have been fetched.
-import { objectsOf, quoteName, weir } from "../lib/api.js";
+import { USERS_OWN, objectsOf, quoteName, weir } from "../lib/api.js";
 import { isSameName } from "../lib/names.js";
 
 /** @typedef {{columns: readonly string[], rows: readonly import("../../weir/json.js").Row[]}} Rows */
@@ -10,9 +10,7 @@ const MAX_EXAMPLES = 20;
 const PARTS = `SELECT 'stream' AS kind, name, time_column AS detail FROM weir_streams
     UNION ALL SELECT 'flow', name, NULL FROM weir_flows
     UNION ALL SELECT kind, name, iif(kind = 'source', target, definition) FROM weir_connectors ORDER BY 2`;
-const TABLES =
-    "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')" +
-    " AND name NOT GLOB 'weir_*' AND name NOT GLOB 'sqlite_*' ORDER BY name";
+const TABLES = `SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND ${USERS_OWN} ORDER BY name`;
 
 export class Catalog extends EventTarget {
     /** @type {Record<string, any>[]} */

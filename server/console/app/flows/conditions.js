@@ -1,7 +1,8 @@
 // A condition as a list of comparisons in plain words. What is no such comparison stays a formula.
 import { quoteText } from "../lib/api.js";
+import { NUMBER, isLiteral, unquote } from "../lib/tokens.js";
 import { isNumeric } from "./controls.js";
-import { NUMBER, isColumn, isLiteral, match, mentions, split, unquote } from "./sql.js";
+import { isColumn, match, mentions, split } from "./sql.js";
 
 /** @typedef {{column: string, test: string, value: string}} Comparison `test` is "" for a formula, which is `value`. */
 /** @typedef {{joiner: string, parts: Comparison[]}} Condition */

@@ -2,8 +2,9 @@
 import { quoteText } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { isSameName } from "../lib/names.js";
+import { sqlName, unquote } from "../lib/tokens.js";
 import { button, field, select } from "../lib/ui.js";
-import { same, sqlName, unquote } from "./sql.js";
+import { same } from "./sql.js";
 
 /** @typedef {{name: string, type: string, from?: string | null}} Column */
 /** @typedef {Record<string, any>} Model */

@@ -6,7 +6,7 @@ import { isSameName } from "../lib/names.js";
 import { link } from "../lib/page.js";
 import { chooseProject, isSamePart, listProjects } from "../lib/projects.js";
 import { may } from "../lib/session.js";
-import { badge, button, clearErrorToasts, dialog, emptyState, linkButton, problem, toast } from "../lib/ui.js";
+import { badge, button, clearErrorToasts, dialog, emptyState, linkButton, problem, toast, tool } from "../lib/ui.js";
 import { Activity } from "./activity.js";
 import { nameOf } from "./boxes.js";
 import { Canvas } from "./canvas.js";
@@ -46,7 +46,7 @@ class Editor {
 
     mount() {
         const { page, draft, canvas } = this;
-        const undo = button("Undo", () => this.#undo(), { kind: "quiet", icon: "undo", bare: true });
+        const undo = tool("Undo", "undo", () => this.#undo());
         const tools = h(
             "div",
             { class: "flow-tools" },

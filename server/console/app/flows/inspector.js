@@ -1,11 +1,11 @@
 // The form of the selected box, or the flow's own settings while none is selected.
 import { h, show } from "../lib/dom.js";
+import { withoutComments } from "../lib/tokens.js";
 import { button, problem, toast } from "../lib/ui.js";
 import { kindOf } from "./boxes.js";
 import { Form } from "./controls.js";
 import { partsOf } from "./graph.js";
 import { RESULTS, SOURCE } from "./results.js";
-import { withoutComments } from "./sql.js";
 import { STEPS, readStep } from "./steps/kinds.js";
 
 /** @typedef {import("./graph.js").Box} Box */

@@ -1,9 +1,9 @@
 // The flow's text, to read and to type.
 import { h, show } from "../lib/dom.js";
+import { isName, tokensOf, unquote } from "../lib/tokens.js";
 import { button, problem, toast } from "../lib/ui.js";
 import { dryRun } from "./check.js";
 import { bodyStart, stepRanges, stepsOf } from "./reading.js";
-import { isName, tokensOf, unquote } from "./sql.js";
 
 /** @typedef {import("./draft.js").Draft} Draft */
 

@@ -1,20 +1,8 @@
 // From the flow's text to the picture.
+import { commentsOf, isName, sqlName, tokensOf, unquote, withoutComments } from "../lib/tokens.js";
 import { blankCondition, readCondition, writeCondition } from "./conditions.js";
 import { addBox, connect, emptyGraph, lineOf, partsOf } from "./graph.js";
-import {
-    commentsOf,
-    isName,
-    isOneStep,
-    match,
-    ranges,
-    readItems,
-    same,
-    split,
-    sqlName,
-    tokensOf,
-    unquote,
-    withoutComments,
-} from "./sql.js";
+import { isOneStep, match, ranges, readItems, same, split } from "./sql.js";
 import { readStep } from "./steps/kinds.js";
 import { branchOf } from "./text.js";
 

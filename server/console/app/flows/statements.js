@@ -1,7 +1,7 @@
 // The SQL that stores or deletes a flow, with its alerts' sinks and the targets that the editor made.
 import { quoteName, quoteText } from "../lib/api.js";
+import { sqlName } from "../lib/tokens.js";
 import { stepsOf } from "./reading.js";
-import { sqlName } from "./sql.js";
 import { alertsOf, optionsOf } from "./stored.js";
 
 /** @typedef {import("./draft.js").Draft} Draft */

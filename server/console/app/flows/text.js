@@ -1,7 +1,8 @@
 // From the picture to the flow's text.
+import { sqlName } from "../lib/tokens.js";
 import { writeCondition } from "./conditions.js";
 import { stagesOf } from "./graph.js";
-import { sqlName, writeItems } from "./sql.js";
+import { writeItems } from "./sql.js";
 import { STEPS } from "./steps/kinds.js";
 
 /** @typedef {import("./graph.js").Box} Box */

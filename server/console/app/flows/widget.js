@@ -1,7 +1,8 @@
 // The query and view behind a table or a chart. What the user leaves open follows from the steps before it.
 import { quoteText } from "../lib/api.js";
+import { sqlName, unquote } from "../lib/tokens.js";
 import { isNumeric } from "./controls.js";
-import { isColumn, sqlName, unquote } from "./sql.js";
+import { isColumn } from "./sql.js";
 
 /** @typedef {import("./graph.js").Box} Box */
 /** @typedef {import("./controls.js").Column} Column */

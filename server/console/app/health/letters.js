@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
 import { may } from "../lib/session.js";
-import { button, dialog, emptyState, toast } from "../lib/ui.js";
+import { button, dialog, emptyState, toast, tool } from "../lib/ui.js";
 
 const LATEST = 100;
 
@@ -37,8 +37,7 @@ export function showLetters(signal) {
             title: "",
             cell: ({ origin }) => h("div", { class: "row" },
                 may("design") && button("Retry", () => retry(origin), { icon: "retry" }),
-                may("write") && button(`Delete the dead letters of ${origin}`, () => discard(origin),
-                    { kind: "quiet", icon: "trash", bare: true })),
+                may("write") && tool(`Delete the dead letters of ${origin}`, "trash", () => discard(origin))),
         },
     ], emptyState("check", "No dead letters", "A row that cannot be stored or delivered is kept here with its " +
         "reason, so that you can mend the cause and try it again."), signal);

@@ -5,7 +5,7 @@ import { formatBytes, formatCount, formatSeconds } from "../lib/format.js";
 import { listing, stateBadge } from "../lib/listing.js";
 import { link, rowsLink } from "../lib/page.js";
 import { may } from "../lib/session.js";
-import { badge, button, emptyState, linkButton } from "../lib/ui.js";
+import { badge, emptyState, linkButton, tool } from "../lib/ui.js";
 
 /** @typedef {import("../lib/listing.js").Column} Column */
 
@@ -39,8 +39,8 @@ const SWITCH = {
     cell: ({ kind, name, state }) => {
         const stopped = state === "paused" || state === "failed";
         const sql = `${stopped ? "RESUME" : "PAUSE"} ${kind} ${quoteName(name)}`;
-        return may("design") && h("div", { class: "row" }, button(`${stopped ? "Resume" : "Pause"} ${name}`,
-            () => weir().sql(sql), { kind: "quiet", icon: stopped ? "play" : "pause", bare: true }));
+        return may("design") && h("div", { class: "row" }, tool(`${stopped ? "Resume" : "Pause"} ${name}`,
+            stopped ? "play" : "pause", () => weir().sql(sql)));
     },
 };
 

@@ -73,3 +73,6 @@ export const quoteName = (name) => `"${name.replaceAll('"', '""')}"`;
 
 /** @param {string} text */
 export const quoteText = (text) => `'${text.replaceAll("'", "''")}'`;
+
+/** A condition on `name` that leaves out the tables of SQLite and of Weir. */
+export const USERS_OWN = "name NOT GLOB 'sqlite_*' AND name NOT GLOB 'weir_*'";

@@ -46,6 +46,15 @@ export function button(label, action, { kind, icon: name, bare = false } = {}) {
 }
 
 /**
+ * A quiet button that shows just its icon.
+ *
+ * @param {string} label
+ * @param {IconName} name
+ * @param {() => unknown} action
+ */
+export const tool = (label, name, action) => button(label, action, { kind: "quiet", icon: name, bare: true });
+
+/**
  * @param {string} label
  * @param {string} href
  * @param {{kind?: "primary" | false, icon?: IconName}} options

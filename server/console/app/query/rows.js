@@ -1,10 +1,10 @@
 // Adds, edits and deletes the rows of a table. A row is named by its key, and every value is a bound parameter.
-import { objectsOf, quoteName, weir } from "../lib/api.js";
+import { USERS_OWN, objectsOf, quoteName, weir } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { button, dialog, field as labelled, toast } from "../lib/ui.js";
+import { button, dialog, field as labelled, toast, tool } from "../lib/ui.js";
 import { readPlainSelect } from "../views/statement.js";
 import { NUMERAL, textOf } from "../views/values.js";
-import { USERS_OWN, fieldsOf, holdsNumbers } from "./schema.js";
+import { fieldsOf, holdsNumbers } from "./schema.js";
 
 /** @typedef {import("./schema.js").Field} Field */
 /** @typedef {import("../views/values.js").Value} Value */
@@ -128,10 +128,9 @@ export async function editingOf(sql) {
             sql: `${plain.head}, ${key.map((column, i) => `${column} AS "weir key ${i}"`).join(", ")} ${plain.tail}`,
             keyColumns: key.length,
             actions: (row) => [
-                button("Edit the row", () => editRow(table, row().slice(-key.length)),
-                    { kind: "quiet", icon: "edit", bare: true }),
-                button("Delete the row", () => deleteRow(table, row().slice(-key.length), row().slice(0, -key.length)),
-                    { kind: "quiet", icon: "trash", bare: true }),
+                tool("Edit the row", "edit", () => editRow(table, row().slice(-key.length))),
+                tool("Delete the row", "trash",
+                    () => deleteRow(table, row().slice(-key.length), row().slice(0, -key.length))),
             ],
         },
     };

@@ -1,5 +1,5 @@
 // The streams, tables and views that can be queried, and the queries that a click on one writes.
-import { objectsOf, quoteName, weir } from "../lib/api.js";
+import { USERS_OWN, objectsOf, quoteName, weir } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { button, problem } from "../lib/ui.js";
 
@@ -7,7 +7,6 @@ import { button, problem } from "../lib/ui.js";
  * @typedef {{name: string, type: string, pk: number, hidden: number, notnull: number, dflt_value: string | null}} Field
  */
 
-export const USERS_OWN = "name NOT GLOB 'sqlite_*' AND name NOT GLOB 'weir_*'";
 const MAX_LISTED = 500;
 const LIST = `
     SELECT t.name, iif(s.name NOT NULL, 'Streams', iif(t.type = 'view', 'Views', 'Tables')) AS kind, s.time_column

@@ -5,7 +5,7 @@ import { formatCount } from "../lib/format.js";
 import { listing, stateBadge } from "../lib/listing.js";
 import { link, rowsLink } from "../lib/page.js";
 import { may } from "../lib/session.js";
-import { button, dialog, emptyState, linkButton } from "../lib/ui.js";
+import { dialog, emptyState, linkButton, tool } from "../lib/ui.js";
 import { sourcesLink } from "./places.js";
 
 /** @typedef {import("./ways.js").Kind} Kind */
@@ -80,13 +80,10 @@ export function connectorList(page, kind) {
             const go = (/** @type {string} */ address) => () => location.assign(address);
             return may("design") && h("div", { class: "row" },
                 kind === "source type" ?
-                    button(`Add a source of ${name}`, go(sourcesLink(page, "source", ["new"], { type: name })),
-                        { kind: "quiet", icon: "plus", bare: true }) :
-                    button(`${verb} ${name}`, () => weir().sql(`${verb} ${kind} ${quoteName(name)}`),
-                        { kind: "quiet", icon, bare: true }),
-                button(`Edit ${name}`, go(sourcesLink(page, kind, [name], name === "new" ? { edit: "" } : {})),
-                    { kind: "quiet", icon: "edit", bare: true }),
-                button(`Delete ${name}`, () => remove(kind, name), { kind: "quiet", icon: "trash", bare: true }));
+                    tool(`Add a source of ${name}`, "plus", go(sourcesLink(page, "source", ["new"], { type: name }))) :
+                    tool(`${verb} ${name}`, icon, () => weir().sql(`${verb} ${kind} ${quoteName(name)}`)),
+                tool(`Edit ${name}`, "edit", go(sourcesLink(page, kind, [name], name === "new" ? { edit: "" } : {}))),
+                tool(`Delete ${name}`, "trash", () => remove(kind, name)));
         },
     };
     const middle = kind === "source type" ?

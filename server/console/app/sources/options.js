@@ -1,7 +1,7 @@
 // Fields for a connector's or a file's options, in plain words.
 import { h } from "../lib/dom.js";
 import { capitalize } from "../lib/format.js";
-import { button, field, select } from "../lib/ui.js";
+import { button, field, select, tool } from "../lib/ui.js";
 
 /** @typedef {{element: HTMLElement, read: () => [string, string][]}} Control */
 
@@ -102,10 +102,10 @@ export function pairsControl(noun, pairs, makeValue, valueLabel = "value") {
         const first = h("input", { value: name, placeholder: "Name", "aria-label": `${noun} name`, required: true });
         const second = makeValue(name, value);
         second.setAttribute("aria-label", `${noun} ${valueLabel}`);
-        const row = h("div", { class: "row" }, first, second, button(`Remove this ${noun.toLowerCase()}`, () => {
+        const row = h("div", { class: "row" }, first, second, tool(`Remove this ${noun.toLowerCase()}`, "close", () => {
             row.remove();
             rows.dispatchEvent(new Event("change", { bubbles: true }));
-        }, { kind: "quiet", icon: "close", bare: true }));
+        }));
         rows.append(row);
         return first;
     };

@@ -1,5 +1,4 @@
-// Addresses within the page Sources, and what a target is.
-import { objectsOf, weir } from "../lib/api.js";
+// Addresses within the page Sources.
 import { link } from "../lib/page.js";
 
 /**
@@ -13,14 +12,4 @@ import { link } from "../lib/page.js";
 export function sourcesLink(page, kind, path = [], query = {}) {
     const project = page.query.get("project");
     return link(["sources", ...path], { ...(kind !== "source" && { kind }), ...query, ...(project && { project }) });
-}
-
-/**
- * @param {string} target
- * @returns {Promise<string | undefined>} Undefined unless it is a stream.
- */
-export async function findTimeColumn(target) {
-    const [stream] = objectsOf(await weir().sql("SELECT time_column FROM weir_streams WHERE name = ? COLLATE NOCASE",
-        [target]));
-    return stream?.time_column;
 }

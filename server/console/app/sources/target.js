@@ -1,5 +1,5 @@
 // The stream or table that rows go into. One that is declared takes just its columns, which is how fields are left out.
-import { quoteName, weir } from "../lib/api.js";
+import { objectsOf, quoteName, weir } from "../lib/api.js";
 import { findNamed } from "../lib/names.js";
 
 /** @typedef {import("./ways.js").Field} Field */
@@ -39,4 +39,14 @@ export async function withTarget(name, { plan, existing }, use) {
         }
         throw error;
     }
+}
+
+/**
+ * @param {string} target
+ * @returns {Promise<string | undefined>} Undefined unless it is a stream.
+ */
+export async function findTimeColumn(target) {
+    const [stream] = objectsOf(await weir().sql("SELECT time_column FROM weir_streams WHERE name = ? COLLATE NOCASE",
+        [target]));
+    return stream?.time_column;
 }

@@ -8,10 +8,10 @@ import { addToProject, backToProject } from "../lib/projects.js";
 import { may } from "../lib/session.js";
 import { badge, button, field, linkButton, pageHead, problem, toast, whileBusy } from "../lib/ui.js";
 import { section } from "./parts.js";
-import { findTimeColumn, sourcesLink } from "./places.js";
+import { sourcesLink } from "./places.js";
 import { Reading } from "./reading.js";
 import { SAMPLE_BYTES, badRows } from "./sample.js";
-import { withTarget } from "./target.js";
+import { findTimeColumn, withTarget } from "./target.js";
 
 /** @typedef {import("../lib/page.js").Page} Page */
 /** @typedef {import("./sample.js").Tally & {ignored: string[], late: number, expired: number}} Receipt */

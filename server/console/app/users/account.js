@@ -2,7 +2,7 @@
 import { rest, rights } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { session } from "../lib/session.js";
-import { button, dialog, field, toast } from "../lib/ui.js";
+import { button, dialog, field, toast, tool } from "../lib/ui.js";
 import { newPassword, secretInput } from "./forms.js";
 
 async function changePassword() {
@@ -39,5 +39,5 @@ async function signOut() {
 export function accountCorner() {
     return session.user !== null && h("div", { class: "account" },
         button(session.user, showAccount, { kind: "quiet", icon: "user" }),
-        button("Sign out", signOut, { kind: "quiet", icon: "leave", bare: true }));
+        tool("Sign out", "leave", signOut));
 }

@@ -2,7 +2,7 @@
 import { quoteName } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { counted, formatSeconds } from "../lib/format.js";
-import { button } from "../lib/ui.js";
+import { button, tool } from "../lib/ui.js";
 import { axisOf } from "./axis.js";
 import { Legend, describeChart, tooltipOf } from "./legend.js";
 import { Plot, spacingOf } from "./plot.js";
@@ -77,7 +77,7 @@ export class Chart {
 
     /** @param {string} label @param {import("../lib/icons.js").IconName} icon @param {string} key Does the same. */
     #mover(label, icon, key) {
-        return button(label, () => this.#move(...KEYS[key]), { kind: "quiet", icon, bare: true });
+        return tool(label, icon, () => this.#move(...KEYS[key]));
     }
 
     /** @param {import("./reduction.js").Range | null} range */

@@ -1,7 +1,5 @@
 // As much of SQL's syntax as it takes to put a user's SELECT inside another query.
-
-const TOKEN =
-    /--.*|\/\*[^]*?(?:\*\/|$)|(?:'[^']*'?)+|(?:"[^"]*"?)+|(?:`[^`]*`?)+|\[[^\]]*\]?|[\w$:@\u0080-\uffff]+|\S/g;
+import { tokensOf, unquote } from "../lib/tokens.js";
 
 /**
  * @typedef {object} Statement
@@ -11,24 +9,18 @@ const TOKEN =
  * @property {number | null} limit Null without a LIMIT, and Infinity for one that is no plain number.
  */
 
-/** @param {string} sql Leaves out comments. */
-const tokensOf = (sql) => [...sql.matchAll(TOKEN)].filter(([token]) => !/^(--|\/\*)/.test(token));
-
 /** @param {string} sql @returns {Statement} */
 export function readStatement(sql) {
     /** @type {string[]} Those outside parentheses. */
     const words = [];
-    let depth = 0;
     let end = 0;
     let count = 0;
-    for (const { 0: token, index = 0 } of tokensOf(sql)) {
-        depth -= Number(token === ")");
-        if (depth <= 0) {
-            words.push(token.toUpperCase());
+    for (const token of tokensOf(sql)) {
+        if (token.depth <= 0) {
+            words.push(token.text.toUpperCase());
         }
-        depth += Number(token === "(");
-        if (token !== ";") {
-            end = index + token.length;
+        if (token.text !== ";") {
+            end = token.end;
             count = words.length;
         }
     }
@@ -52,19 +44,18 @@ export function readStatement(sql) {
  */
 export function readPlainSelect(sql) {
     const tokens = tokensOf(readStatement(sql).text);
-    const words = tokens.map(([token]) => token.toUpperCase());
+    const words = tokens.map(({ text }) => text.toUpperCase());
     const from = words.indexOf("FROM");
     const merges = words.slice(0, from).includes("(") ||
         words.some((word) => ["DISTINCT", "GROUP", "HAVING", "UNION", "INTERSECT", "EXCEPT"].includes(word));
-    const name = tokens[from + 1]?.[0];
     const alone = from + 2 === words.length || ["WHERE", "ORDER", "LIMIT"].includes(words[from + 2]);
     if (words[0] !== "SELECT" || from < 0 || merges || !alone) {
         return null;
     }
     return {
-        table: /^["'`[]/.test(name) ? name.slice(1, -1).replaceAll(name[0] + name[0], name[0]) : name,
-        head: sql.slice(0, tokens[from].index),
-        tail: sql.slice(tokens[from].index),
+        table: unquote(tokens[from + 1].text),
+        head: sql.slice(0, tokens[from].start),
+        tail: sql.slice(tokens[from].start),
     };
 }
 

@@ -1,5 +1,6 @@
 // The steps that choose, add, change and rename columns.
-import { match, readItems, split, sqlName, unquote, writeItems } from "../sql.js";
+import { sqlName, unquote } from "../../lib/tokens.js";
+import { match, readItems, split, writeItems } from "../sql.js";
 
 /** @typedef {import("./kinds.js").StepKind} StepKind */
 /** @typedef {import("../sql.js").Item} Item */

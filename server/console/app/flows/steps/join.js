@@ -1,7 +1,8 @@
 // Join. What it joins with is the source that is wired to its side, whose name the model gets as `other`.
 import { h } from "../../lib/dom.js";
+import { isName, sqlName, tokensOf, unquote } from "../../lib/tokens.js";
 import { spoken } from "../controls.js";
-import { isName, match, split, sqlName, tokensOf, unquote } from "../sql.js";
+import { match, split } from "../sql.js";
 
 /** @param {string} text @returns {Record<string, any> | null} */
 function read(text) {

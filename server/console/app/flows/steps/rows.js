@@ -1,4 +1,5 @@
 // The steps that choose rows, or change their order or number.
+import { NUMBER, sqlName, unquote } from "../../lib/tokens.js";
 import {
     blankCondition,
     conditionForm,
@@ -8,7 +9,7 @@ import {
     writeCondition,
 } from "../conditions.js";
 import { isNumeric, spoken } from "../controls.js";
-import { NUMBER, match, split, sqlName, unquote } from "../sql.js";
+import { match, split } from "../sql.js";
 
 /** @typedef {import("./kinds.js").StepKind} StepKind */
 

@@ -1,6 +1,7 @@
 // AGGREGATE: Summarize, and its special case that keeps the latest values of each key.
+import { sqlName, unquote } from "../../lib/tokens.js";
 import { isNumeric } from "../controls.js";
-import { freeName, isColumn, match, readItems, same, split, sqlName, unquote, writeItems } from "../sql.js";
+import { freeName, isColumn, match, readItems, same, split, writeItems } from "../sql.js";
 import { blankWindow, readWindow, sayWindow, windowForm, writeWindow } from "./window.js";
 
 /** @typedef {import("./kinds.js").StepKind} StepKind */
