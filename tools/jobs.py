@@ -63,14 +63,18 @@ class Running:
 
 
 def run_jobs(jobs: Sequence[Job], fillers: Sequence[Job] = ()) -> Iterator[Outcome]:
-    """Starts the jobs in order, and yields each outcome as it comes. Fillers use the time that the jobs leave idle."""
+    """Starts the jobs in order, and yields each outcome as it comes.
+
+    Fillers use the time that the jobs leave idle. Once they are used up, one more job at a time does.
+    """
     lanes = [list(jobs), [replace(job, command=["nice", "-n", "19", *job.command], timeout_s=None) for job in fillers]]
     members = [{id(job) for job in lane} for lane in lanes]
     running: list[Running] = []
     try:
         while any(lanes) or running:
+            width = len(os.sched_getaffinity(0)) + (bool(fillers) and not lanes[1])
             for waiting, own in zip(lanes, members):
-                while waiting and sum(id(each.job) in own for each in running) < len(os.sched_getaffinity(0)):
+                while waiting and sum(id(each.job) in own for each in running) < width:
                     running.append(Running(waiting.pop(0)))
             time.sleep(0.01)
             for over in [each for each in running if each.is_over()]:

@@ -33,7 +33,8 @@ class Installed(harness.SystemTest):
         checkout = cls.top / "a checkout"
         shutil.copytree(harness.ROOT, checkout, ignore=lambda folder, names: [
             name for name in names if Path(folder) == harness.ROOT and name.startswith((".", "build"))])
-        output_of("cmake", "-B", "build", "-G", "Unix Makefiles", "-DWEIR_TESTS=OFF", "-DWEIR_WERROR=ON", cwd=checkout)
+        output_of("cmake", "-B", "build", "-G", "Unix Makefiles", "-DWEIR_TESTS=OFF", "-DWEIR_WERROR=ON",
+                  "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2", cwd=checkout)  # the default, less the time that -g takes
         output_of("cmake", "--build", "build", "--parallel", "2", cwd=checkout)
         output_of(checkout / "build" / "weir", "--version")
         output_of("cmake", "--install", "build", "--prefix", "/some/prefix", cwd=checkout, DESTDIR=cls.top / "staged")
