@@ -13,7 +13,8 @@
 #define TARGET_RATIO 0.5
 #define PRIMARY_SAMPLES 8000
 #define PRIMARY_RATE 48000
-#define MEMORY_WINDOW_BATCHES 8 /* of 1 MiB: within the 10.7 MiB that each of six memory-only streams keeps */
+#define MEMORY_WINDOW_BATCHES 16 /* of 1 MiB */
+#define MEMORY "512MB"           /* so that each of six memory-only streams keeps more than that window */
 #define PACKET_FIELDS 8
 #define ARRAYS (PACKET_FIELDS - 2)
 
@@ -129,8 +130,8 @@ static bool run_once(const struct load *load, const struct bench_options *option
              "CREATE STREAM packets (ts TIMESTAMP, board TEXT, audio INT[], mic INT[], adc INT[], adc_at INT[],"
              " temperature INT[], temperature_at INT[]) WITH (persist = %s)",
              load->persists ? "true" : "false");
-    bool ok = served_start(&served, options, NULL, error) && served_sql(&served, create, NULL, error) &&
-              (!splits || served_sql(&served, create_flow, NULL, error)) &&
+    bool ok = served_start(&served, options, load->persists ? NULL : MEMORY, error) &&
+              served_sql(&served, create, NULL, error) && (!splits || served_sql(&served, create_flow, NULL, error)) &&
               measure(load, &served, splits, &seconds, error);
     ok = served_stop(&served, ok ? error : NULL) && ok;
     bench_empty_folder(options->folder);
