@@ -118,8 +118,9 @@ class FlowEditorTest(console.ConsoleTest):
         self.drop("Table")
         self.fill("Title", "Top titles")
         self.drop("Summarize", self.find(".flow-wire", "Wire from plays to Table"))
+        self.fill("Over", "all rows so far")  # first, since the table's form may still be up with a "title" of its own
         self.toggle("title")
-        self.fill("Over", "all rows so far")
+        harness.wait_until(lambda: "GROUP BY title" in self.flow_text(), "the grouping")
         self.drop("Top")
         self.fill("How many", "0")
         self.wait_for_text("Expected a whole number from 1", "[data-issue=mistake]")
