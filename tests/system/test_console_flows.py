@@ -70,20 +70,6 @@ class FlowEditorTest(console.ConsoleTest):
     def drop(self, name, on=None):
         self.act(lambda: self.drag(self.item(name), on or self.find(".flow-canvas"), y=0 if on else 240), name)
 
-    def toggle(self, column):
-        """Clicks again if it missed, since news from the server may redraw the form under the pointer."""
-        def checkbox():
-            return self.find(".flow-form [type=checkbox]", column)
-
-        def turned():
-            if checkbox().is_selected() == states[0]:
-                checkbox().click()
-            states.append(checkbox().is_selected())
-
-        states = []
-        self.act(lambda: states.append(checkbox().is_selected()), column)
-        harness.wait_until(lambda: self.act(turned, column) or states[-1] != states[0], f"{column} to be toggled")
-
     def flow_text(self):
         return words(self.js("return document.querySelector('.flow-text textarea').value"))
 
@@ -119,7 +105,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.fill("Title", "Top titles")
         self.drop("Summarize", self.find(".flow-wire", "Wire from plays to Table"))
         self.fill("Over", "all rows so far")  # first, since the table's form may still be up with a "title" of its own
-        self.toggle("title")
+        self.click("title")
         harness.wait_until(lambda: "GROUP BY title" in self.flow_text(), "the grouping")
         self.drop("Top")
         self.fill("How many", "0")
@@ -184,7 +170,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.click("Latest of each")  # whether a touch counts as a tap depends on its timing
         self.box("Latest of each")
         self.resize("desktop")
-        self.toggle("user")
+        self.click("user")
         self.click("Filter")
         self.fill("Column", "action")
         self.fill("Value", "login")
@@ -229,7 +215,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.fill("Test", "is more than")
         self.fill("Value", "320")
         self.click("Summarize box")
-        self.toggle("title")
+        self.click("title")
         self.click("Save")
         self.wait_for_text("have other columns", "dialog")
         self.click("Save changes")
@@ -293,7 +279,7 @@ class FlowEditorTest(console.ConsoleTest):
         self.box("Join")
         self.click("titles")
         self.click("Join box")
-        self.toggle("title")
+        self.click("title")
         whole = f"FROM plays, trailers |> WHERE bytes >= 0 -- kept |> JOIN titles USING (title) |> {route}"
         self.wait_for_flow(whole)
         self.look("flows-text")
